@@ -1,0 +1,1 @@
+//! Tickwire's procedural macros. Games use them through the `tickwire` crate.

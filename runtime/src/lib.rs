@@ -1,0 +1,3 @@
+//! Multiplayer for Rust games, in any engine.
+
+mod transport;

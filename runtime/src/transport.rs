@@ -1,0 +1,79 @@
+//! Moves bytes between peers: unreliable datagrams, and messages on ordered streams.
+//!
+//! A transport knows nothing of what it carries, and never decides that a silent peer is gone:
+//! the session does, so that every transport times out alike.
+
+use std::time::Duration;
+
+/// The largest datagram that every transport carries. QUIC guarantees 1162 bytes.
+pub(crate) const MAX_DATAGRAM: usize = 1100;
+
+/// The largest farewell that [`Transport::close`] carries.
+pub(crate) const MAX_FAREWELL: usize = 600;
+
+/// Names a connection within one transport. Never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ConnectionId(pub(crate) u64);
+
+/// What a transport accepts from the other side. Past any of them it ends the connection with
+/// [`Closure::Violation`], before it allocates for the excess.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TransportLimits {
+    /// The longest message, in bytes.
+    pub(crate) message_bytes: usize,
+    /// How many streams each direction has, numbered from zero.
+    pub(crate) streams: u8,
+}
+
+/// Something that happened on a connection.
+#[derive(Debug)]
+pub(crate) enum Incoming {
+    /// The connection is open. It is the first event, unless a client's attempt fails.
+    Opened,
+    /// A datagram, which had waited `age` for the call to [`Transport::poll`].
+    Datagram { bytes: Vec<u8>, age: Duration },
+    /// A whole message: once, and in the order of its stream.
+    Message { stream: u8, bytes: Vec<u8> },
+    /// The connection is over. It is the last event.
+    Closed(Closure),
+}
+
+/// Why a connection ended, other than by this side's own [`Transport::close`].
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Closure {
+    /// The other side closed it with these bytes.
+    Farewell(Vec<u8>),
+    /// The other side broke the framing or a limit.
+    Violation(String),
+    /// The address gave no host to connect to.
+    Unresolved(String),
+    /// The transport failed.
+    Lost(String),
+}
+
+/// One end of any number of connections: many for a server, one for a client.
+///
+/// Each update calls [`poll`](Self::poll) until it returns `None`, sends, and then calls
+/// [`flush`](Self::flush). No call blocks. Sending on a connection that is gone does nothing.
+pub(crate) trait Transport: Send + Sync {
+    /// Takes the next event. `now` is the session's clock. A flood cannot keep it returning
+    /// `Some` for ever.
+    fn poll(&mut self, now: Duration) -> Option<(ConnectionId, Incoming)>;
+
+    /// Queues a datagram of at most [`MAX_DATAGRAM`] bytes. It may be lost, repeated or reordered.
+    fn send_datagram(&mut self, to: ConnectionId, bytes: &[u8]);
+
+    /// Queues a message. Loss on one stream does not hold up another.
+    fn send_message(&mut self, to: ConnectionId, stream: u8, bytes: &[u8]);
+
+    /// Sends what was queued.
+    fn flush(&mut self, now: Duration);
+
+    /// The bytes of messages that are still held for `to`, because it has not taken them.
+    fn backlog(&self, to: ConnectionId) -> usize;
+
+    /// Ends a connection, which then gives no more events. The other side gets the messages sent
+    /// so far and then [`Closure::Farewell`], in spite of loss. If the messages take more than a
+    /// few seconds, it gets the farewell alone.
+    fn close(&mut self, to: ConnectionId, farewell: &[u8]);
+}

@@ -1,0 +1,1 @@
+//! The schema file and the protocol description, shared by Tickwire's macros and runtime.

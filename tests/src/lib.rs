@@ -1,0 +1,1 @@
+//! Games and helpers that the tests share.
