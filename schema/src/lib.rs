@@ -1,1 +1,4 @@
 //! The schema file and the protocol description, shared by Tickwire's macros and runtime.
+
+#[cfg(feature = "file")]
+pub mod spelling;

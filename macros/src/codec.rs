@@ -1,0 +1,174 @@
+//! The options that choose a codec: `codec = EXPR`, or `range = A..=B` with `bits`, `step` or neither.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Attribute, Expr, Lit, RangeLimits, UnOp};
+
+use crate::errors::Errors;
+use crate::options::{Options, Setting, literal};
+
+/// The codec chosen for a field or an argument. The default is `Plain`.
+#[derive(Clone, Default)]
+pub struct CodecOptions(Option<TokenStream>);
+
+impl CodecOptions {
+    /// The options that [`Self::from_options`] reads.
+    pub const NAMES: &[&str] = &["codec", "range", "bits", "step"];
+
+    /// Reads the `#[wire(..)]` attribute among `attributes`, if there is one.
+    pub fn from_attributes(attributes: &[Attribute], errors: &mut Errors) -> Self {
+        let mut found = attributes.iter().filter(|it| it.path().is_ident("wire"));
+        let Some(first) = found.next() else {
+            return Self::default();
+        };
+        for extra in found {
+            errors.add(extra, "put all the options in one `#[wire(..)]`");
+        }
+        Self::from_options(&Options::of(first, Self::NAMES, errors), errors)
+    }
+
+    /// Picks the codec's options out of an attribute that may have others too.
+    pub fn from_options(options: &Options, errors: &mut Errors) -> Self {
+        let [codec, range, bits, step] =
+            ["codec", "range", "bits", "step"].map(|name| options.get(name));
+        let expression = match (codec, range) {
+            (Some(codec), _) => {
+                if let Some(extra) = range.or(bits).or(step) {
+                    let name = &extra.name;
+                    errors.add(
+                        extra,
+                        format!("`codec` already says how the value is sent; remove `{name}`"),
+                    );
+                }
+                named(codec, errors)
+            }
+            (None, Some(range)) => ranged(range, bits, step, errors),
+            (None, None) => {
+                if let Some(extra) = bits.or(step) {
+                    let name = &extra.name;
+                    errors.add(
+                        extra,
+                        format!("`{name}` divides a range; add one, as in `range = 0.0..=1.0`"),
+                    );
+                }
+                None
+            }
+        };
+        Self(expression)
+    }
+
+    /// A constant expression for the codec, which may follow `&` with no parentheses.
+    pub fn expression(&self) -> TokenStream {
+        self.0
+            .clone()
+            .unwrap_or_else(|| quote!(::tickwire::codec::Plain))
+    }
+}
+
+fn named(codec: &Setting, errors: &mut Errors) -> Option<TokenStream> {
+    match codec.value("codecs::Position", errors)? {
+        Expr::Lit(value) => {
+            errors.add(
+                value,
+                "`codec` takes a constant, with no quotes, as in `codec = codecs::Position`",
+            );
+            None
+        }
+        Expr::Path(path) => Some(path.to_token_stream()),
+        other => Some(quote!(const { #other })),
+    }
+}
+
+fn ranged(
+    range: &Setting,
+    bits: Option<&Setting>,
+    step: Option<&Setting>,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let value = range.value("0.0..=1.0", errors)?;
+    let (min, max) = ends(value, errors)?;
+    let known_ends = number(min).zip(number(max));
+    if known_ends.is_some_and(|(min, max)| min >= max) {
+        errors.add(value, "a range goes from its lower end to its higher end");
+        return None;
+    }
+    let (min, max) = (float(min), float(max));
+    let call = match (bits, step) {
+        (Some(_), Some(step)) => {
+            errors.add(step, "give `bits` or `step`, since each decides the other");
+            return None;
+        }
+        (Some(bits), None) => {
+            let bits = bits.value("8", errors)?;
+            let is_valid = |n: f64| n.fract() == 0.0 && (1.0..=32.0).contains(&n);
+            if is_written_out(bits) && !number(bits).is_some_and(is_valid) {
+                errors.add(bits, "`bits` is a whole number from 1 to 32");
+                return None;
+            }
+            quote!(with_bits(#min, #max, #bits))
+        }
+        (None, Some(step)) => {
+            let step = step.value("0.01", errors)?;
+            if is_written_out(step) && !number(step).is_some_and(|step| step > 0.0) {
+                errors.add(step, "`step` is a number above zero, as in `step = 0.01`");
+                return None;
+            }
+            let step = float(step);
+            quote!(with_step(#min, #max, #step))
+        }
+        (None, None) => {
+            if known_ends.is_some_and(|(min, max)| min.fract() != 0.0 || max.fract() != 0.0) {
+                errors.add(
+                    value,
+                    "a range alone holds whole numbers; add `step = ..` or `bits = ..`",
+                );
+                return None;
+            }
+            quote!(whole(#min, #max))
+        }
+    };
+    Some(quote_spanned!(range.name.span()=> const { ::tickwire::codec::Ranged::#call }))
+}
+
+fn ends<'a>(range: &'a Expr, errors: &mut Errors) -> Option<(&'a Expr, &'a Expr)> {
+    if let Expr::Range(range) = range
+        && let (Some(min), RangeLimits::Closed(_), Some(max)) =
+            (&range.start, &range.limits, &range.end)
+    {
+        return Some((min, max));
+    }
+    errors.add(range, "a range includes both its ends: write `MIN..=MAX`");
+    None
+}
+
+fn is_written_out(expression: &Expr) -> bool {
+    literal(expression).is_some() || number(expression).is_some()
+}
+
+/// The value of a numeric literal. Any other expression is left for the compiler to evaluate.
+fn number(expression: &Expr) -> Option<f64> {
+    let value: f64 = match expression {
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => -number(&unary.expr)?,
+        Expr::Group(group) => number(&group.expr)?,
+        _ => match literal(expression)? {
+            Lit::Int(int) => int.base10_parse().ok()?,
+            Lit::Float(float) => float.base10_parse().ok()?,
+            _ => return None,
+        },
+    };
+    value.is_finite().then_some(value)
+}
+
+/// `expression` as an `f64`, with no cast where it is a literal.
+fn float(expression: &Expr) -> TokenStream {
+    match (number(expression), expression) {
+        (Some(value), _) => {
+            let mut literal = Literal::f64_unsuffixed(value);
+            literal.set_span(expression.span());
+            literal.into_token_stream()
+        }
+        (None, Expr::Binary(_)) => quote!((#expression) as f64),
+        (None, _) => quote!(#expression as f64),
+    }
+}
