@@ -2,3 +2,7 @@
 
 #[cfg(feature = "file")]
 pub mod spelling;
+
+mod shape;
+
+pub use shape::{Definition, Field, Grid, Shape, Types, Variant};
