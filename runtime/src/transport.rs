@@ -3,13 +3,35 @@
 //! A transport knows nothing of what it carries, and never decides that a silent peer is gone:
 //! the session does, so that every transport times out alike.
 
+mod inbox;
+mod link;
+mod sim;
+mod window;
+
+#[cfg(test)]
+mod conformance;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+pub use link::{Conditions, Link, Trace, TraceError};
+pub(crate) use sim::{Carries, SimNetwork, SimPacket, SimTransport};
+pub use sim::{Direction, Verdict};
 
 /// The largest datagram that every transport carries. QUIC guarantees 1162 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1100;
 
 /// The largest farewell that [`Transport::close`] carries.
 pub(crate) const MAX_FAREWELL: usize = 600;
+
+/// How far a stream may run ahead of what the receiving session has polled, in bytes.
+const STREAM_WINDOW: usize = 256 * 1024;
+
+/// How long a farewell that has arrived waits for the messages sent before it.
+const FAREWELL_GRACE: Duration = Duration::from_secs(3);
+
+/// How long a closed end keeps repeating its last messages and its farewell.
+const CLOSE_LINGER: Duration = Duration::from_secs(30);
 
 /// Names a connection within one transport. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +45,45 @@ pub(crate) struct TransportLimits {
     pub(crate) message_bytes: usize,
     /// How many streams each direction has, numbered from zero.
     pub(crate) streams: u8,
+}
+
+impl TransportLimits {
+    /// Names the violation if there is no such stream.
+    fn check_stream(&self, stream: u8) -> Result<(), String> {
+        let limit = self.streams;
+        if stream >= limit {
+            return Err(format!(
+                "stream {stream} is past the limit of {limit} streams"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Names the violation if a message of this length is too long.
+    fn check_message(&self, length: u64) -> Result<(), String> {
+        let limit = self.message_bytes;
+        if length > limit as u64 {
+            return Err(format!(
+                "a message of {length} bytes is past the limit of {limit}"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Names the violation if a datagram of this length is too long.
+fn check_datagram(length: usize) -> Result<(), String> {
+    if length > MAX_DATAGRAM {
+        return Err(format!(
+            "a datagram of {length} bytes is past the limit of {MAX_DATAGRAM}"
+        ));
+    }
+    Ok(())
+}
+
+/// Locks in spite of poison, so that a transport dropped during a panic does not panic again.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Something that happened on a connection.
@@ -55,6 +116,7 @@ pub(crate) enum Closure {
 ///
 /// Each update calls [`poll`](Self::poll) until it returns `None`, sends, and then calls
 /// [`flush`](Self::flush). No call blocks. Sending on a connection that is gone does nothing.
+/// Dropping a transport closes its remaining connections with an empty farewell.
 pub(crate) trait Transport: Send + Sync {
     /// Takes the next event. `now` is the session's clock. A flood cannot keep it returning
     /// `Some` for ever.

@@ -1,0 +1,290 @@
+//! The contract of [`Transport`], as tests that every transport runs.
+
+use std::time::Duration;
+
+use super::inbox::MAX_WAITING_DATAGRAMS;
+use super::*;
+
+pub(super) const LIMITS: TransportLimits = TransportLimits {
+    message_bytes: 4 << 20,
+    streams: 3,
+};
+
+/// How long a test waits for what it expects.
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Lets a little time pass, and gives the time.
+pub(super) type Clock = Box<dyn FnMut() -> Duration>;
+
+/// Connects a client to a server over a link, without waiting for it to open.
+type Connect = fn(Link) -> Pair;
+
+/// One end, and all that it has polled.
+pub(super) struct Side {
+    transport: Option<Box<dyn Transport>>,
+    pub(super) polling: bool,
+    pub(super) id: Option<ConnectionId>,
+    pub(super) datagrams: Vec<(Vec<u8>, Duration)>,
+    pub(super) messages: Vec<(u8, Vec<u8>)>,
+    pub(super) closure: Option<Closure>,
+}
+
+impl Side {
+    pub(super) fn new(transport: impl Transport + 'static) -> Self {
+        Self {
+            transport: Some(Box::new(transport)),
+            polling: true,
+            id: None,
+            datagrams: Vec::new(),
+            messages: Vec::new(),
+            closure: None,
+        }
+    }
+
+    pub(super) fn update(&mut self, now: Duration) {
+        let Some(transport) = self.transport.as_mut().filter(|_| self.polling) else {
+            return;
+        };
+        while let Some((id, event)) = transport.poll(now) {
+            assert_eq!(self.closure, None, "an event followed the last");
+            match event {
+                Incoming::Opened => assert_eq!(self.id.replace(id), None),
+                Incoming::Closed(closure) => self.closure = Some(closure),
+                _ if self.id != Some(id) => panic!("an event came before the opening"),
+                Incoming::Datagram { bytes, age } => self.datagrams.push((bytes, age)),
+                Incoming::Message { stream, bytes } => self.messages.push((stream, bytes)),
+            }
+        }
+        transport.flush(now);
+    }
+
+    pub(super) fn datagram(&mut self, bytes: &[u8]) {
+        self.transport
+            .as_mut()
+            .unwrap()
+            .send_datagram(self.id.unwrap(), bytes);
+    }
+
+    pub(super) fn message(&mut self, stream: u8, bytes: &[u8]) {
+        self.transport
+            .as_mut()
+            .unwrap()
+            .send_message(self.id.unwrap(), stream, bytes);
+    }
+
+    pub(super) fn close(&mut self, farewell: &[u8]) {
+        self.transport
+            .as_mut()
+            .unwrap()
+            .close(self.id.unwrap(), farewell);
+    }
+
+    pub(super) fn backlog(&self) -> usize {
+        self.transport.as_ref().unwrap().backlog(self.id.unwrap())
+    }
+
+    pub(super) fn drop_transport(&mut self) {
+        self.transport = None;
+    }
+}
+
+pub(super) struct Pair {
+    pub(super) server: Side,
+    pub(super) client: Side,
+    pub(super) clock: Clock,
+}
+
+impl Pair {
+    pub(super) fn step(&mut self) -> Duration {
+        let now = (self.clock)();
+        self.server.update(now);
+        self.client.update(now);
+        now
+    }
+
+    /// Steps until `done`, and gives how long that took.
+    #[track_caller]
+    pub(super) fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) -> Duration {
+        let (start, mut elapsed) = (self.step(), Duration::ZERO);
+        while !done(self) {
+            elapsed = self.step() - start;
+            assert!(elapsed < DEADLINE, "it did not happen in time");
+        }
+        elapsed
+    }
+
+    pub(super) fn wait(&mut self, time: Duration) {
+        let end = self.step() + time;
+        while self.step() < end {}
+    }
+
+    #[track_caller]
+    pub(super) fn opened(mut self) -> Self {
+        self.until(|pair| pair.server.id.is_some() && pair.client.id.is_some());
+        self
+    }
+}
+
+pub(super) fn farewell(bytes: &[u8]) -> Option<Closure> {
+    Some(Closure::Farewell(bytes.to_vec()))
+}
+
+fn pattern(length: usize) -> Vec<u8> {
+    (0..length).map(|n| (n % 251) as u8).collect()
+}
+
+fn lossy() -> Link {
+    Link::perfect()
+        .round_trip(Duration::from_millis(20))
+        .loss(0.2)
+        .duplicates(0.1)
+        .reordering(0.1)
+}
+
+pub(super) fn datagrams_cross_both_ways(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.datagram(&[]);
+    (0..60).for_each(|_| pair.server.datagram(&pattern(MAX_DATAGRAM)));
+    pair.until(|pair| pair.server.datagrams.len() == 1 && pair.client.datagrams.len() == 60);
+    assert!(
+        pair.client
+            .datagrams
+            .iter()
+            .all(|(bytes, _)| *bytes == pattern(MAX_DATAGRAM))
+    );
+}
+
+pub(super) fn messages_arrive_once_and_in_order(connect: Connect) {
+    let mut pair = connect(lossy()).opened();
+    let lengths = [0, 1, 127, 128, 1100, 1101, 20_000, 0, 5];
+    for (stream, length) in lengths
+        .iter()
+        .flat_map(|&length| [(0, length), (2, length)])
+    {
+        pair.client.message(stream, &pattern(length));
+    }
+    pair.until(|pair| {
+        pair.server.messages.len() == 2 * lengths.len() && pair.client.backlog() == 0
+    });
+    for stream in [0, 2] {
+        let arrived = pair.server.messages.iter().filter(|(on, _)| *on == stream);
+        assert!(
+            arrived
+                .map(|(_, bytes)| bytes.clone())
+                .eq(lengths.map(pattern))
+        );
+    }
+}
+
+pub(super) fn the_longest_message_does_not_hold_up_another_stream(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.server.message(1, &pattern(LIMITS.message_bytes));
+    pair.server.message(0, b"small");
+    pair.until(|pair| pair.client.messages.len() == 2);
+    assert!(pair.client.messages == [(0, b"small".to_vec()), (1, pattern(LIMITS.message_bytes))]);
+}
+
+pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
+    for (stream, length) in [(0, LIMITS.message_bytes + 1), (LIMITS.streams, 1)] {
+        let mut pair = connect(Link::perfect()).opened();
+        pair.client.message(stream, &vec![0; length]);
+        pair.until(|pair| pair.server.closure.is_some() && pair.client.closure.is_some());
+        assert!(matches!(pair.server.closure, Some(Closure::Violation(_))));
+        assert!(matches!(pair.client.closure, Some(Closure::Lost(_))));
+        assert_eq!(pair.server.messages, []);
+    }
+}
+
+pub(super) fn the_farewell_follows_the_messages_in_spite_of_loss(connect: Connect) {
+    let mut pair = connect(lossy()).opened();
+    (0..10).for_each(|n| pair.server.message(n % 3, &pattern(700)));
+    pair.server.close(&pattern(MAX_FAREWELL));
+    pair.server.message(0, b"too late");
+    pair.client.message(0, b"unheard");
+    pair.until(|pair| pair.client.closure.is_some());
+    assert_eq!(pair.client.messages.len(), 10);
+    assert_eq!(pair.client.closure, farewell(&pattern(MAX_FAREWELL)));
+    assert_eq!((pair.server.messages.len(), pair.server.closure), (0, None));
+}
+
+pub(super) fn a_farewell_outlives_its_sender_and_waits_to_be_polled(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.polling = false;
+    pair.server.message(0, b"last");
+    pair.server.close(b"bye");
+    pair.server.drop_transport();
+    pair.wait(Duration::from_millis(50));
+    pair.client.polling = true;
+    pair.until(|pair| pair.client.closure.is_some());
+    assert_eq!(pair.client.messages, [(0, b"last".to_vec())]);
+    assert_eq!(pair.client.closure, farewell(b"bye"));
+}
+
+pub(super) fn dropping_closes_with_an_empty_farewell(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.drop_transport();
+    pair.until(|pair| pair.server.closure.is_some());
+    assert_eq!(pair.server.closure, farewell(b""));
+}
+
+pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.polling = false;
+    (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
+    pair.wait(Duration::from_millis(300));
+    assert!(pair.server.backlog() > 2_000_000 - 3 * STREAM_WINDOW);
+    pair.client.polling = true;
+    pair.until(|pair| pair.client.messages.len() == 2000 && pair.server.backlog() == 0);
+}
+
+pub(super) fn a_slow_reader_keeps_only_the_newest_datagrams(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.polling = false;
+    for round in 0..30 {
+        (0..100).for_each(|_| pair.server.datagram(&[round]));
+        pair.step();
+    }
+    pair.server.close(b"");
+    pair.server.drop_transport();
+    pair.client.polling = true;
+    pair.until(|pair| pair.client.closure.is_some());
+    assert!(pair.client.datagrams.len() < 2 * MAX_WAITING_DATAGRAMS);
+    assert!(pair.client.datagrams.iter().all(|(bytes, _)| bytes[0] > 0));
+}
+
+pub(super) fn messages_that_are_not_taken_do_not_block_the_farewell(connect: Connect) {
+    let mut pair = connect(Link::perfect()).opened();
+    pair.client.polling = false;
+    (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
+    pair.server.close(b"too slow");
+    pair.wait(FAREWELL_GRACE + Duration::from_millis(200));
+    pair.client.polling = true;
+    pair.until(|pair| pair.client.closure.is_some());
+    assert_eq!(pair.client.closure, farewell(b"too slow"));
+}
+
+/// Makes each function above a test of the transport that `$connect` connects.
+macro_rules! conformance_tests {
+    ($connect:path) => {
+        $crate::transport::conformance::conformance_tests!(
+            $connect:
+            datagrams_cross_both_ways
+            messages_arrive_once_and_in_order
+            the_longest_message_does_not_hold_up_another_stream
+            a_broken_limit_is_a_violation
+            the_farewell_follows_the_messages_in_spite_of_loss
+            a_farewell_outlives_its_sender_and_waits_to_be_polled
+            dropping_closes_with_an_empty_farewell
+            a_slow_reader_grows_the_backlog_and_loses_no_message
+            a_slow_reader_keeps_only_the_newest_datagrams
+            messages_that_are_not_taken_do_not_block_the_farewell
+        );
+    };
+    ($connect:path: $($name:ident)*) => {
+        $(#[test]
+        fn $name() {
+            $crate::transport::conformance::$name($connect);
+        })*
+    };
+}
+pub(super) use conformance_tests;

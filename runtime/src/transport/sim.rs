@@ -1,0 +1,224 @@
+//! A seeded network in memory, in virtual time.
+//!
+//! Streams, opening and closing really cross the simulated link, with acks and retransmission.
+//! That work follows the network's clock and not the calls of either end, as it does on a socket
+//! transport's own thread.
+
+mod connection;
+mod end;
+mod network;
+mod packet;
+mod receiver;
+mod sender;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use super::{ConnectionId, Incoming, Link, MAX_DATAGRAM, Transport, TransportLimits, lock};
+use network::Network;
+pub(crate) use packet::{Carries, SimPacket};
+pub use packet::{Direction, Verdict};
+use packet::{Filter, Outgoing};
+
+/// A handle to a network of one server and its clients, which has one clock.
+#[derive(Clone)]
+pub(crate) struct SimNetwork {
+    network: Arc<Mutex<Network>>,
+    /// Whether only [`advance`](Self::advance) moves the clock.
+    driven: bool,
+}
+
+impl SimNetwork {
+    /// A network whose clock also follows the times that its transports are given.
+    pub(crate) fn new(seed: u64) -> Self {
+        Self {
+            network: Arc::new(Mutex::new(Network::new(seed))),
+            driven: false,
+        }
+    }
+
+    /// A network whose clock only [`advance`](Self::advance) moves.
+    pub(crate) fn driven(seed: u64) -> Self {
+        Self {
+            driven: true,
+            ..Self::new(seed)
+        }
+    }
+
+    /// Starts the server.
+    ///
+    /// # Panics
+    ///
+    /// If the previous server has not been dropped.
+    pub(crate) fn listen(&self, limits: TransportLimits) -> SimTransport {
+        let previous = self.lock().listener.replace(limits);
+        assert!(previous.is_none(), "a simulated network has one server");
+        self.transport(None)
+    }
+
+    /// Starts a client, which tries until a server answers. Both ends use the id returned.
+    pub(crate) fn connect(
+        &self,
+        link: Link,
+        limits: TransportLimits,
+    ) -> (SimTransport, ConnectionId) {
+        let id = self.lock().connect(link, limits);
+        (self.transport(Some(id)), id)
+    }
+
+    /// Changes a connection's link. Packets in flight are kept.
+    pub(crate) fn set_link(&self, id: ConnectionId, link: Link) {
+        self.lock()
+            .change(id, |connection, now| connection.set_link(now, link));
+    }
+
+    /// Shows every transmission to `filter` before it meets the link's faults. The network is
+    /// locked meanwhile, so the filter must not call it.
+    pub(crate) fn set_filter(&self, id: ConnectionId, filter: Option<Filter>) {
+        if let Some(connection) = self.lock().connection(id) {
+            connection.filter = filter;
+        }
+    }
+
+    /// Puts the packets that a filter held on the link, in their order.
+    pub(crate) fn release(&self, id: ConnectionId) {
+        self.lock()
+            .change(id, |connection, now| connection.release(now));
+    }
+
+    /// Sends a datagram of any length, as if the end that sends in `direction` had.
+    pub(crate) fn inject_datagram(&self, id: ConnectionId, direction: Direction, bytes: &[u8]) {
+        self.inject(id, direction, Outgoing::Datagram(bytes.to_vec()));
+    }
+
+    /// Sends a message, as if the end that sends in `direction` had.
+    pub(crate) fn inject_message(
+        &self,
+        id: ConnectionId,
+        direction: Direction,
+        stream: u8,
+        bytes: &[u8],
+    ) {
+        self.inject(id, direction, Outgoing::Message(stream, bytes.into()));
+    }
+
+    /// Runs the network up to `now`. An earlier time leaves the clock where it is.
+    pub(crate) fn advance(&self, now: Duration) {
+        self.lock().advance(now);
+    }
+
+    fn inject(&self, id: ConnectionId, direction: Direction, outgoing: Outgoing) {
+        self.lock()
+            .change(id, |connection, _| connection.end(direction).send(outgoing));
+    }
+
+    fn transport(&self, client: Option<ConnectionId>) -> SimTransport {
+        SimTransport {
+            network: self.clone(),
+            client,
+            unflushed: Vec::new(),
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Network> {
+        lock(&self.network)
+    }
+
+    /// Locks the network, once it has done all that is due when a session's clock reads `now`.
+    fn lock_at(&self, now: Duration) -> MutexGuard<'_, Network> {
+        let mut network = self.lock();
+        network.advance(if self.driven { Duration::ZERO } else { now });
+        network
+    }
+}
+
+/// The server or one client of a [`SimNetwork`].
+pub(crate) struct SimTransport {
+    network: SimNetwork,
+    /// A client's one connection.
+    client: Option<ConnectionId>,
+    /// The connections that have something staged.
+    unflushed: Vec<ConnectionId>,
+}
+
+impl SimTransport {
+    /// The direction in which this end sends.
+    fn direction(&self) -> Direction {
+        if self.client.is_some() {
+            Direction::Up
+        } else {
+            Direction::Down
+        }
+    }
+
+    fn owns(&self, id: ConnectionId) -> bool {
+        self.client.is_none_or(|own| own == id)
+    }
+
+    fn stage(&mut self, to: ConnectionId, outgoing: Outgoing) {
+        if self.owns(to)
+            && let Some(connection) = self.network.lock().connection(to)
+        {
+            let end = connection.end(self.direction());
+            if !end.has_staged() {
+                self.unflushed.push(to);
+            }
+            end.stage(outgoing);
+        }
+    }
+}
+
+impl Transport for SimTransport {
+    fn poll(&mut self, now: Duration) -> Option<(ConnectionId, Incoming)> {
+        let mut network = self.network.lock_at(now);
+        match self.client {
+            Some(id) => Some((id, network.poll_end(id, Direction::Up)?)),
+            None => network.poll_server(),
+        }
+    }
+
+    fn send_datagram(&mut self, to: ConnectionId, bytes: &[u8]) {
+        debug_assert!(bytes.len() <= MAX_DATAGRAM);
+        self.stage(to, Outgoing::Datagram(bytes.to_vec()));
+    }
+
+    fn send_message(&mut self, to: ConnectionId, stream: u8, bytes: &[u8]) {
+        self.stage(to, Outgoing::Message(stream, bytes.into()));
+    }
+
+    fn flush(&mut self, now: Duration) {
+        let direction = self.direction();
+        let mut network = self.network.lock_at(now);
+        for id in self.unflushed.drain(..) {
+            network.change(id, |connection, _| connection.end(direction).flush());
+        }
+    }
+
+    fn backlog(&self, to: ConnectionId) -> usize {
+        let mut network = self.network.lock();
+        let connection = network.connection(to).filter(|_| self.owns(to));
+        connection.map_or(0, |connection| connection.end(self.direction()).backlog())
+    }
+
+    fn close(&mut self, to: ConnectionId, farewell: &[u8]) {
+        if self.owns(to) {
+            self.network.lock().close(to, self.direction(), farewell);
+        }
+    }
+}
+
+impl Drop for SimTransport {
+    fn drop(&mut self) {
+        // Closing runs the filters, and one that has panicked would now abort the process.
+        if self.network.network.is_poisoned() {
+            return;
+        }
+        match self.client {
+            Some(id) => self.close(id, &[]),
+            None => self.network.lock().stop_listening(),
+        }
+    }
+}

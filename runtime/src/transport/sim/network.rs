@@ -1,0 +1,134 @@
+//! The clock of a simulated network, which runs only the connections that have something due.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::connection::Connection;
+use super::packet::Direction;
+use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
+
+pub(super) struct Network {
+    now: Duration,
+    rng: Rng,
+    /// The server's limits, while there is a server.
+    pub(super) listener: Option<TransportLimits>,
+    /// Each connection, with its time in `schedule`.
+    connections: BTreeMap<ConnectionId, (Box<Connection>, Option<Duration>)>,
+    schedule: BTreeSet<(Duration, ConnectionId)>,
+    /// The connections that may have events for the server.
+    ready: BTreeSet<ConnectionId>,
+    next_id: u64,
+}
+
+impl Network {
+    pub(super) fn new(seed: u64) -> Self {
+        Self {
+            now: Duration::ZERO,
+            rng: Rng::with_seed(seed),
+            listener: None,
+            connections: BTreeMap::new(),
+            schedule: BTreeSet::new(),
+            ready: BTreeSet::new(),
+            next_id: 0,
+        }
+    }
+
+    /// Adds a client. Its first packet waits for the next advance, so that a filter can see it.
+    pub(super) fn connect(&mut self, link: Link, limits: TransportLimits) -> ConnectionId {
+        let id = ConnectionId(self.next_id);
+        self.next_id += 1;
+        let connection = Connection::new(link, limits, &mut self.rng, self.now);
+        self.connections
+            .insert(id, (Box::new(connection), Some(self.now)));
+        self.schedule.insert((self.now, id));
+        id
+    }
+
+    /// A connection, for access that sends nothing and sets no timer.
+    pub(super) fn connection(&mut self, id: ConnectionId) -> Option<&mut Connection> {
+        self.connections
+            .get_mut(&id)
+            .map(|(connection, _)| &mut **connection)
+    }
+
+    /// Changes a connection at the present time, and lets it act on the change.
+    pub(super) fn change(
+        &mut self,
+        id: ConnectionId,
+        change: impl FnOnce(&mut Connection, Duration),
+    ) {
+        let now = self.now;
+        if let Some(connection) = self.connection(id) {
+            change(connection, now);
+            self.run(id, now);
+        }
+    }
+
+    pub(super) fn advance(&mut self, now: Duration) {
+        self.now = self.now.max(now);
+        while let Some(&(due, id)) = self.schedule.first().filter(|(due, _)| *due <= self.now) {
+            self.run(id, due);
+        }
+    }
+
+    pub(super) fn close(&mut self, id: ConnectionId, direction: Direction, farewell: &[u8]) {
+        self.change(id, |connection, now| {
+            connection.end(direction).close(now, farewell)
+        });
+    }
+
+    pub(super) fn stop_listening(&mut self) {
+        self.listener = None;
+        for id in self.connections.keys().copied().collect::<Vec<_>>() {
+            self.close(id, Direction::Down, &[]);
+        }
+    }
+
+    /// Takes an event from the end that sends in `direction`.
+    pub(super) fn poll_end(&mut self, id: ConnectionId, direction: Direction) -> Option<Incoming> {
+        let now = self.now;
+        let end = self.connection(id)?.end(direction);
+        let event = end.poll_event(now)?;
+        if end.has_output() || end.is_finished() {
+            self.run(id, now);
+        }
+        Some(event)
+    }
+
+    pub(super) fn poll_server(&mut self) -> Option<(ConnectionId, Incoming)> {
+        loop {
+            let id = *self.ready.first()?;
+            if let Some(event) = self.poll_end(id, Direction::Down) {
+                return Some((id, event));
+            }
+            self.ready.remove(&id);
+        }
+    }
+
+    /// Runs one connection from `start` to the present. Connections share nothing, so each can
+    /// catch up on its own.
+    fn run(&mut self, id: ConnectionId, start: Duration) {
+        let Some((connection, scheduled)) = self.connections.get_mut(&id) else {
+            return;
+        };
+        if let Some(due) = scheduled.take() {
+            self.schedule.remove(&(due, id));
+        }
+        let mut due = Some(start);
+        while let Some(time) = due.filter(|&time| time <= self.now) {
+            connection.step(time, self.listener);
+            due = connection.next_due();
+        }
+        if connection.is_finished() {
+            self.connections.remove(&id);
+            return;
+        }
+        if connection.end(Direction::Down).has_events() {
+            self.ready.insert(id);
+        }
+        *scheduled = due;
+        self.schedule.extend(due.map(|due| (due, id)));
+    }
+}

@@ -1,0 +1,206 @@
+//! A congestion window that follows queueing delay and ignores loss.
+//!
+//! Queueing delay is the round trip less its base, the least seen. While that is under a target
+//! the window grows. When it stays over, the window is cut to what drains the queue. If it is still
+//! over after that, the path itself may have slowed, so the window drops to its minimum for one
+//! round trip and the base is measured afresh.
+
+use std::time::Duration;
+
+/// The window before anything is known: room for a game's traffic on a long, lossy link.
+pub(super) const INITIAL_WINDOW: u64 = 128 * 1024;
+
+/// Keeps two full packets in flight, so that the other side acknowledges without delay.
+const MIN_WINDOW: u64 = 3600;
+
+const MAX_WINDOW: u64 = 8 * 1024 * 1024;
+
+/// The queueing delay that is put up with. It is above ordinary jitter and delayed acks.
+const TARGET_DELAY: Duration = Duration::from_millis(50);
+
+/// Delay counts as a queue once this many acks in a row, over this long, are above the target.
+const QUEUE_ACKS: u32 = 3;
+const QUEUE_SPAN: Duration = Duration::from_millis(100);
+
+/// The least and most that the window is multiplied by in one step of growth.
+const MIN_GROWTH: f64 = 1.0625;
+const MAX_GROWTH: f64 = 2.0;
+
+#[derive(Clone, Debug)]
+pub(super) struct Window {
+    bytes: u64,
+    base: Duration,
+    phase: Phase,
+    round: Round,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Phase {
+    Growing,
+    /// The window was cut from `before`.
+    Draining {
+        before: u64,
+    },
+    /// The cut to `flight` bytes left the round trip at `round_trip`.
+    Probing {
+        before: u64,
+        flight: u64,
+        round_trip: Duration,
+    },
+}
+
+/// What was seen since the window last changed.
+#[derive(Clone, Debug, Default)]
+struct Round {
+    start: Duration,
+    delivered: u64,
+    peak_flight: u64,
+    /// When the current run of acks above the target began, and its length.
+    late: Option<(Duration, u32)>,
+}
+
+impl Window {
+    pub(super) fn new() -> Self {
+        Self {
+            bytes: INITIAL_WINDOW,
+            base: Duration::MAX,
+            phase: Phase::Growing,
+            round: Round::default(),
+        }
+    }
+
+    /// How many bytes may be in flight.
+    pub(super) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Takes an ack for `acked` of the `flight` bytes in flight, the newest of them sent at `sent`.
+    pub(super) fn handle_ack(&mut self, now: Duration, sent: Duration, acked: u64, flight: u64) {
+        let round_trip = now.saturating_sub(sent);
+        self.base = self.base.min(round_trip);
+        self.round.delivered += acked;
+        self.round.peak_flight = self.round.peak_flight.max(flight);
+        if sent < self.round.start {
+            return;
+        }
+        let (bytes, phase) = match self.phase {
+            Phase::Probing {
+                before,
+                flight,
+                round_trip: loaded,
+            } => {
+                self.base = round_trip;
+                let queue_was_ours = loaded > round_trip + TARGET_DELAY / 2;
+                let bytes = if queue_was_ours {
+                    self.drained(flight, loaded)
+                } else {
+                    before
+                };
+                (bytes, Phase::Growing)
+            }
+            _ if round_trip <= self.base + TARGET_DELAY => {
+                self.round.late = None;
+                // The queue that a window builds shows only once all of it has been sent.
+                if sent < self.round.start + self.base {
+                    return;
+                }
+                (self.grown(now, round_trip), Phase::Growing)
+            }
+            _ => {
+                let (since, acks) = self.round.late.get_or_insert((now, 0));
+                *acks += 1;
+                if *acks < QUEUE_ACKS || now < *since + QUEUE_SPAN {
+                    return;
+                }
+                self.backed_off(round_trip)
+            }
+        };
+        self.bytes = bytes.clamp(MIN_WINDOW, MAX_WINDOW);
+        self.phase = phase;
+        self.round = Round {
+            start: now,
+            ..Round::default()
+        };
+    }
+
+    /// The window that would queue for the target delay if the link were full already. Past the
+    /// initial window it must be earned by delivery, which bounds it where a queue is too short to
+    /// show as delay.
+    fn grown(&self, now: Duration, round_trip: Duration) -> u64 {
+        let growth = (self.base + TARGET_DELAY).div_duration_f64(round_trip);
+        let grown = (self.bytes as f64 * growth.clamp(MIN_GROWTH, MAX_GROWTH)) as u64;
+        let round_trips = (now - self.round.start)
+            .div_duration_f64(round_trip)
+            .max(1.0);
+        let earned = (MAX_GROWTH * self.round.delivered as f64 / round_trips) as u64;
+        grown.min(earned.max(INITIAL_WINDOW))
+    }
+
+    fn backed_off(&self, round_trip: Duration) -> (u64, Phase) {
+        let flight = self.round.peak_flight.min(self.bytes);
+        match self.phase {
+            Phase::Draining { before } => (
+                MIN_WINDOW,
+                Phase::Probing {
+                    before,
+                    flight,
+                    round_trip,
+                },
+            ),
+            _ => (
+                self.drained(flight, round_trip),
+                Phase::Draining { before: self.bytes },
+            ),
+        }
+    }
+
+    /// The part of `flight` that is on the wire and not in a queue.
+    fn drained(&self, flight: u64, round_trip: Duration) -> u64 {
+        (flight as f64 * self.base.div_duration_f64(round_trip)) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Keeps the window full for ten seconds from `start`. Gives the mean round trip in
+    /// milliseconds and the share of the capacity used, over the last five.
+    fn saturate(window: &mut Window, start: u64, base_ms: u64, bytes_per_ms: u64) -> (u64, f64) {
+        let mut flight = std::collections::VecDeque::new();
+        let (mut free_at, mut total_ms, mut acks) = (0, 0, 0);
+        for now in start..start + 10_000 {
+            while let Some((sent, _)) = flight.pop_front_if(|(_, acked)| *acked <= now) {
+                let [now_at, sent_at] = [now, sent].map(Duration::from_millis);
+                window.handle_ack(now_at, sent_at, 1000, 1000 * (flight.len() as u64 + 1));
+                if now >= start + 5000 {
+                    (total_ms, acks) = (total_ms + now - sent, acks + 1);
+                }
+            }
+            while 1000 * (flight.len() as u64 + 1) < window.bytes() {
+                free_at = now.max(free_at) + 1000 / bytes_per_ms;
+                flight.push_back((now, free_at + base_ms));
+            }
+        }
+        (total_ms / acks, acks as f64 / (5 * bytes_per_ms) as f64)
+    }
+
+    #[test]
+    fn a_bottleneck_is_filled_with_little_queueing() {
+        for (base, rate) in [(40, 125), (150, 125), (150, 1000)] {
+            let (round_trip, used) = saturate(&mut Window::new(), 0, base, rate);
+            assert!(
+                round_trip < base + 80 && used > 0.85,
+                "{round_trip} ms, {used}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_longer_path_is_not_mistaken_for_a_queue() {
+        let mut window = Window::new();
+        saturate(&mut window, 0, 10, 500);
+        let (_, used) = saturate(&mut window, 10_000, 200, 500);
+        assert!(used > 0.85, "{used}");
+    }
+}
