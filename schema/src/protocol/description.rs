@@ -1,0 +1,71 @@
+//! The protocol as canonical text.
+
+use super::{Audience, Field, Protocol, Rpc};
+
+impl Protocol {
+    /// The protocol as sorted `key = value` lines: one for each setting, entity, field, RPC, channel
+    /// and type member. The order of declarations in the game's code does not show in it.
+    pub fn description(&self) -> String {
+        let mut lines = vec![
+            line("protocol.name", self.name.escape_debug()),
+            line("protocol.tick_rate", self.tick_rate),
+            line("protocol.send_rate", self.send_rate),
+            line("protocol.input", &self.input),
+            line("limits.field_bytes", self.limits.field_bytes),
+            line("limits.rpc_bytes", self.limits.rpc_bytes),
+            line("limits.depth", self.limits.depth),
+        ];
+        for channel in &self.channels {
+            let key = format!("channel {}", channel.name);
+            lines.push(line(&key, channel.delivery.keyword()));
+        }
+        for (kind, entity) in self.entities.iter().enumerate() {
+            let owner = &entity.name;
+            lines.push(line(&format!("entity {owner}"), format!("kind {kind}")));
+            for field in &entity.fields {
+                let key = format!("field {owner}.{}", field.name);
+                lines.push(line(&key, describe_field(field)));
+            }
+            for rpc in &entity.rpcs {
+                let key = format!("rpc {owner}.{}", rpc.name);
+                lines.push(line(&key, describe_rpc(rpc)));
+            }
+        }
+        for (key, member) in self.types.lines() {
+            lines.push(line(&key, member));
+        }
+        lines.sort();
+        lines.concat()
+    }
+}
+
+fn line(key: &str, value: impl std::fmt::Display) -> String {
+    format!("{key} = {value}\n")
+}
+
+fn describe_field(field: &Field) -> String {
+    let mut text = field.shape.to_string();
+    if field.audience == Audience::Owner {
+        text += ", to Owner";
+    }
+    if field.interval_ms != 0 {
+        text += &format!(", every {} ms", field.interval_ms);
+    }
+    text
+}
+
+fn describe_rpc(rpc: &Rpc) -> String {
+    let arguments: Vec<_> = rpc
+        .arguments
+        .iter()
+        .map(|(name, shape)| format!("{name}: {shape}"))
+        .collect();
+    let mut text = format!("({}) to {:?}", arguments.join(", "), rpc.target);
+    if rpc.require_owner {
+        text += ", require_owner";
+    }
+    if rpc.exclude_owner {
+        text += ", exclude_owner";
+    }
+    text + &format!(", on {}, id {:#010x}", rpc.channel, rpc.id)
+}

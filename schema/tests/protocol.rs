@@ -1,0 +1,88 @@
+//! The description and fingerprint of a protocol.
+
+use tickwire_schema::*;
+
+fn field(name: &str, audience: Audience, interval_ms: u32) -> Field {
+    Field {
+        name: name.into(),
+        shape: Shape::Unsigned(16),
+        audience,
+        interval_ms,
+    }
+}
+
+fn arena() -> Protocol {
+    let mut types = Types::default();
+    let input = types.define::<()>("Controls", &[], |_| {
+        Definition::Struct(vec![TypeField::new("jump", Shape::Button)])
+    });
+    let player = EntityType {
+        name: "Player".into(),
+        fields: vec![
+            field("health", Audience::Observers, 0),
+            field("gold", Audience::Owner, 500),
+        ],
+        rpcs: vec![Rpc {
+            id: 0x1234,
+            name: "fire".into(),
+            target: Target::Server,
+            require_owner: true,
+            exclude_owner: false,
+            channel: "Reliable".into(),
+            arguments: vec![("power".into(), Shape::F32)],
+        }],
+    };
+    Protocol {
+        name: "arena".into(),
+        tick_rate: 60,
+        send_rate: 30,
+        input,
+        entities: vec![player],
+        channels: vec![Channel {
+            name: "Maps".into(),
+            delivery: Delivery::Reliable,
+        }],
+        limits: Limits::default(),
+        types,
+    }
+}
+
+#[test]
+fn the_description_has_a_sorted_line_for_everything() {
+    let expected = "\
+channel Maps = reliable
+entity Player = kind 0
+field Player.gold = u16, to Owner, every 500 ms
+field Player.health = u16
+limits.depth = 16
+limits.field_bytes = 65536
+limits.rpc_bytes = 65536
+protocol.input = Controls
+protocol.name = arena
+protocol.send_rate = 30
+protocol.tick_rate = 60
+rpc Player.fire = (power: f32) to Server, require_owner, on Reliable, id 0x00001234
+type Controls.jump = 0: button
+";
+    assert_eq!(arena().description(), expected);
+}
+
+#[test]
+fn a_changed_field_changes_the_fingerprint_and_is_named() {
+    let (ours, mut theirs) = (arena(), arena());
+    assert_eq!(ours.fingerprint(), theirs.fingerprint());
+    theirs.entities[0].fields[0].shape = Shape::Unsigned(32);
+    assert_ne!(ours.fingerprint(), theirs.fingerprint());
+    assert_eq!(
+        diff(&ours.description(), &theirs.description()),
+        ["field Player.health is u16 here and u32 on the server"]
+    );
+}
+
+#[test]
+fn an_rpc_id_covers_the_name_and_each_type() {
+    let id = rpc_id("fire", ["u8", "u16"]);
+    assert_ne!(id, rpc_id("fired", ["u8", "u16"]));
+    assert_ne!(id, rpc_id("fire", ["u16", "u8"]));
+    assert_ne!(id, rpc_id("fire", ["u8"]));
+}
