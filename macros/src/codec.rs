@@ -4,6 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, Lit, RangeLimits, UnOp};
+use tickwire_schema::file::{Precision, Scale};
 
 use crate::errors::Errors;
 use crate::options::{Options, Setting, literal};
@@ -94,7 +95,7 @@ fn ranged(
         return None;
     }
     let (min, max) = (float(min), float(max));
-    let call = match (bits, step) {
+    let (call, precision, culprit) = match (bits, step) {
         (Some(_), Some(step)) => {
             errors.add(step, "give `bits` or `step`, since each decides the other");
             return None;
@@ -106,7 +107,8 @@ fn ranged(
                 errors.add(bits, "`bits` is a whole number from 1 to 32");
                 return None;
             }
-            quote!(with_bits(#min, #max, #bits))
+            let precision = number(bits).map(|bits| Precision::Bits(bits as u32));
+            (quote!(with_bits(#min, #max, #bits)), precision, bits)
         }
         (None, Some(step)) => {
             let step = step.value("0.01", errors)?;
@@ -114,20 +116,22 @@ fn ranged(
                 errors.add(step, "`step` is a number above zero, as in `step = 0.01`");
                 return None;
             }
-            let step = float(step);
-            quote!(with_step(#min, #max, #step))
+            let (size, precision) = (float(step), number(step).map(Precision::Step));
+            (quote!(with_step(#min, #max, #size)), precision, step)
         }
-        (None, None) => {
-            if known_ends.is_some_and(|(min, max)| min.fract() != 0.0 || max.fract() != 0.0) {
-                errors.add(
-                    value,
-                    "a range alone holds whole numbers; add `step = ..` or `bits = ..`",
-                );
-                return None;
-            }
-            quote!(whole(#min, #max))
-        }
+        (None, None) => (quote!(whole(#min, #max)), Some(Precision::Whole), value),
     };
+    if let Some(((min, max), precision)) = known_ends.zip(precision)
+        && let Some(flaw) = (Scale {
+            min,
+            max,
+            precision,
+        })
+        .flaw()
+    {
+        errors.add(culprit, flaw);
+        return None;
+    }
     Some(quote_spanned!(range.name.span()=> const { ::tickwire::codec::Ranged::#call }))
 }
 

@@ -1,5 +1,178 @@
 //! Tickwire's procedural macros. Games use them through the `tickwire` crate.
+//!
+//! Each macro parses its input, checks it, and expands it. It reports all the mistakes that it finds
+//! and still emits the item, so that one mistake gives one error.
 
 mod codec;
+mod entity;
 mod errors;
+mod fields;
+mod game;
+mod methods;
 mod options;
+mod side;
+#[cfg(test)]
+mod snapshots;
+mod syntax;
+
+use std::path::{Path, PathBuf};
+
+use proc_macro::{Span, TokenStream};
+
+/// Makes a struct a networked entity, and gives it hooks and RPCs.
+///
+/// It goes on the struct, and on at most one of its `impl` blocks. List the type under `entities`
+/// in the schema file too.
+///
+/// ```ignore
+/// #[net_entity]
+/// #[derive(Default)]
+/// pub struct Door {
+///     #[replicated(on_change = swing)]
+///     open: bool,
+///     #[server_only]
+///     uses: u32,
+///     angle: f32,
+/// }
+///
+/// #[net_entity]
+/// impl Door {
+///     #[rpc(to = Server, require_owner = false)]
+///     pub fn toggle(&mut self, cx: &mut ServerCx<Self>) {
+///         self.open = !self.open;
+///         self.uses += 1;
+///     }
+///
+///     fn swing(&mut self, cx: &mut ClientCx<Self>, old: &bool, new: &bool) {
+///         self.angle = if *new { 90.0 } else { 0.0 };
+///     }
+/// }
+/// ```
+///
+/// # Fields
+///
+/// The struct has named fields or none, and no generics. The order of its fields does not affect
+/// the protocol. A field that is not replicated starts as its `Default` on a client.
+///
+/// | Attribute | The field |
+/// |---|---|
+/// | none | is local to each world |
+/// | `#[replicated]` | is sent from the server to clients; its type is `Wire` |
+/// | [`#[server_only]`](macro@server_only) | is local, and client code may not touch it |
+/// | [`#[client_only]`](macro@client_only) | is local, and server code may not touch it |
+///
+/// | Option of `#[replicated]` | Meaning |
+/// |---|---|
+/// | `on_change = method` | On a client, calls `method(cx, &old, &new)` once the whole update is applied. Hooks run in the order of their fields. |
+/// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this. |
+/// | `to = Owner` | Sends it to the owner alone; others hold its `Default`. The default is `Observers`. |
+/// | `codec = EXPR` | Quantises it with a constant, such as one of the schema file's `codecs`. |
+/// | `range = A..=B` | Holds it to a range: in `bits = N`, in steps of `step = X`, or else in whole numbers. |
+///
+/// # Methods
+///
+/// Mark a hook with [`#[on]`](macro@on) and a remote call with [`#[rpc]`](macro@rpc).
+#[proc_macro_attribute]
+pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::expand(arguments.into(), item.into()).into()
+}
+
+/// Makes a struct the game: the one entity that every session has and every client sees.
+///
+/// ```ignore
+/// #[net_game(schema = "net.toml")]
+/// #[derive(Default)]
+/// pub struct Arena {
+///     #[replicated]
+///     round: u32,
+/// }
+///
+/// #[net_game]
+/// impl Arena {
+///     #[on(peer_joined)]
+///     fn welcome(&mut self, cx: &mut ServerCx<Self>, peer: PeerId) {
+///         cx.spawn_for(peer, Player::default());
+///     }
+/// }
+/// ```
+///
+/// It does all that [`#[net_entity]`](macro@net_entity) does. But no peer owns the game, so nothing
+/// in it goes `to = Owner`, and its server RPCs say `require_owner = false`.
+///
+/// On the struct it also reads the schema file, implements `Game`, and adds a `codecs` module beside
+/// the struct if the file declares any. `schema` defaults to `"net.toml"`, and is looked for beside
+/// the source file and then beside `Cargo.toml`. Editing the file rebuilds the crate.
+#[proc_macro_attribute]
+pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let source = Span::call_site().local_file();
+    let beside_source = source.as_deref().and_then(Path::parent).map(PathBuf::from);
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    let folders: Vec<_> = beside_source.into_iter().chain(manifest).collect();
+    game::expand(arguments.into(), item.into(), &folders).into()
+}
+
+/// Makes a method a remote call: calling it sends it, and its body runs on the receiver.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) or [`#[net_game]`](macro@net_game) block.
+///
+/// ```ignore
+/// #[rpc(to = Observers, exclude_owner, channel = Unreliable)]
+/// fn shot(&mut self, cx: &mut ClientCx<Self>, #[wire(codec = codecs::Position)] from: Vec3) {}
+/// ```
+///
+/// | `to` | Runs on | Its body takes | Its caller passes |
+/// |---|---|---|---|
+/// | `Server` | the server | `ServerCx` or `Cx` | any context |
+/// | `Observers` | clients that see the entity | `ClientCx` or `Cx` | a `ServerCx` |
+/// | `Owner` | the client that owns it | `ClientCx` or `Cx` | a `ServerCx` |
+/// | `Peers` | the clients named | `ClientCx` or `Cx` | a `ServerCx`, then the `PeerId`s |
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `require_owner = false` | With `Server`: accepts the call from clients other than the owner too. |
+/// | `exclude_owner` | With `Observers` or `Peers`: leaves the owner out. |
+/// | `channel = Name` | `Reliable` (the default), `UnreliableSequenced`, `Unreliable` or one from the schema file. |
+///
+/// Arguments are owned `Wire` types, and `#[wire(..)]` gives one the codec options of a field. The
+/// method returns nothing and is neither generic nor `async`.
+///
+/// On the wire an RPC is a hash of its name and its arguments' types. Two in one block with the
+/// same hash do not compile.
+#[proc_macro_attribute]
+pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::stray("rpc", item.into()).into()
+}
+
+/// Runs a method on an event.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) or [`#[net_game]`](macro@net_game) block.
+///
+/// | Event | After `self`, the method takes |
+/// |---|---|
+/// | `spawn`, `despawn`, `authority_gained`, `authority_lost`, `tick` | a context |
+/// | `peer_joined`, `peer_left` | a context and a `PeerId` |
+///
+/// The context says where it runs: `ServerCx` on the server, `ClientCx` on clients, `Cx` on both.
+/// Several methods may share an event, and one may name several, as in `#[on(spawn, tick)]`.
+#[proc_macro_attribute]
+pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::stray("on", item.into()).into()
+}
+
+/// Keeps a field or a method of a [`#[net_entity]`](macro@net_entity) to server code.
+///
+/// Such a method must take a `ServerCx`, which client code never has. Such a field is never sent,
+/// and `self.field` does not compile in a method of the annotated block that takes a `ClientCx`.
+#[proc_macro_attribute]
+pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::stray("server_only", item.into()).into()
+}
+
+/// Keeps a field or a method of a [`#[net_entity]`](macro@net_entity) to client code.
+///
+/// Such a method must take a `ClientCx`, which server code never has. Such a field is never sent,
+/// and `self.field` does not compile in a method of the annotated block that takes a `ServerCx`.
+#[proc_macro_attribute]
+pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::stray("client_only", item.into()).into()
+}

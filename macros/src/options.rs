@@ -10,6 +10,7 @@ use syn::{Attribute, Expr, ExprLit, Ident, Lit, Meta, Token};
 use crate::errors::Errors;
 
 /// One option, as written.
+#[derive(Clone)]
 pub struct Setting {
     pub name: Ident,
     pub value: Option<Expr>,

@@ -1,0 +1,72 @@
+//! The entry to `#[net_entity]`, and what `#[net_game]` shares with it.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::Item;
+
+use crate::errors::Errors;
+use crate::{fields, methods};
+
+/// Which of the two macros is running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Entity,
+    /// The game, which is an entity that no peer owns.
+    Game,
+}
+
+impl Subject {
+    /// The attribute, as an error message names it.
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Entity => "`#[net_entity]`",
+            Self::Game => "`#[net_game]`",
+        }
+    }
+}
+
+/// Expands `#[net_entity]`.
+pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    if !arguments.is_empty() {
+        errors.add(arguments, "write `#[net_entity]` with no options");
+    }
+    let code = errors
+        .keep(syn::parse2(item))
+        .map(|item| expand_item(item, Subject::Entity, &mut errors));
+    quote!(#errors #code)
+}
+
+/// The item without our attributes, followed by what is generated for it.
+pub fn expand_item(item: Item, subject: Subject, errors: &mut Errors) -> TokenStream {
+    let attribute = subject.attribute();
+    match item {
+        Item::Struct(item) => fields::expand(item, subject, errors),
+        Item::Impl(item) => methods::expand(item, subject, errors),
+        Item::Enum(item) => {
+            errors.add(
+                item.enum_token,
+                format!(
+                    "{attribute} goes on a struct; derive `Wire` for the enum and make it a field"
+                ),
+            );
+            let stub = fields::stub(&item.ident, &item.generics);
+            quote!(#item #stub)
+        }
+        other => {
+            let message = format!("{attribute} goes on a struct or on its `impl` block");
+            errors.push(syn::Error::new(Span::call_site(), message));
+            other.into_token_stream()
+        }
+    }
+}
+
+/// Expands a method's attribute that no annotated `impl` block has consumed.
+pub fn stray(name: &str, item: TokenStream) -> TokenStream {
+    let message = format!(
+        "`#[{name}]` works on a method whose `impl` block has `#[net_entity]` or `#[net_game]`; \
+         add that above the block"
+    );
+    let error = syn::Error::new(Span::call_site(), message).into_compile_error();
+    quote!(#error #item)
+}

@@ -1,0 +1,54 @@
+//! `#[net_entity]` and `#[net_game]` on a struct.
+
+mod check;
+mod expand;
+mod parse;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Attribute, Ident, ItemStruct, Type};
+
+pub use self::expand::stub;
+use crate::codec::CodecOptions;
+use crate::entity::Subject;
+use crate::errors::Errors;
+use crate::side::Only;
+
+/// A named field, with what our attributes say about it.
+struct Field {
+    ident: Ident,
+    ty: Type,
+    cfgs: TokenStream,
+    replicated: Option<Replicated>,
+    only: Option<Only>,
+}
+
+/// A `#[replicated(..)]` attribute.
+struct Replicated {
+    attribute: Attribute,
+    on_change: Option<Ident>,
+    interval_ms: u32,
+    /// The word `Owner`, if the field goes to the owner alone.
+    owner: Option<Ident>,
+    codec: CodecOptions,
+}
+
+impl Field {
+    /// The name in the protocol.
+    fn name(&self) -> String {
+        self.ident.unraw().to_string()
+    }
+}
+
+/// The struct without our attributes, and its `Fields` impl.
+pub fn expand(mut item: ItemStruct, subject: Subject, errors: &mut Errors) -> TokenStream {
+    let fields = parse::fields(&mut item, errors);
+    check::fields(&fields, subject, errors);
+    let implementation = if check::form(&item, subject, errors) {
+        expand::implementation(&item.ident, &fields)
+    } else {
+        stub(&item.ident, &item.generics)
+    };
+    quote!(#item #implementation)
+}

@@ -1,0 +1,50 @@
+//! The rules for an entity's struct.
+
+use syn::{Fields, ItemStruct};
+
+use super::Field;
+use crate::entity::Subject;
+use crate::errors::Errors;
+
+/// Whether the struct has a form that an entity can have.
+pub(super) fn form(item: &ItemStruct, subject: Subject, errors: &mut Errors) -> bool {
+    let attribute = subject.attribute();
+    let before = errors.count();
+    if !item.generics.params.is_empty() {
+        errors.add(
+            &item.generics,
+            format!(
+                "a {attribute} struct is one type in the protocol; remove its generic parameters"
+            ),
+        );
+    }
+    if let Fields::Unnamed(fields) = &item.fields {
+        errors.add(
+            fields,
+            format!("the protocol knows fields by name; give this {attribute} struct named fields"),
+        );
+    }
+    errors.count() == before
+}
+
+pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
+    for field in fields {
+        let Some(replicated) = &field.replicated else {
+            continue;
+        };
+        if let Some(only) = &field.only {
+            let side = only.side.word();
+            errors.add(
+                &replicated.attribute,
+                format!("a `#[{side}_only]` field is never sent; remove one of the two attributes"),
+            );
+        }
+        if let (Some(owner), Subject::Game) = (&replicated.owner, subject) {
+            errors.add(
+                owner,
+                "no peer owns the game, so nobody would receive this field; \
+                 remove `to = Owner`, or move the field to an entity",
+            );
+        }
+    }
+}

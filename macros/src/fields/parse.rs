@@ -1,0 +1,113 @@
+//! Takes our attributes off a struct's fields.
+
+use quote::ToTokens;
+use syn::{Attribute, Ident, ItemStruct, Lit};
+
+use super::{Field, Replicated};
+use crate::codec::CodecOptions;
+use crate::errors::Errors;
+use crate::options::{Options, Setting, literal};
+use crate::side::Only;
+use crate::syntax::{cfgs, refuse, refuse_conditional, take_one};
+
+/// The named fields, in declaration order.
+pub(super) fn fields(item: &mut ItemStruct, errors: &mut Errors) -> Vec<Field> {
+    let derives_wire = item.attrs.iter().any(|attribute| {
+        !attribute.path().is_ident("doc")
+            && attribute.to_token_stream().to_string().contains("Wire")
+    });
+    item.fields
+        .iter_mut()
+        .filter_map(|field| {
+            if !derives_wire {
+                let message = "an entity's field takes these options in `#[replicated(..)]`";
+                refuse(&mut field.attrs, "wire", message, errors);
+            }
+            self::field(field, errors)
+        })
+        .collect()
+}
+
+fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
+    let attributes = &mut field.attrs;
+    refuse_conditional(attributes, errors);
+    let message = "`#[rpc]` goes on a method; a field takes `#[replicated]`";
+    refuse(attributes, "rpc", message, errors);
+    let message = "`#[on]` goes on a method; a field takes `#[replicated(on_change = method)]`";
+    refuse(attributes, "on", message, errors);
+    let replicated = take_one(attributes, "replicated", errors).map(|it| replicated(it, errors));
+    let only = Only::take(attributes, errors);
+    Some(Field {
+        ident: field.ident.clone()?,
+        ty: field.ty.clone(),
+        cfgs: cfgs(&field.attrs),
+        replicated,
+        only,
+    })
+}
+
+fn replicated(attribute: Attribute, errors: &mut Errors) -> Replicated {
+    let known = [&["on_change", "interval", "to"], CodecOptions::NAMES].concat();
+    let options = Options::of(&attribute, &known, errors);
+    Replicated {
+        on_change: options
+            .get("on_change")
+            .and_then(|it| it.word("method_name", errors)),
+        interval_ms: options
+            .get("interval")
+            .and_then(|it| interval(it, errors))
+            .unwrap_or(0),
+        owner: options.get("to").and_then(|it| owner(it, errors)),
+        codec: CodecOptions::from_options(&options, errors),
+        attribute,
+    }
+}
+
+fn owner(to: &Setting, errors: &mut Errors) -> Option<Ident> {
+    let audience = to.word("Owner", errors)?;
+    if audience != "Owner" && audience != "Observers" {
+        errors.unknown(&audience, "audience", &["Observers", "Owner"]);
+    }
+    (audience == "Owner").then_some(audience)
+}
+
+fn interval(setting: &Setting, errors: &mut Errors) -> Option<u32> {
+    let value = setting.value("\"500ms\"", errors)?;
+    let milliseconds = match literal(value) {
+        Some(Lit::Str(text)) => milliseconds(&text.value()),
+        _ => None,
+    };
+    if milliseconds.is_none() {
+        errors.add(
+            value,
+            "`interval` takes a time of 1 ms or more, in quotes, such as \"500ms\" or \"2s\"",
+        );
+    }
+    milliseconds
+}
+
+fn milliseconds(text: &str) -> Option<u32> {
+    let (number, unit) = match text.trim().strip_suffix("ms") {
+        Some(number) => (number, 1.0),
+        None => (text.trim().strip_suffix('s')?, 1000.0),
+    };
+    let milliseconds = number.trim().parse::<f64>().ok()? * unit;
+    (1.0..=f64::from(u32::MAX))
+        .contains(&milliseconds)
+        .then_some(milliseconds.round() as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::milliseconds;
+
+    #[test]
+    fn an_interval_is_a_positive_time_with_a_unit() {
+        assert_eq!(milliseconds("500ms"), Some(500));
+        assert_eq!(milliseconds("2s"), Some(2000));
+        assert_eq!(milliseconds("1.5 s"), Some(1500));
+        for text in ["", "s", "500", "0ms", "-1s", "infs", "2min", "1e10s"] {
+            assert_eq!(milliseconds(text), None, "{text}");
+        }
+    }
+}

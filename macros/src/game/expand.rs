@@ -1,0 +1,196 @@
+//! Writes what the schema file declares: the codecs, the game's members and its registry.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::format_ident;
+use syn::{Ident, LitStr};
+use tickwire_schema::file::{Codec, NamedCodec, Position, Precision, Scale, Schema, TypePath};
+use tickwire_schema::{Channel, Limits};
+
+use super::load::SchemaFile;
+use crate::syntax::{generate, generate_at};
+
+pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
+    let schema = &file.schema;
+    let codecs = codecs(&schema.codecs);
+    let rebuild = file.path.as_ref().and_then(|path| path.to_str());
+    let rebuild = rebuild.map(|path| {
+        generate!(
+            const _: &[u8] = ::core::include_bytes!(#path);
+        )
+    });
+
+    let entities: Vec<_> = schema
+        .entities
+        .iter()
+        .map(|it| alias("Entity", it, &file.name))
+        .collect();
+    let input = schema
+        .input
+        .as_ref()
+        .map(|it| alias("Input", it, &file.name));
+    let aliases = entities.iter().chain(&input).map(|alias| &alias.definition);
+    let entities: Vec<_> = entities.iter().map(|alias| &alias.name).collect();
+    let input = match &input {
+        Some(Alias { name, .. }) => generate!(#name),
+        None => generate!(()),
+    };
+    let members = std::iter::once(game)
+        .chain(entities.iter().copied())
+        .enumerate();
+    let members = members.map(|(kind, member)| self::member(game, member, kind));
+    let channels = schema.channels.iter().map(|channel| &channel.name);
+    let register = register(game, schema, &entities);
+    generate! {
+        #codecs
+
+        const _: () = {
+            #rebuild
+            #(#aliases)*
+            #(#members)*
+
+            #[automatically_derived]
+            impl ::tickwire::Game for #game {
+                type Input = #input;
+                const CHANNELS: &'static [&'static str] = &[#(#channels),*];
+                #register
+            }
+        };
+    }
+}
+
+/// A local name for a type that the file lists.
+struct Alias {
+    name: Ident,
+    definition: TokenStream,
+}
+
+/// Names the type once, so that a wrong path gives one error. No span can point into the file, but
+/// the compiler names the macro that an error comes from, and that name holds the line.
+fn alias(role: &str, listed: &TypePath, file: &LitStr) -> Alias {
+    let span = Span::call_site().located_at(file.span());
+    let name = format_ident!("__{role}{}", listed.name(), span = span);
+    let Position { line, column } = listed.position;
+    let place = format_ident!("schema_line_{line}_column_{column}");
+    let segments = listed
+        .path
+        .split("::")
+        .map(|segment| Ident::new(segment, span));
+    let definition = generate! {
+        macro_rules! #place { () => { #(#segments)::* }; }
+        type #name = #place!();
+    };
+    Alias { name, definition }
+}
+
+fn member(game: &Ident, member: &Ident, kind: usize) -> TokenStream {
+    let kind = Literal::usize_unsuffixed(kind);
+    generate_at! { member.span() =>
+        #[automatically_derived]
+        impl ::tickwire::__private::Member for #member {
+            type Game = #game;
+            const KIND: u16 = #kind;
+        }
+    }
+}
+
+fn register(game: &Ident, schema: &Schema, entities: &[&Ident]) -> TokenStream {
+    let name = &schema.name;
+    let Limits {
+        field_bytes,
+        rpc_bytes,
+        depth,
+    } = schema.limits;
+    let [field_bytes, rpc_bytes] = [field_bytes, rpc_bytes].map(Literal::usize_unsuffixed);
+    let [tick_rate, send_rate, depth] =
+        [schema.tick_rate, schema.send_rate, depth].map(Literal::u32_unsuffixed);
+    let channels = schema.channels.iter().map(|Channel { name, delivery }| {
+        let delivery = format_ident!("{delivery:?}");
+        generate!(registry.channel(#name, ::tickwire::__private::Delivery::#delivery);)
+    });
+    generate! {
+        fn register() -> ::tickwire::__private::Registry {
+            #[allow(unused_imports)]
+            use ::tickwire::__private::{NoMethods as _, WithDefault as _, WithoutDefault as _};
+
+            let mut registry = ::tickwire::__private::Registry::new::<Self>(
+                #name,
+                #tick_rate,
+                #send_rate,
+                ::tickwire::__private::Limits {
+                    field_bytes: #field_bytes,
+                    rpc_bytes: #rpc_bytes,
+                    depth: #depth,
+                },
+            );
+            #(#channels)*
+            registry.entity::<#game>(<#game>::__tickwire_methods, ::core::option::Option::None);
+            #(
+                registry.entity::<#entities>(
+                    <#entities>::__tickwire_methods,
+                    (&::tickwire::__private::Probe::<#entities>::NEW).constructor(),
+                );
+            )*
+            registry
+        }
+    }
+}
+
+fn codecs(codecs: &[NamedCodec]) -> Option<TokenStream> {
+    let constants = codecs.iter().map(constant);
+    (!codecs.is_empty()).then(|| {
+        generate! {
+            /// The codecs that the schema file declares.
+            #[allow(dead_code, non_upper_case_globals)]
+            pub mod codecs {
+                #(#constants)*
+            }
+        }
+    })
+}
+
+fn constant(NamedCodec { name, codec }: &NamedCodec) -> TokenStream {
+    let name = format_ident!("{name}");
+    let Some(codec) = codec else {
+        return generate!(pub const #name: ::tickwire::codec::Plain = ::tickwire::codec::Plain;);
+    };
+    let with_bits = |ty: TokenStream, bits| {
+        let bits = Literal::u32_unsuffixed(bits);
+        (
+            ty.clone(),
+            generate!(::tickwire::codec::#ty::with_bits(#bits)),
+        )
+    };
+    let (ty, value) = match *codec {
+        Codec::Number(scale) => (generate!(Ranged), ranged(scale)),
+        Codec::Vector { components, scale } => {
+            let (components, scale) = (Literal::usize_unsuffixed(components), ranged(scale));
+            (
+                generate!(Vector<#components>),
+                generate!(::tickwire::codec::Vector::new(#scale)),
+            )
+        }
+        Codec::Angle { bits } => with_bits(generate!(Angle), bits),
+        Codec::Rotation { bits } => with_bits(generate!(Rotation), bits),
+    };
+    let doc = format!(" Sends {codec}.");
+    generate! {
+        #[doc = #doc]
+        pub const #name: ::tickwire::codec::#ty = #value;
+    }
+}
+
+fn ranged(
+    Scale {
+        min,
+        max,
+        precision,
+    }: Scale,
+) -> TokenStream {
+    let [min, max] = [min, max].map(Literal::f64_unsuffixed);
+    let (constructor, division) = match precision {
+        Precision::Whole => (generate!(whole), None),
+        Precision::Step(step) => (generate!(with_step), Some(Literal::f64_unsuffixed(step))),
+        Precision::Bits(bits) => (generate!(with_bits), Some(Literal::u32_unsuffixed(bits))),
+    };
+    generate!(::tickwire::codec::Ranged::#constructor(#min, #max, #division))
+}

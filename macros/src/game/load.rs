@@ -1,0 +1,101 @@
+//! Finds and reads the schema file, and reports its mistakes.
+
+use std::path::{self, PathBuf};
+
+use proc_macro2::{Span, TokenStream};
+use syn::ext::IdentExt;
+use syn::{Ident, Lit, LitStr};
+use tickwire_schema::file::{Position, Schema};
+
+use crate::errors::Errors;
+use crate::options::{Options, literal};
+
+const DEFAULT_FILE: &str = "net.toml";
+
+/// A game's schema file. After a mistake, it holds as much as could be read.
+pub(super) struct SchemaFile {
+    /// The name as the user wrote it. Errors about the file point here.
+    pub name: LitStr,
+    /// The absolute path, if the file was read.
+    pub path: Option<PathBuf>,
+    pub schema: Schema,
+}
+
+pub(super) fn schema_file(
+    arguments: TokenStream,
+    game: &Ident,
+    folders: &[PathBuf],
+    errors: &mut Errors,
+) -> SchemaFile {
+    let before = errors.count();
+    let name = file_name(arguments, errors);
+    let found = read(&name, folders);
+    // If the options were unclear, the default name is only a guess, and may well be absent.
+    let found = if errors.count() == before {
+        errors.keep(found)
+    } else {
+        found.ok()
+    };
+    let Some((path, bytes)) = found else {
+        return SchemaFile {
+            name,
+            path: None,
+            schema: Schema::default(),
+        };
+    };
+
+    let (mut schema, mistakes) = Schema::read(&bytes);
+    for mistake in mistakes {
+        errors.add(&name, mistake.render(&name.value()));
+    }
+    for entity in schema
+        .entities
+        .extract_if(.., |entity| game.unraw() == entity.name())
+    {
+        let (file, Position { line, column }) = (name.value(), entity.position);
+        errors.add(
+            &name,
+            format!(
+                "{file}:{line}:{column}: `{game}` is the game, which is always an entity; \
+                 remove it from `entities`"
+            ),
+        );
+    }
+    SchemaFile {
+        name,
+        path: Some(path),
+        schema,
+    }
+}
+
+fn file_name(arguments: TokenStream, errors: &mut Errors) -> LitStr {
+    let options = Options::parse(arguments, &["schema"], errors);
+    if let Some(value) = options
+        .get("schema")
+        .and_then(|it| it.value("\"net.toml\"", errors))
+    {
+        match literal(value) {
+            Some(Lit::Str(name)) => return name.clone(),
+            _ => errors.add(
+                value,
+                "`schema` takes a path in quotes, as in `schema = \"net.toml\"`",
+            ),
+        }
+    }
+    LitStr::new(DEFAULT_FILE, Span::call_site())
+}
+
+fn read(name: &LitStr, folders: &[PathBuf]) -> syn::Result<(PathBuf, Vec<u8>)> {
+    let file = name.value();
+    let mut candidates = folders.iter().map(|folder| folder.join(&file));
+    let Some(found) = candidates.find(|candidate| candidate.is_file()) else {
+        let message = format!(
+            "there is no `{file}` beside this source file or beside `Cargo.toml`; \
+             create it with the lines `[protocol]` and `name = \"my-game\"`"
+        );
+        return Err(syn::Error::new(name.span(), message));
+    };
+    path::absolute(&found)
+        .and_then(|path| Ok((path, std::fs::read(&found)?)))
+        .map_err(|error| syn::Error::new(name.span(), format!("cannot read `{file}`: {error}")))
+}

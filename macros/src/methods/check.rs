@@ -1,0 +1,236 @@
+//! The rules for an entity's `impl` block, its hooks and its RPCs.
+
+use quote::ToTokens;
+use syn::{GenericParam, ItemImpl, PatType, ReceiverKind, ReturnType, Safety, Signature, Type};
+use tickwire_schema::Target;
+
+use super::signature::{arguments, peel, rpc_id};
+use super::{Event, Method, Role, Rpc};
+use crate::entity::Subject;
+use crate::errors::Errors;
+use crate::side::Side;
+
+/// Whether the block can hold a method table.
+pub(super) fn block(item: &ItemImpl, subject: Subject, errors: &mut Errors) -> bool {
+    let attribute = subject.attribute();
+    if let Some((path, _)) = &item.trait_ {
+        let message = format!("{attribute} goes on the type's own `impl` block, not on a trait's");
+        errors.add(path, message);
+    } else if !item.generics.params.is_empty() {
+        let message = format!("a {attribute} type has no generic parameters; remove these");
+        errors.add(&item.generics, message);
+    }
+    item.trait_.is_none() && item.generics.params.is_empty()
+}
+
+pub(super) fn method(method: &Method, subject: Subject, errors: &mut Errors) {
+    let before = errors.count();
+    match &method.role {
+        Role::Plain => {}
+        Role::Hook(events) => hook(method, events, errors),
+        Role::Rpc(rpc) => {
+            rpc_signature(method, rpc, errors);
+            rpc_options(rpc, subject, errors);
+        }
+    }
+    if errors.count() == before {
+        only(method, errors);
+    }
+}
+
+/// The context is what keeps the other side from calling a one-sided method.
+fn only(method: &Method, errors: &mut Errors) {
+    let Some(only) = &method.only else { return };
+    let (side, expected) = (only.side.word(), only.side.context());
+    let message = format!(
+        "a `#[{side}_only]` method takes `cx: &mut {expected}<Self>`, which only {side} code has"
+    );
+    match &method.context {
+        Some(context) if context.side == Some(only.side) => {}
+        Some(context) => errors.add(&context.ty, message),
+        None => errors.add(&only.attribute, message),
+    }
+}
+
+fn hook(method: &Method, events: &[Event], errors: &mut Errors) {
+    let contexts =
+        "`cx: &mut ServerCx<Self>`, `ClientCx<Self>` or, to run on both sides, `Cx<Self>`";
+    if !handler(method, "a hook", contexts, errors) {
+        return;
+    }
+    let Some(Event { name, has_peer, .. }) = events.first() else {
+        return;
+    };
+    let signature = &method.item.sig;
+    if let Some(extra) = arguments(signature).nth(usize::from(*has_peer)) {
+        let last = if *has_peer { "the peer" } else { "the context" };
+        errors.add(
+            extra,
+            format!("`{name}` passes nothing after {last}; remove this parameter"),
+        );
+    } else if *has_peer && arguments(signature).next().is_none() {
+        let message = format!("`{name}` passes the peer; add `peer: PeerId` after the context");
+        errors.add(&signature.ident, message);
+    }
+}
+
+/// Checks what hooks and RPCs share. Says whether the method starts with `self` and a context.
+fn handler(method: &Method, what: &str, contexts: &str, errors: &mut Errors) -> bool {
+    let signature = &method.item.sig;
+    qualifiers(signature, what, errors);
+    let receiver_message = format!("{what} takes `&self` or `&mut self` first");
+    let context_message = format!("after `self`, {what} takes {contexts}");
+    match (signature.receiver(), &method.context) {
+        (None, _) => errors.add(&signature.ident, receiver_message),
+        (Some(receiver), _) if !matches!(receiver.kind, ReceiverKind::Reference(..)) => {
+            errors.add(receiver, receiver_message);
+        }
+        (_, None) => errors.add(&signature.ident, context_message),
+        (_, Some(context)) if context.index != 1 => {
+            errors.add(&context.ty, "move the context to just after `self`");
+        }
+        (_, Some(context)) if !context.is_reference => {
+            errors.add(
+                &context.ty,
+                "a context is borrowed; put `&mut` before its type",
+            );
+        }
+        _ => return true,
+    }
+    false
+}
+
+fn qualifiers(signature: &Signature, what: &str, errors: &mut Errors) {
+    if let Some(token) = &signature.asyncness {
+        errors.add(
+            token,
+            format!("{what} runs to its end within a tick; remove `async`"),
+        );
+    }
+    if let Safety::Unsafe(token) = &signature.safety {
+        errors.add(
+            token,
+            format!("{what} is called from safe code; remove `unsafe`"),
+        );
+    }
+    let mut generics = signature.generics.params.iter();
+    if let Some(generic) = generics.find(|it| !matches!(it, GenericParam::Lifetime(_))) {
+        errors.add(
+            generic,
+            format!("{what} cannot be generic; name the type that it takes"),
+        );
+    }
+    if let ReturnType::Type(_, ty) = &signature.output
+        && !matches!(peel(ty), Type::Tuple(unit) if unit.elems.is_empty())
+    {
+        let message = format!("nobody receives what {what} returns; remove the return type");
+        errors.add(&signature.output, message);
+    }
+}
+
+fn rpc_signature(method: &Method, rpc: &Rpc, errors: &mut Errors) {
+    let side = rpc.target().map(super::rpc::receiving_side);
+    let expected = side.map_or("Cx", Side::context);
+    if !handler(
+        method,
+        "an RPC",
+        &format!("`cx: &mut {expected}<Self>`"),
+        errors,
+    ) {
+        return;
+    }
+    if let (Some(side), Some(context)) = (side, &method.context)
+        && context.side == Some(side.opposite())
+    {
+        let side = side.word();
+        errors.add(
+            &context.ty,
+            format!(
+                "this RPC's body runs on the {side} that receives it; write `&mut {expected}<Self>`"
+            ),
+        );
+    }
+    for argument in arguments(&method.item.sig) {
+        rpc_argument(argument, errors);
+    }
+}
+
+fn rpc_argument(argument: &PatType, errors: &mut Errors) {
+    if let Some(cfg) = argument.attrs.iter().find(|it| it.path().is_ident("cfg")) {
+        errors.add(
+            cfg,
+            "an RPC's id covers all its arguments; put the `#[cfg]` on the method",
+        );
+    }
+    match peel(&argument.ty) {
+        Type::Reference(reference) => {
+            let owned = match peel(&reference.elem) {
+                Type::Path(path) if path.path.is_ident("str") => "write `String`",
+                Type::Slice(_) => "write a `Vec`",
+                _ => "remove the `&`",
+            };
+            errors.add(
+                reference,
+                format!("the receiver owns an RPC's arguments; {owned}"),
+            );
+        }
+        Type::ImplTrait(ty) => {
+            errors.add(ty, "an RPC cannot be generic; name the type that it takes");
+        }
+        _ => {}
+    }
+}
+
+fn rpc_options(rpc: &Rpc, subject: Subject, errors: &mut Errors) {
+    let Some((target, word)) = &rpc.target else {
+        return;
+    };
+    if let Some((_, setting)) = &rpc.require_owner
+        && *target != Target::Server
+    {
+        let message =
+            "`require_owner` checks a calling client, so it is only for `to = Server`; remove it";
+        errors.add(setting, message);
+    }
+    if let Some((_, setting)) = &rpc.exclude_owner
+        && !matches!(target, Target::Observers | Target::Peers)
+    {
+        let message = "`exclude_owner` is only for `to = Observers` and `to = Peers`; remove it";
+        errors.add(setting, message);
+    }
+    if subject == Subject::Game && *target == Target::Owner {
+        let message = "no peer owns the game, so nobody would receive this RPC; \
+                       write `to = Observers` or `to = Peers`";
+        errors.add(word, message);
+    }
+    // A misspelt option may be the very one that is missing.
+    if subject == Subject::Game && rpc.requires_owner() && !rpc.has_unread_options {
+        let culprit: &dyn ToTokens = match &rpc.require_owner {
+            Some((_, setting)) => setting,
+            None => word,
+        };
+        let message = "no peer owns the game, so every client's call would be refused; \
+                       write `require_owner = false`";
+        errors.add(culprit, message);
+    }
+}
+
+/// Reports RPCs that share an id. Namesakes are left to the compiler, which knows their `#[cfg]`s.
+pub(super) fn collisions(methods: &[Method], errors: &mut Errors) {
+    let rpcs: Vec<_> = methods
+        .iter()
+        .filter(|method| method.rpc().is_some() && !method.is_broken)
+        .map(|method| (rpc_id(&method.item.sig), method.name(), method))
+        .collect();
+    for (index, (id, name, method)) in rpcs.iter().enumerate() {
+        let mut earlier = rpcs[..index].iter();
+        if let Some((_, other, _)) = earlier.find(|other| other.0 == *id && other.1 != *name) {
+            errors.add(
+                &method.item.sig.ident,
+                format!(
+                    "the RPCs `{other}` and `{name}` both hash to the id {id:#010x}; rename one"
+                ),
+            );
+        }
+    }
+}

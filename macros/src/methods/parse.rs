@@ -1,0 +1,168 @@
+//! Takes our attributes off the functions of an `impl` block.
+
+use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Signature, Token};
+use tickwire_schema::Target;
+
+use super::signature::Context;
+use super::{Event, Method, Role, Rpc};
+use crate::codec::CodecOptions;
+use crate::errors::Errors;
+use crate::options::{Options, Setting};
+use crate::side::Only;
+use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
+
+const EVENTS: [Event; 7] = [
+    event("spawn", "Spawn", false),
+    event("despawn", "Despawn", false),
+    event("authority_gained", "AuthorityGained", false),
+    event("authority_lost", "AuthorityLost", false),
+    event("tick", "Tick", false),
+    event("peer_joined", "Joined", true),
+    event("peer_left", "Left", true),
+];
+
+const TARGETS: [(&str, Target); 4] = [
+    ("Server", Target::Server),
+    ("Observers", Target::Observers),
+    ("Owner", Target::Owner),
+    ("Peers", Target::Peers),
+];
+
+const fn event(name: &'static str, variant: &'static str, has_peer: bool) -> Event {
+    Event {
+        name,
+        variant,
+        has_peer,
+    }
+}
+
+/// Moves the functions out of `block`, and leaves its other items.
+pub(super) fn methods(block: &mut ItemImpl, errors: &mut Errors) -> Vec<Method> {
+    let mut methods = Vec::new();
+    for item in std::mem::take(&mut block.items) {
+        match item {
+            ImplItem::Fn(function) => methods.push(method(function, errors)),
+            other => block.items.push(other),
+        }
+    }
+    methods
+}
+
+fn method(mut item: ImplItemFn, errors: &mut Errors) -> Method {
+    let before = errors.count();
+    refuse_conditional(&mut item.attrs, errors);
+    let message = "`#[replicated]` goes on a field; a method takes `#[rpc]`";
+    refuse(&mut item.attrs, "replicated", message, errors);
+    let message = "`#[wire]` goes on one of an RPC's arguments";
+    refuse(&mut item.attrs, "wire", message, errors);
+
+    let only = Only::take(&mut item.attrs, errors);
+    let role = role(&mut item, errors);
+    for parameter in &mut item.sig.inputs {
+        let message = "`#[wire]` goes on an RPC's argument, and this is not one";
+        refuse(attributes(parameter), "wire", message, errors);
+    }
+    Method {
+        cfgs: cfgs(&item.attrs),
+        context: Context::find(&item.sig),
+        is_broken: errors.count() > before,
+        item,
+        only,
+        role,
+    }
+}
+
+fn role(item: &mut ImplItemFn, errors: &mut Errors) -> Role {
+    if let Some(attribute) = take_one(&mut item.attrs, "rpc", errors) {
+        let message = "a method is an RPC or a hook; move `#[on]` to a method of its own";
+        refuse(&mut item.attrs, "on", message, errors);
+        return Role::Rpc(Box::new(rpc(&attribute, &mut item.sig, errors)));
+    }
+    match take(&mut item.attrs, "on").as_slice() {
+        [] => Role::Plain,
+        attributes => Role::Hook(events(attributes, errors)),
+    }
+}
+
+fn events(attributes: &[Attribute], errors: &mut Errors) -> Vec<Event> {
+    let mut events: Vec<Event> = Vec::new();
+    for attribute in attributes {
+        let words = attribute
+            .parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated)
+            .unwrap_or_default();
+        if words.is_empty() {
+            errors.add(
+                attribute,
+                "name the event, as in `#[on(spawn)]` or `#[on(tick)]`",
+            );
+        }
+        for word in &words {
+            match EVENTS.into_iter().find(|event| word.unraw() == event.name) {
+                None => errors.unknown(word, "event", &EVENTS.map(|event| event.name)),
+                Some(event) if events.contains(&event) => {
+                    errors.add(word, format!("`{word}` is given twice; keep one"));
+                }
+                Some(event) if events.iter().any(|it| it.has_peer != event.has_peer) => errors.add(
+                    word,
+                    "only peer events pass a `PeerId`; give this event a method of its own",
+                ),
+                Some(event) => events.push(event),
+            }
+        }
+    }
+    events
+}
+
+fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) -> Rpc {
+    let before = errors.count();
+    let known = ["to", "require_owner", "exclude_owner", "channel"];
+    let options = Options::of(attribute, &known, errors);
+    let has_unread_options = errors.count() > before;
+    if options.get("to").is_none() && !has_unread_options {
+        errors.add(
+            attribute,
+            "say where the RPC runs: `to = Server`, `to = Observers`, `to = Owner` or `to = Peers`",
+        );
+    }
+    let mut switch = |name| {
+        let setting = options.get(name)?;
+        Some((setting.switch(errors)?, setting.clone()))
+    };
+    Rpc {
+        require_owner: switch("require_owner"),
+        exclude_owner: switch("exclude_owner"),
+        target: options.get("to").and_then(|to| target(to, errors)),
+        channel: options
+            .get("channel")
+            .and_then(|it| it.word("Unreliable", errors)),
+        has_unread_options,
+        codecs: codecs(signature, errors),
+    }
+}
+
+fn target(to: &Setting, errors: &mut Errors) -> Option<(Target, Ident)> {
+    let word = to.word("Server", errors)?;
+    let found = TARGETS.into_iter().find(|(name, _)| word == name);
+    if found.is_none() {
+        errors.unknown(&word, "target", &TARGETS.map(|(name, _)| name));
+    }
+    found.map(|(_, target)| (target, word))
+}
+
+/// Takes `#[wire]` off the parameters that follow the context.
+fn codecs(signature: &mut Signature, errors: &mut Errors) -> Vec<CodecOptions> {
+    let leading = Context::find(signature).map_or(0, |context| context.index + 1);
+    let parameters = signature.inputs.iter_mut().skip(leading);
+    parameters
+        .map(|it| CodecOptions::from_attributes(&take(attributes(it), "wire"), errors))
+        .collect()
+}
+
+fn attributes(parameter: &mut FnArg) -> &mut Vec<Attribute> {
+    match parameter {
+        FnArg::Receiver(receiver) => &mut receiver.attrs,
+        FnArg::Typed(typed) => &mut typed.attrs,
+    }
+}

@@ -1,0 +1,210 @@
+//! Writes the three parts of an RPC: the stub that sends it, its body, and its entry in the table.
+
+use proc_macro2::{Span, TokenStream};
+use quote::format_ident;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{
+    AttrStyle, Attribute, FnArg, Ident, ImplItemFn, LitInt, Meta, Pat, Type, Visibility,
+    parse_quote,
+};
+use tickwire_schema::Target;
+
+use super::signature::{self, LEADING};
+use super::{Method, Rpc};
+use crate::side::Side;
+use crate::syntax::{generate, generate_at, local};
+
+/// The attributes that speak to an RPC's callers, and so go on its stub and not on its body.
+const FOR_CALLERS: &[&str] = &["doc", "deprecated", "must_use"];
+/// The attributes that go on both.
+const SHARED: &[&str] = &["cfg", "allow"];
+
+/// An argument, as generated code names it.
+struct Argument<'a> {
+    ident: Ident,
+    ty: &'a Type,
+    codec: TokenStream,
+}
+
+/// The side on which the body of an RPC to `target` runs.
+pub(super) fn receiving_side(target: Target) -> Side {
+    match target {
+        Target::Server => Side::Server,
+        Target::Observers | Target::Owner | Target::Peers => Side::Client,
+    }
+}
+
+/// The stub and the body.
+pub(super) fn functions(method: &Method, rpc: &Rpc) -> TokenStream {
+    let stub = match rpc.target() {
+        Some(target) if !method.is_broken => stub(method, rpc, target),
+        _ => lenient_stub(method, rpc),
+    };
+    let body = body(method);
+    generate!(#stub #body)
+}
+
+fn stub(method: &Method, rpc: &Rpc, target: Target) -> TokenStream {
+    let ImplItemFn { vis, sig, .. } = &method.item;
+    let (attributes, name, id) = (stub_attributes(method), &sig.ident, id(method));
+    let (context, call) = match target {
+        Target::Server => (generate!(Cx), generate!(call_server)),
+        Target::Observers | Target::Owner => (generate!(ServerCx), generate!(call_clients)),
+        Target::Peers => (generate!(ServerCx), generate!(call_peers)),
+    };
+    let peers_parameter = (target == Target::Peers).then(peers_parameter);
+    let peers = (target == Target::Peers).then(|| generate!(peers,));
+    let arguments = arguments(method, rpc);
+    let parameters = arguments
+        .iter()
+        .map(|Argument { ident, ty, .. }| generate!(#ident: #ty));
+    let parameters = peers_parameter.into_iter().chain(parameters);
+    let writes = arguments.iter().map(
+        |Argument { ident, ty, codec }| generate_at!(ty.span() => arguments.field(&#ident, &#codec);),
+    );
+    generate! {
+        #(#attributes)*
+        #vis fn #name(&self, cx: &mut ::tickwire::#context<'_, Self>, #(#parameters),*) {
+            ::tickwire::__private::#call(cx, self, #id, #peers |arguments| { #(#writes)* });
+        }
+    }
+}
+
+/// The stub of an RPC with a mistake. It takes any context, so that calls raise no second error.
+fn lenient_stub(method: &Method, rpc: &Rpc) -> TokenStream {
+    let (attributes, vis) = (stub_attributes(method), &method.item.vis);
+    let mut signature = method.item.sig.clone();
+    for (index, parameter) in signature.inputs.iter_mut().enumerate() {
+        let FnArg::Typed(typed) = parameter else {
+            continue;
+        };
+        *typed.pat = parse_quote!(_);
+        if method
+            .context
+            .as_ref()
+            .is_some_and(|context| context.index == index)
+        {
+            *typed.ty = parse_quote!(&mut ::tickwire::Cx<'_, Self>);
+        }
+    }
+    if rpc.target() == Some(Target::Peers) {
+        let peers = peers_parameter();
+        let index = LEADING.min(signature.inputs.len());
+        signature.inputs.insert(index, parse_quote!(#peers));
+    }
+    generate! {
+        #(#attributes)*
+        #[allow(dead_code)]
+        #vis #signature { ::core::unreachable!() }
+    }
+}
+
+fn peers_parameter() -> TokenStream {
+    generate!(peers: impl ::core::iter::IntoIterator<Item = ::tickwire::PeerId>)
+}
+
+fn stub_attributes(method: &Method) -> impl Iterator<Item = Attribute> {
+    attributes(method)
+        .filter(|attribute| matches!(attribute.style, AttrStyle::Outer))
+        .filter(|attribute| is_among(attribute, FOR_CALLERS) || is_among(attribute, SHARED))
+}
+
+/// The user's function, under a private name.
+fn body(method: &Method) -> ImplItemFn {
+    let mut body = method.item.clone();
+    body.vis = Visibility::Inherited;
+    body.sig.ident = body_name(method);
+    body.attrs = attributes(method)
+        .filter(|it| !is_among(it, FOR_CALLERS))
+        .collect();
+    if signature::arguments(&body.sig).next().is_some() {
+        body.attrs
+            .push(parse_quote!(#[allow(clippy::needless_pass_by_value)]));
+    }
+    body
+}
+
+/// The method's attributes with `expect` turned to `allow`: a lint fires on only one of the halves.
+fn attributes(method: &Method) -> impl Iterator<Item = Attribute> {
+    method.item.attrs.iter().cloned().map(|mut attribute| {
+        if let Meta::List(list) = &mut attribute.meta
+            && list.path.is_ident("expect")
+        {
+            list.path = parse_quote!(allow);
+        }
+        attribute
+    })
+}
+
+fn is_among(attribute: &Attribute, names: &[&str]) -> bool {
+    names.iter().any(|name| attribute.path().is_ident(name))
+}
+
+fn body_name(method: &Method) -> Ident {
+    let span = Span::call_site().located_at(method.item.sig.ident.span());
+    format_ident!("__tickwire_rpc_{}", method.name(), span = span)
+}
+
+/// The statement that adds the RPC to its entity's table.
+pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenStream {
+    let (cfgs, name, id, body) = (&method.cfgs, method.name(), id(method), body_name(method));
+    let register = format_ident!("{}_rpc", receiving_side(target).word());
+    let target = format_ident!("{target:?}");
+    let (require_owner, exclude_owner) = (rpc.requires_owner(), rpc.excludes_owner());
+    let channel = rpc
+        .channel
+        .as_ref()
+        .map_or("Reliable".to_owned(), |it| it.unraw().to_string());
+    let arguments = arguments(method, rpc);
+    let descriptions = arguments.iter().map(|Argument { ident, ty, codec }| {
+        let name = ident.unraw().to_string();
+        generate_at!(ty.span() => arguments.add::<#ty>(#name, &#codec);)
+    });
+    let reads = arguments.iter().map(|Argument { ident, ty, codec }| {
+        generate_at!(ty.span() => let #ident = arguments.read(&#codec)?;)
+    });
+    let idents = arguments.iter().map(|argument| &argument.ident);
+    let call = generate_at!(body.span() => this.#body(cx #(, #idents)*););
+    generate! {
+        #cfgs
+        methods.#register(
+            ::tickwire::__private::RpcSpec {
+                id: #id,
+                name: #name,
+                target: ::tickwire::__private::Target::#target,
+                require_owner: #require_owner,
+                exclude_owner: #exclude_owner,
+                channel: #channel,
+            },
+            |arguments| { #(#descriptions)* },
+            |this, cx, arguments| {
+                #(#reads)*
+                #call
+                ::core::result::Result::Ok(())
+            },
+        );
+    }
+}
+
+fn arguments<'a>(method: &'a Method, rpc: &Rpc) -> Vec<Argument<'a>> {
+    signature::arguments(&method.item.sig)
+        .zip(&rpc.codecs)
+        .enumerate()
+        .map(|(index, (argument, codec))| Argument {
+            ident: match &*argument.pat {
+                Pat::Ident(name) if !name.ident.to_string().starts_with('_') => name.ident.clone(),
+                _ => local(&format!("argument_{index}")),
+            },
+            ty: &argument.ty,
+            codec: codec.expression(),
+        })
+        .collect()
+}
+
+/// The id in hexadecimal, as the protocol's description shows it.
+fn id(method: &Method) -> LitInt {
+    let id = signature::rpc_id(&method.item.sig);
+    let digits = format!("0x{:04x}_{:04x}", id >> 16, id & 0xffff);
+    LitInt::new(&digits, Span::call_site())
+}
