@@ -5,6 +5,8 @@
 
 mod inbox;
 mod link;
+#[cfg(feature = "quic")]
+mod quic;
 mod sim;
 mod window;
 
@@ -15,6 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use link::{Conditions, Link, Trace, TraceError};
+#[cfg(feature = "quic")]
+pub(crate) use quic::{LinkControl, QuicTransport};
 pub(crate) use sim::{Carries, SimNetwork, SimPacket, SimTransport};
 pub use sim::{Direction, Verdict};
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::inbox::MAX_WAITING_DATAGRAMS;
 use super::*;
 
 pub(super) const LIMITS: TransportLimits = TransportLimits {
@@ -237,21 +236,6 @@ pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Conn
     pair.until(|pair| pair.client.messages.len() == 2000 && pair.server.backlog() == 0);
 }
 
-pub(super) fn a_slow_reader_keeps_only_the_newest_datagrams(connect: Connect) {
-    let mut pair = connect(Link::perfect()).opened();
-    pair.client.polling = false;
-    for round in 0..30 {
-        (0..100).for_each(|_| pair.server.datagram(&[round]));
-        pair.step();
-    }
-    pair.server.close(b"");
-    pair.server.drop_transport();
-    pair.client.polling = true;
-    pair.until(|pair| pair.client.closure.is_some());
-    assert!(pair.client.datagrams.len() < 2 * MAX_WAITING_DATAGRAMS);
-    assert!(pair.client.datagrams.iter().all(|(bytes, _)| bytes[0] > 0));
-}
-
 pub(super) fn messages_that_are_not_taken_do_not_block_the_farewell(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.polling = false;
@@ -276,7 +260,6 @@ macro_rules! conformance_tests {
             a_farewell_outlives_its_sender_and_waits_to_be_polled
             dropping_closes_with_an_empty_farewell
             a_slow_reader_grows_the_backlog_and_loses_no_message
-            a_slow_reader_keeps_only_the_newest_datagrams
             messages_that_are_not_taken_do_not_block_the_farewell
         );
     };

@@ -88,6 +88,20 @@ impl Conditions {
         self.capacity = Capacity::Trace(trace);
         self
     }
+
+    /// Whether every packet arrives once, in order and at once.
+    pub fn is_perfect(&self) -> bool {
+        let shares = [
+            self.loss,
+            self.burst_share,
+            self.duplicates,
+            self.reordering,
+        ];
+        shares == [0.0; 4]
+            && self.delay.is_zero()
+            && self.jitter.is_zero()
+            && self.capacity == Capacity::Unlimited
+    }
 }
 
 fn clamp_share(share: f64) -> f64 {

@@ -1,6 +1,7 @@
 use super::*;
 use crate::transport::Closure;
 use crate::transport::conformance::{LIMITS, Pair, Side, conformance_tests, farewell};
+use crate::transport::inbox::MAX_WAITING_DATAGRAMS;
 
 const STEP: Duration = Duration::from_millis(10);
 
@@ -182,4 +183,18 @@ fn injected_input_meets_the_same_limits() {
     pair.step();
     assert_eq!(pair.server.messages, [(1, b"forged".to_vec())]);
     assert!(matches!(pair.server.closure, Some(Closure::Violation(_))));
+}
+
+#[test]
+fn a_slow_reader_keeps_only_the_newest_datagrams() {
+    let (_, mut pair, _) = open(Link::perfect());
+    pair.client.polling = false;
+    for round in 0..30 {
+        (0..100).for_each(|_| pair.server.datagram(&[round]));
+        pair.step();
+    }
+    pair.client.polling = true;
+    pair.step();
+    assert_eq!(pair.client.datagrams.len(), MAX_WAITING_DATAGRAMS);
+    assert_eq!(pair.client.datagrams[0].0, [19]);
 }

@@ -1,0 +1,149 @@
+//! QUIC's and TLS's settings.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, SignatureScheme, version};
+
+use super::congestion::DelayControllerFactory;
+use crate::transport::{STREAM_WINDOW, TransportLimits};
+
+/// Names the framing of streams and farewells. The session has its own version.
+const ALPN: &[u8] = b"tickwire/1";
+
+/// The name in every self-signed certificate.
+pub(super) const SERVER_NAME: &str = "tickwire";
+
+/// The size of a full packet. Every path carries it, so larger ones are not probed for.
+pub(super) const PACKET_BYTES: u64 = 1200;
+
+/// The size of quinn's datagram buffer in each direction.
+pub(super) const DATAGRAM_BUFFER_BYTES: usize = 256 * 1024;
+
+/// A lost handshake packet is first repeated after three times this.
+const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(50);
+
+const KEEP_ALIVE: Duration = Duration::from_secs(1);
+
+/// One stream is for the farewell. The other lets a number past the limit arrive and be refused.
+const SPARE_STREAMS: u32 = 2;
+
+/// How many first packets may wait for the accepting task, and the bytes held for each.
+const MAX_WAITING_ATTEMPTS: usize = 1024;
+const ATTEMPT_BUFFER_BYTES: u64 = 8 * 1024;
+
+/// Settings for a server with a new self-signed certificate.
+pub(super) fn server(limits: TransportLimits) -> io::Result<ServerConfig> {
+    let identity =
+        rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()]).map_err(io::Error::other)?;
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    let mut tls = rustls::ServerConfig::builder_with_provider(provider())
+        .with_protocol_versions(&[&version::TLS13])
+        .map_err(io::Error::other)?
+        .with_no_client_auth()
+        .with_single_cert(vec![identity.cert.der().clone()], key.into())
+        .map_err(io::Error::other)?;
+    tls.alpn_protocols = vec![ALPN.to_vec()];
+    tls.send_tls13_tickets = 0;
+
+    let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = ServerConfig::with_crypto(Arc::new(tls));
+    config
+        .transport_config(transport(limits))
+        .max_incoming(MAX_WAITING_ATTEMPTS)
+        .incoming_buffer_size(ATTEMPT_BUFFER_BYTES);
+    Ok(config)
+}
+
+/// Settings for a client that encrypts, and trusts the network to reach the right server.
+pub(super) fn client(limits: TransportLimits) -> io::Result<ClientConfig> {
+    let provider = provider();
+    let verifier = AnyCertificate(provider.signature_verification_algorithms);
+    let mut tls = rustls::ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(&[&version::TLS13])
+        .map_err(io::Error::other)?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    tls.alpn_protocols = vec![ALPN.to_vec()];
+
+    let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
+    let mut config = ClientConfig::new(Arc::new(tls));
+    config.transport_config(transport(limits));
+    Ok(config)
+}
+
+fn transport(limits: TransportLimits) -> Arc<TransportConfig> {
+    let streams = u32::from(limits.streams) + SPARE_STREAMS;
+    // Twice what the streams can hold, so that stalled ones never use up the connection's room.
+    let connection_window = 2 * streams * STREAM_WINDOW as u32;
+    let mut config = TransportConfig::default();
+    config
+        .max_concurrent_bidi_streams(VarInt::from_u32(0))
+        .max_concurrent_uni_streams(streams.into())
+        .stream_receive_window(VarInt::from_u32(STREAM_WINDOW as u32))
+        .receive_window(connection_window.into())
+        .send_window(connection_window.into())
+        .datagram_receive_buffer_size(Some(DATAGRAM_BUFFER_BYTES))
+        .datagram_send_buffer_size(DATAGRAM_BUFFER_BYTES)
+        .congestion_controller_factory(Arc::new(DelayControllerFactory))
+        .initial_rtt(INITIAL_ROUND_TRIP)
+        .mtu_discovery_config(None)
+        .keep_alive_interval(Some(KEEP_ALIVE))
+        // The session decides when a silent peer is gone.
+        .max_idle_timeout(None);
+    Arc::new(config)
+}
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, whose larger handshake suffers under loss"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(crypto::ring::default_provider())
+}
+
+/// Accepts any certificate whose key the server proves that it holds.
+#[derive(Debug)]
+struct AnyCertificate(WebPkiSupportedAlgorithms);
+
+impl ServerCertVerifier for AnyCertificate {
+    fn verify_server_cert(
+        &self,
+        _certificate: &CertificateDer<'_>,
+        _intermediates: &[CertificateDer<'_>],
+        _name: &ServerName<'_>,
+        _ocsp: &[u8],
+        _now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.0)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}

@@ -1,0 +1,94 @@
+//! Gives quinn the delay-based [`Window`] as its congestion controller.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use quinn::congestion::{Controller, ControllerFactory};
+use quinn_proto::RttEstimator;
+
+use super::config::PACKET_BYTES;
+use crate::transport::window::{INITIAL_WINDOW, Window};
+
+/// While no acks come, one more packet may be sent this often. QUIC's own probes back off
+/// exponentially, which can double the length of an outage.
+const TRICKLE_INTERVAL: Duration = Duration::from_millis(250);
+
+pub(super) struct DelayControllerFactory;
+
+impl ControllerFactory for DelayControllerFactory {
+    fn build(self: Arc<Self>, now: Instant, _mtu: u16) -> Box<dyn Controller> {
+        Box::new(DelayController {
+            window: Window::new(),
+            created: now,
+            ack: None,
+            last_ack: now,
+            flight: 0,
+        })
+    }
+}
+
+#[derive(Clone)]
+struct DelayController {
+    window: Window,
+    created: Instant,
+    /// The ack being processed: when its newest packet was sent, and the bytes that it covers.
+    ack: Option<(Instant, u64)>,
+    last_ack: Instant,
+    /// The bytes in flight after the last ack.
+    flight: u64,
+}
+
+impl Controller for DelayController {
+    fn on_ack(
+        &mut self,
+        _now: Instant,
+        sent: Instant,
+        bytes: u64,
+        _app_limited: bool,
+        _: &RttEstimator,
+    ) {
+        let (newest, total) = self.ack.unwrap_or((sent, 0));
+        self.ack = Some((newest.max(sent), total + bytes));
+    }
+
+    fn on_end_acks(&mut self, now: Instant, in_flight: u64, _app_limited: bool, _: Option<u64>) {
+        if let Some((sent, acked)) = self.ack.take() {
+            let since = |time: Instant| time.saturating_duration_since(self.created);
+            self.window
+                .handle_ack(since(now), since(sent), acked, in_flight + acked);
+            (self.last_ack, self.flight) = (now, in_flight);
+        }
+    }
+
+    /// Loss says little on a wireless link, and congestion shows as delay first.
+    fn on_congestion_event(
+        &mut self,
+        _now: Instant,
+        _sent: Instant,
+        _persistent: bool,
+        _lost: u64,
+    ) {
+    }
+
+    fn on_mtu_update(&mut self, _mtu: u16) {}
+
+    fn window(&self) -> u64 {
+        match self.last_ack.elapsed().div_duration_f64(TRICKLE_INTERVAL) as u64 {
+            0 => self.window.bytes(),
+            packets => self.window.bytes().max(self.flight) + packets * PACKET_BYTES,
+        }
+    }
+
+    fn clone_box(&self) -> Box<dyn Controller> {
+        Box::new(self.clone())
+    }
+
+    fn initial_window(&self) -> u64 {
+        INITIAL_WINDOW
+    }
+
+    fn into_any(self: Box<Self>) -> Box<dyn Any> {
+        self
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs one open connection: sends what the session queues, and closes it.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use quinn::{Connection, SendStream};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::datagrams::DatagramQueue;
+use super::framing::{self, Farewell};
+use super::mailbox::{Batch, Command, Commands, Mailbox};
+use super::receive::receive;
+use super::worker::Shared;
+use crate::transport::{CLOSE_LINGER, Closure, Incoming};
+
+/// How long a dropped transport waits for its farewells to be confirmed.
+const DROP_LINGER: Duration = Duration::from_secs(1);
+
+/// Returns when the connection is over, which is soon after the stop signal at the latest.
+pub(super) async fn run(
+    connection: Connection,
+    mailbox: Arc<Mailbox>,
+    mut commands: Commands,
+    shared: Shared,
+) {
+    mailbox.push(Incoming::Opened);
+    let mut receiving = pin!(receive(connection.clone(), mailbox.clone(), shared.limits));
+    let mut stop = pin!(shared.stop.wait());
+    let mut sender = Sender::new(connection.clone(), mailbox.clone());
+    let farewell = loop {
+        tokio::select! {
+            biased;
+            Some(command) = commands.recv() => match command {
+                Command::Send(batch) => sender.send(batch),
+                Command::Close(farewell) => break farewell,
+            },
+            closure = &mut receiving => {
+                match &closure {
+                    Closure::Violation(cause) => connection.close(framing::CLOSE_VIOLATION, cause.as_bytes()),
+                    _ => connection.close(framing::CLOSE_PLAIN, &[]),
+                }
+                return mailbox.push(Incoming::Closed(closure));
+            }
+            () = &mut stop => break Vec::new(),
+            () = sender.datagrams.send_rest(&connection) => {}
+        }
+    };
+
+    // QUIC's own close is sent once and discards what is unacknowledged, so it comes last.
+    mailbox.seal();
+    tokio::select! {
+        () = sender.finish(farewell.clone()) => {}
+        _ = receiving => {}
+        () = sleep(CLOSE_LINGER) => {}
+        () = async { shared.stop.wait().await; sleep(DROP_LINGER).await } => {}
+    }
+    connection.close(framing::CLOSE_FAREWELL, &farewell);
+}
+
+struct Sender {
+    connection: Connection,
+    mailbox: Arc<Mailbox>,
+    datagrams: DatagramQueue,
+    /// Each stream has a task, so that one without room holds up no other.
+    streams: BTreeMap<u8, mpsc::UnboundedSender<Bytes>>,
+    writers: JoinSet<Option<()>>,
+    messages: u64,
+}
+
+impl Sender {
+    fn new(connection: Connection, mailbox: Arc<Mailbox>) -> Self {
+        Self {
+            connection,
+            mailbox,
+            datagrams: DatagramQueue::new(),
+            streams: BTreeMap::new(),
+            writers: JoinSet::new(),
+            messages: 0,
+        }
+    }
+
+    fn send(&mut self, batch: Batch) {
+        self.messages += batch.messages;
+        for (number, framed) in batch.streams {
+            let stream = self.streams.entry(number).or_insert_with(|| {
+                let (stream, queue) = mpsc::unbounded_channel();
+                let (connection, mailbox) = (self.connection.clone(), self.mailbox.clone());
+                self.writers
+                    .spawn(write_messages(connection, mailbox, number, queue));
+                stream
+            });
+            let _ = stream.send(framed.into());
+        }
+        self.datagrams.send(&self.connection, batch.datagrams);
+    }
+
+    /// Sends the farewell, and completes when it and every message are acknowledged.
+    async fn finish(&mut self, bytes: Vec<u8>) {
+        self.streams.clear();
+        let farewell = Farewell {
+            messages: self.messages,
+            bytes,
+        };
+        self.writers
+            .spawn(write_farewell(self.connection.clone(), farewell));
+        while self.writers.join_next().await.is_some() {}
+    }
+}
+
+/// Gives `None` if the connection ends first, as do the other writers.
+async fn write_messages(
+    connection: Connection,
+    mailbox: Arc<Mailbox>,
+    number: u8,
+    mut queue: mpsc::UnboundedReceiver<Bytes>,
+) -> Option<()> {
+    let mut stream = connection.open_uni().await.ok()?;
+    stream.write_all(&[framing::MESSAGES, number]).await.ok()?;
+    while let Some(framed) = queue.recv().await {
+        let mut rest = [framed];
+        while !rest[0].is_empty() {
+            mailbox.written(stream.write_chunks(&mut rest).await.ok()?.bytes);
+        }
+    }
+    finish(stream).await
+}
+
+async fn write_farewell(connection: Connection, farewell: Farewell) -> Option<()> {
+    let mut stream = connection.open_uni().await.ok()?;
+    stream.set_priority(1).ok()?;
+    stream.write_all(&farewell.encode()).await.ok()?;
+    finish(stream).await
+}
+
+async fn finish(mut stream: SendStream) -> Option<()> {
+    stream.finish().ok()?;
+    stream.stopped().await.ok().map(drop)
+}

@@ -1,0 +1,147 @@
+//! What Tickwire writes on QUIC streams.
+//!
+//! | Stream | Bytes |
+//! |---|---|
+//! | Messages | `0`, the stream's number, then for each message its length in LEB128 and its bytes |
+//! | Farewell | `1`, how many messages were sent before it as a little-endian `u64`, its bytes |
+
+use std::mem;
+
+use quinn::VarInt;
+
+use crate::transport::TransportLimits;
+
+/// The first byte of each kind of stream.
+pub(super) const MESSAGES: u8 = 0;
+pub(super) const FAREWELL: u8 = 1;
+
+/// The code of a QUIC close that has nothing to add.
+pub(super) const CLOSE_PLAIN: VarInt = VarInt::from_u32(0);
+
+/// The code of a QUIC close whose reason repeats the farewell.
+pub(super) const CLOSE_FAREWELL: VarInt = VarInt::from_u32(1);
+
+/// The code of a QUIC close whose reason names a limit that its receiver broke.
+pub(super) const CLOSE_VIOLATION: VarInt = VarInt::from_u32(2);
+
+/// The most bits that a length may have.
+const LENGTH_BITS: u32 = 35;
+
+pub(super) fn write_message(out: &mut Vec<u8>, message: &[u8]) {
+    let mut length = message.len();
+    while length >= 0x80 {
+        out.push(length as u8 | 0x80);
+        length >>= 7;
+    }
+    out.push(length as u8);
+    out.extend_from_slice(message);
+}
+
+pub(super) struct Farewell {
+    pub(super) messages: u64,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Farewell {
+    /// The whole stream.
+    pub(super) fn encode(&self) -> Vec<u8> {
+        [&[FAREWELL][..], &self.messages.to_le_bytes(), &self.bytes].concat()
+    }
+
+    /// Reads the stream after its first byte.
+    pub(super) fn decode(body: &[u8]) -> Option<Self> {
+        let (messages, bytes) = body.split_first_chunk()?;
+        Some(Self {
+            messages: u64::from_le_bytes(*messages),
+            bytes: bytes.to_vec(),
+        })
+    }
+}
+
+/// Cuts a stream into messages. It allocates for the bytes that arrive, not for those announced.
+#[derive(Default)]
+pub(super) struct Deframer {
+    length: u64,
+    /// How many bits of the length have been read.
+    shift: u32,
+    in_body: bool,
+    body: Vec<u8>,
+}
+
+impl Deframer {
+    /// Consumes `input` up to the end of the next message, or all of it. The error is a violation.
+    pub(super) fn next(
+        &mut self,
+        input: &mut &[u8],
+        limits: TransportLimits,
+    ) -> Result<Option<Vec<u8>>, String> {
+        while !self.in_body {
+            let Some(&byte) = input.split_off_first() else {
+                return Ok(None);
+            };
+            if self.shift >= LENGTH_BITS {
+                return Err("a message's length does not end".into());
+            }
+            self.length |= u64::from(byte & 0x7f) << self.shift;
+            self.shift += 7;
+            if byte < 0x80 {
+                limits.check_message(self.length)?;
+                self.in_body = true;
+            }
+        }
+        let missing = self.length as usize - self.body.len();
+        let (part, rest) = input.split_at(missing.min(input.len()));
+        self.body.extend_from_slice(part);
+        *input = rest;
+        Ok((part.len() == missing).then(|| mem::take(self).body))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: TransportLimits = TransportLimits {
+        message_bytes: 300,
+        streams: 1,
+    };
+
+    fn read(stream: &[u8], chunk: usize) -> Result<Vec<Vec<u8>>, String> {
+        let (mut deframer, mut messages) = (Deframer::default(), Vec::new());
+        for mut input in stream.chunks(chunk) {
+            while let Some(message) = deframer.next(&mut input, LIMITS)? {
+                messages.push(message);
+            }
+        }
+        Ok(messages)
+    }
+
+    #[test]
+    fn messages_survive_any_chunking() {
+        let messages = [0, 127, 128, 300, 0].map(|length| vec![0xff; length]);
+        let mut stream = Vec::new();
+        messages
+            .iter()
+            .for_each(|message| write_message(&mut stream, message));
+        for chunk in 1..=stream.len() {
+            assert_eq!(read(&stream, chunk).unwrap(), messages);
+        }
+    }
+
+    #[test]
+    fn a_bad_length_is_refused_before_its_body() {
+        assert!(read(&[0xad, 0x02], 1).unwrap_err().contains("301 bytes"));
+        assert!(read(&[0x80; 6], 1).is_err());
+    }
+
+    #[test]
+    fn a_farewell_has_a_fixed_layout() {
+        let stream = Farewell {
+            messages: 258,
+            bytes: vec![9],
+        }
+        .encode();
+        assert_eq!(stream, [1, 2, 1, 0, 0, 0, 0, 0, 0, 9]);
+        assert!(Farewell::decode(&stream[1..8]).is_none());
+    }
+}

@@ -1,0 +1,194 @@
+//! The queues between the game's thread and one connection's tasks.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::pin::pin;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use bytes::Bytes;
+use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
+
+use super::framing;
+use super::worker::Shared;
+use crate::transport::inbox::Inbox;
+use crate::transport::{ConnectionId, Incoming, MAX_FAREWELL, STREAM_WINDOW, lock};
+
+/// Reading from streams pauses while this many bytes of messages wait to be polled.
+const MAX_UNREAD_BYTES: usize = STREAM_WINDOW;
+
+/// What a waiting message counts for beyond its bytes, so that empty ones are bounded too.
+const MESSAGE_OVERHEAD: usize = 64;
+
+pub(super) type Commands = mpsc::UnboundedReceiver<Command>;
+
+pub(super) enum Command {
+    Send(Batch),
+    Close(Vec<u8>),
+}
+
+/// What one flush sends.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) datagrams: Vec<Bytes>,
+    /// The framed messages of each stream, and how many there are in all.
+    pub(super) streams: BTreeMap<u8, Vec<u8>>,
+    pub(super) messages: u64,
+}
+
+/// The part of a connection that both threads hold.
+pub(super) struct Mailbox {
+    pub(super) id: ConnectionId,
+    created: Instant,
+    inbound: Mutex<Inbound>,
+    emptied: Notify,
+    announce: mpsc::UnboundedSender<Arc<Self>>,
+    commands: mpsc::UnboundedSender<Command>,
+    /// The bytes of framed messages that quinn has not taken.
+    backlog: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Inbound {
+    inbox: Inbox,
+    unread_bytes: usize,
+    /// Whether the last event has been given, or the session wants no more.
+    sealed: bool,
+    /// A new connection keeps its place among the handshakes until the session has polled it.
+    handshake: Option<OwnedSemaphorePermit>,
+}
+
+impl Mailbox {
+    pub(super) fn new(id: ConnectionId, shared: &Shared) -> (Arc<Self>, Commands) {
+        let (commands, receiver) = mpsc::unbounded_channel();
+        let mailbox = Self {
+            id,
+            created: Instant::now(),
+            inbound: Mutex::default(),
+            emptied: Notify::new(),
+            announce: shared.announce.clone(),
+            commands,
+            backlog: AtomicUsize::new(0),
+        };
+        (Arc::new(mailbox), receiver)
+    }
+
+    pub(super) fn hold_until_polled(&self, handshake: OwnedSemaphorePermit) {
+        lock(&self.inbound).handshake = Some(handshake);
+    }
+
+    pub(super) fn push_datagram(self: &Arc<Self>, bytes: Vec<u8>) {
+        self.fill(|inbound| inbound.inbox.push_datagram(self.created.elapsed(), bytes));
+    }
+
+    pub(super) fn push(self: &Arc<Self>, event: Incoming) {
+        self.fill(|inbound| {
+            match &event {
+                Incoming::Message { bytes, .. } => {
+                    inbound.unread_bytes += bytes.len() + MESSAGE_OVERHEAD
+                }
+                Incoming::Closed(_) => inbound.sealed = true,
+                _ => {}
+            }
+            inbound.inbox.push(event);
+        });
+    }
+
+    /// Completes when there is room for more messages.
+    pub(super) async fn room(&self) {
+        loop {
+            let emptied = pin!(self.emptied.notified());
+            if lock(&self.inbound).unread_bytes < MAX_UNREAD_BYTES {
+                return;
+            }
+            emptied.await;
+        }
+    }
+
+    /// Notes that quinn has taken this much of the backlog.
+    pub(super) fn written(&self, bytes: usize) {
+        self.backlog.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    pub(super) fn take_events(&self, mut take: impl FnMut(Incoming)) {
+        let mut inbound = lock(&self.inbound);
+        let now = self.created.elapsed();
+        while let Some(event) = inbound.inbox.pop(now) {
+            take(event);
+        }
+        inbound.handshake = None;
+        if mem::take(&mut inbound.unread_bytes) >= MAX_UNREAD_BYTES {
+            self.emptied.notify_waiters();
+        }
+    }
+
+    /// Discards the waiting events and all later ones.
+    pub(super) fn seal(&self) {
+        *lock(&self.inbound) = Inbound {
+            sealed: true,
+            ..Inbound::default()
+        };
+        self.emptied.notify_waiters();
+    }
+
+    fn fill(self: &Arc<Self>, add: impl FnOnce(&mut Inbound)) {
+        let mut inbound = lock(&self.inbound);
+        if inbound.sealed {
+            return;
+        }
+        if inbound.inbox.is_empty() {
+            let _ = self.announce.send(self.clone());
+        }
+        add(&mut inbound);
+    }
+}
+
+/// The game thread's side of a connection. Once the connection is gone its commands go nowhere.
+pub(super) struct Outbox {
+    mailbox: Arc<Mailbox>,
+    batch: Batch,
+}
+
+impl Outbox {
+    pub(super) fn new(mailbox: Arc<Mailbox>) -> Self {
+        Self {
+            mailbox,
+            batch: Batch::default(),
+        }
+    }
+
+    pub(super) fn push_datagram(&mut self, bytes: &[u8]) {
+        self.batch.datagrams.push(Bytes::copy_from_slice(bytes));
+    }
+
+    pub(super) fn push_message(&mut self, stream: u8, bytes: &[u8]) {
+        let framed = self.batch.streams.entry(stream).or_default();
+        let before = framed.len();
+        framing::write_message(framed, bytes);
+        self.mailbox
+            .backlog
+            .fetch_add(framed.len() - before, Ordering::Relaxed);
+        self.batch.messages += 1;
+    }
+
+    pub(super) fn backlog(&self) -> usize {
+        self.mailbox.backlog.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn flush(&mut self) {
+        if self.batch.messages > 0 || !self.batch.datagrams.is_empty() {
+            let _ = self
+                .mailbox
+                .commands
+                .send(Command::Send(mem::take(&mut self.batch)));
+        }
+    }
+
+    pub(super) fn close(mut self, farewell: &[u8]) {
+        self.flush();
+        self.mailbox.seal();
+        let farewell = farewell[..farewell.len().min(MAX_FAREWELL)].to_vec();
+        let _ = self.mailbox.commands.send(Command::Close(farewell));
+    }
+}

@@ -1,0 +1,175 @@
+//! Reads a connection into its mailbox, and works out why it ended.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use quinn::{Connection, ConnectionError, ReadExactError, ReadToEndError, RecvStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use super::framing::{self, Deframer, Farewell};
+use super::mailbox::Mailbox;
+use crate::transport::{
+    Closure, FAREWELL_GRACE, Incoming, MAX_FAREWELL, TransportLimits, check_datagram, lock,
+};
+
+/// The most that is read from a stream between two checks for room.
+const CHUNK_BYTES: usize = 16 * 1024;
+
+/// Runs until the other side has nothing more to say.
+pub(super) async fn receive(
+    connection: Connection,
+    mailbox: Arc<Mailbox>,
+    limits: TransportLimits,
+) -> Closure {
+    let receiver = Receiver {
+        connection,
+        mailbox,
+        limits,
+        streams: Mutex::default(),
+        delivered: watch::Sender::new(0),
+    };
+    Arc::new(receiver)
+        .run()
+        .await
+        .unwrap_or_else(Closure::Violation)
+}
+
+/// Errors in here are violations. A stream that the connection's end cuts short is not one.
+struct Receiver {
+    connection: Connection,
+    mailbox: Arc<Mailbox>,
+    limits: TransportLimits,
+    /// The stream numbers that have been opened.
+    streams: Mutex<BTreeSet<u8>>,
+    /// How many messages have reached the mailbox.
+    delivered: watch::Sender<u64>,
+}
+
+impl Receiver {
+    async fn run(self: Arc<Self>) -> Result<Closure, String> {
+        let mut readers = JoinSet::new();
+        let mut farewell: Option<(Farewell, Instant)> = None;
+        // quinn hands over what it has buffered before it reports that the connection has ended.
+        let (mut more_datagrams, mut more_streams) = (true, true);
+        while more_datagrams || more_streams || !readers.is_empty() {
+            tokio::select! {
+                biased;
+                datagram = self.connection.read_datagram(), if more_datagrams => match datagram {
+                    Ok(bytes) => {
+                        check_datagram(bytes.len())?;
+                        self.mailbox.push_datagram(bytes.to_vec());
+                    }
+                    Err(_) => more_datagrams = false,
+                },
+                Some(read) = readers.join_next() => {
+                    let read: Result<Option<Farewell>, String> = read.unwrap_or(Ok(None));
+                    let arrived = read?.map(|farewell| (farewell, Instant::now() + FAREWELL_GRACE));
+                    farewell = farewell.or(arrived);
+                }
+                stream = self.connection.accept_uni(), if more_streams => match stream {
+                    Ok(stream) => drop(readers.spawn(self.clone().read_stream(stream))),
+                    Err(_) => more_streams = false,
+                },
+                () = self.due(farewell.as_ref()) => break,
+            }
+        }
+        Ok(match farewell {
+            Some((farewell, _)) => Closure::Farewell(farewell.bytes),
+            None => closure(self.connection.closed().await),
+        })
+    }
+
+    /// Completes when there is a farewell, and its messages are in or its deadline has passed.
+    async fn due(&self, farewell: Option<&(Farewell, Instant)>) {
+        let Some((farewell, deadline)) = farewell else {
+            return std::future::pending().await;
+        };
+        let mut delivered = self.delivered.subscribe();
+        tokio::select! {
+            _ = delivered.wait_for(|&count| count >= farewell.messages) => {}
+            () = sleep_until(*deadline) => {}
+        }
+    }
+
+    async fn read_stream(
+        self: Arc<Self>,
+        mut stream: RecvStream,
+    ) -> Result<Option<Farewell>, String> {
+        match read_header_byte(&mut stream).await? {
+            Some(framing::MESSAGES) => self.read_messages(stream).await.map(|()| None),
+            Some(framing::FAREWELL) => read_farewell(stream).await,
+            Some(kind) => Err(format!("a stream is of the unknown kind {kind}")),
+            None => Ok(None),
+        }
+    }
+
+    async fn read_messages(&self, mut stream: RecvStream) -> Result<(), String> {
+        let Some(number) = read_header_byte(&mut stream).await? else {
+            return Ok(());
+        };
+        self.limits.check_stream(number)?;
+        if !lock(&self.streams).insert(number) {
+            return Err(format!("stream {number} was opened twice"));
+        }
+        let mut deframer = Deframer::default();
+        loop {
+            // What is left of an ended connection is at most a window, so it need not wait.
+            tokio::select! {
+                biased;
+                () = self.mailbox.room() => {}
+                _ = self.connection.closed() => {}
+            }
+            let Ok(Some(chunk)) = stream.read_chunk(CHUNK_BYTES, true).await else {
+                return Ok(());
+            };
+            let mut input = &chunk.bytes[..];
+            while let Some(bytes) = deframer.next(&mut input, self.limits)? {
+                self.mailbox.push(Incoming::Message {
+                    stream: number,
+                    bytes,
+                });
+                self.delivered.send_modify(|count| *count += 1);
+            }
+        }
+    }
+}
+
+async fn read_header_byte(stream: &mut RecvStream) -> Result<Option<u8>, String> {
+    let mut byte = [0];
+    match stream.read_exact(&mut byte).await {
+        Ok(()) => Ok(Some(byte[0])),
+        Err(ReadExactError::FinishedEarly(_)) => Err("a stream ended inside its header".into()),
+        Err(ReadExactError::ReadError(_)) => Ok(None),
+    }
+}
+
+async fn read_farewell(mut stream: RecvStream) -> Result<Option<Farewell>, String> {
+    match stream.read_to_end(size_of::<u64>() + MAX_FAREWELL).await {
+        Ok(body) => Farewell::decode(&body)
+            .map(Some)
+            .ok_or_else(|| "a farewell is cut short".into()),
+        Err(ReadToEndError::TooLong) => Err(format!(
+            "a farewell is past the limit of {MAX_FAREWELL} bytes"
+        )),
+        Err(ReadToEndError::Read(_)) => Ok(None),
+    }
+}
+
+fn closure(error: ConnectionError) -> Closure {
+    match error {
+        ConnectionError::ApplicationClosed(close) => {
+            let reason = &close.reason[..close.reason.len().min(MAX_FAREWELL)];
+            match close.error_code {
+                framing::CLOSE_FAREWELL => Closure::Farewell(reason.to_vec()),
+                framing::CLOSE_VIOLATION => Closure::Lost(format!(
+                    "the other side ended the connection: {}",
+                    String::from_utf8_lossy(reason).replace(char::is_control, " ")
+                )),
+                _ => Closure::Lost("the other side ended the connection".into()),
+            }
+        }
+        error => Closure::Lost(error.to_string()),
+    }
+}

@@ -1,0 +1,77 @@
+//! Opens UDP sockets, and puts QUIC endpoints on them.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
+
+use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
+use socket2::{Domain, Protocol, Socket, Type};
+
+use super::link_socket::{LinkControl, LinkSocket};
+use crate::transport::Direction;
+
+/// The kernel buffer asked for in each direction. The system may grant less.
+const SOCKET_BUFFER_BYTES: usize = 2 * 1024 * 1024;
+
+pub(super) fn bind_server(address: SocketAddr) -> io::Result<UdpSocket> {
+    bind(address).or_else(|error| {
+        let port_refused = matches!(
+            error.kind(),
+            ErrorKind::AddrInUse | ErrorKind::PermissionDenied
+        );
+        if address.ip() == Ipv6Addr::UNSPECIFIED && !port_refused {
+            bind((Ipv4Addr::UNSPECIFIED, address.port()).into())
+        } else {
+            Err(error)
+        }
+    })
+}
+
+/// Opens a socket that can reach `server`. A local game stays on loopback, where no firewall asks.
+pub(super) fn bind_client(server: SocketAddr) -> io::Result<UdpSocket> {
+    let local: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
+        (true, true) => Ipv4Addr::LOCALHOST.into(),
+        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
+        (false, true) => Ipv6Addr::LOCALHOST.into(),
+        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    bind((local, 0).into())
+}
+
+fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = Socket::new(
+        Domain::for_address(address),
+        Type::DGRAM,
+        Some(Protocol::UDP),
+    )?;
+    // The socket works without any of these.
+    if address.is_ipv6() {
+        let _ = socket.set_only_v6(false);
+    }
+    let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+    let _ = socket.set_send_buffer_size(SOCKET_BUFFER_BYTES);
+    socket.bind(&address.into())?;
+    Ok(socket.into())
+}
+
+/// Makes an endpoint that sends in the direction `outward` of `link`. It needs a current runtime.
+pub(super) fn endpoint(
+    socket: UdpSocket,
+    server: Option<ServerConfig>,
+    link: &LinkControl,
+    outward: Direction,
+    seed: u64,
+) -> io::Result<Endpoint> {
+    let socket = LinkSocket::new(
+        TokioRuntime.wrap_udp_socket(socket)?,
+        link.clone(),
+        outward,
+        seed,
+    );
+    Endpoint::new_with_abstract_socket(
+        EndpointConfig::default(),
+        server,
+        Arc::new(socket),
+        Arc::new(TokioRuntime),
+    )
+}

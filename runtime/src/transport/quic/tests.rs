@@ -1,0 +1,191 @@
+use std::net::{Ipv6Addr, UdpSocket};
+use std::time::Instant;
+
+use super::*;
+use crate::transport::conformance::{Clock, LIMITS, Pair, Side, conformance_tests, farewell};
+use crate::transport::{Closure, Conditions, MAX_DATAGRAM};
+
+const STEP: Duration = Duration::from_millis(2);
+
+fn ms(ms: u64) -> Duration {
+    Duration::from_millis(ms)
+}
+
+fn real_time() -> Clock {
+    let start = Instant::now();
+    Box::new(move || {
+        std::thread::sleep(STEP);
+        start.elapsed()
+    })
+}
+
+fn listen(link: Link) -> QuicTransport {
+    QuicTransport::listen((Ipv4Addr::LOCALHOST, 0).into(), LIMITS, link, 1).unwrap()
+}
+
+fn client(address: &str, link: Link) -> Side {
+    Side::new(QuicTransport::connect(address, LIMITS, link, 2).unwrap())
+}
+
+fn join(server: QuicTransport, host: &str, link: Link) -> Pair {
+    let client = client(&format!("{host}:{}", server.local_address().port()), link);
+    Pair {
+        server: Side::new(server),
+        client,
+        clock: real_time(),
+    }
+}
+
+fn connect(link: Link) -> Pair {
+    join(listen(Link::perfect()), "127.0.0.1", link)
+}
+
+/// An open pair whose link is simulated at the server.
+fn controlled() -> (Pair, LinkControl) {
+    let server = listen(Link::perfect());
+    let control = server.link_control();
+    (join(server, "127.0.0.1", Link::perfect()).opened(), control)
+}
+
+conformance_tests!(connect);
+
+#[test]
+fn a_busy_port_is_an_error_until_its_server_is_dropped() {
+    let server = listen(Link::perfect());
+    let address = server.local_address();
+    let again = || QuicTransport::listen(address, LIMITS, Link::perfect(), 1);
+    let mut pair = join(server, "127.0.0.1", Link::perfect()).opened();
+    assert_eq!(
+        again().err().map(|error| error.kind()),
+        Some(io::ErrorKind::AddrInUse)
+    );
+    pair.server.drop_transport();
+    assert!(again().is_ok());
+}
+
+#[test]
+fn a_wildcard_server_is_reached_by_name_and_by_either_family() {
+    let has_ipv6 = UdpSocket::bind((Ipv6Addr::LOCALHOST, 0)).is_ok();
+    for host in ["127.0.0.1", "localhost"]
+        .into_iter()
+        .chain(has_ipv6.then_some("[::1]"))
+    {
+        let wildcard = (Ipv6Addr::UNSPECIFIED, 0).into();
+        let server = QuicTransport::listen(wildcard, LIMITS, Link::perfect(), 1).unwrap();
+        join(server, host, Link::perfect()).opened();
+    }
+}
+
+#[test]
+fn a_malformed_address_is_unresolved() {
+    for address in [
+        "",
+        "localhost",
+        "127.0.0.1:0",
+        "127.0.0.1:70000",
+        "::1",
+        "[::1]",
+    ] {
+        let (server, client) = (
+            Side::new(listen(Link::perfect())),
+            client(address, Link::perfect()),
+        );
+        let mut pair = Pair {
+            server,
+            client,
+            clock: real_time(),
+        };
+        pair.until(|pair| pair.client.closure.is_some());
+        assert!(
+            matches!(pair.client.closure, Some(Closure::Unresolved(_))),
+            "{address}"
+        );
+    }
+}
+
+/// Runs inside a runtime, as an asynchronous game would.
+#[tokio::test]
+async fn a_silent_address_does_not_hide_the_next() {
+    let silent = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let server = listen(Link::perfect());
+    let (_unstarted, shared) =
+        QuicTransport::new(server.local_address(), LIMITS, Link::perfect()).unwrap();
+    let dialer = dial::Dialer {
+        config: config::client(LIMITS).unwrap(),
+        shared,
+        seed: 1,
+    };
+    let connection = dialer
+        .race(vec![silent.local_addr().unwrap(), server.local_address()])
+        .await;
+    assert_eq!(connection.unwrap().remote_address(), server.local_address());
+}
+
+#[test]
+fn a_client_keeps_trying_and_can_be_dropped_meanwhile() {
+    let server = listen(Link::perfect().loss(1.0));
+    let control = server.link_control();
+    let impatient = client(&server.local_address().to_string(), Link::perfect());
+    let mut pair = join(server, "127.0.0.1", Link::perfect());
+    pair.wait(ms(200));
+    assert_eq!(pair.client.id, None);
+    drop(impatient);
+    control.set(Link::perfect());
+    pair.opened();
+}
+
+#[test]
+fn more_clients_than_the_retry_threshold_connect_at_once() {
+    let mut server = listen(Link::perfect());
+    let address = server.local_address().to_string();
+    let mut clients: Vec<_> = (0..40).map(|_| client(&address, Link::perfect())).collect();
+    let mut clock = real_time();
+    while clients.iter().any(|client| client.id.is_none()) {
+        let now = clock();
+        assert!(now < ms(120_000));
+        clients.iter_mut().for_each(|client| client.update(now));
+    }
+    assert!(matches!(server.poll(ms(0)), Some((_, Incoming::Opened))));
+}
+
+#[test]
+fn a_farewell_whose_first_packets_are_lost_still_arrives() {
+    let (mut pair, control) = controlled();
+    control.set(Link::new(
+        Conditions::default(),
+        Conditions::default().loss(1.0),
+    ));
+    pair.server.message(0, b"last");
+    pair.server.close(b"kicked");
+    pair.wait(ms(100));
+    assert_eq!(pair.client.closure, None);
+    control.set(Link::perfect());
+    pair.until(|pair| pair.client.closure.is_some());
+    assert_eq!(
+        (pair.client.messages.len(), &pair.client.closure),
+        (1, &farewell(b"kicked"))
+    );
+}
+
+#[test]
+fn dropping_gives_up_on_a_dead_link() {
+    let (mut pair, control) = controlled();
+    control.set(Link::perfect().loss(1.0));
+    pair.server.drop_transport();
+}
+
+#[test]
+fn a_flood_of_datagrams_does_not_starve_a_stream() {
+    let (mut pair, control) = controlled();
+    control.set(Link::perfect().round_trip(ms(20)).bandwidth(2_000_000));
+    let flood = |pair: &mut Pair| (0..10).for_each(|_| pair.server.datagram(&[0; MAX_DATAGRAM]));
+    pair.until(|pair| {
+        flood(pair);
+        pair.client.datagrams.len() > 100
+    });
+    pair.server.message(0, &[1; 5000]);
+    pair.until(|pair| {
+        flood(pair);
+        !pair.client.messages.is_empty()
+    });
+}

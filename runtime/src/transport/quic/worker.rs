@@ -1,0 +1,117 @@
+//! The thread that runs quinn, and what its tasks share.
+
+use std::io;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use tokio::runtime::{self, Runtime};
+use tokio::sync::{mpsc, watch};
+
+use super::LinkControl;
+use super::mailbox::Mailbox;
+use crate::transport::TransportLimits;
+
+/// How long quinn's tasks get to send their last packets before the thread ends.
+const LAST_PACKETS: Duration = Duration::from_millis(1);
+
+/// What every task of one transport needs.
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub(super) limits: TransportLimits,
+    pub(super) link: LinkControl,
+    /// Tells the game's thread that a mailbox has events.
+    pub(super) announce: mpsc::UnboundedSender<Arc<Mailbox>>,
+    pub(super) stop: StopSignal,
+}
+
+#[derive(Clone)]
+pub(super) struct StopSignal(watch::Receiver<bool>);
+
+impl StopSignal {
+    /// Completes once the transport is being dropped.
+    pub(super) async fn wait(&self) {
+        let _ = self.0.clone().wait_for(|&stop| stop).await;
+    }
+}
+
+/// Dropping it raises the [`StopSignal`] and waits for the thread.
+pub(super) struct Worker {
+    /// Held from `new` until `start`.
+    runtime: Option<DetachingRuntime>,
+    thread: Option<JoinHandle<()>>,
+    stop: watch::Sender<bool>,
+}
+
+impl Worker {
+    pub(super) fn new() -> io::Result<Self> {
+        let runtime = runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            runtime: Some(DetachingRuntime(Some(runtime))),
+            thread: None,
+            stop: watch::Sender::new(false),
+        })
+    }
+
+    pub(super) fn stop_signal(&self) -> StopSignal {
+        StopSignal(self.stop.subscribe())
+    }
+
+    /// Calls `set_up` with the runtime current, so that its errors reach the caller. Call it
+    /// before [`start`](Self::start).
+    pub(super) fn enter<T>(&self, set_up: impl FnOnce() -> T) -> T {
+        let _current = self.runtime.as_ref().map(|runtime| runtime.get().enter());
+        set_up()
+    }
+
+    /// Runs `main` on the thread. It must return soon after the stop signal.
+    pub(super) fn start(
+        &mut self,
+        main: impl Future<Output = ()> + Send + 'static,
+    ) -> io::Result<()> {
+        let runtime = self.runtime.take().expect("a worker starts once");
+        let run = move || {
+            runtime.get().block_on(async {
+                main.await;
+                tokio::time::sleep(LAST_PACKETS).await;
+            });
+        };
+        self.thread = Some(
+            thread::Builder::new()
+                .name("tickwire-quic".into())
+                .spawn(run)?,
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop.send_replace(true);
+        if let Some(thread) = self.thread.take()
+            && thread.join().is_err()
+        {
+            tracing::error!("the QUIC thread panicked");
+        }
+    }
+}
+
+/// A runtime whose drop does not wait for blocking tasks. So a slow name lookup cannot hold it up,
+/// and it may be dropped inside another runtime.
+struct DetachingRuntime(Option<Runtime>);
+
+impl DetachingRuntime {
+    fn get(&self) -> &Runtime {
+        self.0.as_ref().expect("only the drop takes it")
+    }
+}
+
+impl Drop for DetachingRuntime {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
