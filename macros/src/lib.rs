@@ -14,6 +14,7 @@ mod side;
 #[cfg(test)]
 mod snapshots;
 mod syntax;
+mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -175,4 +176,31 @@ pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     entity::stray("client_only", item.into()).into()
+}
+
+/// Lets a struct or enum be a replicated field, an input or an RPC's argument.
+///
+/// ```ignore
+/// #[derive(Wire)]
+/// pub struct Controls {
+///     #[wire(range = -1.0..=1.0, bits = 8)]
+///     pub walk: Vec2,
+///     #[wire(codec = codecs::Heading)]
+///     pub yaw: f32,
+///     pub jump: Button,
+/// }
+/// ```
+///
+/// Fields and variants are sent by position, so reordering them changes the protocol. The type may
+/// be generic or recursive, but may not borrow.
+///
+/// | Option of `#[wire]` | The field |
+/// |---|---|
+/// | none | is sent as it is; its type is `Wire` |
+/// | `codec = EXPR` | is sent by a constant, such as one of the schema file's `codecs` |
+/// | `range = A..=B` | is held to a range: in `bits = N`, in steps of `step = X`, or else in whole numbers |
+/// | `skip` | is not sent, and arrives as its `Default` |
+#[proc_macro_derive(Wire, attributes(wire))]
+pub fn wire(item: TokenStream) -> TokenStream {
+    wire::derive(item.into()).into()
 }

@@ -1,0 +1,241 @@
+//! Writes the impl of `Wire`.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, GenericParam, Ident, Member};
+
+use super::bounds::Bounds;
+use super::model::{Body, Field, Treatment, Variant};
+
+pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
+    let bounds = Bounds::of(&input.generics, body);
+    let [types, packer, unpacker] = parameters();
+    let name = input.ident.unraw().to_string();
+    let arguments = generic_arguments(input, &bounds);
+    let (definition, pack, unpack) = match body {
+        Body::Struct(fields) => expand_struct(fields),
+        Body::Enum(variants) => expand_enum(variants),
+    };
+    // A closure that has no use for its argument leaves it unnamed.
+    let sends_fields = body.fields().into_iter().any(is_sent);
+    let has_tag = matches!(body, Body::Enum(variants) if !variants.is_empty());
+    let named_if = |used: bool, name: &Ident| if used { quote!(#name) } else { quote!(_) };
+    let inner_types = named_if(sends_fields, &types);
+    let inner_packer = named_if(sends_fields || has_tag, &packer);
+    let inner_unpacker = named_if(sends_fields || matches!(body, Body::Enum(_)), &unpacker);
+    let (bind_arguments, arguments) = match arguments.as_slice() {
+        [] => (None, quote!(&[])),
+        _ => {
+            let name = local("arguments");
+            (Some(quote!(let #name = [#(#arguments),*];)), quote!(&#name))
+        }
+    };
+    wire_impl(
+        input,
+        &bounds.predicates,
+        [quote!(#types), quote!(#packer), quote!(#unpacker)],
+        [
+            quote! {
+                #bind_arguments
+                #types.define::<Self>(#name, #arguments, |#inner_types| #definition)
+            },
+            quote!(#packer.nested(|#inner_packer| #pack);),
+            quote!(#unpacker.nested(|#inner_unpacker| #unpack)),
+        ],
+    )
+}
+
+pub fn stub(input: &DeriveInput) -> TokenStream {
+    let body = quote!(::core::unreachable!());
+    wire_impl(
+        input,
+        &[quote!(Self: 'static)],
+        [quote!(_), quote!(_), quote!(_)],
+        [body.clone(), body.clone(), body],
+    )
+}
+
+fn wire_impl(
+    input: &DeriveInput,
+    predicates: &[TokenStream],
+    [types, packer, unpacker]: [TokenStream; 3],
+    [shape, pack, unpack]: [TokenStream; 3],
+) -> TokenStream {
+    let name = &input.ident;
+    let (parameters, arguments, own_clause) = input.generics.split_for_impl();
+    let own: Vec<_> = own_clause.iter().flat_map(|it| &it.predicates).collect();
+    let clause = (!own.is_empty() || !predicates.is_empty())
+        .then(|| quote!(where #(#own,)* #(#predicates,)*));
+    quote! {
+        #[automatically_derived]
+        impl #parameters ::tickwire::Wire for #name #arguments #clause {
+            fn shape(#types: &mut ::tickwire::__private::Types) -> ::tickwire::__private::Shape {
+                #shape
+            }
+
+            #[inline]
+            fn pack(&self, #packer: &mut ::tickwire::__private::Packer) {
+                #pack
+            }
+
+            #[inline]
+            fn unpack(
+                #unpacker: &mut ::tickwire::__private::Unpacker<'_>,
+            ) -> ::core::result::Result<Self, ::tickwire::__private::Malformed> {
+                #unpack
+            }
+        }
+    }
+}
+
+/// A variable that the user's codec expressions cannot see.
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+fn parameters() -> [Ident; 3] {
+    ["types", "packer", "unpacker"].map(local)
+}
+
+/// The text of each generic argument that affects the encoding, for the type's name.
+fn generic_arguments(input: &DeriveInput, bounds: &Bounds<'_>) -> Vec<TokenStream> {
+    let [types, ..] = parameters();
+    let values = input.generics.params.iter().filter_map(|it| match it {
+        GenericParam::Type(ty) if bounds.sent.contains(&&ty.ident) => {
+            let name = &ty.ident;
+            Some(quote!(<#name as ::tickwire::Wire>::shape(#types)))
+        }
+        GenericParam::Const(constant) => {
+            let name = &constant.ident;
+            Some(quote!(#name))
+        }
+        _ => None,
+    });
+    values
+        .map(|value| quote!(::std::string::ToString::to_string(&#value)))
+        .collect()
+}
+
+/// The expressions that define, pack and unpack a struct.
+fn expand_struct(fields: &[Field<'_>]) -> (TokenStream, TokenStream, TokenStream) {
+    let described = describe(fields);
+    let packs = fields.iter().filter_map(|field| {
+        let member = &field.member;
+        pack(field, quote!(&self.#member))
+    });
+    let values = unpack(fields);
+    (
+        quote!(::tickwire::__private::Definition::Struct(
+            ::std::vec![#described]
+        )),
+        quote!({ #(#packs)* }),
+        quote!(::core::result::Result::Ok(Self { #values })),
+    )
+}
+
+/// The expressions that define, pack and unpack an enum.
+fn expand_enum(variants: &[Variant<'_>]) -> (TokenStream, TokenStream, TokenStream) {
+    let [_, packer, unpacker] = parameters();
+    let (mut definitions, mut packs, mut unpacks) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, Variant { name, fields }) in variants.iter().enumerate() {
+        let tag = Literal::usize_unsuffixed(position);
+        let text = name.unraw().to_string();
+        let described = describe(fields);
+        definitions.push(quote!(::tickwire::__private::Variant::new(#text, [#described])));
+
+        let sent = || fields.iter().filter(|field| is_sent(field));
+        let members = sent().map(|field| &field.member);
+        let bindings = sent().map(binding);
+        let calls = sent().filter_map(|field| pack(field, binding(field)));
+        packs.push(quote! {
+            Self::#name { #(#members: #bindings,)* .. } => {
+                #packer.variant(#tag);
+                #(#calls)*
+            }
+        });
+
+        let values = unpack(fields);
+        unpacks.push(quote!(#tag => ::core::result::Result::Ok(Self::#name { #values }),));
+    }
+    // A reference to an empty enum is not itself empty.
+    let subject = if variants.is_empty() {
+        quote!(*self)
+    } else {
+        quote!(self)
+    };
+    (
+        quote!(::tickwire::__private::Definition::Enum(
+            ::std::vec![#(#definitions),*]
+        )),
+        quote!(match #subject { #(#packs)* }),
+        quote!(match #unpacker.variant()? {
+            #(#unpacks)*
+            _ => #unpacker.unknown_variant(),
+        }),
+    )
+}
+
+fn is_sent(field: &Field<'_>) -> bool {
+    !matches!(field.treatment, Treatment::Skip)
+}
+
+fn field_name(field: &Field<'_>) -> String {
+    match &field.member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+fn binding(field: &Field<'_>) -> TokenStream {
+    let name = local(&format!("field_{}", field.position));
+    quote!(#name)
+}
+
+/// A call of the field's `method`, placed so that an unsuitable type is underlined.
+fn call(field: &Field<'_>, method: &str, arguments: TokenStream) -> Option<TokenStream> {
+    let ty = field.ty;
+    let method = Ident::new(method, ty.span());
+    match &field.treatment {
+        Treatment::Plain => {
+            Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::Wire>::#method(#arguments)))
+        }
+        Treatment::Codec(codec) => {
+            let codec = codec.expression();
+            Some(quote_spanned! {ty.span()=>
+                ::tickwire::codec::Codec::<#ty>::#method(&#codec, #arguments)
+            })
+        }
+        Treatment::Skip => None,
+    }
+}
+
+fn describe(fields: &[Field<'_>]) -> TokenStream {
+    let [types, ..] = parameters();
+    let described = fields.iter().filter_map(|field| {
+        let name = field_name(field);
+        let shape = call(field, "shape", quote!(#types))?;
+        Some(quote!(::tickwire::__private::TypeField::new(#name, #shape)))
+    });
+    quote!(#(#described),*)
+}
+
+fn pack(field: &Field<'_>, value: TokenStream) -> Option<TokenStream> {
+    let [_, packer, _] = parameters();
+    let call = call(field, "pack", quote!(#value, #packer))?;
+    Some(quote!(#call;))
+}
+
+fn unpack(fields: &[Field<'_>]) -> TokenStream {
+    let [.., unpacker] = parameters();
+    let values = fields.iter().map(|field| {
+        let Field { member, ty, .. } = field;
+        let value = match call(field, "unpack", quote!(#unpacker)) {
+            Some(call) => quote!(#call?),
+            None => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
+        };
+        quote!(#member: #value)
+    });
+    quote!(#(#values),*)
+}

@@ -1,0 +1,61 @@
+//! Turns values into bits and back, in two steps.
+//!
+//! A [`Wire`] type or a [`Codec`] packs a value into quantised 32-bit *words* and describes their
+//! [`Shape`]. A [`Form`], compiled from that shape, does all the bit coding. Only the first step
+//! is generic, and the second needs no game code.
+//!
+//! Words suit a coder that subtracts and extrapolates them: zero, `false`, `None` and empty values
+//! pack to zero words, signed values are sign-extended, nearby values give nearby words, and equal
+//! values give equal words.
+
+mod bits;
+mod button;
+pub mod codec;
+mod float;
+mod form;
+mod limits;
+mod packer;
+mod unpacker;
+mod values;
+
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+
+use tickwire_schema::{Shape, Types};
+
+pub(crate) use bits::{BitReader, BitWriter, golomb_len, unzigzag, zigzag};
+pub use button::Button;
+pub use codec::Codec;
+pub(crate) use form::{Form, Lane};
+pub use limits::Malformed;
+pub(crate) use limits::{Rules, ValueLimits, Violation};
+pub(crate) use packer::PackFlags;
+pub use packer::Packer;
+pub use unpacker::Unpacker;
+
+/// A type that can be a replicated field, an input or an RPC's argument.
+///
+/// Numbers, strings, options, tuples, arrays, the standard collections and glam's types have it
+/// already. Derive it for your own structs and enums. For a type from another crate, use the
+/// [`Serde`](codec::Serde) codec.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent over the network",
+    label = "this type does not implement `Wire`",
+    note = "if the type is yours, add `#[derive(Wire)]` to it",
+    note = "if it implements serde's traits, add `codec = tickwire::codec::Serde` to the field"
+)]
+pub trait Wire: Sized + 'static {
+    /// The layout of the words. Structs and enums that it mentions are added to `types`.
+    #[doc(hidden)]
+    fn shape(types: &mut Types) -> Shape;
+
+    /// Appends the value's words.
+    #[doc(hidden)]
+    fn pack(&self, packer: &mut Packer);
+
+    /// Builds a value from the next words, which may come from anyone.
+    #[doc(hidden)]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Result<Self, Malformed>;
+}

@@ -1,0 +1,69 @@
+//! Any serde type, through bitcode.
+
+mod guard;
+mod probe;
+
+use std::panic::{self, AssertUnwindSafe};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tickwire_schema::{Shape, Types};
+
+use super::Codec;
+use crate::wire::{Malformed, Packer, Rules, Unpacker, Violation};
+
+/// Sends any type that implements serde's `Serialize` and `Deserialize`, in bitcode's format.
+///
+/// Use it for types from other crates, and for large values that seldom change. The protocol's
+/// fingerprint cannot see inside such a value. The format does not describe itself, so a value that
+/// relies on `untagged`, `tag`, `flatten` or `skip_serializing_if` is refused when it is sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Serde;
+
+impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
+    fn shape(&self, _: &mut Types) -> Shape {
+        Shape::Serde
+    }
+
+    fn pack(&self, value: &T, packer: &mut Packer) {
+        match contain_panic(|| serialize(value, packer)) {
+            Ok(bytes) => packer.bytes(&bytes),
+            Err(violation) => packer.refuse(violation),
+        }
+    }
+
+    fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<T, Malformed> {
+        let bytes = unpacker.bytes()?;
+        let rules = unpacker.rules();
+        let (value, memory) = contain_panic(|| guard::deserialize(&bytes, rules))?;
+        unpacker.allocate(1, memory)?;
+        Ok(value)
+    }
+}
+
+/// The bytes of `value`, once they have been read back as the receiver will read them.
+fn serialize<T: Serialize + DeserializeOwned>(
+    value: &T,
+    packer: &mut Packer,
+) -> Result<Vec<u8>, Violation> {
+    let limits = packer.limits();
+    packer.flags.non_finite |= probe::inspect(value, limits)?.non_finite;
+    let bytes = bitcode::serialize(value).map_err(unserializable)?;
+    if bytes.len() > limits.bytes {
+        return Err(Violation::TooLarge { bytes: bytes.len() });
+    }
+    let finite = false;
+    let (_, memory) = guard::deserialize::<T>(&bytes, Rules { limits, finite })?;
+    packer.allocate(1, memory);
+    Ok(bytes)
+}
+
+/// Runs the serde code of a foreign type, which may panic on data that it does not expect.
+fn contain_panic<T>(run: impl FnOnce() -> Result<T, Violation>) -> Result<T, Violation> {
+    panic::catch_unwind(AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(unserializable("its serde implementation panicked")))
+}
+
+fn unserializable(reason: impl ToString) -> Violation {
+    Violation::Unserializable(reason.to_string())
+}

@@ -1,0 +1,115 @@
+//! Collects the words of values, and notes what went wrong on the way.
+
+use std::mem;
+
+use super::limits::{Meter, ValueLimits, Violation};
+
+/// What packing met since the flags were last taken.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct PackFlags {
+    /// A value was outside its codec's range.
+    pub clamped: bool,
+    /// A quantising codec or a serde value met NaN or an infinity.
+    pub non_finite: bool,
+    /// A value may not be sent. Its words are incomplete and must not be used.
+    pub refused: Option<Violation>,
+}
+
+/// The words that values are packed into.
+#[derive(Debug, Default)]
+pub struct Packer {
+    pub(super) words: Vec<u32>,
+    pub(super) flags: PackFlags,
+    meter: Meter,
+}
+
+impl Packer {
+    pub(crate) fn new(limits: ValueLimits) -> Self {
+        Self {
+            meter: Meter::new(limits),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    /// Drops the words. The flags stay until they are taken.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.words.clear();
+    }
+
+    #[inline]
+    pub(crate) fn word(&mut self, word: u32) {
+        self.words.push(word);
+    }
+
+    #[inline]
+    pub(crate) fn take_flags(&mut self) -> PackFlags {
+        mem::take(&mut self.flags)
+    }
+
+    /// Appends the position of an enum's variant.
+    #[inline]
+    pub fn variant(&mut self, position: u32) {
+        self.word(position);
+    }
+
+    /// Packs the contents of a struct, enum or collection, unless they are nested too deeply.
+    #[inline]
+    pub fn nested(&mut self, pack: impl FnOnce(&mut Self)) {
+        if self.meter.enter() {
+            pack(self);
+            self.meter.leave();
+        } else {
+            self.refuse(Violation::TooDeep);
+        }
+    }
+
+    /// Appends a length and a word for each byte.
+    pub(super) fn bytes(&mut self, bytes: &[u8]) {
+        if bytes.len() > self.limits().bytes {
+            return self.refuse(Violation::TooLarge { bytes: bytes.len() });
+        }
+        if self.length(bytes.len(), 1) {
+            self.words.extend(bytes.iter().map(|&byte| u32::from(byte)));
+        }
+    }
+
+    /// Appends the length of a collection whose elements take `size` bytes each, if it may be sent.
+    #[inline]
+    pub(super) fn length(&mut self, count: usize, size: usize) -> bool {
+        let Ok(word) = u32::try_from(count) else {
+            self.refuse(Violation::TooLarge { bytes: count });
+            return false;
+        };
+        self.word(word);
+        self.allocate(count, size)
+    }
+
+    /// Whether the receiver will allocate `count` more values of `size` bytes.
+    #[inline]
+    pub(super) fn allocate(&mut self, count: usize, size: usize) -> bool {
+        self.meter
+            .allocate(count, size)
+            .map_err(|bytes| self.refuse(Violation::TooLarge { bytes }))
+            .is_ok()
+    }
+
+    pub(super) fn limits(&self) -> ValueLimits {
+        self.meter.limits
+    }
+
+    #[cold]
+    pub(super) fn refuse(&mut self, violation: Violation) {
+        self.flags.refused.get_or_insert(violation);
+    }
+}

@@ -1,0 +1,93 @@
+//! Hands out words that may come from anyone.
+
+use super::limits::{Malformed, Meter, Rules};
+
+/// The words that values are unpacked from.
+#[derive(Debug)]
+pub struct Unpacker<'a> {
+    words: &'a [u32],
+    finite: bool,
+    meter: Meter,
+}
+
+impl<'a> Unpacker<'a> {
+    #[inline]
+    pub(crate) fn new(words: &'a [u32], rules: Rules) -> Self {
+        Self {
+            words,
+            finite: rules.finite,
+            meter: Meter::new(rules.limits),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn word(&mut self) -> Result<u32, Malformed> {
+        let (&word, rest) = self.words.split_first().ok_or(Malformed::CUT_SHORT)?;
+        self.words = rest;
+        Ok(word)
+    }
+
+    /// Takes the position of an enum's variant.
+    #[inline]
+    pub fn variant(&mut self) -> Result<u32, Malformed> {
+        self.word()
+    }
+
+    /// The error for a position at which an enum has no variant.
+    pub fn unknown_variant<T>(&self) -> Result<T, Malformed> {
+        Err(Malformed::UNKNOWN_VARIANT)
+    }
+
+    /// Unpacks the contents of a struct, enum or collection, unless they are nested too deeply.
+    #[inline]
+    pub fn nested<T>(
+        &mut self,
+        unpack: impl FnOnce(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<T, Malformed> {
+        if !self.meter.enter() {
+            return Err(Malformed::TOO_DEEP);
+        }
+        let value = unpack(self);
+        self.meter.leave();
+        value
+    }
+
+    /// Takes a length and a word for each byte.
+    pub(super) fn bytes(&mut self) -> Result<Vec<u8>, Malformed> {
+        let count = self.length(1)?;
+        if count > self.meter.limits.bytes {
+            return Err(Malformed::TOO_LARGE);
+        }
+        let split = self.words.split_at_checked(count);
+        let (words, rest) = split.ok_or(Malformed::CUT_SHORT)?;
+        self.words = rest;
+        if words.iter().any(|&word| word > 0xff) {
+            return Err(Malformed::OUT_OF_RANGE);
+        }
+        Ok(words.iter().map(|&word| word as u8).collect())
+    }
+
+    /// Takes the length of a collection whose elements take `size` bytes each.
+    #[inline]
+    pub(super) fn length(&mut self, size: usize) -> Result<usize, Malformed> {
+        let count = self.word()? as usize;
+        self.allocate(count, size)?;
+        Ok(count)
+    }
+
+    /// Asks leave to allocate `count` values of `size` bytes.
+    #[inline]
+    pub(super) fn allocate(&mut self, count: usize, size: usize) -> Result<(), Malformed> {
+        self.meter
+            .allocate(count, size)
+            .map_err(|_| Malformed::TOO_LARGE)
+    }
+
+    #[inline]
+    pub(super) fn rules(&self) -> Rules {
+        Rules {
+            limits: self.meter.limits,
+            finite: self.finite,
+        }
+    }
+}

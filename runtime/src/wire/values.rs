@@ -1,0 +1,8 @@
+//! `Wire` for the types of the standard library and of glam.
+
+mod containers;
+mod maps;
+mod maths;
+mod scalars;
+
+pub(super) use containers::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};
