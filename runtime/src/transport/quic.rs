@@ -1,7 +1,7 @@
 //! QUIC over UDP, on a thread of its own.
 //!
 //! The game's thread only moves bytes to and from queues. Each numbered stream is one
-//! unidirectional QUIC stream, and a farewell travels on one more; [`framing`] has their format.
+//! unidirectional QUIC stream, and a farewell travels on others; [`framing`] has their format.
 
 #![expect(
     clippy::disallowed_methods,

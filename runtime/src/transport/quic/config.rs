@@ -31,8 +31,11 @@ const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(50);
 
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 
-/// One stream is for the farewell. The other lets a number past the limit arrive and be refused.
-const SPARE_STREAMS: u32 = 2;
+/// How many times a farewell may be sent, each on a stream of its own.
+pub(super) const FAREWELL_COPIES: u32 = 4;
+
+/// Streams for the farewell, and one so that a number past the limit can arrive and be refused.
+const SPARE_STREAMS: u32 = FAREWELL_COPIES + 1;
 
 /// How many first packets may wait for the accepting task, and the bytes held for each.
 const MAX_WAITING_ATTEMPTS: usize = 1024;

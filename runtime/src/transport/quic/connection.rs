@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use super::config::FAREWELL_COPIES;
 use super::datagrams::DatagramQueue;
 use super::framing::{self, Farewell};
 use super::mailbox::{Batch, Command, Commands, Mailbox};
@@ -20,6 +21,10 @@ use crate::transport::{CLOSE_LINGER, Closure, Incoming};
 
 /// How long a dropped transport waits for its farewells to be confirmed.
 const DROP_LINGER: Duration = Duration::from_secs(1);
+
+/// How often an unconfirmed farewell is sent again. QUIC's own repeats are too slow to count on
+/// within [`DROP_LINGER`].
+const FAREWELL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Returns when the connection is over, which is soon after the stop signal at the latest.
 pub(super) async fn run(
@@ -106,8 +111,16 @@ impl Sender {
             messages: self.messages,
             bytes,
         };
-        self.writers
-            .spawn(write_farewell(self.connection.clone(), farewell));
+        let mut copies = JoinSet::new();
+        for copy in 0..FAREWELL_COPIES {
+            copies.spawn(write_farewell(
+                self.connection.clone(),
+                farewell.encode(),
+                FAREWELL_INTERVAL * copy,
+            ));
+        }
+        copies.join_next().await;
+        drop(copies);
         while self.writers.join_next().await.is_some() {}
     }
 }
@@ -130,10 +143,11 @@ async fn write_messages(
     finish(stream).await
 }
 
-async fn write_farewell(connection: Connection, farewell: Farewell) -> Option<()> {
+async fn write_farewell(connection: Connection, farewell: Vec<u8>, delay: Duration) -> Option<()> {
+    sleep(delay).await;
     let mut stream = connection.open_uni().await.ok()?;
     stream.set_priority(1).ok()?;
-    stream.write_all(&farewell.encode()).await.ok()?;
+    stream.write_all(&farewell).await.ok()?;
     finish(stream).await
 }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use quinn::Connection;
+use quinn::{Connection, ConnectionStats};
 
 use super::config::{DATAGRAM_BUFFER_BYTES, PACKET_BYTES};
 
@@ -26,6 +26,9 @@ const MAX_LAG: Duration = Duration::from_millis(50);
 /// The oldest are dropped while more than this waits.
 const MAX_QUEUED_BYTES: usize = 128 * 1024;
 
+/// Streams count as having their turn for this long after quinn last sent any of their data.
+const STREAM_TURN: Duration = Duration::from_millis(250);
+
 /// How often waiting datagrams are tried again.
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
@@ -37,6 +40,8 @@ pub(super) struct DatagramQueue {
     credited: Instant,
     /// The space in quinn's buffer when it is empty, which is the most that was seen.
     empty_space: usize,
+    /// How many stream frames quinn has sent, and when that was seen to rise.
+    stream_frames: (u64, Instant),
 }
 
 impl DatagramQueue {
@@ -47,6 +52,7 @@ impl DatagramQueue {
             credit: f64::INFINITY,
             credited: Instant::now(),
             empty_space: 0,
+            stream_frames: (0, Instant::now()),
         }
     }
 
@@ -76,7 +82,10 @@ impl DatagramQueue {
         if self.queue.is_empty() {
             return;
         }
-        let path = connection.stats().path;
+        let ConnectionStats { path, frame_tx, .. } = connection.stats();
+        if frame_tx.stream != self.stream_frames.0 {
+            self.stream_frames = (frame_tx.stream, now);
+        }
         // quinn keeps the last packet's worth of the window unused.
         let window = path.cwnd.saturating_sub(PACKET_BYTES) as f64;
         let space = connection.datagram_send_buffer_space();
@@ -84,7 +93,7 @@ impl DatagramQueue {
         let mut inside = self.empty_space - space;
 
         // Credit grows only while streams can send, so they get a turn however slow the link is.
-        if inside == 0 {
+        if inside == 0 || now - self.stream_frames.1 < STREAM_TURN {
             let round_trips = (now - self.credited).div_duration_f64(path.rtt.max(RETRY_INTERVAL));
             self.credit += WINDOW_SHARE * window * round_trips;
         }
