@@ -77,7 +77,7 @@ fn named(codec: &Setting, errors: &mut Errors) -> Option<TokenStream> {
             None
         }
         Expr::Path(path) => Some(path.to_token_stream()),
-        other => Some(quote!(const { #other })),
+        other => Some(quote_spanned!(other.span()=> const { #other })),
     }
 }
 

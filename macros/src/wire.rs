@@ -24,3 +24,32 @@ pub fn derive(input: TokenStream) -> TokenStream {
     let stub = expand::stub(&input);
     quote!(#errors #stub)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mistake_is_reported_beside_a_stub() {
+        let output = derive(quote! {
+            #[wire(skip)]
+            enum Order<'a> {
+                #[wire(skip)]
+                Stop,
+                Say(#[wire(skip, codec = Serde)] &'a str, #[wire(skipp)] u8),
+            }
+        })
+        .to_string();
+        for expected in [
+            "not on the whole type",
+            "has no lifetimes",
+            "not on the whole variant",
+            "remove `codec` or `skip`",
+            "unknown option `skipp`",
+            ":: tickwire :: Wire for Order",
+        ] {
+            assert!(output.contains(expected), "no {expected:?} in {output}");
+        }
+        assert_eq!(output.matches("compile_error").count(), 5);
+    }
+}

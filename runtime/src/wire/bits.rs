@@ -1,5 +1,8 @@
 //! Streams of bits. Each value goes lowest bit first, and bytes fill from their lowest bit.
 
+#[cfg(test)]
+mod tests;
+
 use super::Malformed;
 
 /// The bits that one load is sure to give, whatever the position within its first byte.

@@ -15,6 +15,8 @@ mod angle;
 mod ranged;
 mod rotation;
 mod serde;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 use tickwire_schema::{Shape, Types};

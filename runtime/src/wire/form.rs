@@ -12,6 +12,8 @@ mod lanes;
 mod number;
 mod patch;
 mod plain;
+#[cfg(test)]
+mod tests;
 
 use tickwire_schema::{Shape, Types};
 

@@ -4,5 +4,7 @@ mod containers;
 mod maps;
 mod maths;
 mod scalars;
+#[cfg(test)]
+mod tests;
 
 pub(super) use containers::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};

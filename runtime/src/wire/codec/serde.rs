@@ -2,6 +2,8 @@
 
 mod guard;
 mod probe;
+#[cfg(test)]
+mod tests;
 
 use std::panic::{self, AssertUnwindSafe};
 
