@@ -3,11 +3,12 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr, Lit, RangeLimits, UnOp};
+use syn::{Attribute, Expr, Ident, Lit, RangeLimits, Type, UnOp};
 use tickwire_schema::file::{Precision, Scale};
 
 use crate::errors::Errors;
 use crate::options::{Options, Setting, literal};
+use crate::syntax::generate_at;
 
 /// The codec chosen for a field or an argument. The default is `Plain`.
 #[derive(Clone, Default)]
@@ -64,6 +65,18 @@ impl CodecOptions {
         self.0
             .clone()
             .unwrap_or_else(|| quote!(::tickwire::codec::Plain))
+    }
+
+    /// An associated function that gives the codec as one for `ty`. When all uses go through it, a
+    /// type that does not suit its codec is one error, and not one for each use.
+    pub fn accessor(&self, name: &Ident, ty: &Type) -> TokenStream {
+        let codec = self.expression();
+        generate_at! { ty.span() =>
+            #[inline]
+            fn #name() -> &'static impl ::tickwire::__private::Codec<#ty> {
+                &#codec
+            }
+        }
     }
 }
 

@@ -97,6 +97,10 @@ pub fn expand(mut item: ItemImpl, subject: Subject, errors: &mut Errors) -> Toke
         let before = errors.count();
         check::method(method, subject, errors);
         method.is_broken |= errors.count() > before;
+        if method.is_broken {
+            // Left in place, `async` would add an error about the context's elided lifetime.
+            method.item.sig.asyncness = None;
+        }
     }
     check::collisions(&methods, errors);
     expand::block(item, &methods, subject)

@@ -1,6 +1,7 @@
 //! Writes a struct's `Fields` impl.
 
 use proc_macro2::{Literal, TokenStream};
+use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Generics, Ident};
@@ -47,7 +48,10 @@ pub(super) fn implementation(ident: &Ident, fields: &[Field]) -> TokenStream {
         build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
         apply: generate!(#(#updates)* #(#hooks)* ::core::result::Result::Ok(())),
     };
-    frame(ident, &Generics::default(), bodies)
+    let implementation = frame(ident, &Generics::default(), bodies);
+    let codecs = sorted.iter().map(codec);
+    let codecs = (!sorted.is_empty()).then(|| generate!(impl #ident { #(#codecs)* }));
+    generate!(#codecs #implementation)
 }
 
 /// An impl for a type that is refused, so that its uses raise no errors of their own.
@@ -117,39 +121,41 @@ fn names(fields: &[Field], side: Side) -> TokenStream {
     generate!(#(#names),*)
 }
 
+fn codec((field, replicated): &Sent<'_>) -> TokenStream {
+    let accessor = replicated.codec.accessor(&codec_name(field), &field.ty);
+    let cfgs = &field.cfgs;
+    generate!(#cfgs #accessor)
+}
+
+fn codec_name(field: &Field) -> Ident {
+    format_ident!("__tickwire_codec_{}", field.name())
+}
+
 fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let Field { ty, cfgs, .. } = field;
-    let (name, codec) = (field.name(), replicated.codec.expression());
+    let (name, codec) = (field.name(), codec_name(field));
     let interval = Literal::u32_unsuffixed(replicated.interval_ms);
     let add = match replicated.owner {
         Some(_) => generate_at!(ty.span() => add_for_owner),
         None => generate_at!(ty.span() => add),
     };
-    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, &#codec, #interval);)
+    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval);)
 }
 
-fn pack(
-    (
-        Field {
-            ident, ty, cfgs, ..
-        },
-        replicated,
-    ): &Sent<'_>,
-) -> TokenStream {
-    let codec = replicated.codec.expression();
-    generate_at!(ty.span() => #cfgs row.field(&self.#ident, &#codec);)
+fn pack((field, _): &Sent<'_>) -> TokenStream {
+    let Field {
+        ident, ty, cfgs, ..
+    } = field;
+    let codec = codec_name(field);
+    generate_at!(ty.span() => #cfgs row.field(&self.#ident, Self::#codec());)
 }
 
-fn read(
-    (
-        Field {
-            ident, ty, cfgs, ..
-        },
-        replicated,
-    ): &Sent<'_>,
-) -> TokenStream {
-    let codec = replicated.codec.expression();
-    generate_at!(ty.span() => #cfgs #ident: row.field(&#codec)?)
+fn read((field, _): &Sent<'_>) -> TokenStream {
+    let Field {
+        ident, ty, cfgs, ..
+    } = field;
+    let codec = codec_name(field);
+    generate_at!(ty.span() => #cfgs #ident: row.field(Self::#codec())?)
 }
 
 fn default(
@@ -164,12 +170,12 @@ fn update((field, replicated): &Sent<'_>) -> TokenStream {
     let Field {
         ident, ty, cfgs, ..
     } = field;
-    let codec = replicated.codec.expression();
+    let codec = codec_name(field);
     if replicated.on_change.is_some() {
         let change = change(field);
-        generate_at!(ty.span() => #cfgs let #change = row.watch(&mut self.#ident, &#codec)?;)
+        generate_at!(ty.span() => #cfgs let #change = row.watch(&mut self.#ident, Self::#codec())?;)
     } else {
-        generate_at!(ty.span() => #cfgs row.update(&mut self.#ident, &#codec)?;)
+        generate_at!(ty.span() => #cfgs row.update(&mut self.#ident, Self::#codec())?;)
     }
 }
 

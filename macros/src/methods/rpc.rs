@@ -24,7 +24,8 @@ const SHARED: &[&str] = &["cfg", "allow"];
 struct Argument<'a> {
     ident: Ident,
     ty: &'a Type,
-    codec: TokenStream,
+    /// The associated function that gives its codec.
+    codec: Ident,
 }
 
 /// The side on which the body of an RPC to `target` runs.
@@ -35,17 +36,27 @@ pub(super) fn receiving_side(target: Target) -> Side {
     }
 }
 
-/// The stub and the body.
+/// The stub, its arguments' codecs and the body.
 pub(super) fn functions(method: &Method, rpc: &Rpc) -> TokenStream {
     let stub = match rpc.target() {
-        Some(target) if !method.is_broken => stub(method, rpc, target),
+        Some(target) if !method.is_broken => {
+            let (stub, codecs) = (stub(method, target), codecs(method, rpc));
+            generate!(#stub #codecs)
+        }
         _ => lenient_stub(method, rpc),
     };
     let body = body(method);
     generate!(#stub #body)
 }
 
-fn stub(method: &Method, rpc: &Rpc, target: Target) -> TokenStream {
+fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
+    let cfgs = &method.cfgs;
+    let arguments = arguments(method).into_iter().zip(&rpc.codecs);
+    let accessors = arguments.map(|(argument, codec)| codec.accessor(&argument.codec, argument.ty));
+    generate!(#(#cfgs #accessors)*)
+}
+
+fn stub(method: &Method, target: Target) -> TokenStream {
     let ImplItemFn { vis, sig, .. } = &method.item;
     let (attributes, name, id) = (stub_attributes(method), &sig.ident, id(method));
     let (context, call) = match target {
@@ -55,13 +66,13 @@ fn stub(method: &Method, rpc: &Rpc, target: Target) -> TokenStream {
     };
     let peers_parameter = (target == Target::Peers).then(peers_parameter);
     let peers = (target == Target::Peers).then(|| generate!(peers,));
-    let arguments = arguments(method, rpc);
+    let arguments = arguments(method);
     let parameters = arguments
         .iter()
         .map(|Argument { ident, ty, .. }| generate!(#ident: #ty));
     let parameters = peers_parameter.into_iter().chain(parameters);
     let writes = arguments.iter().map(
-        |Argument { ident, ty, codec }| generate_at!(ty.span() => arguments.field(&#ident, &#codec);),
+        |Argument { ident, ty, codec }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
     );
     generate! {
         #(#attributes)*
@@ -156,13 +167,13 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
         .channel
         .as_ref()
         .map_or("Reliable".to_owned(), |it| it.unraw().to_string());
-    let arguments = arguments(method, rpc);
+    let arguments = arguments(method);
     let descriptions = arguments.iter().map(|Argument { ident, ty, codec }| {
         let name = ident.unraw().to_string();
-        generate_at!(ty.span() => arguments.add::<#ty>(#name, &#codec);)
+        generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());)
     });
     let reads = arguments.iter().map(|Argument { ident, ty, codec }| {
-        generate_at!(ty.span() => let #ident = arguments.read(&#codec)?;)
+        generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;)
     });
     let idents = arguments.iter().map(|argument| &argument.ident);
     let call = generate_at!(body.span() => this.#body(cx #(, #idents)*););
@@ -187,17 +198,16 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
     }
 }
 
-fn arguments<'a>(method: &'a Method, rpc: &Rpc) -> Vec<Argument<'a>> {
+fn arguments(method: &Method) -> Vec<Argument<'_>> {
     signature::arguments(&method.item.sig)
-        .zip(&rpc.codecs)
         .enumerate()
-        .map(|(index, (argument, codec))| Argument {
+        .map(|(index, argument)| Argument {
             ident: match &*argument.pat {
                 Pat::Ident(name) if !name.ident.to_string().starts_with('_') => name.ident.clone(),
                 _ => local(&format!("argument_{index}")),
             },
             ty: &argument.ty,
-            codec: codec.expression(),
+            codec: format_ident!("__tickwire_codec_{index}_of_{}", method.name()),
         })
         .collect()
 }
