@@ -1,18 +1,66 @@
 //! Multiplayer for Rust games, in any engine.
+//!
+//! A game annotates plain structs and methods, and keeps one schema file, `net.toml`. A [`Session`]
+//! then keeps every player's entities equal to the server's, and carries their calls and inputs.
+//!
+//! | To | Read |
+//! |---|---|
+//! | declare the game and its entities | [`net_game`], [`net_entity`] |
+//! | send your own types | [`Wire`](trait@Wire), [`codec`] |
+//! | run the main loop | [`Session`], [`Config`], [`Event`] |
+//! | write handlers | [`Cx`], [`ServerCx`], [`ClientCx`], [`World`] |
+//! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
 extern crate self as tickwire;
 
+mod clock;
+mod prediction;
+mod replication;
+mod rpc;
+mod session;
+pub mod testing;
 mod transport;
 mod wire;
+mod world;
 
-pub use tickwire_macros::Wire;
-pub use wire::{Button, Wire, codec};
+pub use glam;
+pub use tickwire_macros::*;
+
+pub use crate::{
+    clock::Tick,
+    session::{Arrival, Config, Session, StartError, Status},
+    transport::{Conditions, Link, Trace, TraceError},
+    wire::{Button, Wire, codec},
+    world::{
+        AccessError, AnyId, ClientCx, Cx, Entity, Event, Game, Id, PeerId, Reason, Role, ServerCx,
+        SpawnError, Stats, Warning, World,
+    },
+};
+
+/// What most files of a game need: `use tickwire::prelude::*`.
+pub mod prelude {
+    pub use glam::{Quat, Vec2, Vec3};
+
+    pub use crate::{
+        AnyId, Button, ClientCx, Config, Cx, Event, Id, Link, PeerId, Reason, Role, ServerCx,
+        Session, Status, Tick, Wire, client_only, net_entity, net_game, on, rpc, server_only,
+    };
+}
 
 /// What generated code needs. It is not part of the public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use tickwire_schema::{Definition, Shape, TypeField, Types, Variant};
+    pub use tickwire_schema::{
+        Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant,
+    };
 
-    pub use crate::wire::{Codec, Malformed, Packer, Unpacker};
+    pub use crate::{
+        wire::{Codec, Malformed, Packer, Unpacker},
+        world::{
+            FieldList, Fields, Hook, Member, Methods, NoMethods, PeerHook, Probe, Registry,
+            RowPacker, RowReader, RpcSpec, WithDefault, WithoutDefault, call_clients, call_peers,
+            call_server, has_channel, lists, on_change,
+        },
+    };
 }

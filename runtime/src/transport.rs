@@ -18,8 +18,8 @@ use std::time::Duration;
 
 pub use link::{Conditions, Link, Trace, TraceError};
 #[cfg(feature = "quic")]
-pub(crate) use quic::{LinkControl, QuicTransport};
-pub(crate) use sim::{Carries, SimNetwork, SimPacket, SimTransport};
+pub(crate) use quic::QuicTransport;
+pub(crate) use sim::{Carries, SimNetwork, SimPacket};
 pub use sim::{Direction, Verdict};
 
 /// The largest datagram that every transport carries. QUIC guarantees 1162 bytes.

@@ -9,6 +9,6 @@ pub mod spelling;
 
 pub use protocol::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Field, Limits, Protocol, Rpc,
-    Target, diff, rpc_id,
+    Target, diff, hash, rpc_id,
 };
 pub use shape::{Definition, Field as TypeField, Grid, Shape, Types, Variant};

@@ -156,8 +156,13 @@ impl Default for Limits {
 impl Protocol {
     /// The hash of [`Self::description`]. Two builds play together only if theirs are equal.
     pub fn fingerprint(&self) -> u64 {
-        xxh64(self.description().as_bytes(), 0)
+        hash(&self.description())
     }
+}
+
+/// The one hash that the protocol uses: xxh64 with a seed of zero.
+pub fn hash(text: &str) -> u64 {
+    xxh64(text.as_bytes(), 0)
 }
 
 /// The number that names an RPC on the wire: the low half of the xxh64 of `name(A,B)`.
@@ -166,5 +171,5 @@ impl Protocol {
 pub fn rpc_id(name: &str, argument_types: impl IntoIterator<Item = impl AsRef<str>>) -> u32 {
     let types: Vec<_> = argument_types.into_iter().collect();
     let types: Vec<_> = types.iter().map(AsRef::as_ref).collect();
-    xxh64(format!("{name}({})", types.join(",")).as_bytes(), 0) as u32
+    hash(&format!("{name}({})", types.join(","))) as u32
 }

@@ -1,0 +1,37 @@
+//! Keeps each client's entities equal to the server's.
+//!
+//! Entities of one type sit in *blocks* of 64 slots. Whenever state is sent, the [`Publisher`]
+//! records a *frame* of each block that changed. A client is sent a *chunk*: the newest frame, as a
+//! delta from frames that it has acknowledged. Spawns, despawns and changes of owner are
+//! [`Change`]s on the ordered stream, and carry the entity's row, so an entity that never changes
+//! appears in no chunk. The [`Replica`] stores what arrives and shows it when it is due.
+//!
+//! Every client shares the blocks of the observers' view. Where an owner is sent more, it has
+//! private blocks that hold all that it sees of those entities, so their updates stay atomic.
+
+mod block;
+mod change;
+mod chunk;
+mod columns;
+mod delivery;
+mod publisher;
+mod replica;
+mod seat;
+mod subscriber;
+mod subset;
+
+pub(crate) use self::{
+    change::Change,
+    publisher::Publisher,
+    replica::Replica,
+    subscriber::{Outlet, Subscriber},
+};
+use crate::world::Blueprint;
+
+/// How many frames of a block both sides keep: a little over a second's worth.
+///
+/// A client holds a subset of the server's frames, so a frame that it acknowledged and that the
+/// server still has is one that the client still has.
+fn frames_kept(blueprint: &Blueprint) -> usize {
+    (blueprint.protocol.send_rate as usize * 5 / 4).max(16)
+}

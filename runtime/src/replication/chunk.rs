@@ -1,0 +1,235 @@
+//! Codes rows of a frame against frames that the client has. Each chunk decodes alone.
+//!
+//! A row is *kept* if the base frame has the same occupant, and *fresh* otherwise. A kept row that
+//! differs from the base has *moved*.
+
+use super::{
+    columns::{self, Prediction},
+    seat::BlockId,
+    subset,
+};
+use crate::{
+    clock::Tick,
+    wire::{BitReader, BitWriter, Form, Malformed, Rules},
+    world::{Blob, Blueprint, Frame, Layout, Slots, Track, each_slot, read_u32, same_words},
+};
+
+/// A fresh row with more words than this in its blobs goes on the stream, where it is a delta from
+/// its spawn.
+const MAX_FRESH_BLOB_WORDS: usize = 32;
+/// So does a moved row whose blobs changed by more bits than this.
+const MAX_MOVED_BLOB_BITS: usize = 4096;
+
+/// The acknowledged frames that a chunk is coded against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Baseline {
+    pub(super) tick: Tick,
+    /// The rows that the client is known to have of it, unless that is all of them.
+    pub(super) only: Option<Slots>,
+    /// An earlier frame, all of which the client has, to extrapolate from.
+    pub(super) older: Option<Tick>,
+}
+
+/// A chunk, ready for any client that has its baseline.
+#[derive(Debug, Default)]
+pub(super) struct Chunk {
+    pub(super) baseline: Option<Baseline>,
+    /// The rows that were asked for.
+    pub(super) rows: Slots,
+    /// Those of them that it leaves out, as too large for a datagram.
+    pub(super) heavy: Slots,
+    pub(super) bits: BitWriter,
+    blob_bits: BitWriter,
+}
+
+impl Chunk {
+    /// Encodes `self.rows` of the track's newest frame, for a packet of tick `now`.
+    pub(super) fn encode(&mut self, blueprint: &Blueprint, id: BlockId, track: &Track, now: Tick) {
+        let layout = id.layout(blueprint);
+        let frame = track
+            .newest()
+            .expect("a block is sent because it has a frame");
+        let base = self.baseline.and_then(|baseline| track.at(baseline.tick));
+        let older = self.baseline.and_then(|baseline| track.at(baseline.older?));
+        let only = self.baseline.and_then(|baseline| baseline.only);
+
+        let held = base.map_or(0, |base| only.unwrap_or(base.streamed));
+        let kept = base.map_or(0, |base| frame.same_occupants(base, self.rows & held));
+        let differs = |&slot: &usize| base.is_some_and(|base| frame.row(slot) != base.row(slot));
+        let moved = each_slot(kept)
+            .filter(differs)
+            .fold(0, |set, slot| set | 1 << slot);
+        let fresh = self.rows & !kept;
+        self.heavy = self.encode_blobs(layout, frame, base, moved, fresh);
+        let [kept, moved, fresh] = [kept, moved, fresh].map(|rows| rows & !self.heavy);
+
+        let out = &mut self.bits;
+        out.clear();
+        id.write(blueprint, out);
+        let sends =
+            |later: Tick, earlier: &Frame| later.since(earlier.tick) / blueprint.send_interval;
+        out.golomb(sends(now, frame), 0);
+        out.bit(base.is_some());
+        if let Some(base) = base {
+            out.golomb(sends(frame.tick, base) - 1, 1);
+            out.golomb(older.map_or(0, |older| sends(base.tick, older)), 1);
+            out.bit(only.is_some());
+            subset::write(kept, only.map_or(held, |_| Slots::MAX), out);
+            subset::write(moved, kept, out);
+        }
+        subset::write(!kept & !fresh, !kept, out);
+        each_slot(fresh).for_each(|slot| out.golomb(frame.epoch(slot).unwrap_or(0).into(), 1));
+        if let Some(base) = base {
+            let prediction =
+                Prediction::new(frame, base, older.map(|older| (older, older.streamed)));
+            columns::write(&layout.lanes, frame, moved, prediction, out);
+        }
+        columns::write(&layout.lanes, frame, fresh, Prediction::default(), out);
+        out.append(&self.blob_bits);
+    }
+
+    /// Encodes the blobs of the rows that are light enough, and returns the others.
+    fn encode_blobs(
+        &mut self,
+        layout: &Layout,
+        frame: &Frame,
+        base: Option<&Frame>,
+        moved: Slots,
+        fresh: Slots,
+    ) -> Slots {
+        let (out, mut heavy) = (&mut self.blob_bits, 0);
+        out.clear();
+        if layout.blobs.is_empty() {
+            return heavy;
+        }
+        for slot in each_slot(moved | fresh) {
+            let (start, blobs) = (out.len(), frame.row(slot).blobs);
+            let base = base
+                .filter(|_| moved >> slot & 1 == 1)
+                .map(|base| base.row(slot).blobs);
+            let words = || blobs.iter().map(|blob| blob.len()).sum::<usize>();
+            let is_light = (base.is_some() || words() <= MAX_FRESH_BLOB_WORDS) && {
+                write_blobs(&layout.blobs, blobs, base, out);
+                out.len() - start <= MAX_MOVED_BLOB_BITS
+            };
+            if !is_light {
+                out.truncate(start);
+                heavy |= 1 << slot;
+            }
+        }
+        heavy
+    }
+}
+
+/// Decodes the chunk after a block's id, in a packet of tick `now`.
+///
+/// Returns `None` if its baseline is gone, which only happens to a packet that is very late.
+pub(super) fn decode(
+    blueprint: &Blueprint,
+    id: BlockId,
+    track: &mut Track,
+    now: Tick,
+    input: &mut BitReader<'_>,
+) -> Result<Option<Frame>, Malformed> {
+    let layout = id.layout(blueprint);
+    let mut frame = track.blank(layout, sends_before(blueprint, now, input.golomb(0)?)?);
+    let (mut kept, mut moved, mut prediction) = (0, 0, Prediction::default());
+    if input.bit()? {
+        let base = sends_before(blueprint, frame.tick, input.golomb(1)?.saturating_add(1))?;
+        let older = sends_before(blueprint, base, input.golomb(1)?)?;
+        let (Some(base), Some(older)) = (track.at(base), track.at(older)) else {
+            return Ok(None);
+        };
+        kept = subset::read(
+            if input.bit()? {
+                Slots::MAX
+            } else {
+                base.filled
+            },
+            input,
+        )?;
+        if kept & !base.filled != 0 {
+            return Err(Malformed("a chunk keeps a row that its baseline lacks"));
+        }
+        moved = subset::read(kept, input)?;
+        frame.copy_rows(base);
+        frame.filled = kept;
+        let older = (older.tick != base.tick).then_some((older, older.filled));
+        prediction = Prediction::new(&frame, base, older);
+    }
+    let fresh = !kept & !subset::read(!kept, input)?;
+    for slot in each_slot(fresh) {
+        frame.fill(slot, read_u32(input, 1)?);
+    }
+    columns::read(&layout.lanes, &mut frame, moved, prediction, input)?;
+    columns::read(
+        &layout.lanes,
+        &mut frame,
+        fresh,
+        Prediction::default(),
+        input,
+    )?;
+    if !layout.blobs.is_empty() {
+        for slot in each_slot(moved | fresh) {
+            let (blobs, is_delta) = (frame.blobs_mut(slot), moved >> slot & 1 == 1);
+            read_blobs(
+                &layout.blobs,
+                blobs,
+                is_delta,
+                blueprint.field_rules(),
+                input,
+            )?;
+        }
+    }
+    Ok(Some(frame))
+}
+
+/// The tick on which state was sent, `sends` times before `tick`.
+pub(super) fn sends_before(
+    blueprint: &Blueprint,
+    tick: Tick,
+    sends: u64,
+) -> Result<Tick, Malformed> {
+    let earlier = tick
+        .0
+        .checked_sub(sends.saturating_mul(blueprint.send_interval));
+    earlier
+        .map(Tick)
+        .ok_or(Malformed("a frame is older than the session"))
+}
+
+pub(super) fn write_blobs(
+    forms: &[Form],
+    blobs: &[Blob],
+    base: Option<&[Blob]>,
+    out: &mut BitWriter,
+) {
+    for (index, (form, blob)) in forms.iter().zip(blobs).enumerate() {
+        let base = base.map(|base| &*base[index]);
+        let is_same = base.is_some_and(|base| same_words(base, blob));
+        if base.is_some() {
+            out.bit(is_same);
+        }
+        if !is_same {
+            form.write(blob, base, out);
+        }
+    }
+}
+
+/// Reads into `blobs`, which hold the base values if `is_delta`.
+pub(super) fn read_blobs(
+    forms: &[Form],
+    blobs: &mut [Blob],
+    is_delta: bool,
+    rules: Rules,
+    input: &mut BitReader<'_>,
+) -> Result<(), Malformed> {
+    for (form, blob) in forms.iter().zip(blobs) {
+        if !(is_delta && input.bit()?) {
+            let mut words = Vec::new();
+            form.read(is_delta.then_some(&**blob), input, rules, &mut words)?;
+            *blob = words.into();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,306 @@
+//! A client's side of replication: stores the frames that arrive, and shows each when it is due.
+
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
+
+use super::{
+    Change,
+    change::{Step, Stream, Streamed},
+    chunk, frames_kept,
+    seat::{BlockId, BlockMap, MAX_ENTITIES, Seat, grown},
+};
+use crate::{
+    clock::Tick,
+    wire::{BitReader, Malformed},
+    world::{AnyId, Blueprint, Frame, Row, RowReader, RowRef, SlotIndex, Track, World, same_words},
+};
+
+/// A block holds at most this many times its usual frames, should they all lie in the future.
+const MAX_FRAMES_FACTOR: usize = 4;
+
+/// The server's values that an entity holds.
+#[derive(Debug)]
+struct Shown {
+    seat: Seat,
+    /// The row was the server's on this tick.
+    tick: Tick,
+    row: Row,
+}
+
+#[derive(Debug, Default)]
+struct ReplicaBlock {
+    track: Track,
+    /// The entities that sit here. Two share a slot if one's spawn overtook the other's despawn.
+    occupants: Vec<SlotIndex>,
+}
+
+/// Each update: read what has arrived; show [`Change`]s and frames in the order of their ticks;
+/// then call [`finish`](Self::finish).
+pub(crate) struct Replica {
+    blueprint: Arc<Blueprint>,
+    blocks: BlockMap<ReplicaBlock>,
+    /// By kind and slot.
+    shown: Vec<Vec<Option<Shown>>>,
+    stream: Stream,
+    /// The frames that have not been shown.
+    waiting: BinaryHeap<Reverse<(Tick, BlockId)>>,
+    /// The blocks that gained a frame in this update.
+    arrived: Vec<BlockId>,
+    /// The entities that took a seat in this update, whose frames may have gone by without them.
+    seated: Vec<AnyId>,
+    rows_arrived: u64,
+}
+
+impl Replica {
+    pub(crate) fn new(blueprint: Arc<Blueprint>) -> Self {
+        Self {
+            blocks: BlockMap::default(),
+            shown: blueprint.kinds.iter().map(|_| Vec::new()).collect(),
+            stream: Stream::default(),
+            waiting: BinaryHeap::new(),
+            arrived: Vec::new(),
+            seated: Vec::new(),
+            rows_arrived: 0,
+            blueprint,
+        }
+    }
+
+    /// How many rows have come over the stream in place of a datagram.
+    pub(crate) fn rows_arrived(&self) -> u64 {
+        self.rows_arrived
+    }
+
+    /// Decodes and stores a chunk of a datagram of tick `now`. Returns `false` if it is too old to.
+    pub(crate) fn read_chunk(
+        &mut self,
+        now: Tick,
+        input: &mut BitReader<'_>,
+    ) -> Result<bool, Malformed> {
+        let id = BlockId::read(&self.blueprint, input)?;
+        let track = &mut self.blocks.entry(id).track;
+        let frame = chunk::decode(&self.blueprint, id, track, now, input)?;
+        Ok(frame.map(|frame| self.store(id, frame)).is_some())
+    }
+
+    /// Reads an item of the stream. A row is stored like a chunk; anything else is returned.
+    pub(crate) fn read_change(
+        &mut self,
+        now: Tick,
+        input: &mut BitReader<'_>,
+    ) -> Result<Option<Change>, Malformed> {
+        match self.stream.read(&self.blueprint, now, input)? {
+            Streamed::Change(change) => Ok(Some(change)),
+            Streamed::Row(seat, tick, row) => {
+                let track = &mut self.blocks.entry(seat.block).track;
+                let mut frame = track.blank(seat.block.layout(&self.blueprint), tick);
+                frame.fill(seat.slot, seat.epoch);
+                frame.set_row(seat.slot, row.as_ref());
+                self.store(seat.block, frame);
+                self.rows_arrived += 1;
+                Ok(None)
+            }
+        }
+    }
+
+    fn store(&mut self, id: BlockId, frame: Frame) {
+        self.waiting.push(Reverse((frame.tick, id)));
+        self.arrived.push(id);
+        let track = &mut self.blocks.entry(id).track;
+        track.trim(
+            frames_kept(&self.blueprint) * MAX_FRAMES_FACTOR,
+            Tick(u64::MAX),
+        );
+        track.merge(frame);
+    }
+
+    /// Makes a change of tick `tick` take effect, hooks and all.
+    pub(crate) fn show_change(
+        &mut self,
+        world: &mut World,
+        tick: Tick,
+        change: Change,
+    ) -> Result<(), Malformed> {
+        let Change { id, step, state } = change;
+        match (step, world.find(id), state) {
+            (Step::Spawn(owner), None, Some((seat, row))) => {
+                if world.table(id.kind).slots.len() > MAX_ENTITIES {
+                    return Err(Malformed("there are too many entities"));
+                }
+                let layout = seat.block.layout(&self.blueprint);
+                let source = |field| Some(layout.field(row.as_ref(), field));
+                let mut reader = RowReader::new(&source, self.blueprint.field_rules());
+                let slot = world.build(id, owner, &mut reader)?;
+                *grown(&mut self.shown[usize::from(id.kind)], slot) =
+                    Some(Shown { seat, tick, row });
+                self.blocks.entry(seat.block).occupants.push(slot);
+                self.seated.push(id);
+                world.announce(id);
+            }
+            (Step::Owner(owner), Some(slot), state) => {
+                self.show_state(world, id, slot, tick, state)?;
+                self.seated.push(id);
+                world.set_owner(id, owner);
+                world.settle();
+            }
+            (Step::Despawn, Some(slot), state) => {
+                self.show_state(world, id, slot, tick, state)?;
+                if let Some(shown) = self.shown[usize::from(id.kind)][slot].take() {
+                    self.blocks
+                        .entry(shown.seat.block)
+                        .occupants
+                        .retain(|&other| other != slot);
+                }
+                world.despawn(id);
+            }
+            _ => {
+                return Err(Malformed(
+                    "an entity spawned twice, or changed before its spawn",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings an entity up to `tick`: with the state that a change carries, or else from frames.
+    fn show_state(
+        &mut self,
+        world: &mut World,
+        id: AnyId,
+        slot: SlotIndex,
+        tick: Tick,
+        state: Option<(Seat, Row)>,
+    ) -> Result<(), Malformed> {
+        let (Some((seat, row)), Some(shown)) = (state, &mut self.shown[usize::from(id.kind)][slot])
+        else {
+            return self.catch_up(world, id, tick);
+        };
+        if shown.seat != seat {
+            self.blocks
+                .entry(shown.seat.block)
+                .occupants
+                .retain(|&other| other != slot);
+            self.blocks.entry(seat.block).occupants.push(slot);
+        } else if shown.tick >= tick {
+            return Ok(());
+        }
+        shown.show(world, &self.blueprint, slot, seat, tick, row.as_ref())
+    }
+
+    /// Shows an entity's newest row that is no later than `tick`, unless it holds a later one.
+    pub(crate) fn catch_up(
+        &mut self,
+        world: &mut World,
+        id: AnyId,
+        tick: Tick,
+    ) -> Result<(), Malformed> {
+        let Some(slot) = world.find(id) else {
+            return Ok(());
+        };
+        let Some(shown) = &mut self.shown[usize::from(id.kind)][slot] else {
+            return Ok(());
+        };
+        let track = &self.blocks.entry(shown.seat.block).track;
+        shown.catch_up(world, &self.blueprint, slot, track, tick)
+    }
+
+    /// The tick of the earliest frame that has not been shown.
+    pub(crate) fn next_frame(&self) -> Option<Tick> {
+        self.waiting.peek().map(|next| next.0.0)
+    }
+
+    /// Shows the frames up to `tick`.
+    pub(crate) fn show_frames(&mut self, world: &mut World, until: Tick) -> Result<(), Malformed> {
+        while let Some(&Reverse((tick, id))) = self.waiting.peek().filter(|next| next.0.0 <= until)
+        {
+            self.waiting.pop();
+            let block = self.blocks.entry(id);
+            let Some(frame) = block.track.at(tick) else {
+                continue;
+            };
+            let entities = &mut self.shown[usize::from(id.kind)];
+            for &slot in &block.occupants {
+                if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
+                    && let Some(row) = frame.row_of(shown.seat.slot, shown.seat.epoch)
+                {
+                    shown.show(world, &self.blueprint, slot, shown.seat, tick, row)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings newly seated entities up to the `view`, and this client's own up to what has arrived.
+    pub(crate) fn finish(&mut self, world: &mut World, view: Tick) -> Result<(), Malformed> {
+        const NEWEST: Tick = Tick(u64::MAX);
+        while let Some(id) = self.seated.pop() {
+            let is_own = world.is_owner(world.owner_of(id));
+            self.catch_up(world, id, if is_own { NEWEST } else { view })?;
+        }
+        self.arrived.sort_unstable();
+        self.arrived.dedup();
+        for id in self.arrived.drain(..) {
+            let block = self.blocks.entry(id);
+            for &slot in &block.occupants {
+                if world.is_owner(world.table(id.kind).slots[slot].owner)
+                    && let Some(shown) = &mut self.shown[usize::from(id.kind)][slot]
+                {
+                    shown.catch_up(world, &self.blueprint, slot, &block.track, NEWEST)?;
+                }
+            }
+            block.track.trim(frames_kept(&self.blueprint), view);
+        }
+        Ok(())
+    }
+}
+
+impl Shown {
+    fn catch_up(
+        &mut self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        slot: SlotIndex,
+        track: &Track,
+        until: Tick,
+    ) -> Result<(), Malformed> {
+        let (seat, since) = (self.seat, self.tick);
+        let frames = track
+            .frames()
+            .iter()
+            .rev()
+            .take_while(|frame| frame.tick > since);
+        let newest = (frames.filter(|frame| frame.tick <= until))
+            .find_map(|frame| Some((frame.tick, frame.row_of(seat.slot, seat.epoch)?)));
+        newest.map_or(Ok(()), |(tick, row)| {
+            self.show(world, blueprint, slot, seat, tick, row)
+        })
+    }
+
+    /// Writes the fields in which `row` differs from what the entity holds, and runs their hooks.
+    #[inline]
+    fn show(
+        &mut self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        slot: SlotIndex,
+        seat: Seat,
+        tick: Tick,
+        row: RowRef<'_>,
+    ) -> Result<(), Malformed> {
+        self.tick = tick;
+        if self.seat == seat && self.row.as_ref() == row {
+            return Ok(());
+        }
+        let (before, after) = (
+            self.seat.block.layout(blueprint),
+            seat.block.layout(blueprint),
+        );
+        let old = self.row.as_ref();
+        let changed = |field| {
+            Some(after.field(row, field)).filter(|new| !same_words(new, before.field(old, field)))
+        };
+        let mut reader = RowReader::new(&changed, blueprint.field_rules());
+        world.apply(blueprint, seat.block.kind, slot, &mut reader)?;
+        self.seat = seat;
+        self.row.set(row);
+        Ok(())
+    }
+}

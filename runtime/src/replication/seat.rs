@@ -1,0 +1,129 @@
+//! The names of blocks, and of the places in them.
+
+use crate::{
+    wire::{BitReader, BitWriter, Malformed},
+    world::{AnyId, Blueprint, Layout, SLOTS, Slots, read_u32},
+};
+
+/// The most entities of one type that a client accepts.
+pub(super) const MAX_ENTITIES: usize = 1 << 22;
+
+/// Names a block on one connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct BlockId {
+    pub(super) kind: u16,
+    /// Whether the block holds the owner's view, for this client alone.
+    pub(super) is_private: bool,
+    pub(super) number: u32,
+}
+
+impl BlockId {
+    pub(super) fn layout(self, blueprint: &Blueprint) -> &Layout {
+        blueprint.kind(self.kind).view(self.is_private)
+    }
+
+    pub(super) fn write(self, blueprint: &Blueprint, out: &mut BitWriter) {
+        blueprint.write_kind(self.kind, out);
+        if blueprint.kind(self.kind).owner_view.is_some() {
+            out.bit(self.is_private);
+        }
+        out.golomb(self.number.into(), 0);
+    }
+
+    pub(super) fn read(
+        blueprint: &Blueprint,
+        input: &mut BitReader<'_>,
+    ) -> Result<Self, Malformed> {
+        let kind = blueprint.read_kind(input)?;
+        let is_private = blueprint.kind(kind).owner_view.is_some() && input.bit()?;
+        let number = read_u32(input, 0)?;
+        if number as usize >= MAX_ENTITIES / SLOTS {
+            return Err(Malformed("a block's number is too large"));
+        }
+        Ok(Self {
+            kind,
+            is_private,
+            number,
+        })
+    }
+}
+
+/// One entity's stay in one slot of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Seat {
+    pub(super) block: BlockId,
+    pub(super) slot: usize,
+    pub(super) epoch: u32,
+}
+
+impl Seat {
+    /// The seat at `position`, counting through all the blocks of one kind and view.
+    pub(super) fn at(kind: u16, is_private: bool, position: usize, epoch: u32) -> Self {
+        let block = BlockId {
+            kind,
+            is_private,
+            number: (position / SLOTS) as u32,
+        };
+        let slot = position % SLOTS;
+        Self { block, slot, epoch }
+    }
+
+    /// An entity's seat in the blocks that every client shares.
+    pub(super) fn shared(id: AnyId) -> Self {
+        Self::at(id.kind, false, id.index as usize, id.generation)
+    }
+
+    pub(super) fn position(self) -> usize {
+        self.block.number as usize * SLOTS + self.slot
+    }
+
+    pub(super) fn bit(self) -> Slots {
+        1 << self.slot
+    }
+
+    pub(super) fn write(self, blueprint: &Blueprint, out: &mut BitWriter) {
+        self.block.write(blueprint, out);
+        out.bits(self.slot as u64, SLOTS.ilog2());
+        out.golomb(self.epoch.into(), 1);
+    }
+
+    pub(super) fn read(
+        blueprint: &Blueprint,
+        input: &mut BitReader<'_>,
+    ) -> Result<Self, Malformed> {
+        Ok(Self {
+            block: BlockId::read(blueprint, input)?,
+            slot: input.bits(SLOTS.ilog2())? as usize,
+            epoch: read_u32(input, 1)?,
+        })
+    }
+}
+
+/// A value for each block, found by indexing. It grows on demand.
+#[derive(Debug, Default)]
+pub(super) struct BlockMap<T>(Vec<Vec<T>>);
+
+impl<T: Default> BlockMap<T> {
+    #[inline]
+    pub(super) fn get(&self, id: BlockId) -> Option<&T> {
+        self.0.get(Self::group(id))?.get(id.number as usize)
+    }
+
+    #[inline]
+    pub(super) fn entry(&mut self, id: BlockId) -> &mut T {
+        grown(grown(&mut self.0, Self::group(id)), id.number as usize)
+    }
+
+    fn group(id: BlockId) -> usize {
+        usize::from(id.kind) * 2 + usize::from(id.is_private)
+    }
+}
+
+/// The element at `index`, after adding default ones until there is one.
+#[inline]
+pub(super) fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    if index >= list.len() {
+        list.resize_with(index + 1, T::default);
+    }
+    &mut list[index]
+}

@@ -1,0 +1,151 @@
+//! Calls on the wire, and the checks that the receiver makes before it runs one.
+
+use std::time::Duration;
+
+use tickwire_schema::{Delivery, Target};
+
+use crate::{
+    clock::widen,
+    wire::{BitReader, BitWriter, Malformed},
+    world::{Blueprint, Call, PeerId, Stats, World, bits_to_choose},
+};
+
+/// The bits of its number that a datagram of calls travels with.
+pub(crate) const NUMBER_BITS: u32 = 16;
+/// How far behind the newest datagram of calls another may be, and still be told from a duplicate.
+const DUPLICATE_WINDOW: u64 = 128;
+
+/// Writes a call. An RPC travels as the rank of its id among those of its entity type.
+pub(crate) fn write(blueprint: &Blueprint, call: &Call, out: &mut BitWriter) {
+    blueprint.write_id(call.entity, out);
+    let rpcs = &blueprint.kind(call.entity.kind).rpcs;
+    out.bits(call.rpc as u64, bits_to_choose(rpcs.len()));
+    out.append(&call.encoded);
+}
+
+/// Reads a call that came on the reliable `stream`, or in a datagram.
+pub(crate) fn read(
+    blueprint: &Blueprint,
+    from_client: bool,
+    stream: Option<u8>,
+    input: &mut BitReader<'_>,
+) -> Result<Call, Malformed> {
+    let entity = blueprint.read_id(input)?;
+    let rpcs = &blueprint.kind(entity.kind).rpcs;
+    let rpc = input.bits(bits_to_choose(rpcs.len()))? as usize;
+    let info = rpcs.get(rpc).ok_or(Malformed("an RPC does not exist"))?;
+    if (info.spec.target == Target::Server) != from_client {
+        return Err(Malformed("an RPC was sent in the wrong direction"));
+    }
+    if stream != (info.delivery == Delivery::Reliable).then_some(info.channel) {
+        return Err(Malformed("an RPC came on the wrong channel"));
+    }
+    let mut words = Vec::new();
+    for (_, form) in &info.arguments {
+        form.read(None, input, blueprint.call_rules(from_client), &mut words)?;
+    }
+    Ok(Call {
+        entity,
+        rpc,
+        words,
+        encoded: BitWriter::default(),
+    })
+}
+
+/// Runs a call that `sender` made, or the server if that is `None`. Counts it if it cannot run.
+pub(crate) fn run(
+    world: &mut World,
+    call: &Call,
+    sender: Option<PeerId>,
+    stats: &mut Stats,
+) -> Result<(), Malformed> {
+    let needs_owner = sender.is_some() && call.info(&world.blueprint).spec.require_owner;
+    if needs_owner && world.contains(call.entity) && world.owner_of(call.entity) != sender {
+        stats.calls_refused += 1;
+    } else if !world.run_call(call, sender)? {
+        stats.calls_dropped += 1;
+    }
+    Ok(())
+}
+
+/// Weeds out repeated datagrams of calls, and calls that a sequenced channel has moved past.
+#[derive(Debug, Default)]
+pub(crate) struct Sequencer {
+    newest: u64,
+    /// Bit `n` is set if the datagram `n` before the newest has come.
+    seen: u128,
+    /// For each sequenced channel, the newest datagram that carried one of its calls.
+    newest_by_channel: Vec<u64>,
+}
+
+impl Sequencer {
+    /// Reads the number of a packet of calls, which only a datagram has. `None` for a repeat.
+    pub(crate) fn read_number(
+        &mut self,
+        stream: Option<u8>,
+        input: &mut BitReader<'_>,
+    ) -> Result<Option<u64>, Malformed> {
+        if stream.is_some() {
+            return Ok(Some(0));
+        }
+        let number = widen(input.bits(NUMBER_BITS)?, NUMBER_BITS, self.newest);
+        if number > self.newest {
+            let ahead = u32::try_from(number - self.newest).unwrap_or(u32::MAX);
+            (self.newest, self.seen) = (number, self.seen.checked_shl(ahead).unwrap_or(0));
+        }
+        let behind = self.newest - number;
+        if behind >= DUPLICATE_WINDOW || self.seen >> behind & 1 == 1 {
+            return Ok(None);
+        }
+        self.seen |= 1 << behind;
+        Ok(Some(number))
+    }
+
+    /// Whether a call may run, given its packet's number. Counts one that has been overtaken.
+    pub(crate) fn admit(
+        &mut self,
+        blueprint: &Blueprint,
+        call: &Call,
+        number: Option<u64>,
+        stats: &mut Stats,
+    ) -> bool {
+        let (info, Some(number)) = (call.info(blueprint), number) else {
+            return false;
+        };
+        if info.delivery != Delivery::UnreliableSequenced {
+            return true;
+        }
+        self.newest_by_channel
+            .resize(blueprint.protocol.channels.len(), 0);
+        let newest = &mut self.newest_by_channel[usize::from(info.channel)];
+        *newest = number.max(*newest);
+        stats.calls_dropped += u64::from(*newest != number);
+        *newest == number
+    }
+}
+
+/// How many more calls a client may make. It refills steadily, up to one second's worth.
+#[derive(Debug)]
+pub(crate) struct Allowance {
+    per_second: f64,
+    left: f64,
+    refilled_at: Duration,
+}
+
+impl Allowance {
+    pub(crate) fn new(per_second: u32, now: Duration) -> Self {
+        Self {
+            per_second: per_second.into(),
+            left: per_second.into(),
+            refilled_at: now,
+        }
+    }
+
+    /// Spends one call, if there is one left. A rate of zero is no limit.
+    pub(crate) fn spend(&mut self, now: Duration) -> bool {
+        let elapsed = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now));
+        self.left =
+            (self.left + elapsed.as_secs_f64() * self.per_second).min(self.per_second) - 1.0;
+        self.left >= 0.0 || self.per_second == 0.0
+    }
+}

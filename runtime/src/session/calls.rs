@@ -1,0 +1,88 @@
+//! Batches of outgoing calls: one for each reliable channel, and one for all the unreliable.
+
+use tickwire_schema::Delivery;
+
+use super::packet::{Batch, Tag, write_whole_tick};
+use crate::{
+    clock::Tick,
+    rpc,
+    transport::{ConnectionId, Transport},
+    wire::BitWriter,
+    world::{Blueprint, Call},
+};
+
+/// The Exp-Golomb order of a count of events.
+pub(super) const PLACE_ORDER: u32 = 8;
+
+/// Where a call of the server's belongs on a client's timeline.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub(super) tick: Tick,
+    /// How many events went on the main stream before it.
+    pub(super) after: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct CallBatches {
+    /// By channel.
+    streams: Vec<Batch>,
+    datagrams: Batch,
+    datagram_count: u64,
+    scratch: BitWriter,
+}
+
+impl CallBatches {
+    pub(super) fn new(blueprint: &Blueprint) -> Self {
+        Self {
+            streams: blueprint
+                .protocol
+                .channels
+                .iter()
+                .map(|_| Batch::of_messages())
+                .collect(),
+            datagrams: Batch::of_datagrams(),
+            datagram_count: 0,
+            scratch: BitWriter::default(),
+        }
+    }
+
+    /// Adds a call. Those of one flush must all have the same tick.
+    pub(super) fn push(&mut self, blueprint: &Blueprint, call: &Call, place: Option<Place>) {
+        let item = &mut self.scratch;
+        item.clear();
+        if let Some(place) = place {
+            item.golomb(place.after, PLACE_ORDER);
+        }
+        rpc::write(blueprint, call, item);
+
+        let info = call.info(blueprint);
+        let is_reliable = info.delivery == Delivery::Reliable;
+        let batch = if is_reliable {
+            &mut self.streams[usize::from(info.channel)]
+        } else {
+            &mut self.datagrams
+        };
+        let out = batch.push(item.len(), |header| {
+            Tag::Calls.write(header);
+            if !is_reliable {
+                self.datagram_count += 1;
+                header.bits(self.datagram_count, rpc::NUMBER_BITS);
+            }
+            if let Some(place) = place {
+                write_whole_tick(place.tick, header);
+            }
+        });
+        out.append(item);
+    }
+
+    /// Sends them all. Returns their bytes.
+    pub(super) fn flush(&mut self, transport: &mut dyn Transport, to: ConnectionId) -> u64 {
+        let mut bytes = self
+            .datagrams
+            .drain(|packet| transport.send_datagram(to, packet));
+        for (stream, batch) in self.streams.iter_mut().enumerate() {
+            bytes += batch.drain(|packet| transport.send_message(to, stream as u8, packet));
+        }
+        bytes
+    }
+}

@@ -1,0 +1,240 @@
+//! The client's half of a session: joins, shows what arrives, runs its ticks and reports back.
+
+mod receive;
+
+use std::time::Duration;
+
+use super::{
+    Arrival, Config, Status,
+    acks::Receipts,
+    calls::CallBatches,
+    handshake::Terms,
+    pacing::Pacing,
+    packet::{MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
+    timeline::{Stage, Timeline},
+};
+use crate::{
+    clock::Tick,
+    prediction::InputSender,
+    replication::Replica,
+    rpc::Sequencer,
+    transport::{ConnectionId, Transport},
+    wire::{BitWriter, Malformed},
+    world::{Event, Outgoing, Reason, Stats, World},
+};
+
+pub(super) struct Client {
+    pub(super) world: World,
+    pub(super) status: Status,
+    pub(super) stats: Stats,
+    pub(super) inputs: InputSender,
+    /// The state datagrams of the latest update.
+    pub(super) arrivals: Vec<Arrival>,
+    config: Config,
+    terms: Terms,
+    transport: Box<dyn Transport>,
+    connection: Option<ConnectionId>,
+    /// The whole text of the farewell that is to come.
+    detail: Option<Vec<u8>>,
+    replica: Replica,
+    timeline: Timeline,
+    pacing: Pacing,
+    receipts: Receipts,
+    sequencer: Sequencer,
+    calls: CallBatches,
+    now: Duration,
+    /// When the server was last heard or, until its welcome, when the first update was.
+    heard_at: Option<Duration>,
+    reported_at: Option<Duration>,
+    scratch: BitWriter,
+}
+
+impl Client {
+    pub(super) fn new(world: World, config: Config, transport: Box<dyn Transport>) -> Self {
+        let blueprint = &world.blueprint;
+        Self {
+            status: Status::Connecting,
+            stats: Stats::default(),
+            inputs: InputSender::new(blueprint),
+            arrivals: Vec::new(),
+            terms: Terms::new(blueprint, &config.content),
+            config,
+            transport,
+            connection: None,
+            detail: None,
+            replica: Replica::new(blueprint.clone()),
+            timeline: Timeline::default(),
+            pacing: Pacing::new(blueprint),
+            receipts: Receipts::default(),
+            sequencer: Sequencer::default(),
+            calls: CallBatches::new(blueprint),
+            now: Duration::ZERO,
+            heard_at: None,
+            reported_at: None,
+            scratch: BitWriter::default(),
+            world,
+        }
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        matches!(self.status, Status::Connecting | Status::Joined)
+    }
+
+    pub(super) fn update(&mut self, now: Duration) {
+        self.now = now;
+        if !self.is_active() {
+            return;
+        }
+        if let Err(reason) = self.try_update() {
+            self.disconnect(reason);
+        }
+        self.transport.flush(now);
+    }
+
+    fn try_update(&mut self) -> Result<(), Reason> {
+        self.heard_at.get_or_insert(self.now);
+        self.receive()?;
+        let silence = self.now.saturating_sub(self.heard_at.unwrap_or(self.now));
+        let Some(peer) = self.world.local_peer else {
+            return if silence > self.config.join_timeout {
+                Err(Reason::NoAnswer)
+            } else {
+                Ok(())
+            };
+        };
+        if silence > self.config.timeout {
+            return Err(Reason::TimedOut);
+        }
+
+        let round_trip = self.stats.round_trip;
+        if let Some(position) = self.pacing.server_position(self.now, round_trip) {
+            self.world.server_position = self.world.server_position.max(position);
+        }
+        self.pacing.advance_view(self.now);
+        self.show(Tick::reached_at(self.pacing.view))?;
+        self.world
+            .peers
+            .entry(peer)
+            .and_modify(|me| me.round_trip = Some(round_trip));
+        let input_lag = self.run_ticks()?;
+        self.send(input_lag)
+    }
+
+    fn show(&mut self, view: Tick) -> Result<(), Malformed> {
+        let mut stage = Stage {
+            world: &mut self.world,
+            replica: &mut self.replica,
+            stats: &mut self.stats,
+        };
+        let shown = self.timeline.run(&mut stage, view);
+        if self.timeline.is_ready() {
+            self.status = Status::Joined;
+        }
+        shown
+    }
+
+    /// Runs the ticks that are due. If that stamped an input, returns how many ticks ago it was due.
+    fn run_ticks(&mut self) -> Result<Option<f64>, Malformed> {
+        let position = self.pacing.advance_ticks(self.now);
+        let Some(position) = position.filter(|_| self.status == Status::Joined) else {
+            return Ok(None);
+        };
+        let due = self.world.blueprint.rate.due(self.world.tick, position);
+        let has_input = !due.is_empty() && self.inputs.is_active();
+        for tick in due {
+            self.world.tick = Tick(tick);
+            self.inputs.stamp(&mut self.world)?;
+            self.world.run_tick_hooks();
+        }
+        Ok(has_input.then(|| position - self.world.tick.position()))
+    }
+
+    fn send_hello(&mut self, connection: ConnectionId) {
+        self.connection = Some(connection);
+        self.scratch.clear();
+        self.terms.write_hello(&mut self.scratch);
+        let hello = self.scratch.finish();
+        self.stats.bytes_sent += hello.len() as u64;
+        self.transport.send_message(connection, MAIN_STREAM, hello);
+    }
+
+    fn send(&mut self, input_lag: Option<f64>) -> Result<(), Reason> {
+        let Some(connection) = self.connection else {
+            return Ok(());
+        };
+        self.send_calls(connection);
+        // Acknowledgements wait for the next input, if inputs are flowing.
+        let is_due = input_lag.is_some()
+            || (!self.inputs.is_active() && self.receipts.has_news())
+            || self
+                .reported_at
+                .is_none_or(|last| self.now >= last + PULSE_INTERVAL);
+        if is_due {
+            self.send_report(connection, input_lag.unwrap_or(0.0));
+        }
+        if self.transport.backlog(connection) > self.config.backlog_bytes {
+            return Err(Reason::TooSlow);
+        }
+        Ok(())
+    }
+
+    fn send_calls(&mut self, connection: ConnectionId) {
+        for item in self.world.outbox.drain(..) {
+            if let Outgoing::Call(call, _) = item {
+                self.calls.push(&self.world.blueprint, &call, None);
+            }
+        }
+        self.stats.bytes_sent += self.calls.flush(&mut *self.transport, connection);
+    }
+
+    fn send_report(&mut self, connection: ConnectionId, input_lag: f64) {
+        let (blueprint, out) = (&self.world.blueprint, &mut self.scratch);
+        out.clear();
+        Tag::Report.write(out);
+        out.bits(
+            subticks(blueprint.rate.ticks(self.now) - input_lag).into(),
+            16,
+        );
+        self.receipts.write(self.now, out);
+        out.golomb(self.replica.rows_arrived(), 0);
+        self.inputs.write(blueprint, out);
+        let report = out.finish();
+        self.stats.bytes_sent += report.len() as u64;
+        self.transport.send_datagram(connection, report);
+        self.reported_at = Some(self.now);
+    }
+
+    /// Sends the calls made so far, and the farewell. Runs none of the game's code.
+    pub(super) fn close(&mut self, reason: &Reason) {
+        if let Some(connection) = self.connection.take() {
+            self.send_calls(connection);
+            self.terms.close(&mut *self.transport, connection, reason);
+            self.transport.flush(self.now);
+        }
+    }
+
+    /// Ends the connection, shows what the server had sent, and then empties the world.
+    pub(super) fn disconnect(&mut self, reason: Reason) {
+        if !self.is_active() {
+            return;
+        }
+        self.close(&reason);
+        if !matches!(reason, Reason::Left | Reason::Malformed(_)) {
+            // A fault in what is left changes nothing: the connection is over either way.
+            let _ = self.show(Tick(u64::MAX));
+        }
+        for id in self.world.all_ids().into_iter().rev() {
+            self.world.despawn(id);
+        }
+        self.world.peers.clear();
+        self.world.outbox.clear();
+        self.world
+            .mailbox
+            .events
+            .push(Event::Disconnected(reason.clone()));
+        self.status = match self.status {
+            Status::Joined => Status::Disconnected(reason),
+            _ => Status::Refused(reason),
+        };
+    }
+}

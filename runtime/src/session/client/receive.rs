@@ -1,0 +1,182 @@
+//! Reads the server's packets. It stores and queues, and runs none of the game's code.
+
+use std::time::Duration;
+
+use super::Client;
+use crate::{
+    clock::widen,
+    rpc,
+    session::{
+        Arrival,
+        calls::{PLACE_ORDER, Place},
+        handshake::Welcome,
+        packet::{
+            EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, Tag, read_tick,
+            read_whole_tick,
+        },
+        timeline::Item,
+    },
+    transport::Incoming,
+    wire::{BitReader, Malformed},
+    world::{PeerId, Reason},
+};
+
+/// A state datagram that is this much older than the newest is ignored.
+const MAX_LATENESS: Duration = Duration::from_secs(1);
+
+impl Client {
+    pub(super) fn receive(&mut self) -> Result<(), Reason> {
+        while let Some((connection, incoming)) = self.transport.poll(self.now) {
+            match incoming {
+                Incoming::Opened => self.send_hello(connection),
+                Incoming::Datagram { bytes, age } => self.handle_packet(None, &bytes, age)?,
+                Incoming::Message { stream, bytes } => {
+                    self.handle_packet(Some(stream), &bytes, Duration::ZERO)?;
+                }
+                Incoming::Closed(closure) => {
+                    self.connection = None;
+                    return Err(self.terms.server_reason(closure, self.detail.as_deref()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_packet(
+        &mut self,
+        stream: Option<u8>,
+        bytes: &[u8],
+        age: Duration,
+    ) -> Result<(), Malformed> {
+        self.stats.bytes_received += bytes.len() as u64;
+        let input = &mut BitReader::new(bytes);
+        let is_welcome = self.world.local_peer.is_some();
+        if is_welcome {
+            self.heard_at = self.heard_at.max(Some(self.now.saturating_sub(age)));
+        }
+        match (Tag::read(input)?, stream) {
+            (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => self.read_welcome(input)?,
+            (Tag::Events, Some(MAIN_STREAM)) if is_welcome => self.read_events(input)?,
+            (Tag::Detail, Some(MAIN_STREAM)) => self.detail = Some(input.bytes(bytes.len() - 1)?),
+            (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {
+                self.read_calls(stream, input)?
+            }
+            (Tag::State | Tag::Pulse, None) => {
+                // Before the welcome its tick means nothing. Unacknowledged, it is sent again.
+                if !is_welcome || !self.read_state(bytes.len(), age, input)? {
+                    return Ok(());
+                }
+            }
+            _ => return Err(OUT_OF_PLACE),
+        }
+        input.finish()
+    }
+
+    fn read_welcome(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+        let Welcome { peer, seed, tick } = Welcome::read(input)?;
+        (self.world.local_peer, self.world.seed, self.world.tick) = (Some(peer), seed, tick);
+        self.heard_at = Some(self.now);
+        self.pacing.start(tick, self.now);
+        Ok(())
+    }
+
+    fn read_events(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+        let tick = read_tick(self.pacing.newest, input)?;
+        loop {
+            let before = input.remaining();
+            if !input.bit()? {
+                return Ok(());
+            }
+            let item = match EventTag::read(input)? {
+                EventTag::Change => {
+                    let change = self.replica.read_change(tick, input)?;
+                    self.stats.state_bits += (before - input.remaining()) as u64;
+                    change.map(Item::Change)
+                }
+                EventTag::Call => {
+                    let call = rpc::read(&self.world.blueprint, false, Some(MAIN_STREAM), input)?;
+                    Some(Item::Call(call))
+                }
+                EventTag::Roster => match (input.bit()?, PeerId::read(input)?) {
+                    (true, Some(peer)) => Some(Item::PeerJoined(peer)),
+                    (false, Some(peer)) => Some(Item::PeerLeft(peer)),
+                    (_, None) => return Err(Malformed("a change of the roster names no peer")),
+                },
+                EventTag::Ready => Some(Item::Ready),
+            };
+            self.timeline.push_event(tick, item);
+        }
+    }
+
+    fn read_calls(
+        &mut self,
+        stream: Option<u8>,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        let number = self.sequencer.read_number(stream, input)?;
+        let tick = read_whole_tick(input)?;
+        while input.bit()? {
+            let after = input.golomb(PLACE_ORDER)?;
+            let call = rpc::read(&self.world.blueprint, false, stream, input)?;
+            if self
+                .sequencer
+                .admit(&self.world.blueprint, &call, number, &mut self.stats)
+            {
+                self.timeline
+                    .push_call(Place { tick, after }, call, stream.is_some());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether all of the datagram could be decoded. Only then is it acknowledged.
+    fn read_state(
+        &mut self,
+        bytes: usize,
+        age: Duration,
+        input: &mut BitReader<'_>,
+    ) -> Result<bool, Malformed> {
+        let arrived = self.now.saturating_sub(age);
+        let number = widen(
+            input.bits(NUMBER_BITS)?,
+            NUMBER_BITS,
+            self.receipts.newest(),
+        );
+        let tick = read_tick(self.pacing.newest, input)?;
+        let feedback = Feedback::read(tick, input)?;
+        // A straggler from long ago says nothing about the link as it is now.
+        if self
+            .world
+            .blueprint
+            .rate
+            .time(self.pacing.newest.since(tick) as f64)
+            > MAX_LATENESS
+        {
+            return Ok(false);
+        }
+        self.pacing.handle_arrival(tick, arrived);
+        if let Some(lead) = feedback.lead {
+            self.pacing.handle_lead(lead, tick, arrived);
+        }
+        if let Some(newest) = feedback.input {
+            self.inputs.handle_ack(newest);
+        }
+        if let Some(round_trip) = feedback.round_trip {
+            (self.stats.round_trip, self.stats.jitter) = round_trip;
+        }
+
+        let before = input.remaining();
+        while input.bit()? {
+            if !self.replica.read_chunk(tick, input)? {
+                return Ok(false);
+            }
+        }
+        let state_bits = before - input.remaining() - 1;
+        if state_bits > 0 {
+            self.stats.state_bits += state_bits as u64;
+            self.arrivals.push(Arrival { tick, age, bytes });
+        }
+        self.receipts.insert(number, arrived);
+        Ok(true)
+    }
+}

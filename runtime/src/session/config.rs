@@ -1,0 +1,122 @@
+//! The settings of a session, which peers need not agree on.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use crate::transport::Link;
+
+/// The settings of a session. Start from `Config::default()`, and change what you need.
+///
+/// What the whole protocol shares, such as the tick rate, is in the schema file instead.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Config {
+    pub(super) listen: String,
+    pub(super) max_clients: usize,
+    pub(super) content: String,
+    pub(crate) seed: Option<u64>,
+    pub(crate) link: Link,
+    pub(super) timeout: Duration,
+    pub(super) join_timeout: Duration,
+    pub(super) calls_per_second: u32,
+    pub(super) backlog_bytes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: "[::]:7777".to_owned(),
+            max_clients: 32,
+            content: String::new(),
+            seed: None,
+            link: Link::perfect(),
+            timeout: Duration::from_secs(10),
+            join_timeout: Duration::from_secs(10),
+            calls_per_second: 4000,
+            backlog_bytes: 32 << 20,
+        }
+    }
+}
+
+impl Config {
+    /// Where a host or server listens, as `host:port`. Port 0 picks a free one.
+    ///
+    /// The default, `[::]:7777`, is every IPv4 and IPv6 address of the machine.
+    pub fn listen(mut self, address: impl ToString) -> Self {
+        self.listen = address.to_string();
+        self
+    }
+
+    /// The most peers on the roster, a host's own player included. The default is 32, and 0 is no
+    /// cap.
+    pub fn max_clients(mut self, count: usize) -> Self {
+        self.max_clients = count;
+        self
+    }
+
+    /// Names the game's build or mods. A server refuses a client whose tag differs from its own.
+    pub fn content(mut self, tag: impl Into<String>) -> Self {
+        self.content = tag.into();
+        self
+    }
+
+    /// Fixes the seed that a server shares, and that of the simulated link. By default it is random.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// Simulates a link from the start. See [`Session::set_link`](crate::Session::set_link).
+    pub fn link(mut self, link: Link) -> Self {
+        self.link = link;
+        self
+    }
+
+    /// How long the other side may be silent before the connection ends. The default is 10 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How long a handshake may take, on either side. The default is 10 s.
+    pub fn join_timeout(mut self, timeout: Duration) -> Self {
+        self.join_timeout = timeout;
+        self
+    }
+
+    /// The most calls that a server takes from one client in a second, before it drops that client.
+    /// The default is 4,000, and 0 is no cap.
+    pub fn calls_per_second(mut self, count: u32) -> Self {
+        self.calls_per_second = count;
+        self
+    }
+
+    /// The most reliable data that may wait for the other side, before the connection ends. The
+    /// default is 32 MiB.
+    pub fn backlog_bytes(mut self, bytes: usize) -> Self {
+        self.backlog_bytes = bytes;
+        self
+    }
+
+    /// Picks a random seed, unless there is one, and returns it.
+    pub(super) fn settle_seed(&mut self) -> u64 {
+        *self
+            .seed
+            .get_or_insert_with(|| RandomState::new().hash_one(()))
+    }
+
+    /// Uses `seed` unless the game has chosen one.
+    pub(crate) fn or_seed(mut self, seed: u64) -> Self {
+        self.seed.get_or_insert(seed);
+        self
+    }
+
+    /// For the two ends of a host's own link, which cannot lose each other.
+    pub(super) fn without_timeouts(&self) -> Self {
+        self.clone()
+            .timeout(Duration::MAX)
+            .join_timeout(Duration::MAX)
+    }
+}

@@ -1,0 +1,186 @@
+//! How a connection begins and ends: the hello, the welcome and the farewell.
+
+use tickwire_schema::{diff, hash};
+
+use super::packet::{
+    MAIN_STREAM, MAX_DETAIL_BYTES, OUT_OF_PLACE, Tag, read_whole_tick, write_whole_tick,
+};
+use crate::{
+    clock::Tick,
+    transport::{Closure, ConnectionId, MAX_FAREWELL, Transport},
+    wire::{BitReader, BitWriter, Malformed},
+    world::{Blueprint, PeerId, Reason},
+};
+
+/// Changes whenever the bytes of any packet do. It follows the tag in every version's hello.
+const PROTOCOL_VERSION: u16 = 1;
+
+// The first byte of a farewell. Every version keeps these numbers.
+const LEFT: u8 = 0;
+const SERVER_CLOSED: u8 = 1;
+const KICKED: u8 = 2;
+const SERVER_FULL: u8 = 3;
+const VERSION_MISMATCH: u8 = 4;
+const SCHEMA_MISMATCH: u8 = 5;
+const CONTENT_MISMATCH: u8 = 6;
+const TIMED_OUT: u8 = 7;
+const MALFORMED: u8 = 8;
+const TOO_MANY_CALLS: u8 = 9;
+const TOO_SLOW: u8 = 10;
+
+impl From<Malformed> for Reason {
+    fn from(error: Malformed) -> Self {
+        Reason::Malformed(error.0.to_owned())
+    }
+}
+
+/// What two sides must have in common to play together.
+pub(super) struct Terms {
+    description: String,
+    fingerprint: u64,
+    content: String,
+}
+
+impl Terms {
+    pub(super) fn new(blueprint: &Blueprint, content: &str) -> Self {
+        let description = blueprint.protocol.description();
+        Self {
+            fingerprint: hash(&description),
+            description,
+            content: content.to_owned(),
+        }
+    }
+
+    pub(super) fn write_hello(&self, out: &mut BitWriter) {
+        Tag::Hello.write(out);
+        out.bits(PROTOCOL_VERSION.into(), 16);
+        out.bits(self.fingerprint, 64);
+        out.bits(hash(&self.content), 64);
+    }
+
+    /// Checks a client's first message.
+    pub(super) fn judge_hello(&self, bytes: &[u8]) -> Result<(), Reason> {
+        let mut input = BitReader::new(bytes);
+        if Tag::read(&mut input)? != Tag::Hello {
+            return Err(OUT_OF_PLACE.into());
+        }
+        let (client, server) = (input.bits(16)? as u16, PROTOCOL_VERSION);
+        if client != server {
+            return Err(Reason::VersionMismatch { client, server });
+        }
+        if input.bits(64)? != self.fingerprint {
+            let differences = Vec::new();
+            return Err(Reason::SchemaMismatch { differences });
+        }
+        if input.bits(64)? != hash(&self.content) {
+            let (client, server) = (String::new(), self.content.clone());
+            return Err(Reason::ContentMismatch { client, server });
+        }
+        Ok(input.finish()?)
+    }
+
+    /// Ends a connection, and tells the other side why.
+    pub(super) fn close(&self, transport: &mut dyn Transport, id: ConnectionId, reason: &Reason) {
+        let version;
+        let (code, text) = match reason {
+            Reason::ServerClosed => (SERVER_CLOSED, ""),
+            Reason::Kicked(text) => (KICKED, text.as_str()),
+            Reason::ServerFull => (SERVER_FULL, ""),
+            Reason::VersionMismatch { client, server } => {
+                version = format!("{client} {server}");
+                (VERSION_MISMATCH, version.as_str())
+            }
+            Reason::SchemaMismatch { .. } => (SCHEMA_MISMATCH, self.description.as_str()),
+            Reason::ContentMismatch { server, .. } => (CONTENT_MISMATCH, server.as_str()),
+            Reason::TimedOut | Reason::NoAnswer => (TIMED_OUT, ""),
+            Reason::Malformed(text) => (MALFORMED, text.as_str()),
+            Reason::TooManyCalls => (TOO_MANY_CALLS, ""),
+            Reason::TooSlow => (TOO_SLOW, ""),
+            Reason::Left | Reason::BadAddress(_) | Reason::ConnectionLost(_) => (LEFT, ""),
+        };
+        let packet = |first: u8, most: usize| {
+            [&[first], &text.as_bytes()[..text.floor_char_boundary(most)]].concat()
+        };
+        if text.len() >= MAX_FAREWELL {
+            transport.send_message(
+                id,
+                MAIN_STREAM,
+                &packet(Tag::Detail as u8, MAX_DETAIL_BYTES),
+            );
+        }
+        transport.close(id, &packet(code, MAX_FAREWELL - 1));
+    }
+
+    /// Why the server ended a connection. `detail` is the whole of a text too long for a farewell.
+    pub(super) fn server_reason(&self, closure: Closure, detail: Option<&[u8]>) -> Reason {
+        let Closure::Farewell(farewell) = closure else {
+            return client_reason(closure);
+        };
+        let (&code, text) = farewell.split_first().unwrap_or((&SERVER_CLOSED, &[]));
+        let text = String::from_utf8_lossy(detail.unwrap_or(text)).into_owned();
+        match code {
+            KICKED => Reason::Kicked(text),
+            SERVER_FULL => Reason::ServerFull,
+            VERSION_MISMATCH => {
+                let mut versions = text.split(' ').map(|number| number.parse().unwrap_or(0));
+                Reason::VersionMismatch {
+                    client: versions.next().unwrap_or(0),
+                    server: versions.next().unwrap_or(0),
+                }
+            }
+            SCHEMA_MISMATCH => Reason::SchemaMismatch {
+                differences: diff(&self.description, &text),
+            },
+            CONTENT_MISMATCH => Reason::ContentMismatch {
+                client: self.content.clone(),
+                server: text,
+            },
+            TIMED_OUT => Reason::TimedOut,
+            MALFORMED => Reason::Malformed(text),
+            TOO_MANY_CALLS => Reason::TooManyCalls,
+            TOO_SLOW => Reason::TooSlow,
+            _ => Reason::ServerClosed,
+        }
+    }
+}
+
+/// Why a client ended a connection. It cannot claim a reason that only a server gives.
+pub(super) fn client_reason(closure: Closure) -> Reason {
+    match closure {
+        Closure::Farewell(farewell) => match farewell.split_first() {
+            Some((&TIMED_OUT, _)) => Reason::TimedOut,
+            Some((&TOO_SLOW, _)) => Reason::TooSlow,
+            Some((&MALFORMED, text)) => {
+                Reason::Malformed(String::from_utf8_lossy(text).into_owned())
+            }
+            _ => Reason::Left,
+        },
+        Closure::Violation(text) => Reason::Malformed(text),
+        Closure::Unresolved(text) => Reason::BadAddress(text),
+        Closure::Lost(text) => Reason::ConnectionLost(text),
+    }
+}
+
+/// The server's answer to a good hello.
+pub(super) struct Welcome {
+    pub(super) peer: PeerId,
+    pub(super) seed: u64,
+    pub(super) tick: Tick,
+}
+
+impl Welcome {
+    pub(super) fn write(&self, out: &mut BitWriter) {
+        Tag::Welcome.write(out);
+        out.bits(self.seed, 64);
+        PeerId::write(Some(self.peer), out);
+        write_whole_tick(self.tick, out);
+    }
+
+    pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            seed: input.bits(64)?,
+            peer: PeerId::read(input)?.ok_or(Malformed("a welcome names no peer"))?,
+            tick: read_whole_tick(input)?,
+        })
+    }
+}

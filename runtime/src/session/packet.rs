@@ -1,0 +1,260 @@
+//! The kinds of packet, and the headers that they share. `docs/wire-format.md` has the layouts.
+
+use std::time::Duration;
+
+use crate::{
+    clock::{Tick, widen},
+    transport::{MAX_DATAGRAM, TransportLimits},
+    wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag},
+    world::{Blueprint, read_u32},
+};
+
+/// The stream of the handshake, of events, and of the `Reliable` channel.
+pub(super) const MAIN_STREAM: u8 = 0;
+/// The size at which a stream's message is closed and another begun.
+pub(super) const BATCH_BYTES: usize = 16 * 1024;
+/// The bits of its number that a state datagram travels with.
+pub(super) const NUMBER_BITS: u32 = 16;
+/// A clock's position travels in this many parts of a tick, as a number that wraps at 16 bits.
+pub(super) const SUBTICKS: f64 = 16.0;
+/// Each side sends at least this often, to show that it is there and to keep the clocks in step.
+pub(super) const PULSE_INTERVAL: Duration = Duration::from_millis(100);
+
+const TICK_BITS: u32 = 24;
+/// Far beyond any real session, and small enough for exact arithmetic in an `f64`.
+const MAX_TICK: u64 = 1 << 44;
+/// The longest text that explains a farewell.
+pub(super) const MAX_DETAIL_BYTES: usize = 1 << 20;
+
+/// The first byte of every packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tag {
+    Hello = 1,
+    Welcome,
+    /// The text of the farewell that follows.
+    Detail,
+    Events,
+    Calls,
+    State,
+    /// A `State` with no chunks.
+    Pulse,
+    /// A client's acknowledgements and inputs.
+    Report,
+}
+
+impl Tag {
+    pub(super) fn write(self, out: &mut BitWriter) {
+        out.bits(self as u64, 8);
+    }
+
+    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+        use Tag::*;
+        let byte = input.bits(8)?;
+        let tags = [Hello, Welcome, Detail, Events, Calls, State, Pulse, Report];
+        let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
+        tag.ok_or(Malformed("a packet is of no known kind"))
+    }
+}
+
+pub(super) const OUT_OF_PLACE: Malformed = Malformed("a packet is out of place");
+
+/// What an item of an `Events` message is.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum EventTag {
+    Change,
+    Call,
+    Roster,
+    /// The world as it was on joining has all been sent.
+    Ready,
+}
+
+impl EventTag {
+    pub(super) const BITS: u32 = 2;
+
+    pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+        Ok([Self::Change, Self::Call, Self::Roster, Self::Ready][input.bits(Self::BITS)? as usize])
+    }
+}
+
+pub(super) fn write_tick(tick: Tick, out: &mut BitWriter) {
+    out.bits(tick.0, TICK_BITS);
+}
+
+pub(super) fn read_tick(near: Tick, input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
+    plausible(widen(input.bits(TICK_BITS)?, TICK_BITS, near.0))
+}
+
+/// Writes a tick for a reader that may know of no other yet.
+pub(super) fn write_whole_tick(tick: Tick, out: &mut BitWriter) {
+    out.golomb(tick.0, 12);
+}
+
+pub(super) fn read_whole_tick(input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
+    plausible(input.golomb(12)?)
+}
+
+fn plausible(tick: u64) -> Result<Tick, Malformed> {
+    (tick < MAX_TICK)
+        .then_some(Tick(tick))
+        .ok_or(Malformed("a tick is too large"))
+}
+
+pub(super) fn subticks(position: f64) -> u16 {
+    (position * SUBTICKS).round() as i64 as u16
+}
+
+/// What the server tells a client about its own connection, in the header of a `State`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Feedback {
+    /// How far the client's tick must be ahead of its local clock, in subticks, for the latest of
+    /// its recent inputs to have been just in time.
+    pub(super) lead: Option<u16>,
+    /// The newest input that the server has.
+    pub(super) input: Option<Tick>,
+    /// The round trip and its deviation.
+    pub(super) round_trip: Option<(Duration, Duration)>,
+}
+
+impl Feedback {
+    /// Times travel in units of this many microseconds.
+    const UNIT: u64 = 250;
+
+    pub(super) fn write(self, now: Tick, out: &mut BitWriter) {
+        out.bit(self.lead.is_some());
+        if let Some(lead) = self.lead {
+            out.bits(lead.into(), 16);
+        }
+        out.bit(self.input.is_some());
+        if let Some(input) = self.input {
+            out.golomb(zigzag(input.0.wrapping_sub(now.0) as i32).into(), 2);
+        }
+        out.bit(self.round_trip.is_some());
+        if let Some((round_trip, deviation)) = self.round_trip {
+            write_time(round_trip, 7, out);
+            write_time(deviation, 3, out);
+        }
+    }
+
+    pub(super) fn read(now: Tick, input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+        let mut feedback = Self::default();
+        if input.bit()? {
+            feedback.lead = Some(input.bits(16)? as u16);
+        }
+        if input.bit()? {
+            let ahead = unzigzag(read_u32(input, 2)?);
+            feedback.input = Some(Tick(now.0.saturating_add_signed(ahead.into())));
+        }
+        if input.bit()? {
+            feedback.round_trip = Some((read_time(7, input)?, read_time(3, input)?));
+        }
+        Ok(feedback)
+    }
+}
+
+pub(super) fn write_time(time: Duration, order: u32, out: &mut BitWriter) {
+    let units = time.as_micros() / u128::from(Feedback::UNIT);
+    out.golomb(units.min(u32::MAX.into()) as u64, order);
+}
+
+pub(super) fn read_time(order: u32, input: &mut BitReader<'_>) -> Result<Duration, Malformed> {
+    Ok(Duration::from_micros(
+        u64::from(read_u32(input, order)?) * Feedback::UNIT,
+    ))
+}
+
+/// Packs items into as few packets as will hold them. A set bit precedes each item, and a clear
+/// one ends the packet. An item that is over the limit gets a packet to itself.
+#[derive(Debug)]
+pub(super) struct Batch {
+    limit_bits: usize,
+    open: BitWriter,
+    /// The finished packets, end to end, and where each ends.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Batch {
+    pub(super) fn of_datagrams() -> Self {
+        Self::new(MAX_DATAGRAM)
+    }
+
+    pub(super) fn of_messages() -> Self {
+        Self::new(BATCH_BYTES)
+    }
+
+    fn new(limit_bytes: usize) -> Self {
+        Self {
+            limit_bits: limit_bytes * 8,
+            open: BitWriter::default(),
+            bytes: Vec::new(),
+            ends: Vec::new(),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.open.is_empty() && self.ends.is_empty()
+    }
+
+    /// Makes room for an item of up to `bits`, in a new packet that starts with `header` if need be.
+    pub(super) fn push(
+        &mut self,
+        bits: usize,
+        header: impl FnOnce(&mut BitWriter),
+    ) -> &mut BitWriter {
+        if self.open.len() + bits + 2 > self.limit_bits {
+            self.close();
+        }
+        if self.open.is_empty() {
+            header(&mut self.open);
+        }
+        self.open.bit(true);
+        &mut self.open
+    }
+
+    /// Starts a packet that has no items, in a batch that is empty.
+    pub(super) fn push_header(&mut self, header: impl FnOnce(&mut BitWriter)) {
+        header(&mut self.open);
+    }
+
+    /// Hands over every packet. Returns their bytes in all.
+    pub(super) fn drain(&mut self, mut send: impl FnMut(&[u8])) -> u64 {
+        self.close();
+        let mut start = 0;
+        for end in self.ends.drain(..) {
+            send(&self.bytes[start..end]);
+            start = end;
+        }
+        self.bytes.clear();
+        self.bytes.shrink_to(BATCH_BYTES * 4);
+        start as u64
+    }
+
+    fn close(&mut self) {
+        if !self.open.is_empty() {
+            self.open.bit(false);
+            self.bytes.extend_from_slice(self.open.finish());
+            self.ends.push(self.bytes.len());
+            self.open.clear();
+        }
+    }
+}
+
+/// What a server's transport accepts: a batch of calls, or the largest single one.
+pub(crate) fn server_limits(blueprint: &Blueprint) -> TransportLimits {
+    TransportLimits {
+        message_bytes: BATCH_BYTES + blueprint.protocol.limits.rpc_bytes,
+        streams: blueprint.protocol.channels.len() as u8,
+    }
+}
+
+/// What a client's transport accepts: as above, and the largest entity or explanation.
+pub(crate) fn client_limits(blueprint: &Blueprint) -> TransportLimits {
+    let rows = blueprint.kinds.iter().map(|kind| {
+        let layout = kind.view(true);
+        // A delta can be a little larger than the value itself.
+        layout.blobs.len() * blueprint.protocol.limits.field_bytes * 2 + layout.lanes.len() * 8
+    });
+    let mut limits = server_limits(blueprint);
+    limits.message_bytes += rows.max().unwrap_or(0).max(MAX_DETAIL_BYTES);
+    limits
+}

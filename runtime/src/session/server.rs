@@ -1,0 +1,316 @@
+//! The server's half of a session: admits clients, runs ticks and sends the results.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    Config,
+    handshake::{Terms, client_reason},
+    packet::MAIN_STREAM,
+    remote::{Address, Remote},
+};
+use crate::{
+    clock::Tick,
+    replication::Publisher,
+    transport::{Incoming, Transport},
+    world::{Outgoing, PeerId, Reason, Stats, World},
+};
+
+/// The most connections that may be open without having said hello.
+const MAX_UNGREETED: usize = 1024;
+
+pub(super) struct Server {
+    pub(super) world: World,
+    config: Config,
+    terms: Terms,
+    publisher: Publisher,
+    transports: Vec<Box<dyn Transport>>,
+    /// The transport of a host's own player, who never times out.
+    local_transport: Option<usize>,
+    /// The connections that have not said hello, and when each opened.
+    ungreeted: BTreeMap<Address, Duration>,
+    peers: BTreeMap<Address, PeerId>,
+    remotes: BTreeMap<PeerId, Remote>,
+    peer_count: u32,
+    /// When tick 0 was, once there has been an update.
+    origin: Option<Duration>,
+    now: Duration,
+    outbox: Vec<Outgoing>,
+}
+
+impl Server {
+    pub(super) fn new(world: World, config: Config) -> Self {
+        Self {
+            terms: Terms::new(&world.blueprint, &config.content),
+            publisher: Publisher::new(world.blueprint.clone()),
+            world,
+            config,
+            transports: Vec::new(),
+            local_transport: None,
+            ungreeted: BTreeMap::new(),
+            peers: BTreeMap::new(),
+            remotes: BTreeMap::new(),
+            peer_count: 0,
+            origin: None,
+            now: Duration::ZERO,
+            outbox: Vec::new(),
+        }
+    }
+
+    pub(super) fn add_transport(&mut self, transport: Box<dyn Transport>, is_local: bool) {
+        if is_local {
+            self.local_transport = Some(self.transports.len());
+        }
+        self.transports.push(transport);
+    }
+
+    pub(super) fn stats(&self, peer: PeerId) -> Option<&Stats> {
+        self.remotes.get(&peer).map(|remote| &remote.stats)
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.transports.is_empty()
+    }
+
+    pub(super) fn update(&mut self, now: Duration) {
+        if self.is_closed() {
+            self.world.outbox.clear();
+            return;
+        }
+        let is_first = self.origin.is_none();
+        let rate = self.world.blueprint.rate;
+        self.now = now;
+        self.world.server_position = rate.ticks(now - *self.origin.get_or_insert(now));
+        self.world.settle();
+        self.run_own_calls();
+        self.receive();
+        if is_first {
+            self.publish();
+        }
+        for tick in rate.due(self.world.tick, self.world.server_position) {
+            self.run_tick(Tick(tick));
+        }
+        self.drop_the_unresponsive();
+        self.transports
+            .iter_mut()
+            .for_each(|transport| transport.flush(now));
+    }
+
+    /// Sends what is left to send, and ends every connection. Runs none of the game's code.
+    pub(super) fn close(&mut self) {
+        if !self.is_closed() && self.world.is_at_rest() {
+            let interval = self.world.blueprint.send_interval;
+            self.world.tick = Tick((self.world.tick.0 + 1).next_multiple_of(interval));
+            self.publish();
+        }
+        for &address in self.peers.keys().chain(self.ungreeted.keys()) {
+            let kick = self
+                .world
+                .kicks
+                .iter()
+                .find(|kick| Some(&kick.0) == self.peers.get(&address));
+            let reason = kick.map_or(Reason::ServerClosed, |kick| Reason::Kicked(kick.1.clone()));
+            self.terms.close(
+                &mut *self.transports[address.transport],
+                address.connection,
+                &reason,
+            );
+        }
+        self.peers.clear();
+        self.ungreeted.clear();
+        self.remotes.clear();
+        self.transports
+            .drain(..)
+            .for_each(|mut transport| transport.flush(self.now));
+    }
+
+    fn receive(&mut self) {
+        for transport in 0..self.transports.len() {
+            while let Some((connection, incoming)) = self.transports[transport].poll(self.now) {
+                let address = Address {
+                    transport,
+                    connection,
+                };
+                if let Err(reason) = self.handle(address, incoming) {
+                    self.disconnect(address, reason);
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, address: Address, incoming: Incoming) -> Result<(), Reason> {
+        let (stream, bytes, age) = match incoming {
+            Incoming::Opened if self.ungreeted.len() >= MAX_UNGREETED => {
+                return Err(Reason::ServerFull);
+            }
+            Incoming::Opened => {
+                self.ungreeted.insert(address, self.now);
+                return Ok(());
+            }
+            Incoming::Closed(closure) => return Err(client_reason(closure)),
+            Incoming::Datagram { bytes, age } => (None, bytes, age),
+            Incoming::Message { stream, bytes } => (Some(stream), bytes, Duration::ZERO),
+        };
+        match self
+            .peers
+            .get(&address)
+            .and_then(|peer| self.remotes.get_mut(peer))
+        {
+            Some(remote) => remote.handle_packet(
+                &mut self.world,
+                &mut self.publisher,
+                stream,
+                &bytes,
+                self.now,
+                age,
+            ),
+            None if stream == Some(MAIN_STREAM) => self.greet(address, &bytes),
+            None => Ok(()),
+        }
+    }
+
+    fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
+        self.terms.judge_hello(hello)?;
+        let cap = self.config.max_clients;
+        if (cap != 0 && self.remotes.len() >= cap) || self.peer_count == u32::MAX {
+            return Err(Reason::ServerFull);
+        }
+        self.peer_count += 1;
+        let peer = PeerId(self.peer_count);
+        let mut remote = Remote::new(&self.world.blueprint, &self.config, peer, address, self.now);
+        remote.stats.bytes_received = hello.len() as u64;
+        self.ungreeted.remove(&address);
+        self.peers.insert(address, peer);
+        self.remotes.insert(peer, remote);
+        self.publisher.subscribe(peer);
+        self.world.add_peer(peer);
+        Ok(())
+    }
+
+    fn disconnect(&mut self, address: Address, reason: Reason) {
+        self.terms.close(
+            &mut *self.transports[address.transport],
+            address.connection,
+            &reason,
+        );
+        self.ungreeted.remove(&address);
+        if let Some(peer) = self.peers.remove(&address) {
+            tracing::info!("{peer} is gone: {reason}");
+            self.remotes.remove(&peer);
+            self.publisher.unsubscribe(peer);
+            self.world.remove_peer(peer, Some(reason));
+        }
+    }
+
+    fn run_tick(&mut self, tick: Tick) {
+        self.world.tick = tick;
+        let mut failed = Vec::new();
+        for remote in self.remotes.values_mut() {
+            if let Err(error) = remote.inputs.consume(&mut self.world, remote.peer) {
+                failed.push((remote.address, error));
+            }
+        }
+        for (address, error) in failed {
+            self.disconnect(address, error.into());
+        }
+        self.world.run_tick_hooks();
+        self.run_own_calls();
+        if tick.0.is_multiple_of(self.world.blueprint.send_interval) {
+            self.publish();
+            for (peer, text) in std::mem::take(&mut self.world.kicks) {
+                if let Some(remote) = self.remotes.get(&peer) {
+                    self.disconnect(remote.address, Reason::Kicked(text));
+                }
+            }
+        }
+    }
+
+    /// Runs the server RPCs that the server's own code has called. Those that they call wait.
+    fn run_own_calls(&mut self) {
+        for call in std::mem::take(&mut self.world.own_calls) {
+            // The arguments were checked when they were packed, so they unpack.
+            let _ = self.world.run_call(&call, None);
+        }
+    }
+
+    /// Records the world, and sends each client its events, calls and state.
+    fn publish(&mut self) {
+        let Self {
+            world,
+            publisher,
+            remotes,
+            outbox,
+            now,
+            ..
+        } = self;
+        publisher.capture(world);
+        std::mem::swap(&mut world.outbox, outbox);
+        remotes
+            .values_mut()
+            .for_each(|remote| remote.begin(world.tick, *now));
+
+        for item in &*outbox {
+            let introduced = remotes.values_mut().filter(|remote| remote.is_introduced);
+            match *item {
+                Outgoing::PeerJoined(peer) => introduced.for_each(|r| r.push_roster(peer, true)),
+                Outgoing::PeerLeft(peer) => introduced.for_each(|r| r.push_roster(peer, false)),
+                Outgoing::Call(..) => {
+                    introduced.for_each(|r| forward_call(world, publisher, item, r))
+                }
+                _ => publisher.publish(world, item, introduced.map(|remote| (remote.peer, remote))),
+            }
+        }
+        for remote in remotes.values_mut() {
+            let transport = &mut *self.transports[remote.address.transport];
+            if !std::mem::replace(&mut remote.is_introduced, true) {
+                remote.send_welcome(transport, world.seed);
+                publisher.introduce(remote.peer, remote);
+                world
+                    .peers
+                    .keys()
+                    .for_each(|&peer| remote.push_roster(peer, true));
+                remote.push_ready();
+                outbox
+                    .iter()
+                    .for_each(|item| forward_call(world, publisher, item, remote));
+            }
+            let patience = remote.patience(&world.blueprint);
+            publisher.send_state(remote.peer, world.tick, *now, patience, remote);
+            remote.flush(transport);
+        }
+        outbox.clear();
+    }
+
+    fn drop_the_unresponsive(&mut self) {
+        let is_overdue = |address: Address, since: Duration, limit: Duration| {
+            Some(address.transport) != self.local_transport && self.now - since > limit
+        };
+        let ungreeted = (self.ungreeted.iter())
+            .filter(|&(&address, &opened)| is_overdue(address, opened, self.config.join_timeout))
+            .map(|(&address, _)| (address, Reason::TimedOut));
+        let joined = self.remotes.values().filter_map(
+            |&Remote {
+                 address, heard_at, ..
+             }| {
+                let backlog = self.transports[address.transport].backlog(address.connection);
+                if is_overdue(address, heard_at, self.config.timeout) {
+                    Some((address, Reason::TimedOut))
+                } else {
+                    (backlog > self.config.backlog_bytes).then_some((address, Reason::TooSlow))
+                }
+            },
+        );
+        for (address, reason) in ungreeted.chain(joined).collect::<Vec<_>>() {
+            self.disconnect(address, reason);
+        }
+    }
+}
+
+/// Sends `item` to a client, if it is a call that the client should run.
+fn forward_call(world: &World, publisher: &Publisher, item: &Outgoing, remote: &mut Remote) {
+    if let Outgoing::Call(call, recipients) = item
+        && recipients.include(remote.peer)
+        && publisher.is_published(call.entity)
+    {
+        remote.push_call(&world.blueprint, call);
+    }
+}

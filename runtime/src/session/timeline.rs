@@ -1,0 +1,234 @@
+//! Puts what a client receives in order, and holds it until the view reaches its tick.
+//!
+//! Events on the main stream are numbered. A call on any other channel says how many of them came
+//! before it, so it runs in its place whenever it arrives in time. Whatever concerns an entity that
+//! this client owns runs on arrival.
+
+use std::collections::VecDeque;
+
+use super::calls::Place;
+use crate::{
+    clock::Tick,
+    replication::{Change, Replica},
+    rpc,
+    wire::Malformed,
+    world::{AnyId, Call, Event, PeerId, Stats, World},
+};
+
+/// The most events and calls that may wait.
+const MAX_WAITING: usize = 1 << 22;
+
+#[derive(Debug)]
+pub(super) enum Item {
+    Change(Change),
+    Call(Call),
+    PeerJoined(PeerId),
+    PeerLeft(PeerId),
+    Ready,
+}
+
+#[derive(Debug)]
+struct Entry {
+    place: Place,
+    item: Item,
+}
+
+impl Entry {
+    fn entity(&self) -> Option<AnyId> {
+        match &self.item {
+            Item::Change(change) => Some(change.id),
+            Item::Call(call) => Some(call.entity),
+            _ => None,
+        }
+    }
+}
+
+/// What the timeline acts on.
+pub(super) struct Stage<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) replica: &'a mut Replica,
+    pub(super) stats: &'a mut Stats,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Timeline {
+    /// Events of the main stream that came in this update, and those that wait from earlier.
+    arrived: VecDeque<Entry>,
+    main: VecDeque<Entry>,
+    event_count: u64,
+    /// Calls of the other reliable channels. Each channel's are in order.
+    reliable: VecDeque<Entry>,
+    /// In order of place.
+    unreliable: VecDeque<Entry>,
+    is_ready: bool,
+}
+
+impl Timeline {
+    /// Whether the world as it was on joining has been shown.
+    pub(super) fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    /// Adds the next event of the main stream. `None` is one that has been dealt with already.
+    pub(super) fn push_event(&mut self, tick: Tick, item: Option<Item>) {
+        let after = self.event_count;
+        self.event_count += 1;
+        let place = Place { tick, after };
+        self.arrived.extend(item.map(|item| Entry { place, item }));
+    }
+
+    pub(super) fn push_call(&mut self, place: Place, call: Call, is_reliable: bool) {
+        let queue = if is_reliable {
+            &mut self.reliable
+        } else {
+            &mut self.unreliable
+        };
+        let key = |place: Place| (place.tick, place.after);
+        let index = queue.partition_point(|entry| key(entry.place) <= key(place));
+        let item = Item::Call(call);
+        queue.insert(index, Entry { place, item });
+    }
+
+    /// Runs what is this client's own, and everything else up to the `view`.
+    pub(super) fn run(&mut self, stage: &mut Stage<'_>, view: Tick) -> Result<(), Malformed> {
+        self.sort_arrivals(stage)?;
+        if self.main.len() + self.reliable.len() + self.unreliable.len() > MAX_WAITING {
+            return Err(Malformed("too many events lie in the future"));
+        }
+        while let Some(tick) = self.next_tick(stage).filter(|&tick| tick <= view) {
+            loop {
+                self.run_calls_due(stage, tick)?;
+                let Some(entry) = self.main.pop_front_if(|entry| entry.place.tick <= tick) else {
+                    break;
+                };
+                self.perform(stage, entry)?;
+            }
+            while let Some(entry) = self
+                .unreliable
+                .pop_front_if(|entry| entry.place.tick <= tick)
+            {
+                self.perform(stage, entry)?;
+            }
+            stage.replica.show_frames(stage.world, tick)?;
+        }
+        stage.replica.finish(stage.world, view)
+    }
+
+    fn sort_arrivals(&mut self, stage: &mut Stage<'_>) -> Result<(), Malformed> {
+        while let Some(entry) = self.arrived.pop_front() {
+            let is_gain = matches!(&entry.item, Item::Change(change) if stage.world.is_owner(change.new_owner()));
+            match entry
+                .entity()
+                .filter(|&id| is_gain || is_own(stage.world, id))
+            {
+                Some(id) => {
+                    if is_gain {
+                        for earlier in
+                            take_where(&mut self.main, |other| other.entity() == Some(id))
+                        {
+                            self.perform_own(stage, id, earlier)?;
+                        }
+                    }
+                    self.perform_own(stage, id, entry)?;
+                }
+                None if self.is_ready => self.main.push_back(entry),
+                None => self.perform(stage, entry)?,
+            }
+        }
+        self.run_calls_where(stage, |world, entry| {
+            entry.entity().is_some_and(|id| is_own(world, id))
+        })
+    }
+
+    /// Runs an event ahead of the view, after the calls to its entity that were made before it.
+    fn perform_own(
+        &mut self,
+        stage: &mut Stage<'_>,
+        id: AnyId,
+        entry: Entry,
+    ) -> Result<(), Malformed> {
+        self.run_calls_where(stage, |_, call| {
+            call.entity() == Some(id) && call.place.after <= entry.place.after
+        })?;
+        self.perform(stage, entry)
+    }
+
+    fn run_calls_where(
+        &mut self,
+        stage: &mut Stage<'_>,
+        is_due: impl Fn(&World, &Entry) -> bool,
+    ) -> Result<(), Malformed> {
+        let mut due = take_where(&mut self.reliable, |entry| is_due(stage.world, entry));
+        due.extend(take_where(&mut self.unreliable, |entry| {
+            is_due(stage.world, entry)
+        }));
+        due.into_iter()
+            .try_for_each(|entry| self.perform(stage, entry))
+    }
+
+    /// Runs the calls of other channels that come before the next event of the main stream.
+    fn run_calls_due(&mut self, stage: &mut Stage<'_>, tick: Tick) -> Result<(), Malformed> {
+        let done = self.events_done();
+        let is_due = |entry: &mut Entry| entry.place.tick <= tick && entry.place.after <= done;
+        while let Some(entry) = self
+            .reliable
+            .pop_front_if(is_due)
+            .or_else(|| self.unreliable.pop_front_if(is_due))
+        {
+            self.perform(stage, entry)?;
+        }
+        Ok(())
+    }
+
+    fn events_done(&self) -> u64 {
+        self.main
+            .front()
+            .map_or(self.event_count, |entry| entry.place.after)
+    }
+
+    fn next_tick(&self, stage: &Stage<'_>) -> Option<Tick> {
+        let reliable = self
+            .reliable
+            .front()
+            .filter(|entry| entry.place.after <= self.events_done());
+        let fronts = [self.main.front(), reliable, self.unreliable.front()];
+        let ticks = fronts.into_iter().flatten().map(|entry| entry.place.tick);
+        ticks.chain(stage.replica.next_frame()).min()
+    }
+
+    fn perform(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
+        let Stage {
+            world,
+            replica,
+            stats,
+        } = stage;
+        match entry.item {
+            Item::Change(change) => replica.show_change(world, entry.place.tick, change)?,
+            Item::Call(call) => {
+                replica.catch_up(world, call.entity, entry.place.tick)?;
+                rpc::run(world, &call, None, stats)?;
+            }
+            Item::PeerJoined(peer) => world.add_peer(peer),
+            Item::PeerLeft(peer) => world.remove_peer(peer, None),
+            Item::Ready => {
+                self.is_ready = true;
+                world.mailbox.events.push(Event::Joined);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_own(world: &World, id: AnyId) -> bool {
+    world.is_owner(world.owner_of(id))
+}
+
+/// Removes the entries that match, and keeps the order of both those and the rest.
+fn take_where(queue: &mut VecDeque<Entry>, matches: impl Fn(&Entry) -> bool) -> VecDeque<Entry> {
+    if !queue.iter().any(&matches) {
+        return VecDeque::new();
+    }
+    let (taken, kept) = std::mem::take(queue).into_iter().partition(matches);
+    *queue = kept;
+    taken
+}

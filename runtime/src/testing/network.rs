@@ -1,0 +1,235 @@
+//! The simulated network, and the handle with which a test meddles with one connection.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use super::{Direction, Verdict};
+use crate::{
+    Config, Game, Link, Session,
+    session::{Parts, Tag},
+    transport::{Carries, ConnectionId, SimNetwork, SimPacket},
+    wire::BitReader,
+};
+
+/// A network in memory with room for one server, and a virtual clock that starts at zero.
+///
+/// Call [`advance`](Self::advance), and then [`Session::update_at`] on each session that should run.
+#[derive(Clone)]
+pub struct Network {
+    inner: SimNetwork,
+    seed: u64,
+    shared: Arc<Mutex<Shared>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    now: Duration,
+    connections: Vec<ConnectionId>,
+}
+
+impl Network {
+    /// A network whose faults follow from `seed`, which is also its sessions' default seed.
+    pub fn new(seed: u64) -> Self {
+        Self {
+            inner: SimNetwork::driven(seed),
+            seed,
+            shared: Arc::default(),
+        }
+    }
+
+    /// The virtual time.
+    pub fn now(&self) -> Duration {
+        self.shared().now
+    }
+
+    /// Moves the clock on, and the packets with it. Returns the new time.
+    pub fn advance(&self, by: Duration) -> Duration {
+        let now = self.now() + by;
+        self.shared().now = now;
+        self.inner.advance(now);
+        now
+    }
+
+    /// Starts a dedicated server. Its [`Session::set_link`] changes the link of each client so far.
+    ///
+    /// # Panics
+    ///
+    /// If the network has a server or host already.
+    pub fn server<G: Game>(&self, game: G, config: Config) -> Session<G> {
+        let (parts, network) = (Parts::new(config.or_seed(self.seed)), self.clone());
+        let transport = self.inner.listen(parts.server_limits());
+        parts.server(game, Box::new(transport), move |link| {
+            for &id in &network.shared().connections {
+                network.inner.set_link(id, link.clone());
+            }
+        })
+    }
+
+    /// Starts a host.
+    ///
+    /// # Panics
+    ///
+    /// If the network has a server or host already.
+    pub fn host<G: Game>(&self, game: G, config: Config) -> Session<G> {
+        let parts = Parts::new(config.or_seed(self.seed));
+        let transport = self.inner.listen(parts.server_limits());
+        parts.host(game, Some(Box::new(transport)))
+    }
+
+    /// Starts a client, over the configured link.
+    pub fn join<G: Game>(&self, config: Config) -> (Session<G>, Line) {
+        let link = config.link.clone();
+        let parts = Parts::new(config.or_seed(self.seed));
+        let (transport, id) = self.inner.connect(link, parts.client_limits());
+        self.shared().connections.push(id);
+        let network = self.inner.clone();
+        let line = Line { network, id };
+        let control = line.clone();
+        (
+            parts.client(Box::new(transport), move |link| control.set_link(link)),
+            line,
+        )
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network")
+            .field("now", &self.now())
+            .finish_non_exhaustive()
+    }
+}
+
+/// One client's connection to the server.
+#[derive(Clone)]
+pub struct Line {
+    network: SimNetwork,
+    id: ConnectionId,
+}
+
+impl Line {
+    /// Changes the link. Packets in flight are kept.
+    pub fn set_link(&self, link: Link) {
+        self.network.set_link(self.id, link);
+    }
+
+    /// Lets `filter` pass, drop or hold each packet before it meets the link, in place of any earlier
+    /// filter. It sees reliable data again each time that is resent. It must not use the network.
+    pub fn filter(&self, mut filter: impl FnMut(&Packet) -> Verdict + Send + 'static) {
+        let filter = move |packet: &SimPacket<'_>| filter(&Packet::from_sim(packet));
+        self.network.set_filter(self.id, Some(Box::new(filter)));
+    }
+
+    /// Removes the filter. What it holds stays held.
+    pub fn unfilter(&self) {
+        self.network.set_filter(self.id, None);
+    }
+
+    /// Removes the filter, and sends the packets that have been held.
+    pub fn release(&self) {
+        self.unfilter();
+        self.network.release(self.id);
+    }
+
+    /// Sends a packet on this line, as if the end that it comes from had.
+    pub fn inject(&self, packet: &Packet) {
+        match packet.stream {
+            Some(stream) => {
+                self.network
+                    .inject_message(self.id, packet.direction, stream, &packet.bytes)
+            }
+            None => self
+                .network
+                .inject_datagram(self.id, packet.direction, &packet.bytes),
+        }
+    }
+}
+
+impl fmt::Debug for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Line").field(&self.id.0).finish()
+    }
+}
+
+/// One packet on a [`Line`]. Its bytes are in the format of this version of Tickwire.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Packet {
+    /// Which way it travels.
+    pub direction: Direction,
+    /// What it carries.
+    pub kind: PacketKind,
+    /// The stream that it is part of, if it is reliable.
+    pub stream: Option<u8>,
+    /// A datagram, or up to about a kilobyte of one reliable message.
+    pub bytes: Vec<u8>,
+}
+
+/// What a [`Packet`] carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PacketKind {
+    /// The handshake, spawns, despawns, the roster or reliable calls.
+    Reliable,
+    /// Unreliable calls.
+    Unreliable,
+    /// Changes to replicated fields.
+    State,
+    /// The server's clock and feedback, when it has no state to send.
+    Pulse,
+    /// A client's inputs, and its acknowledgements of state.
+    Report,
+    /// The end of the connection, with its reason.
+    Farewell,
+    /// The transport's own opening and acknowledgements.
+    Transport,
+}
+
+impl Packet {
+    /// A datagram to [`inject`](Line::inject).
+    pub fn datagram(direction: Direction, bytes: impl Into<Vec<u8>>) -> Self {
+        let bytes = bytes.into();
+        let kind = match Tag::read(&mut BitReader::new(&bytes)) {
+            Ok(Tag::State) => PacketKind::State,
+            Ok(Tag::Pulse) => PacketKind::Pulse,
+            Ok(Tag::Report) => PacketKind::Report,
+            _ => PacketKind::Unreliable,
+        };
+        Self {
+            direction,
+            kind,
+            stream: None,
+            bytes,
+        }
+    }
+
+    /// A reliable message to [`inject`](Line::inject).
+    pub fn message(direction: Direction, stream: u8, bytes: impl Into<Vec<u8>>) -> Self {
+        Self {
+            direction,
+            kind: PacketKind::Reliable,
+            stream: Some(stream),
+            bytes: bytes.into(),
+        }
+    }
+
+    fn from_sim(packet: &SimPacket<'_>) -> Self {
+        let datagram = || Self::datagram(packet.direction, packet.bytes);
+        let kind = match packet.carries {
+            Carries::Datagram => return datagram(),
+            Carries::Stream(stream) => {
+                return Self::message(packet.direction, stream, packet.bytes);
+            }
+            Carries::Close => PacketKind::Farewell,
+            Carries::Control => PacketKind::Transport,
+        };
+        Self { kind, ..datagram() }
+    }
+}

@@ -1,0 +1,303 @@
+//! The entities, peers and resources of one side of a session, and the contexts that reach them.
+//!
+//! A world never calls upward. What it needs sent, it leaves in its outbox.
+
+mod calls;
+mod context;
+mod entity;
+mod event;
+mod guard;
+mod history;
+mod id;
+mod kind;
+mod layout;
+mod lifecycle;
+mod mailbox;
+mod methods;
+mod registry;
+mod role;
+mod row;
+mod server_context;
+mod stats;
+mod table;
+
+use std::{
+    any::{Any, TypeId},
+    collections::{BTreeMap, HashMap, VecDeque},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
+
+pub(crate) use self::{
+    calls::{Call, Recipients, check_value},
+    history::{Frame, SLOTS, Slots, Track, each_slot},
+    id::read_u32,
+    layout::{Blob, Layout, Place, Row, RowRef, same_words},
+    lifecycle::Outgoing,
+    registry::{Blueprint, RpcInfo, bits_to_choose},
+    table::{Presence, SlotIndex, Table},
+};
+pub use self::{
+    calls::{call_clients, call_peers, call_server},
+    context::{ClientCx, Cx, ServerCx},
+    entity::{Entity, Fields, Game, Member, has_channel, lists},
+    event::{AccessError, Event, Reason, SpawnError, Warning},
+    id::{AnyId, Id, PeerId},
+    layout::FieldList,
+    methods::{Hook, Methods, NoMethods, PeerHook, RpcSpec},
+    registry::{Probe, Registry, WithDefault, WithoutDefault},
+    role::Role,
+    row::{RowPacker, RowReader, on_change},
+    stats::Stats,
+};
+use self::{lifecycle::Command, mailbox::Mailbox};
+use crate::clock::Tick;
+
+/// A value of a type that only the game knows.
+pub(crate) type Erased = Box<dyn Any + Send + Sync>;
+
+/// What a world knows of a peer on its roster.
+#[derive(Default)]
+pub(crate) struct Peer {
+    /// The game's input type. A client knows only its own.
+    pub(crate) input: Option<Erased>,
+    pub(crate) round_trip: Option<Duration>,
+}
+
+/// One side's entities, roster, clock and resources: the server's, or one client's.
+///
+/// Every context dereferences to its world, so `cx.get(id)` and `cx.tick()` are the methods
+/// here. The main loop reaches it through [`Session::world`](crate::Session::world).
+pub struct World {
+    pub(crate) blueprint: Arc<Blueprint>,
+    is_server: bool,
+    pub(crate) local_peer: Option<PeerId>,
+    pub(crate) peers: BTreeMap<PeerId, Peer>,
+    pub(crate) seed: u64,
+    pub(crate) tick: Tick,
+    /// The server's clock in ticks, or a client's estimate of it.
+    pub(crate) server_position: f64,
+    tables: Vec<Table>,
+    resources: HashMap<TypeId, Erased>,
+    /// How many handlers are on the stack.
+    depth: u32,
+    /// What runs when the outermost handler returns.
+    commands: VecDeque<Command>,
+    pub(crate) outbox: Vec<Outgoing>,
+    /// Server RPCs that the server's own code called.
+    pub(crate) own_calls: Vec<Call>,
+    pub(crate) kicks: Vec<(PeerId, String)>,
+    pub(crate) mailbox: Mailbox,
+    spare_packers: Vec<RowPacker>,
+    spare_slots: Vec<SlotIndex>,
+}
+
+impl World {
+    pub(crate) fn for_server<G: Game>(blueprint: Arc<Blueprint>, game: G, seed: u64) -> Self {
+        let mut world = Self {
+            is_server: true,
+            seed,
+            ..Self::for_client(blueprint)
+        };
+        world.spawn(game, None);
+        world
+    }
+
+    pub(crate) fn for_client(blueprint: Arc<Blueprint>) -> Self {
+        let tables = blueprint
+            .kinds
+            .iter()
+            .map(|kind| kind.behaviour.new_table());
+        Self {
+            tables: tables.collect(),
+            blueprint,
+            is_server: false,
+            local_peer: None,
+            peers: BTreeMap::new(),
+            seed: 0,
+            tick: Tick(0),
+            server_position: 0.0,
+            resources: HashMap::new(),
+            depth: 0,
+            commands: VecDeque::new(),
+            outbox: Vec::new(),
+            own_calls: Vec::new(),
+            kicks: Vec::new(),
+            mailbox: Mailbox::default(),
+            spare_packers: Vec::new(),
+            spare_slots: Vec::new(),
+        }
+    }
+
+    /// The entity, unless it is absent or one of its own handlers is running.
+    pub fn get<T: Entity>(&self, id: Id<T>) -> Option<&T> {
+        let table = self.tables.get(usize::from(T::KIND))?;
+        table.values().get(table.find(id.into())?)?.as_ref()
+    }
+
+    /// Every entity of a type, except those whose handlers are running.
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
+        let table = self.tables.get(usize::from(T::KIND)).into_iter();
+        (table.flat_map(|table| table.slots.iter().zip(table.values())))
+            .filter(|(slot, _)| slot.presence == Presence::Live)
+            .filter_map(|(slot, value)| Some((slot.id.cast(), value.as_ref()?)))
+    }
+
+    /// The id of every entity of a type. It borrows nothing, so the loop may call `cx.with`.
+    pub fn ids<T: Entity>(&self) -> Vec<Id<T>> {
+        self.slots_of::<T>().map(|slot| slot.id.cast()).collect()
+    }
+
+    /// The entities of a type that `peer` owns.
+    pub fn owned_by<T: Entity>(&self, peer: PeerId) -> impl Iterator<Item = Id<T>> {
+        let owned = self
+            .slots_of::<T>()
+            .filter(move |slot| slot.owner == Some(peer));
+        owned.map(|slot| slot.id.cast())
+    }
+
+    /// Whether the entity exists in this world.
+    pub fn contains(&self, id: impl Into<AnyId>) -> bool {
+        self.slot(id.into()).is_some()
+    }
+
+    /// The peer that owns the entity. `None` if the server does, or if it is absent.
+    pub fn owner_of(&self, id: impl Into<AnyId>) -> Option<PeerId> {
+        self.slot(id.into())?.owner
+    }
+
+    /// What this world is to the entity. Empty if it is absent.
+    pub fn role_of(&self, id: impl Into<AnyId>) -> Role {
+        match self.slot(id.into()).map(|slot| self.is_owner(slot.owner)) {
+            None => Role::empty(),
+            Some(true) if self.is_server => Role::Server | Role::Owner,
+            Some(false) if self.is_server => Role::Server,
+            Some(true) => Role::Client | Role::Owner,
+            Some(false) => Role::Client | Role::Observer,
+        }
+    }
+
+    /// Whether this is the server's world.
+    pub fn is_server(&self) -> bool {
+        self.is_server
+    }
+
+    /// The roster, in order of joining.
+    pub fn peers(&self) -> Vec<PeerId> {
+        self.peers.keys().copied().collect()
+    }
+
+    /// The peer whose world this is. `None` on the server, and before joining.
+    pub fn local_peer(&self) -> Option<PeerId> {
+        self.local_peer
+    }
+
+    /// The round trip between a peer and the server. A client knows only its own.
+    pub fn round_trip(&self, peer: PeerId) -> Option<Duration> {
+        self.peers.get(&peer)?.round_trip
+    }
+
+    /// A random number that the server and all its clients share.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The tick that this world is on. A client's runs ahead of the server's, by just enough for
+    /// its inputs to arrive in time. After a stall it skips, so compare it with `>=`.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f32 {
+        1.0 / self.blueprint.rate.0 as f32
+    }
+
+    /// The tick that the server is on now. A client estimates it.
+    pub fn server_tick(&self) -> Tick {
+        Tick::reached_at(self.server_position)
+    }
+
+    /// How long the server has been running. A client estimates it. It never runs backwards.
+    pub fn server_time(&self) -> Duration {
+        self.blueprint.rate.time(self.server_position)
+    }
+
+    /// This world's value of a type that is not networked, such as the level's geometry.
+    pub fn resource<R: 'static>(&self) -> Option<&R> {
+        self.resources.get(&TypeId::of::<R>())?.downcast_ref()
+    }
+
+    pub(crate) fn insert_resource<R: Send + Sync + 'static>(&mut self, resource: R) {
+        self.resources.insert(TypeId::of::<R>(), Box::new(resource));
+    }
+
+    /// Whether an entity with this `owner` is this world's own.
+    pub(crate) fn is_owner(&self, owner: Option<PeerId>) -> bool {
+        owner == self.local_peer && (self.is_server || owner.is_some())
+    }
+
+    #[inline]
+    pub(crate) fn table(&self, kind: u16) -> &Table {
+        &self.tables[usize::from(kind)]
+    }
+
+    #[inline]
+    pub(crate) fn table_mut(&mut self, kind: u16) -> &mut Table {
+        &mut self.tables[usize::from(kind)]
+    }
+
+    /// The slot of a live entity. The id may have come from a remote peer.
+    #[inline]
+    pub(crate) fn find(&self, id: AnyId) -> Option<SlotIndex> {
+        self.tables.get(usize::from(id.kind))?.find(id)
+    }
+
+    /// Every live entity, the game first.
+    pub(crate) fn all_ids(&self) -> Vec<AnyId> {
+        let slots = self.tables.iter().flat_map(Table::live);
+        slots.map(|(_, slot)| slot.id).collect()
+    }
+
+    /// Reports each time, and logs the first.
+    pub(crate) fn warn(&mut self, warning: Warning) {
+        self.mailbox.log(&warning);
+        self.mailbox.events.push(Event::Warning(warning));
+    }
+
+    pub(crate) fn warn_once(&mut self, warning: Warning) {
+        if self.mailbox.log(&warning) {
+            self.mailbox.events.push(Event::Warning(warning));
+        }
+    }
+
+    fn slot(&self, id: AnyId) -> Option<&table::Slot> {
+        self.find(id).map(|slot| &self.table(id.kind).slots[slot])
+    }
+
+    fn slots_of<T: Entity>(&self) -> impl Iterator<Item = &table::Slot> {
+        let table = self.tables.get(usize::from(T::KIND));
+        let table = table.filter(|table| !table.values::<T>().is_empty());
+        table
+            .into_iter()
+            .flat_map(Table::live)
+            .map(|(_, slot)| slot)
+    }
+
+    fn take_packer(&mut self) -> RowPacker {
+        let spare = self.spare_packers.pop();
+        let mut row = spare.unwrap_or_else(|| RowPacker::new(self.blueprint.field_rules().limits));
+        row.clear();
+        row
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World")
+            .field("local_peer", &self.local_peer)
+            .field("tick", &self.tick)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,199 @@
+//! The sending half of an RPC: checks a call, and leaves it in the outbox.
+
+use tickwire_schema::{Delivery, Target};
+
+use super::{
+    AnyId, Blueprint, Cx, Entity, Outgoing, PeerId, RowPacker, RpcInfo, ServerCx, Warning, World,
+};
+use crate::wire::{BitWriter, Form, Rules, Violation};
+
+/// The most that the arguments of an unreliable call may take, so that it fits one datagram.
+const MAX_UNRELIABLE_BYTES: usize = 1000;
+
+/// One call of an RPC.
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub(crate) entity: AnyId,
+    /// The RPC's position among those of its entity type.
+    pub(crate) rpc: usize,
+    /// The packed arguments, end to end.
+    pub(crate) words: Vec<u32>,
+    /// The encoded arguments of a call that is on its way out.
+    pub(crate) encoded: BitWriter,
+}
+
+impl Call {
+    pub(crate) fn info<'a>(&self, blueprint: &'a Blueprint) -> &'a RpcInfo {
+        &blueprint.kind(self.entity.kind).rpcs[self.rpc]
+    }
+}
+
+/// Who is sent a call, as settled when it was made.
+pub(crate) enum Recipients {
+    Server,
+    /// Every peer that had joined, but for one.
+    Roster {
+        newest: PeerId,
+        except: Option<PeerId>,
+    },
+    Named(Vec<PeerId>),
+}
+
+impl Recipients {
+    pub(crate) fn include(&self, peer: PeerId) -> bool {
+        match self {
+            Self::Server => false,
+            Self::Roster { newest, except } => peer <= *newest && Some(peer) != *except,
+            Self::Named(peers) => peers.contains(&peer),
+        }
+    }
+}
+
+/// Sends an RPC with `to = Server`.
+pub fn call_server<T: Entity>(
+    cx: &mut Cx<'_, T>,
+    entity: &T,
+    rpc: u32,
+    arguments: impl FnOnce(&mut RowPacker),
+) {
+    let Some(call) = prepare(cx, entity, rpc, arguments) else {
+        return;
+    };
+    let world = &mut *cx.world;
+    let spec = call.info(&world.blueprint).spec;
+    if world.is_server() {
+        world.own_calls.push(call);
+    } else if spec.require_owner && !world.is_owner(world.owner_of(call.entity)) {
+        let item = format!("{}.{}", T::NAME, spec.name);
+        world.warn(Warning::NotOwner { item });
+    } else {
+        world.outbox.push(Outgoing::Call(call, Recipients::Server));
+    }
+}
+
+/// Sends an RPC with `to = Observers` or `to = Owner`.
+pub fn call_clients<T: Entity>(
+    cx: &mut ServerCx<'_, T>,
+    entity: &T,
+    rpc: u32,
+    arguments: impl FnOnce(&mut RowPacker),
+) {
+    if let Some(call) = prepare(cx, entity, rpc, arguments) {
+        cx.0.world.send_to_clients(call, None);
+    }
+}
+
+/// Sends an RPC with `to = Peers`.
+pub fn call_peers<T: Entity>(
+    cx: &mut ServerCx<'_, T>,
+    entity: &T,
+    rpc: u32,
+    peers: impl IntoIterator<Item = PeerId>,
+    arguments: impl FnOnce(&mut RowPacker),
+) {
+    if let Some(call) = prepare(cx, entity, rpc, arguments) {
+        cx.0.world
+            .send_to_clients(call, Some(peers.into_iter().collect()));
+    }
+}
+
+fn prepare<T: Entity>(
+    cx: &mut Cx<'_, T>,
+    entity: &T,
+    rpc: u32,
+    arguments: impl FnOnce(&mut RowPacker),
+) -> Option<Call> {
+    let mut packed = RowPacker::new(cx.world.blueprint.call_rules(false).limits);
+    arguments(&mut packed);
+    let (id, is_running) = (cx.id().into(), cx.is_running(entity));
+    let call = cx.world.check_call(id, is_running, rpc, &packed);
+    call.map_err(|warning| cx.world.warn(warning)).ok()
+}
+
+impl World {
+    fn check_call(
+        &mut self,
+        entity: AnyId,
+        is_running: bool,
+        id: u32,
+        packed: &RowPacker,
+    ) -> Result<Call, Warning> {
+        let blueprint = self.blueprint.clone();
+        let kind = blueprint.kind(entity.kind);
+        let rpc = (kind.rpcs.binary_search_by_key(&id, |rpc| rpc.spec.id))
+            .expect("a stub and its entry in the method table are generated together");
+        let info = &kind.rpcs[rpc];
+        let method = || format!("{}.{}", kind.name, info.spec.name);
+        if !is_running {
+            return Err(Warning::WrongContext { item: method() });
+        }
+
+        let mut rules = blueprint.call_rules(!self.is_server());
+        if info.delivery != Delivery::Reliable {
+            rules.limits.bytes = rules.limits.bytes.min(MAX_UNRELIABLE_BYTES);
+        }
+        let mut encoded = BitWriter::default();
+        for (index, (name, form)) in info.arguments.iter().enumerate() {
+            check_value(self, packed, index, form, rules, || {
+                format!("{}({name})", method())
+            })?;
+            form.write(packed.words_of(index), None, &mut encoded);
+        }
+        let bytes = encoded.len().div_ceil(8);
+        if bytes > rules.limits.bytes {
+            return Err(Warning::refused(
+                method(),
+                Violation::TooLarge { bytes },
+                rules,
+            ));
+        }
+        Ok(Call {
+            entity,
+            rpc,
+            words: packed.words().to_vec(),
+            encoded,
+        })
+    }
+
+    fn send_to_clients(&mut self, call: Call, named: Option<Vec<PeerId>>) {
+        let spec = call.info(&self.blueprint).spec;
+        let owner = self.owner_of(call.entity);
+        let except = owner.filter(|_| spec.exclude_owner);
+        let recipients = match (named, self.peers.keys().next_back()) {
+            (_, None) => return,
+            (Some(mut peers), _) => {
+                peers.retain(|&peer| Some(peer) != except);
+                Recipients::Named(peers)
+            }
+            _ if spec.target == Target::Owner => Recipients::Named(owner.into_iter().collect()),
+            (None, Some(&newest)) => Recipients::Roster { newest, except },
+        };
+        self.outbox.push(Outgoing::Call(call, recipients));
+    }
+}
+
+/// Holds one packed value to `rules`, and reports it if it was clamped.
+pub(crate) fn check_value(
+    world: &mut World,
+    packed: &RowPacker,
+    index: usize,
+    form: &Form,
+    rules: Rules,
+    item: impl Fn() -> String,
+) -> Result<(), Warning> {
+    let refuse = |violation| Warning::refused(item(), violation, rules);
+    if let Some(flags) = packed.flags_of(index) {
+        if let Some(violation) = flags.refused.clone() {
+            return Err(refuse(violation));
+        }
+        if flags.non_finite && rules.finite {
+            return Err(refuse(Violation::NonFinite));
+        }
+        if flags.clamped {
+            world.warn_once(Warning::Clamped { item: item() });
+        }
+    }
+    form.check(packed.words_of(index), rules)
+        .map(drop)
+        .map_err(refuse)
+}

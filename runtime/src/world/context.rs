@@ -1,0 +1,225 @@
+//! The contexts that a game's handlers are given.
+
+use std::{
+    any::TypeId,
+    fmt,
+    ops::{Deref, DerefMut},
+};
+
+use super::{AccessError, AnyId, Entity, Game, Id, PeerId, Role, World};
+
+/// The context of a handler of `T` that may run on the server or on a client.
+///
+/// It dereferences to the [`World`], for everything that only reads.
+pub struct Cx<'w, T> {
+    pub(super) world: &'w mut World,
+    id: Id<T>,
+    /// Where the running entity is, to tell it from another of its type.
+    address: usize,
+    sender: Option<PeerId>,
+}
+
+/// The context of a handler of `T` that runs on the server. It is also a [`Cx`].
+pub struct ServerCx<'w, T>(pub(super) Cx<'w, T>);
+
+/// The context of a handler of `T` that runs on a client. It is also a [`Cx`].
+pub struct ClientCx<'w, T>(Cx<'w, T>);
+
+impl<'w, T> Cx<'w, T> {
+    #[inline]
+    pub(super) fn new(world: &'w mut World, id: Id<T>, entity: &T, sender: Option<PeerId>) -> Self {
+        Self {
+            world,
+            id,
+            address: std::ptr::from_ref(entity).addr(),
+            sender,
+        }
+    }
+
+    /// The id of the entity whose handler this is.
+    pub fn id(&self) -> Id<T> {
+        self.id
+    }
+
+    /// The peer whose call is running, as its connection says. `None` if the server made the call,
+    /// and outside a call.
+    pub fn sender(&self) -> Option<PeerId> {
+        self.sender
+    }
+
+    /// The server's context, if this is the server's world.
+    pub fn server(&mut self) -> Option<ServerCx<'_, T>> {
+        self.is_server().then(|| self.as_server())
+    }
+
+    /// The client's context, if this is a client's world.
+    pub fn client(&mut self) -> Option<ClientCx<'_, T>> {
+        (!self.is_server()).then(|| self.as_client())
+    }
+
+    /// Hands a value to the main loop, which takes it with [`Session::drain`](crate::Session::drain).
+    pub fn emit<V: Send + Sync + 'static>(&mut self, value: V) {
+        self.world.mailbox.emitted().push(value);
+    }
+
+    /// Gives this world a value that is not networked, in place of any of the same type.
+    pub fn insert_resource<R: Send + Sync + 'static>(&mut self, resource: R) {
+        self.world.insert_resource(resource);
+    }
+
+    /// This world's resource of type `R`, to change.
+    pub fn resource_mut<R: 'static>(&mut self) -> Option<&mut R> {
+        self.world
+            .resources
+            .get_mut(&TypeId::of::<R>())?
+            .downcast_mut()
+    }
+
+    pub(super) fn is_running(&self, entity: &T) -> bool {
+        size_of::<T>() == 0 || std::ptr::from_ref(entity).addr() == self.address
+    }
+
+    #[inline]
+    pub(crate) fn as_server(&mut self) -> ServerCx<'_, T> {
+        ServerCx(self.as_shared())
+    }
+
+    #[inline]
+    pub(crate) fn as_client(&mut self) -> ClientCx<'_, T> {
+        ClientCx(self.as_shared())
+    }
+
+    #[inline]
+    fn as_shared(&mut self) -> Cx<'_, T> {
+        Cx {
+            world: self.world,
+            ..*self
+        }
+    }
+}
+
+impl<T: Entity> Cx<'_, T> {
+    /// What this world is to the entity.
+    pub fn role(&self) -> Role {
+        self.role_of(self.id)
+    }
+
+    /// The peer that owns the entity, or `None` if the server does.
+    pub fn owner(&self) -> Option<PeerId> {
+        self.owner_of(self.id)
+    }
+
+    /// The game's id, for [`with`](Self::with) and [`later`](Self::later).
+    pub fn game_id(&self) -> Id<T::Game> {
+        AnyId::GAME.cast()
+    }
+
+    /// The game, unless one of its own handlers is running.
+    pub fn game(&self) -> Option<&T::Game> {
+        self.get(self.game_id())
+    }
+
+    /// The newest input of the entity's owner.
+    pub fn input(&self) -> Option<&<T::Game as Game>::Input> {
+        self.input_of(self.owner()?)
+    }
+
+    /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
+    /// A client knows only its own.
+    pub fn input_of(&self, peer: PeerId) -> Option<&<T::Game as Game>::Input> {
+        self.world.peers.get(&peer)?.input.as_ref()?.downcast_ref()
+    }
+}
+
+/// The methods that hand their closure a context of the same side as their own.
+macro_rules! reaching_methods {
+    ($context:ident, $narrow:ident) => {
+        impl<T: Entity> $context<'_, T> {
+            /// Runs `handler` on another entity, now.
+            ///
+            /// # Errors
+            ///
+            /// If the entity is absent, or one of its handlers is further up the stack.
+            #[inline]
+            pub fn with<U: Entity<Game = T::Game>, R>(
+                &mut self,
+                id: Id<U>,
+                handler: impl FnOnce(&mut U, &mut $context<'_, U>) -> R,
+            ) -> Result<R, AccessError> {
+                let cx: &mut Cx<'_, T> = self;
+                cx.world.with(id, cx.sender, |entity, cx| {
+                    handler(entity, &mut cx.$narrow())
+                })
+            }
+
+            /// Runs `handler` on an entity when the outermost handler has returned, if the entity
+            /// is still there. It may be this entity, or one that is running further up the stack.
+            pub fn later<U: Entity<Game = T::Game>>(
+                &mut self,
+                id: Id<U>,
+                handler: impl FnOnce(&mut U, &mut $context<'_, U>) + Send + Sync + 'static,
+            ) {
+                let cx: &mut Cx<'_, T> = self;
+                let sender = cx.sender;
+                cx.world.defer(move |world| {
+                    let _ = world.with(id, sender, |entity, cx| handler(entity, &mut cx.$narrow()));
+                });
+            }
+
+            /// Lends this world's resource of type `R` to `handler`, along with this context.
+            /// Returns `None` if there is no such resource, or it is already lent.
+            pub fn with_resource<R: 'static, V>(
+                &mut self,
+                handler: impl FnOnce(&mut R, &mut Self) -> V,
+            ) -> Option<V> {
+                let cx: &mut Cx<'_, T> = self;
+                let mut lent = cx.world.resources.remove(&TypeId::of::<R>())?;
+                let result = lent.downcast_mut().map(|resource| handler(resource, self));
+                let cx: &mut Cx<'_, T> = self;
+                cx.world.resources.entry(TypeId::of::<R>()).or_insert(lent);
+                result
+            }
+        }
+
+        impl<T: Entity> fmt::Debug for $context<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($context))
+                    .field(&self.id())
+                    .finish()
+            }
+        }
+    };
+}
+
+reaching_methods!(Cx, as_shared);
+reaching_methods!(ServerCx, as_server);
+reaching_methods!(ClientCx, as_client);
+
+impl<T> Deref for Cx<'_, T> {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        self.world
+    }
+}
+
+macro_rules! deref_to_shared {
+    ($context:ident) => {
+        impl<'w, T> Deref for $context<'w, T> {
+            type Target = Cx<'w, T>;
+
+            fn deref(&self) -> &Cx<'w, T> {
+                &self.0
+            }
+        }
+
+        impl<T> DerefMut for $context<'_, T> {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                &mut self.0
+            }
+        }
+    };
+}
+
+deref_to_shared!(ServerCx);
+deref_to_shared!(ClientCx);

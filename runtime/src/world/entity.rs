@@ -1,0 +1,93 @@
+//! The traits that `#[net_entity]` and `#[net_game]` implement.
+
+use super::{ClientCx, FieldList, Registry, RowPacker, RowReader};
+use crate::wire::{Malformed, Wire};
+
+/// A type with `#[net_entity]` that a schema file lists, or the game itself.
+pub trait Entity: Fields + Member {}
+
+impl<T: Fields + Member> Entity for T {}
+
+/// A type with `#[net_game]`: the one entity that every session has, and its protocol.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a game",
+    note = "put `#[net_game]` on its struct"
+)]
+pub trait Game: Entity<Game = Self> {
+    /// What a player's controls send each tick: the schema's `input`, or `()`.
+    type Input: Wire + Default + Send + Sync + 'static;
+
+    #[doc(hidden)]
+    const CHANNELS: &'static [&'static str];
+
+    #[doc(hidden)]
+    fn register() -> Registry;
+}
+
+/// An entity's replicated fields, always in the order of their names.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a networked entity",
+    note = "put `#[net_entity]` on its struct"
+)]
+pub trait Fields: Sized + Send + Sync + 'static {
+    /// The struct's name.
+    const NAME: &'static str;
+    /// The fields that client code may not touch.
+    const SERVER_ONLY: &'static [&'static str];
+    /// The fields that server code may not touch.
+    const CLIENT_ONLY: &'static [&'static str];
+
+    /// Lists the fields.
+    fn describe(fields: &mut FieldList<'_>);
+
+    /// Quantises the fields.
+    fn pack(&self, row: &mut RowPacker);
+
+    /// Makes a client's copy.
+    fn build(row: &mut RowReader<'_>) -> Result<Self, Malformed>;
+
+    /// Writes every field that changed, and only then runs the change hooks.
+    fn apply(
+        &mut self,
+        row: &mut RowReader<'_>,
+        cx: &mut ClientCx<'_, Self>,
+    ) -> Result<(), Malformed>;
+}
+
+/// An entity's place in its game.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` belongs to no game",
+    note = "add it to `entities` in the schema file"
+)]
+pub trait Member {
+    /// The game whose schema lists it.
+    type Game: Game;
+    /// Its number in that game.
+    const KIND: u16;
+}
+
+/// Whether the schema of `T`'s game declares the channel.
+pub const fn has_channel<T: Member>(name: &str) -> bool {
+    lists(<T::Game as Game>::CHANNELS, name)
+}
+
+/// `names.contains(&name)`, at compile time.
+pub const fn lists(mut names: &[&str], name: &str) -> bool {
+    while let [first, rest @ ..] = names {
+        if same_bytes(first.as_bytes(), name.as_bytes()) {
+            return true;
+        }
+        names = rest;
+    }
+    false
+}
+
+const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
+    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
+        if *x != *y {
+            return false;
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    a.is_empty() && b.is_empty()
+}

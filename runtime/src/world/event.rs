@@ -1,0 +1,209 @@
+//! What a session tells the game's main loop.
+
+use thiserror::Error;
+
+use super::{AnyId, PeerId};
+use crate::wire::{Rules, Violation};
+
+/// Something that happened in a session. [`Session::events`](crate::Session::events) yields them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// This machine's player has joined, and holds the world as it was at that moment.
+    Joined,
+    /// This machine's player was refused, or is no longer connected.
+    Disconnected(Reason),
+    /// A peer is on the roster: one that just joined, or was there before this one.
+    PeerJoined(PeerId),
+    /// A peer is off the roster.
+    PeerLeft {
+        /// Who left.
+        peer: PeerId,
+        /// Why. Only the server's machine is told.
+        reason: Option<Reason>,
+    },
+    /// An entity appeared.
+    Spawned(AnyId),
+    /// An entity disappeared.
+    Despawned(AnyId),
+    /// The game did something that Tickwire refused or corrected.
+    Warning(Warning),
+}
+
+/// Why a connection was refused or has ended. Its `Display` text suits a player.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The client called [`Session::leave`](crate::Session::leave), or dropped its session.
+    #[error("the player left")]
+    Left,
+    /// The server called [`Session::leave`](crate::Session::leave), or dropped its session.
+    #[error("the server closed")]
+    ServerClosed,
+    /// The game called [`ServerCx::kick`](crate::ServerCx::kick) with this text.
+    #[error("kicked: {0}")]
+    Kicked(String),
+    /// The server has [`Config::max_clients`](crate::Config::max_clients) already.
+    #[error("the server is full")]
+    ServerFull,
+    /// The two sides run versions of Tickwire that speak different protocols.
+    #[error("the network protocol is version {client} here and version {server} on the server")]
+    VersionMismatch {
+        /// The client's protocol version.
+        client: u16,
+        /// The server's protocol version.
+        server: u16,
+    },
+    /// The two builds differ in their schema file, entities, fields or RPCs.
+    #[error("the server runs another version of the game: {}", differences.join("; "))]
+    SchemaMismatch {
+        /// What differs, a sentence each.
+        differences: Vec<String>,
+    },
+    /// The two sides have different [`Config::content`](crate::Config::content) tags.
+    #[error("the content is {client:?} here and {server:?} on the server")]
+    ContentMismatch {
+        /// The client's tag.
+        client: String,
+        /// The server's tag.
+        server: String,
+    },
+    /// The address is not `host:port`, or the host's name is unknown.
+    #[error("the address gives no server: {0}")]
+    BadAddress(String),
+    /// No server answered within [`Config::join_timeout`](crate::Config::join_timeout).
+    #[error("no server answered")]
+    NoAnswer,
+    /// The other side was silent for [`Config::timeout`](crate::Config::timeout).
+    #[error("the connection timed out")]
+    TimedOut,
+    /// One side sent bytes that the protocol does not allow.
+    #[error("a packet was malformed: {0}")]
+    Malformed(String),
+    /// The client made more calls than [`Config::calls_per_second`](crate::Config::calls_per_second).
+    #[error("the client made too many calls")]
+    TooManyCalls,
+    /// More than [`Config::backlog_bytes`](crate::Config::backlog_bytes) were waiting to be sent.
+    #[error("the connection could not keep up")]
+    TooSlow,
+    /// The transport failed.
+    #[error("the connection was lost: {0}")]
+    ConnectionLost(String),
+}
+
+/// A mistake in the game's own code that types cannot catch. Each is also logged with `tracing`.
+///
+/// An `item` names the place, such as `Player.name` or `Player.say(text)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// A value was over `field_bytes` or `rpc_bytes` in the schema's `[limits]`, or an input or
+    /// unreliable call did not fit a datagram. Nothing of it was sent.
+    #[error("{item} is {bytes} bytes, over the limit of {limit}, so it was not sent")]
+    TooLarge {
+        /// The field or argument.
+        item: String,
+        /// Its encoded size.
+        bytes: usize,
+        /// The most that is allowed.
+        limit: usize,
+    },
+    /// A value was nested deeper than `depth` in the schema's `[limits]`. It was not sent.
+    #[error("{item} is nested deeper than the limit of {limit}, so it was not sent")]
+    TooDeep {
+        /// The field or argument.
+        item: String,
+        /// The deepest nesting that is allowed.
+        limit: u32,
+    },
+    /// A client's input or argument held NaN or an infinity. It was not sent.
+    #[error("{item} holds a number that is not finite, so it was not sent")]
+    NonFinite {
+        /// The input or argument.
+        item: String,
+    },
+    /// A value under the `Serde` codec could not be encoded. It was not sent.
+    #[error("{item} could not be serialized, so it was not sent: {cause}")]
+    Unserializable {
+        /// The field or argument.
+        item: String,
+        /// What serde or bitcode said.
+        cause: String,
+    },
+    /// A value was outside its codec's range, and was sent clamped. Reported once for each item.
+    #[error("{item} is outside the range of its codec, and was clamped")]
+    Clamped {
+        /// The field or argument.
+        item: String,
+    },
+    /// Client code wrote a replicated field, which was put back. Reported once for each field.
+    #[error("a client wrote {item}, which only the server may; the server's value was put back")]
+    ClientWrite {
+        /// The field.
+        item: String,
+    },
+    /// A client called an RPC with `require_owner` on an entity that it does not own.
+    #[error("{item} was not sent: this client does not own the entity")]
+    NotOwner {
+        /// The RPC.
+        item: String,
+    },
+    /// An RPC was called on one entity with the context of another.
+    #[error("{item} was not sent: it was called with another entity's context; use `cx.with`")]
+    WrongContext {
+        /// The RPC.
+        item: String,
+    },
+}
+
+impl Warning {
+    pub(crate) fn refused(item: String, violation: Violation, rules: Rules) -> Self {
+        match violation {
+            Violation::TooLarge { bytes } => {
+                let limit = rules.limits.bytes;
+                Self::TooLarge { item, bytes, limit }
+            }
+            Violation::TooDeep => {
+                let limit = rules.limits.depth;
+                Self::TooDeep { item, limit }
+            }
+            Violation::NonFinite => Self::NonFinite { item },
+            Violation::Unserializable(cause) => Self::Unserializable { item, cause },
+        }
+    }
+
+    /// The warning without the details that vary, so that repeats of it compare equal.
+    pub(super) fn topic(&self) -> Self {
+        let mut topic = self.clone();
+        match &mut topic {
+            Self::TooLarge { bytes, .. } => *bytes = 0,
+            Self::Unserializable { cause, .. } => cause.clear(),
+            _ => {}
+        }
+        topic
+    }
+}
+
+/// Why a handler could not reach an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum AccessError {
+    /// The entity has despawned, or this client has not been told of it.
+    #[error("the entity is absent")]
+    Absent,
+    /// One of the entity's handlers is running further up the stack. `later` is never busy.
+    #[error("the entity is busy: one of its own handlers is running")]
+    Busy,
+}
+
+/// Why [`ServerCx::spawn_named`](crate::ServerCx::spawn_named) spawned nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// The schema's `entities` has no type of this name.
+    #[error("the schema lists no entity named {0:?}")]
+    UnknownName(String),
+    /// The type does not implement `Default`.
+    #[error("{0} cannot be spawned by name, because it does not implement Default")]
+    NoDefault(String),
+}

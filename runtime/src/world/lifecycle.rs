@@ -1,0 +1,251 @@
+//! Runs handlers, and takes entities and peers through their lives with the hooks in order.
+
+use super::{
+    AccessError, AnyId, Blueprint, Call, Cx, Entity, Event, Hook, Id, Peer, PeerHook, PeerId,
+    Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
+    methods::Cause,
+};
+use crate::wire::{Malformed, Unpacker};
+
+/// Work that waits for the outermost handler to return.
+pub(super) type Command = Box<dyn FnOnce(&mut World) + Send + Sync>;
+
+/// Something that the other side must be told, in the order that it happened.
+pub(crate) enum Outgoing {
+    Spawned(AnyId),
+    Despawned(AnyId),
+    OwnerChanged(AnyId),
+    PeerJoined(PeerId),
+    PeerLeft(PeerId),
+    Call(Call, Recipients),
+}
+
+impl World {
+    /// Runs a game's handler on an entity.
+    #[inline]
+    pub(crate) fn with<T: Entity, R>(
+        &mut self,
+        id: Id<T>,
+        sender: Option<PeerId>,
+        handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
+    ) -> Result<R, AccessError> {
+        let slot = self.find(id.into()).ok_or(AccessError::Absent)?;
+        self.enter(slot, sender, handler).ok_or(AccessError::Busy)
+    }
+
+    #[inline]
+    pub(super) fn enter<T: Entity, R>(
+        &mut self,
+        slot: SlotIndex,
+        sender: Option<PeerId>,
+        handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
+    ) -> Option<R> {
+        self.enter_unguarded(slot, sender, |entity, cx| guarded(entity, cx, handler))
+    }
+
+    /// Takes the entity out of its table for `handler`, unless it is out already.
+    #[inline]
+    pub(super) fn enter_unguarded<T: Entity, R>(
+        &mut self,
+        slot: SlotIndex,
+        sender: Option<PeerId>,
+        handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
+    ) -> Option<R> {
+        let is_server = self.is_server;
+        let table = self.table_mut(T::KIND);
+        let mut entity = table.values_mut::<T>()[slot].take()?;
+        let id = table.slots[slot].id.cast();
+        if is_server {
+            table.touch(slot);
+        }
+        self.depth += 1;
+        let mut cx = Cx::new(self, id, &entity, sender);
+        let result = handler(&mut entity, &mut cx);
+        self.depth -= 1;
+        self.table_mut(T::KIND).values_mut()[slot] = Some(entity);
+        if !self.commands.is_empty() {
+            self.settle();
+        }
+        Some(result)
+    }
+
+    /// Whether every entity is in its table. After a handler has panicked, one is not.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.depth == 0
+    }
+
+    pub(super) fn defer(&mut self, command: impl FnOnce(&mut World) + Send + Sync + 'static) {
+        self.commands.push_back(Box::new(command));
+    }
+
+    /// Runs the deferred work, and whatever that defers, unless a handler is still running.
+    pub(crate) fn settle(&mut self) {
+        if self.depth == 0 {
+            self.depth += 1;
+            while let Some(command) = self.commands.pop_front() {
+                command(self);
+            }
+            self.depth -= 1;
+        }
+    }
+
+    /// Adds an entity to the server's world. Its hooks are deferred.
+    pub(super) fn spawn<T: Entity>(&mut self, entity: T, owner: Option<PeerId>) -> Id<T> {
+        let table = self.table_mut(T::KIND);
+        let slot = table.insert(entity, None, owner);
+        table.touch(slot);
+        let id = table.slots[slot].id;
+        self.outbox.push(Outgoing::Spawned(id));
+        self.defer(move |world| world.announce(id));
+        id.cast()
+    }
+
+    /// Adds the server's entity to a client's world. [`Self::announce`] runs its hooks.
+    pub(crate) fn build(
+        &mut self,
+        id: AnyId,
+        owner: Option<PeerId>,
+        row: &mut RowReader<'_>,
+    ) -> Result<SlotIndex, Malformed> {
+        let table = &mut self.tables[usize::from(id.kind)];
+        self.blueprint
+            .kind(id.kind)
+            .behaviour
+            .build(table, id, owner, row)
+    }
+
+    pub(crate) fn announce(&mut self, id: AnyId) {
+        self.mailbox.events.push(Event::Spawned(id));
+        self.run_hooks(id, Hook::Spawn);
+        if self.is_owner(self.owner_of(id)) {
+            self.run_hooks(id, Hook::AuthorityGained);
+        }
+    }
+
+    pub(crate) fn despawn(&mut self, id: AnyId) {
+        let Some(slot) = self.find(id) else { return };
+        if self.is_owner(self.owner_of(id)) {
+            self.run_hooks(id, Hook::AuthorityLost);
+        }
+        self.run_hooks(id, Hook::Despawn);
+        self.mailbox.events.push(Event::Despawned(id));
+        if self.is_server {
+            self.table_mut(id.kind).slots[slot].presence = Presence::Departed;
+            self.outbox.push(Outgoing::Despawned(id));
+        } else {
+            self.vacate(id.kind, slot);
+        }
+    }
+
+    /// Drops a despawned entity, and frees its slot.
+    pub(crate) fn vacate(&mut self, kind: u16, slot: SlotIndex) {
+        let table = &mut self.tables[usize::from(kind)];
+        self.blueprint.kind(kind).behaviour.vacate(table, slot);
+    }
+
+    /// Changes the owner. The authority hooks are deferred.
+    pub(crate) fn set_owner(&mut self, id: AnyId, owner: Option<PeerId>) {
+        let Some(slot) = self.find(id) else { return };
+        let table = self.table_mut(id.kind);
+        let before = std::mem::replace(&mut table.slots[slot].owner, owner);
+        if before == owner {
+            return;
+        }
+        if self.is_server {
+            self.table_mut(id.kind).touch(slot);
+            self.outbox.push(Outgoing::OwnerChanged(id));
+        }
+        if self.is_owner(before) {
+            self.defer(move |world| world.run_hooks(id, Hook::AuthorityLost));
+        } else if self.is_owner(owner) {
+            self.defer(move |world| world.run_hooks(id, Hook::AuthorityGained));
+        }
+    }
+
+    pub(crate) fn add_peer(&mut self, peer: PeerId) {
+        self.peers.insert(peer, Peer::default());
+        self.mailbox.events.push(Event::PeerJoined(peer));
+        if self.is_server {
+            self.outbox.push(Outgoing::PeerJoined(peer));
+        }
+        self.run_hooks_of_all(Cause::Roster(PeerHook::Joined), Some(peer));
+    }
+
+    /// Takes a peer off the roster. On the server, what it still owns after the hooks either
+    /// despawns, if it was spawned for that peer, or returns to the server.
+    pub(crate) fn remove_peer(&mut self, peer: PeerId, reason: Option<Reason>) {
+        if self.peers.remove(&peer).is_none() {
+            return;
+        }
+        self.mailbox.events.push(Event::PeerLeft { peer, reason });
+        if self.is_server {
+            self.outbox.push(Outgoing::PeerLeft(peer));
+        }
+        self.run_hooks_of_all(Cause::Roster(PeerHook::Left), Some(peer));
+        if !self.is_server {
+            return;
+        }
+        for id in self.all_ids() {
+            match self.slot(id).filter(|slot| slot.owner == Some(peer)) {
+                Some(slot) if slot.avatar_of == Some(peer) => {
+                    self.defer(move |world| world.despawn(id));
+                }
+                Some(_) => self.set_owner(id, None),
+                None => {}
+            }
+        }
+        self.settle();
+    }
+
+    pub(crate) fn run_tick_hooks(&mut self) {
+        self.run_hooks_of_all(Cause::Own(Hook::Tick), None);
+    }
+
+    pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, row: &mut RowPacker) {
+        self.blueprint
+            .kind(kind)
+            .behaviour
+            .pack(self.table(kind), slot, row);
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        blueprint: &Blueprint,
+        kind: u16,
+        slot: SlotIndex,
+        row: &mut RowReader<'_>,
+    ) -> Result<(), Malformed> {
+        blueprint.kind(kind).behaviour.apply(self, slot, row)
+    }
+
+    /// Runs a call's body. Returns whether its entity was there.
+    pub(crate) fn run_call(
+        &mut self,
+        call: &Call,
+        sender: Option<PeerId>,
+    ) -> Result<bool, Malformed> {
+        let Some(slot) = self.find(call.entity) else {
+            return Ok(false);
+        };
+        let blueprint = self.blueprint.clone();
+        let arguments = Unpacker::new(&call.words, blueprint.call_rules(sender.is_some()));
+        let behaviour = &blueprint.kind(call.entity.kind).behaviour;
+        behaviour.run_rpc(self, slot, call.rpc, sender, arguments)?;
+        Ok(true)
+    }
+
+    fn run_hooks(&mut self, id: AnyId, hook: Hook) {
+        if let Some(slot) = self.find(id) {
+            let blueprint = self.blueprint.clone();
+            let behaviour = &blueprint.kind(id.kind).behaviour;
+            behaviour.run_hooks(self, slot, Cause::Own(hook), None);
+        }
+    }
+
+    fn run_hooks_of_all(&mut self, cause: Cause, peer: Option<PeerId>) {
+        let blueprint = self.blueprint.clone();
+        for kind in &blueprint.kinds {
+            kind.behaviour.run_hooks_of_all(self, cause, peer);
+        }
+    }
+}

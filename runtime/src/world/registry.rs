@@ -1,0 +1,288 @@
+//! Gathers a game's types into a [`Blueprint`]: its protocol, and all that follows from it.
+
+use std::marker::PhantomData;
+
+use tickwire_schema::{
+    Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Limits, Protocol, Rpc, Shape, Types,
+};
+
+use super::{
+    AnyId, Entity, Erased, FieldList, Game, Layout, Methods, RpcSpec,
+    id::read_u32,
+    kind::{Behaviour, Typed},
+    methods::ArgumentList,
+};
+use crate::{
+    clock::Rate,
+    wire::{BitReader, BitWriter, Form, Malformed, Packer, Rules, Unpacker, ValueLimits, Wire},
+};
+
+/// The Exp-Golomb order of an entity's index.
+const INDEX_ORDER: u32 = 4;
+
+/// Collects a game's settings, channels and entity types, in that order.
+pub struct Registry {
+    protocol: Protocol,
+    kinds: Vec<Kind>,
+    neutral_input: Vec<u32>,
+    unpack_input: UnpackInput,
+}
+
+/// Replaces a peer's input, in place if it has one.
+type UnpackInput = fn(&mut Option<Erased>, Unpacker<'_>) -> Result<(), Malformed>;
+
+fn unpack_input<G: Game>(
+    place: &mut Option<Erased>,
+    mut words: Unpacker<'_>,
+) -> Result<(), Malformed> {
+    let input = G::Input::unpack(&mut words)?;
+    match place.as_mut().and_then(|old| old.downcast_mut()) {
+        Some(old) => *old = input,
+        None => *place = Some(Box::new(input)),
+    }
+    Ok(())
+}
+
+impl Registry {
+    /// Starts with the schema's `[protocol]` and `[limits]`.
+    pub fn new<G: Game>(name: &str, tick_rate: u32, send_rate: u32, limits: Limits) -> Self {
+        let mut types = Types::default();
+        let protocol = Protocol {
+            name: name.to_owned(),
+            tick_rate,
+            send_rate,
+            input: G::Input::shape(&mut types),
+            entities: Vec::new(),
+            channels: Vec::new(),
+            limits,
+            types,
+        };
+        let mut neutral = Packer::new(rules(limits.rpc_bytes, limits, true).limits);
+        G::Input::default().pack(&mut neutral);
+        let mut registry = Self {
+            protocol,
+            kinds: Vec::new(),
+            neutral_input: neutral.words().to_vec(),
+            unpack_input: unpack_input::<G>,
+        };
+        for (name, delivery) in BUILT_IN_CHANNELS {
+            registry.channel(name, delivery);
+        }
+        registry
+    }
+
+    /// Adds a channel.
+    pub fn channel(&mut self, name: &str, delivery: Delivery) {
+        let name = name.to_owned();
+        self.protocol.channels.push(Channel { name, delivery });
+    }
+
+    /// Adds the entity type with the next kind number.
+    pub fn entity<T: Entity>(&mut self, fill: fn(&mut Methods<T>), constructor: Option<fn() -> T>) {
+        let methods = Methods::collect(fill);
+        let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
+        T::describe(&mut fields);
+        let fields = fields.finish();
+        let (rpcs, described) = (methods.rpcs.iter())
+            .map(|rpc| self.describe_rpc(rpc.spec, rpc.describe))
+            .unzip();
+        let layout = |audience| Layout::new(&fields, audience, &self.protocol);
+        let has_owner_view = fields
+            .iter()
+            .any(|entry| entry.field.audience == Audience::Owner);
+        self.kinds.push(Kind {
+            name: T::NAME,
+            observer_view: layout(Audience::Observers),
+            owner_view: has_owner_view.then(|| layout(Audience::Owner)),
+            rpcs,
+            behaviour: Box::new(Typed {
+                methods,
+                constructor,
+            }),
+        });
+        self.protocol.entities.push(EntityType {
+            name: T::NAME.to_owned(),
+            fields: fields.into_iter().map(|entry| entry.field).collect(),
+            rpcs: described,
+        });
+    }
+
+    fn describe_rpc(
+        &mut self,
+        spec: RpcSpec,
+        describe: fn(&mut ArgumentList<'_>),
+    ) -> (RpcInfo, Rpc) {
+        let mut list = ArgumentList {
+            types: &mut self.protocol.types,
+            arguments: Vec::new(),
+        };
+        describe(&mut list);
+        let arguments = list.arguments;
+        let channel = (self.protocol.channels.iter())
+            .position(|channel| channel.name == spec.channel)
+            .expect("the macro checks that the channel exists");
+        let compile = |(name, shape): &(String, Shape)| {
+            (name.clone(), Form::new(shape, &self.protocol.types))
+        };
+        let info = RpcInfo {
+            spec,
+            channel: channel as u8,
+            delivery: self.protocol.channels[channel].delivery,
+            arguments: arguments.iter().map(compile).collect(),
+        };
+        let rpc = Rpc {
+            id: spec.id,
+            name: spec.name.to_owned(),
+            target: spec.target,
+            require_owner: spec.require_owner,
+            exclude_owner: spec.exclude_owner,
+            channel: spec.channel.to_owned(),
+            arguments,
+        };
+        (info, rpc)
+    }
+
+    pub(crate) fn finish(self) -> Blueprint {
+        let protocol = self.protocol;
+        Blueprint {
+            rate: Rate(protocol.tick_rate),
+            send_interval: (protocol.tick_rate / protocol.send_rate).into(),
+            input: Form::new(&protocol.input, &protocol.types),
+            neutral_input: self.neutral_input,
+            unpack_input: self.unpack_input,
+            protocol,
+            kinds: self.kinds,
+        }
+    }
+}
+
+/// Everything about a game that is fixed at compile time. A session's worlds share one.
+pub(crate) struct Blueprint {
+    pub(crate) protocol: Protocol,
+    pub(crate) rate: Rate,
+    /// Ticks from one sending of state to the next.
+    pub(crate) send_interval: u64,
+    pub(crate) input: Form,
+    /// The input type's default value, packed.
+    pub(crate) neutral_input: Vec<u32>,
+    pub(crate) unpack_input: UnpackInput,
+    pub(crate) kinds: Vec<Kind>,
+}
+
+impl Blueprint {
+    pub(crate) fn kind(&self, kind: u16) -> &Kind {
+        &self.kinds[usize::from(kind)]
+    }
+
+    /// The rules for a replicated field.
+    pub(crate) fn field_rules(&self) -> Rules {
+        rules(
+            self.protocol.limits.field_bytes,
+            self.protocol.limits,
+            false,
+        )
+    }
+
+    /// The rules for an argument or an input. Only the server may send non-finite numbers.
+    pub(crate) fn call_rules(&self, from_client: bool) -> Rules {
+        rules(
+            self.protocol.limits.rpc_bytes,
+            self.protocol.limits,
+            from_client,
+        )
+    }
+
+    pub(crate) fn write_kind(&self, kind: u16, out: &mut BitWriter) {
+        out.bits(kind.into(), bits_to_choose(self.kinds.len()));
+    }
+
+    pub(crate) fn read_kind(&self, input: &mut BitReader<'_>) -> Result<u16, Malformed> {
+        let kind = input.bits(bits_to_choose(self.kinds.len()))?;
+        if kind >= self.kinds.len() as u64 {
+            return Err(Malformed("an entity type does not exist"));
+        }
+        Ok(kind as u16)
+    }
+
+    pub(crate) fn write_id(&self, id: AnyId, out: &mut BitWriter) {
+        self.write_kind(id.kind, out);
+        out.golomb(id.index.into(), INDEX_ORDER);
+        out.golomb(id.generation.into(), 1);
+    }
+
+    pub(crate) fn read_id(&self, input: &mut BitReader<'_>) -> Result<AnyId, Malformed> {
+        Ok(AnyId {
+            kind: self.read_kind(input)?,
+            index: read_u32(input, INDEX_ORDER)?,
+            generation: read_u32(input, 1)?,
+        })
+    }
+}
+
+pub(super) fn rules(bytes: usize, limits: Limits, finite: bool) -> Rules {
+    let depth = limits.depth;
+    Rules {
+        limits: ValueLimits { bytes, depth },
+        finite,
+    }
+}
+
+/// The width of a number that picks one of `count` things.
+pub(crate) fn bits_to_choose(count: usize) -> u32 {
+    count.next_power_of_two().trailing_zeros()
+}
+
+/// An entity type.
+pub(crate) struct Kind {
+    pub(crate) name: &'static str,
+    pub(crate) observer_view: Layout,
+    /// What the owner is sent, where that differs from what observers are.
+    pub(crate) owner_view: Option<Layout>,
+    /// In the order of their ids.
+    pub(crate) rpcs: Vec<RpcInfo>,
+    pub(super) behaviour: Box<dyn Behaviour>,
+}
+
+impl Kind {
+    pub(crate) fn view(&self, as_owner: bool) -> &Layout {
+        (self.owner_view.as_ref().filter(|_| as_owner)).unwrap_or(&self.observer_view)
+    }
+}
+
+pub(crate) struct RpcInfo {
+    pub(crate) spec: RpcSpec,
+    /// The channel's position in the protocol. A reliable channel uses the stream of this number.
+    pub(crate) channel: u8,
+    pub(crate) delivery: Delivery,
+    pub(crate) arguments: Vec<(String, Form)>,
+}
+
+/// Finds out whether a concrete type has a `Default`: `(&Probe::<T>::NEW).constructor()`.
+pub struct Probe<T>(PhantomData<T>);
+
+impl<T> Probe<T> {
+    /// The probe.
+    pub const NEW: Self = Self(PhantomData);
+}
+
+/// The answer of a [`Probe`] for a type with a `Default`. Method lookup tries it first.
+pub trait WithDefault<T> {
+    /// `T::default`.
+    fn constructor(&self) -> Option<fn() -> T>;
+}
+
+impl<T: Default> WithDefault<T> for Probe<T> {
+    fn constructor(&self) -> Option<fn() -> T> {
+        Some(T::default)
+    }
+}
+
+/// The answer of a [`Probe`] for any other type.
+pub trait WithoutDefault<T> {
+    /// Nothing.
+    fn constructor(&self) -> Option<fn() -> T> {
+        None
+    }
+}
+
+impl<T> WithoutDefault<T> for &Probe<T> {}

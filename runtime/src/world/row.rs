@@ -1,0 +1,155 @@
+//! What generated code uses to turn fields into words, and words back into fields.
+
+use std::mem;
+
+use super::{ClientCx, Entity, guard::guarded};
+use crate::wire::{Codec, Malformed, PackFlags, Packer, Rules, Unpacker, ValueLimits};
+
+/// The packed fields of one entity, or the packed arguments of one call.
+pub struct RowPacker {
+    packer: Packer,
+    /// Where each field's words end.
+    ends: Vec<u32>,
+    /// The fields that did not pack cleanly.
+    flagged: Vec<(usize, PackFlags)>,
+}
+
+impl RowPacker {
+    pub(crate) fn new(limits: ValueLimits) -> Self {
+        Self {
+            packer: Packer::new(limits),
+            ends: Vec::new(),
+            flagged: Vec::new(),
+        }
+    }
+
+    /// Packs the next field.
+    #[inline]
+    pub fn field<T>(&mut self, value: &T, codec: &(impl Codec<T> + ?Sized)) {
+        codec.pack(value, &mut self.packer);
+        let flags = self.packer.take_flags();
+        if flags.clamped || flags.non_finite || flags.refused.is_some() {
+            self.flagged.push((self.ends.len(), flags));
+        }
+        self.ends.push(self.packer.len() as u32);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.packer.clear();
+        self.ends.clear();
+        self.flagged.clear();
+    }
+
+    pub(crate) fn words(&self) -> &[u32] {
+        self.packer.words()
+    }
+
+    pub(crate) fn words_of(&self, field: usize) -> &[u32] {
+        let start = field.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.words()[start as usize..self.ends[field] as usize]
+    }
+
+    pub(crate) fn flags_of(&self, field: usize) -> Option<&PackFlags> {
+        let found = self.flagged.iter().find(|(flagged, _)| *flagged == field);
+        found.map(|(_, flags)| flags)
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.flagged.is_empty()
+    }
+}
+
+/// Gives the words of each field that should be written, by its position.
+pub(crate) type FieldSource<'a> = &'a dyn Fn(usize) -> Option<&'a [u32]>;
+
+/// Hands an entity's fields their new values, one after another.
+pub struct RowReader<'a> {
+    source: FieldSource<'a>,
+    rules: Rules,
+    next: usize,
+    runs_hooks: bool,
+}
+
+/// The values that a change hook is shown.
+pub struct Change<T> {
+    old: T,
+    new: T,
+}
+
+impl<'a> RowReader<'a> {
+    pub(crate) fn new(source: FieldSource<'a>, rules: Rules) -> Self {
+        Self {
+            source,
+            rules,
+            next: 0,
+            runs_hooks: true,
+        }
+    }
+
+    pub(crate) fn without_hooks(mut self) -> Self {
+        self.runs_hooks = false;
+        self
+    }
+
+    /// The next field of an entity that is being built.
+    pub fn field<T>(&mut self, codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
+        let words = self.next_words().unwrap_or_default();
+        self.unpack(words, codec)
+    }
+
+    /// Writes the next field if it changed.
+    #[inline]
+    pub fn update<T>(
+        &mut self,
+        field: &mut T,
+        codec: &(impl Codec<T> + ?Sized),
+    ) -> Result<(), Malformed> {
+        if let Some(words) = self.next_words() {
+            *field = self.unpack(words, codec)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the next field if it changed, and returns what its hook should be shown.
+    pub fn watch<T>(
+        &mut self,
+        field: &mut T,
+        codec: &(impl Codec<T> + ?Sized),
+    ) -> Result<Option<Change<T>>, Malformed> {
+        let Some(words) = self.next_words() else {
+            return Ok(None);
+        };
+        let old = mem::replace(field, self.unpack(words, codec)?);
+        if !self.runs_hooks {
+            return Ok(None);
+        }
+        // The hook borrows the whole entity, so it needs a copy, and `T` need not be `Clone`.
+        let new = self.unpack(words, codec)?;
+        Ok(Some(Change { old, new }))
+    }
+
+    #[inline]
+    fn next_words(&mut self) -> Option<&'a [u32]> {
+        self.next += 1;
+        (self.source)(self.next - 1)
+    }
+
+    #[inline]
+    fn unpack<T>(&self, words: &[u32], codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
+        codec.unpack(&mut Unpacker::new(words, self.rules))
+    }
+}
+
+/// Runs a field's change hook, if the field changed.
+pub fn on_change<E: Entity, T>(
+    entity: &mut E,
+    cx: &mut ClientCx<'_, E>,
+    change: Option<Change<T>>,
+    hook: fn(&mut E, &mut ClientCx<'_, E>, &T, &T),
+) {
+    if let Some(Change { old, new }) = change {
+        guarded(entity, cx, |entity, cx| {
+            hook(entity, &mut cx.as_client(), &old, &new);
+        });
+    }
+}

@@ -1,0 +1,95 @@
+//! What only the server may do: spawn, despawn, hand over and kick.
+
+use super::{AnyId, Entity, Id, Member, PeerId, ServerCx, SpawnError};
+
+impl<T: Entity> ServerCx<'_, T> {
+    /// Spawns an entity that the server owns.
+    ///
+    /// It exists at once. Its spawn hook runs when the outermost handler returns, and clients
+    /// receive it as it is when state is next sent.
+    pub fn spawn<U: Entity<Game = T::Game>>(&mut self, entity: U) -> Id<U> {
+        const { not_the_game::<U>() };
+        self.0.world.spawn(entity, None)
+    }
+
+    /// Spawns an entity that `peer` owns. It despawns when that peer leaves, unless it has changed
+    /// hands by then. If the peer has already left, it despawns as soon as this handler returns.
+    pub fn spawn_for<U: Entity<Game = T::Game>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
+        const { not_the_game::<U>() };
+        let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
+        let id = self.0.world.spawn(entity, owner);
+        if owner.is_none() {
+            self.despawn(id);
+        }
+        id
+    }
+
+    /// Spawns the default value of the entity type whose struct is called `name`.
+    ///
+    /// # Errors
+    ///
+    /// If the schema lists no such type, or it does not implement `Default`.
+    pub fn spawn_named(&mut self, name: &str) -> Result<AnyId, SpawnError> {
+        let blueprint = self.0.world.blueprint.clone();
+        let kind = (blueprint.kinds.iter().skip(1))
+            .find(|kind| kind.name == name)
+            .ok_or_else(|| SpawnError::UnknownName(name.to_owned()))?;
+        let id = kind.behaviour.spawn_default(self.0.world);
+        id.ok_or_else(|| SpawnError::NoDefault(name.to_owned()))
+    }
+
+    /// Despawns an entity when the outermost handler returns. It may be this one. Nothing happens
+    /// if it is absent by then, or is the game.
+    pub fn despawn(&mut self, id: impl Into<AnyId>) {
+        let id = id.into();
+        if id != AnyId::GAME {
+            self.0.world.defer(move |world| world.despawn(id));
+        }
+    }
+
+    /// Despawns every entity of a type.
+    pub fn despawn_all<U: Entity<Game = T::Game>>(&mut self) {
+        const { not_the_game::<U>() };
+        for id in self.ids::<U>() {
+            self.despawn(id);
+        }
+    }
+
+    /// Despawns every entity but the game.
+    pub fn despawn_everything(&mut self) {
+        for id in self.0.world.all_ids() {
+            self.despawn(id);
+        }
+    }
+
+    /// Makes `peer` the entity's owner. It returns to the server when that peer leaves.
+    ///
+    /// Returns `false`, and changes nothing, if the entity is absent or is the game, or the peer
+    /// is not on the roster.
+    pub fn give_ownership(&mut self, id: impl Into<AnyId>, peer: PeerId) -> bool {
+        let (id, world) = (id.into(), &mut *self.0.world);
+        let can = id != AnyId::GAME && world.contains(id) && world.peers.contains_key(&peer);
+        if can {
+            world.set_owner(id, Some(peer));
+        }
+        can
+    }
+
+    /// Makes the server the entity's owner.
+    pub fn take_ownership(&mut self, id: impl Into<AnyId>) {
+        self.0.world.set_owner(id.into(), None);
+    }
+
+    /// Disconnects a peer, after it has been sent the reliable calls made so far. It is told
+    /// [`Reason::Kicked`](crate::Reason::Kicked) with `reason`, and nothing more that it sends is run.
+    pub fn kick(&mut self, peer: PeerId, reason: impl Into<String>) {
+        self.0.world.kicks.push((peer, reason.into()));
+    }
+}
+
+const fn not_the_game<U: Member>() {
+    assert!(
+        U::KIND != 0,
+        "a session has one game, for as long as it lasts"
+    );
+}

@@ -1,0 +1,144 @@
+//! The entities of one type in one world.
+
+use std::{
+    any::Any,
+    cmp::Reverse,
+    collections::{BinaryHeap, HashMap},
+};
+
+use super::{AnyId, PeerId};
+
+/// Where a world keeps an entity. On the server it is the index in the entity's id.
+pub(crate) type SlotIndex = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Vacant,
+    Live,
+    /// Despawned on the server, and kept until clients have been told its last state.
+    Departed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Slot {
+    pub(crate) id: AnyId,
+    pub(crate) presence: Presence,
+    pub(crate) owner: Option<PeerId>,
+    /// The peer that it was spawned for, and leaves with.
+    pub(super) avatar_of: Option<PeerId>,
+    is_touched: bool,
+}
+
+pub(crate) struct Table {
+    kind: u16,
+    pub(crate) slots: Vec<Slot>,
+    /// A `Vec<Option<T>>`, as long as `slots`. An entity is taken out while its handler runs.
+    values: Box<dyn Any + Send + Sync>,
+    /// Lowest first, so that entities crowd into few blocks.
+    vacant: BinaryHeap<Reverse<SlotIndex>>,
+    /// A client's entities whose slot is not their index.
+    displaced: HashMap<AnyId, SlotIndex>,
+    /// The slots that the server's game has had mutable access to since the last capture.
+    pub(crate) touched: Vec<SlotIndex>,
+}
+
+impl Table {
+    pub(super) fn new<T: Send + Sync + 'static>(kind: u16) -> Self {
+        Self {
+            kind,
+            slots: Vec::new(),
+            values: Box::new(Vec::<Option<T>>::new()),
+            vacant: BinaryHeap::new(),
+            displaced: HashMap::new(),
+            touched: Vec::new(),
+        }
+    }
+
+    /// The values, or none at all if `T` is a type of another game.
+    #[inline]
+    pub(super) fn values<T: 'static>(&self) -> &[Option<T>] {
+        (self.values.downcast_ref::<Vec<Option<T>>>()).map_or(&[], Vec::as_slice)
+    }
+
+    #[inline]
+    pub(super) fn values_mut<T: 'static>(&mut self) -> &mut Vec<Option<T>> {
+        (self.values.downcast_mut()).expect("an entity's kind number names its own table")
+    }
+
+    /// The slot of a live entity.
+    #[inline]
+    pub(crate) fn find(&self, id: AnyId) -> Option<SlotIndex> {
+        let index = id.index as usize;
+        match self.slots.get(index) {
+            Some(slot) if slot.id == id && slot.presence == Presence::Live => Some(index),
+            _ => self.displaced.get(&id).copied(),
+        }
+    }
+
+    pub(crate) fn live(&self) -> impl Iterator<Item = (SlotIndex, &Slot)> {
+        (self.slots.iter().enumerate()).filter(|(_, slot)| slot.presence == Presence::Live)
+    }
+
+    /// Adds an entity under the server's `id` or, on the server, under a new one.
+    pub(super) fn insert<T: 'static>(
+        &mut self,
+        value: T,
+        id: Option<AnyId>,
+        owner: Option<PeerId>,
+    ) -> SlotIndex {
+        let index = self
+            .vacant
+            .pop()
+            .map_or(self.slots.len(), |lowest| lowest.0);
+        let id = id.unwrap_or_else(|| AnyId {
+            kind: self.kind,
+            index: index as u32,
+            generation: self.slots.get(index).map_or(0, |slot| slot.id.generation) + 1,
+        });
+        let slot = Slot {
+            id,
+            presence: Presence::Live,
+            owner,
+            avatar_of: owner,
+            is_touched: false,
+        };
+        if index == self.slots.len() {
+            self.slots.push(slot);
+            self.values_mut().push(Some(value));
+        } else {
+            self.slots[index] = slot;
+            self.values_mut()[index] = Some(value);
+        }
+        if id.index as usize != index {
+            self.displaced.insert(id, index);
+        }
+        index
+    }
+
+    pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
+        self.values_mut::<T>()[index] = None;
+        let slot = &mut self.slots[index];
+        slot.presence = Presence::Vacant;
+        self.displaced.remove(&slot.id);
+        // A slot that has used up its generations is retired, so that no id ever repeats.
+        if slot.id.generation < u32::MAX {
+            self.vacant.push(Reverse(index));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn touch(&mut self, index: SlotIndex) {
+        if !std::mem::replace(&mut self.slots[index].is_touched, true) {
+            self.touched.push(index);
+        }
+    }
+
+    /// Moves the touched slots into `out`, in place of what it held.
+    pub(crate) fn take_touched(&mut self, out: &mut Vec<SlotIndex>) {
+        out.clear();
+        out.append(&mut self.touched);
+        for &index in &*out {
+            self.slots[index].is_touched = false;
+        }
+    }
+}
