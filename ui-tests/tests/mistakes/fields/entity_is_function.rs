@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_entity]
+pub fn door() {}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use tickwire::prelude::*;
+
+#[net_entity]
+pub struct Door<T> {
+    #[replicated]
+    pub lock: T,
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[rpc(to = Server)]
+    pub code: u32,
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[replicated]
+    #[wire(range = 0..=9)]
+    pub code: u32,
+}
+
+fn main() {}

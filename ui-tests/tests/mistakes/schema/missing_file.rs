@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_game]
+pub struct House;
+
+fn main() {}

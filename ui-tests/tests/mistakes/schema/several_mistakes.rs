@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "several_mistakes.toml")]
+pub struct House;
+
+fn main() {}
