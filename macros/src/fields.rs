@@ -13,6 +13,7 @@ pub use self::expand::stub;
 use crate::codec::CodecOptions;
 use crate::entity::Subject;
 use crate::errors::Errors;
+use crate::options::Setting;
 use crate::side::Only;
 
 /// A named field, with what our attributes say about it.
@@ -24,7 +25,7 @@ struct Field {
     only: Option<Only>,
 }
 
-/// A `#[replicated(..)]` attribute.
+/// A `#[replicated(..)]` or `#[predicted(..)]` attribute.
 struct Replicated {
     attribute: Attribute,
     on_change: Option<Ident>,
@@ -32,6 +33,11 @@ struct Replicated {
     /// The word `Owner`, if the field goes to the owner alone.
     owner: Option<Ident>,
     codec: CodecOptions,
+    is_predicted: bool,
+    /// Its value, if it has one, is the function that blends.
+    interpolate: Option<Setting>,
+    position: Option<Setting>,
+    rotation: Option<Setting>,
 }
 
 impl Field {

@@ -59,20 +59,26 @@ use proc_macro::{Span, TokenStream};
 /// |---|---|
 /// | none | is local to each world |
 /// | `#[replicated]` | is sent from the server to clients; its type is `Wire` |
+/// | [`#[predicted]`](macro@predicted) | is replicated, and its owner predicts it |
 /// | [`#[server_only]`](macro@server_only) | is local, and client code may not touch it |
 /// | [`#[client_only]`](macro@client_only) | is local, and server code may not touch it |
 ///
-/// | Option of `#[replicated]` | Meaning |
+/// | Option of `#[replicated]` or `#[predicted]` | Meaning |
 /// |---|---|
 /// | `on_change = method` | On a client, calls `method(cx, &old, &new)` once the whole update is applied. Hooks run in the order of their fields. |
-/// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this. |
+/// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this. Not for a predicted field. |
 /// | `to = Owner` | Sends it to the owner alone; others hold its `Default`. The default is `Observers`. |
 /// | `codec = EXPR` | Quantises it with a constant, such as one of the schema file's `codecs`. |
 /// | `range = A..=B` | Holds it to a range: in `bits = N`, in steps of `step = X`, or else in whole numbers. |
+/// | `interpolate` | Clients draw it smoothly between updates. Its type implements `Interpolate`. |
+/// | `interpolate = function` | The same, with a `fn(&T, &T, f32) -> T` of your own. |
+/// | `position`, `rotation` | It is where the entity is, or how it is turned. Colliders follow these. |
 ///
 /// # Methods
 ///
-/// Mark a hook with [`#[on]`](macro@on) and a remote call with [`#[rpc]`](macro@rpc).
+/// Mark a hook with [`#[on]`](macro@on) a remote call with [`#[rpc]`](macro@rpc) and a predicted
+/// step with [`#[predicted]`](macro@predicted). With the `physics` feature, `#[collider]` and
+/// `#[rigid_body]` mark methods that describe the entity's shape and body.
 #[proc_macro_attribute]
 pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
     entity::expand(arguments.into(), item.into()).into()
@@ -132,12 +138,13 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `require_owner = false` | With `Server`: accepts the call from clients other than the owner too. |
 /// | `exclude_owner` | With `Observers` or `Peers`: leaves the owner out. |
+/// | `with_input` | With `Server`: travels with the next input, runs on that input's tick, and may call `cx.rewind()`. |
 /// | `channel = Name` | `Reliable` (the default), `UnreliableSequenced`, `Unreliable` or one from the schema file. |
 ///
 /// Arguments are owned `Wire` types, and `#[wire(..)]` gives one the codec options of a field. The
 /// method returns nothing and is neither generic nor `async`.
 ///
-/// On the wire an RPC is a hash of its name and its arguments' types. Two in one block with the
+/// An RPC is identified by a hash of its name and its arguments' types. Two in one block with the
 /// same hash do not compile.
 #[proc_macro_attribute]
 pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -152,12 +159,38 @@ pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `spawn`, `despawn`, `authority_gained`, `authority_lost`, `tick` | a context |
 /// | `peer_joined`, `peer_left` | a context and a `PeerId` |
+/// | `reconcile`, `rejected` | a `ClientCx` |
 ///
 /// The context says where it runs: `ServerCx` on the server, `ClientCx` on clients, `Cx` on both.
 /// Several methods may share an event, and one may name several, as in `#[on(spawn, tick)]`.
 #[proc_macro_attribute]
 pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     entity::stray("on", item.into()).into()
+}
+
+/// Lets an entity's owner work out a field for itself, without waiting for the server.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) struct or block.
+///
+/// ```ignore
+/// #[predicted(codec = codecs::Position, interpolate)]
+/// position: Vec3,
+///
+/// #[predicted]
+/// fn walk(&mut self, cx: &mut Cx<Self>, input: &Controls) {
+///     self.position += input.walk * cx.dt();
+/// }
+/// ```
+///
+/// A predicted method, or *step*, runs on every tick on the server and on the owner, with the same
+/// input. The `input` parameter is optional. When the server's predicted fields differ from the
+/// owner's, the owner takes them and runs the steps since then again.
+///
+/// A predicted field's type is `Wire`. Its owner is sent it at full precision, and its codec is for
+/// observers.
+#[proc_macro_attribute]
+pub fn predicted(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    entity::stray("predicted", item.into()).into()
 }
 
 /// Keeps a field or a method of a [`#[net_entity]`](macro@net_entity) to server code.

@@ -36,6 +36,10 @@ enum Role {
     Plain,
     Hook(Vec<Event>),
     Rpc(Box<Rpc>),
+    /// A `#[predicted]` method.
+    Step,
+    /// A `#[collider]` or `#[rigid_body]` method, with that word.
+    Physics(Ident),
 }
 
 /// What `#[on(..)]` can name.
@@ -45,6 +49,8 @@ struct Event {
     /// The variant of `Hook`, or of `PeerHook` for an event about a peer.
     variant: &'static str,
     has_peer: bool,
+    /// Whether only a predicting client has this event.
+    is_of_prediction: bool,
 }
 
 /// An `#[rpc(..)]` attribute.
@@ -53,6 +59,7 @@ struct Rpc {
     target: Option<(Target, Ident)>,
     require_owner: Option<(bool, Setting)>,
     exclude_owner: Option<(bool, Setting)>,
+    with_input: Option<(bool, Setting)>,
     channel: Option<Ident>,
     /// Whether the attribute holds something that could not be understood.
     has_unread_options: bool,
@@ -80,6 +87,10 @@ impl Rpc {
 
     fn requires_owner(&self) -> bool {
         self.target() == Some(Target::Server) && !matches!(self.require_owner, Some((false, _)))
+    }
+
+    fn is_with_input(&self) -> bool {
+        matches!(self.with_input, Some((true, _)))
     }
 
     fn excludes_owner(&self) -> bool {

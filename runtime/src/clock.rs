@@ -1,12 +1,14 @@
 //! Ticks, and the clocks that decide when they are due. Time is always an argument.
 
-mod follower;
+mod estimator;
 mod round_trip;
+mod slewed;
 
 use std::{fmt, ops::Add, ops::Range, time::Duration};
 
-pub(crate) use follower::Follower;
+pub(crate) use estimator::Estimator;
 pub(crate) use round_trip::RoundTrip;
+pub(crate) use slewed::SlewedClock;
 
 /// The most time that one update makes up for. Ticks older than this are skipped, which bounds the
 /// work after a stall and keeps every peer's tick in step with real time.

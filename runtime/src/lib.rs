@@ -33,8 +33,8 @@ pub use crate::{
     transport::{Conditions, Link, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, AnyId, ClientCx, Cx, Entity, Event, Game, Id, PeerId, Reason, Role, ServerCx,
-        SpawnError, Stats, Warning, World,
+        AccessError, AnyId, ClientCx, Cx, Entity, Event, Game, Id, Interpolate, NoStamp, Past,
+        PeerId, Reason, Role, ServerCx, SpawnError, Stats, Warning, World, interpolate_angle,
     },
 };
 
@@ -43,8 +43,9 @@ pub mod prelude {
     pub use glam::{Quat, Vec2, Vec3};
 
     pub use crate::{
-        AnyId, Button, ClientCx, Config, Cx, Event, Id, Link, PeerId, Reason, Role, ServerCx,
-        Session, Status, Tick, Wire, client_only, net_entity, net_game, on, rpc, server_only,
+        AnyId, Button, ClientCx, Config, Cx, Event, Id, Interpolate, Link, PeerId, Reason, Role,
+        ServerCx, Session, Status, Tick, Wire, client_only, net_entity, net_game, on, predicted,
+        rpc, server_only,
     };
 }
 
@@ -56,11 +57,11 @@ pub mod __private {
     };
 
     pub use crate::{
-        wire::{Codec, Malformed, Packer, Unpacker},
+        wire::{Codec, Malformed, Packer, Unpacker, codec::Predicted},
         world::{
-            FieldList, Fields, Hook, Member, Methods, NoMethods, PeerHook, Probe, Registry,
-            RowPacker, RowReader, RpcSpec, WithDefault, WithoutDefault, call_clients, call_peers,
-            call_server, has_channel, lists, on_change,
+            Blender, FieldList, Fields, Hook, Member, Methods, NoMethods, PeerHook, PosePart,
+            Probe, Registry, RowPacker, RowReader, RpcSpec, WithDefault, WithoutDefault,
+            call_clients, call_peers, call_server, has_channel, lists, on_change,
         },
     };
 }

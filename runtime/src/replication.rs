@@ -23,7 +23,7 @@ mod subset;
 pub(crate) use self::{
     change::Change,
     publisher::Publisher,
-    replica::Replica,
+    replica::{Replica, ViewTime},
     subscriber::{Outlet, Subscriber},
 };
 use crate::world::Blueprint;

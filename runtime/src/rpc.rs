@@ -23,11 +23,25 @@ pub(crate) fn write(blueprint: &Blueprint, call: &Call, out: &mut BitWriter) {
     out.append(&call.encoded);
 }
 
-/// Reads a call that came on the reliable `stream`, or in a datagram.
+/// How a call travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    Stream(u8),
+    Datagram,
+    Input,
+}
+
+impl From<Option<u8>> for Route {
+    fn from(stream: Option<u8>) -> Self {
+        stream.map_or(Self::Datagram, Self::Stream)
+    }
+}
+
+/// Reads a call that came by `route`.
 pub(crate) fn read(
     blueprint: &Blueprint,
     from_client: bool,
-    stream: Option<u8>,
+    route: Route,
     input: &mut BitReader<'_>,
 ) -> Result<Call, Malformed> {
     let entity = blueprint.read_id(input)?;
@@ -37,7 +51,12 @@ pub(crate) fn read(
     if (info.spec.target == Target::Server) != from_client {
         return Err(Malformed("an RPC was sent in the wrong direction"));
     }
-    if stream != (info.delivery == Delivery::Reliable).then_some(info.channel) {
+    let expected = match info.delivery {
+        _ if info.spec.with_input => Route::Input,
+        Delivery::Reliable => Route::Stream(info.channel),
+        _ => Route::Datagram,
+    };
+    if route != expected {
         return Err(Malformed("an RPC came on the wrong channel"));
     }
     let mut words = Vec::new();

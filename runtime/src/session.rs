@@ -4,10 +4,12 @@ mod acks;
 mod calls;
 mod client;
 mod config;
+mod gauge;
 mod handshake;
 mod pacing;
 mod packet;
 mod remote;
+mod report;
 mod server;
 mod start;
 mod timeline;
@@ -132,7 +134,7 @@ impl<G: Game> Session<G> {
     /// no player, and ignores them.
     pub fn set_input(&mut self, input: G::Input) {
         if let Some(client) = &mut self.client {
-            client.inputs.set(&mut client.world, &input);
+            client.set_input(&input);
         }
     }
 
@@ -245,6 +247,33 @@ impl<G: Game> Session<G> {
     /// An entity of the local world.
     pub fn get<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<&T> {
         self.world().get(id)
+    }
+
+    /// A client's entity as the server last described it: not delayed, blended or predicted.
+    ///
+    /// It is a copy, with defaults in the fields that are not replicated. `None` on a dedicated
+    /// server, where [`get`](Self::get) is the server's word.
+    pub fn latest<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
+        self.blend(id, 1.0)
+    }
+
+    /// Like [`latest`](Self::latest), with its interpolated fields `fraction` of the way from the
+    /// update before to that one. It is for a game that keeps its own time for drawing.
+    pub fn blend<T: Entity<Game = G>>(&self, id: Id<T>, fraction: f32) -> Option<T> {
+        self.client.as_ref()?.blend_newest(id.into(), fraction)
+    }
+
+    /// An entity that this machine's player predicts, as it is after its newest step, with no
+    /// smoothing. It is a copy, with defaults in the fields that are not replicated.
+    pub fn predicted<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
+        self.client.as_ref()?.predicted(id.into())
+    }
+
+    /// The server's tick at which others are being drawn, with its fraction. It never decreases.
+    pub fn view_tick(&self) -> f64 {
+        self.client
+            .as_ref()
+            .map_or(self.world().tick().position(), Client::view_position)
     }
 
     /// The game in the local world. A client has it while it is joined.

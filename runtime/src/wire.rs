@@ -33,6 +33,7 @@ pub use limits::Malformed;
 pub(crate) use limits::{Rules, ValueLimits, Violation};
 pub(crate) use packer::PackFlags;
 pub use packer::Packer;
+pub(crate) use unpacker::Reading;
 pub use unpacker::Unpacker;
 
 /// A type that can be a replicated field, an input or an RPC's argument.

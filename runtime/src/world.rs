@@ -2,6 +2,7 @@
 //!
 //! A world never calls upward. What it needs sent, it leaves in its outbox.
 
+mod blend;
 mod calls;
 mod context;
 mod entity;
@@ -9,16 +10,21 @@ mod event;
 mod guard;
 mod history;
 mod id;
+mod interpolate;
 mod kind;
 mod layout;
 mod lifecycle;
 mod mailbox;
 mod methods;
+mod past;
+mod pose;
 mod registry;
 mod role;
 mod row;
+mod sample;
 mod server_context;
 mod stats;
+mod step;
 mod table;
 
 use std::{
@@ -30,38 +36,55 @@ use std::{
 };
 
 pub(crate) use self::{
-    calls::{Call, Recipients, check_value},
+    blend::Blend,
+    calls::{Call, MAX_INPUT_CALL_BYTES, Recipients, check_value},
     history::{Frame, SLOTS, Slots, Track, each_slot},
     id::read_u32,
-    layout::{Blob, Layout, Place, Row, RowRef, same_words},
+    layout::{Blob, FieldLayout, Layout, Place, Row, RowRef, same_words},
     lifecycle::Outgoing,
+    past::{Archive, Stamp},
     registry::{Blueprint, RpcInfo, bits_to_choose},
+    sample::{Sample, Trail},
+    step::SpawnKey,
     table::{Presence, SlotIndex, Table},
 };
 pub use self::{
+    blend::Blender,
     calls::{call_clients, call_peers, call_server},
     context::{ClientCx, Cx, ServerCx},
     entity::{Entity, Fields, Game, Member, has_channel, lists},
     event::{AccessError, Event, Reason, SpawnError, Warning},
     id::{AnyId, Id, PeerId},
+    interpolate::{Interpolate, interpolate_angle},
     layout::FieldList,
     methods::{Hook, Methods, NoMethods, PeerHook, RpcSpec},
+    past::{NoStamp, Past},
+    pose::PosePart,
     registry::{Probe, Registry, WithDefault, WithoutDefault},
     role::Role,
     row::{RowPacker, RowReader, on_change},
     stats::Stats,
 };
-use self::{lifecycle::Command, mailbox::Mailbox};
+use self::{lifecycle::Command, mailbox::Mailbox, step::Stepping};
 use crate::clock::Tick;
 
 /// A value of a type that only the game knows.
 pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 
+/// A value of the game's input type. A step borrows it while its context borrows the world.
+type Input = Arc<dyn Any + Send + Sync>;
+
 /// What a world knows of a peer on its roster.
 #[derive(Default)]
 pub(crate) struct Peer {
-    /// The game's input type. A client knows only its own.
-    pub(crate) input: Option<Erased>,
+    /// A client knows only its own.
+    pub(crate) input: Option<Input>,
+    /// Whether `input` stands in for one that has not arrived.
+    pub(crate) is_guessed: bool,
+    /// What the player saw when they gave `input`.
+    pub(crate) stamp: Option<Stamp>,
+    /// If a button in `input` was pressed on an earlier tick and is late, that tick.
+    pub(crate) pressed_on: Option<Tick>,
     pub(crate) round_trip: Option<Duration>,
 }
 
@@ -89,8 +112,17 @@ pub struct World {
     pub(crate) own_calls: Vec<Call>,
     pub(crate) kicks: Vec<(PeerId, String)>,
     pub(crate) mailbox: Mailbox,
-    spare_packers: Vec<RowPacker>,
+    pub(crate) spare_packers: Vec<RowPacker>,
     spare_slots: Vec<SlotIndex>,
+    spare_ids: Vec<AnyId>,
+    pub(crate) stepping: Stepping,
+    /// On a client: the newest of its inputs that the server is known to have used.
+    pub(crate) consumed_input: Option<Tick>,
+    /// What the player saw, while their step or `with_input` call runs.
+    pub(crate) stamp: Option<Stamp>,
+    pub(crate) archive: Option<Arc<dyn Archive>>,
+    /// In ticks.
+    pub(crate) max_rewind: f64,
 }
 
 impl World {
@@ -127,20 +159,26 @@ impl World {
             mailbox: Mailbox::default(),
             spare_packers: Vec::new(),
             spare_slots: Vec::new(),
+            spare_ids: Vec::new(),
+            stepping: Stepping::default(),
+            consumed_input: None,
+            stamp: None,
+            archive: None,
+            max_rewind: 0.0,
         }
     }
 
     /// The entity, unless it is absent or one of its own handlers is running.
     pub fn get<T: Entity>(&self, id: Id<T>) -> Option<&T> {
         let table = self.tables.get(usize::from(T::KIND))?;
-        table.values().get(table.find(id.into())?)?.as_ref()
+        table.values().get(self.find_visible(id.into())?)?.as_ref()
     }
 
     /// Every entity of a type, except those whose handlers are running.
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
         let table = self.tables.get(usize::from(T::KIND)).into_iter();
         (table.flat_map(|table| table.slots.iter().zip(table.values())))
-            .filter(|(slot, _)| slot.presence == Presence::Live)
+            .filter(|(slot, _)| slot.is_visible())
             .filter_map(|(slot, value)| Some((slot.id.cast(), value.as_ref()?)))
     }
 
@@ -159,7 +197,7 @@ impl World {
 
     /// Whether the entity exists in this world.
     pub fn contains(&self, id: impl Into<AnyId>) -> bool {
-        self.slot(id.into()).is_some()
+        self.find_visible(id.into()).is_some()
     }
 
     /// The peer that owns the entity. `None` if the server does, or if it is absent.
@@ -209,6 +247,11 @@ impl World {
         self.tick
     }
 
+    /// On a client, the tick of the newest of its inputs that the server is known to have used.
+    pub fn consumed_input(&self) -> Option<Tick> {
+        self.consumed_input
+    }
+
     /// The length of a tick, in seconds.
     pub fn dt(&self) -> f32 {
         1.0 / self.blueprint.rate.0 as f32
@@ -254,6 +297,12 @@ impl World {
         self.tables.get(usize::from(id.kind))?.find(id)
     }
 
+    #[inline]
+    fn find_visible(&self, id: AnyId) -> Option<SlotIndex> {
+        self.find(id)
+            .filter(|&slot| !self.table(id.kind).slots[slot].is_hidden)
+    }
+
     /// Every live entity, the game first.
     pub(crate) fn all_ids(&self) -> Vec<AnyId> {
         let slots = self.tables.iter().flat_map(Table::live);
@@ -281,8 +330,8 @@ impl World {
         let table = table.filter(|table| !table.values::<T>().is_empty());
         table
             .into_iter()
-            .flat_map(Table::live)
-            .map(|(_, slot)| slot)
+            .flat_map(|table| &table.slots)
+            .filter(|slot| slot.is_visible())
     }
 
     fn take_packer(&mut self) -> RowPacker {

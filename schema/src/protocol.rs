@@ -45,9 +45,11 @@ pub struct EntityType {
     pub fields: Vec<Field>,
     /// The remote calls.
     pub rpcs: Vec<Rpc>,
+    /// Whether it has a `#[predicted]` method.
+    pub has_step: bool,
 }
 
-/// A `#[replicated]` field.
+/// A `#[replicated]` or `#[predicted]` field.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
     /// The field's name.
@@ -58,6 +60,10 @@ pub struct Field {
     pub audience: Audience,
     /// The least time between two updates, or 0 to send every change.
     pub interval_ms: u32,
+    /// For a predicted field, the shape in which its owner is sent it: its type with no codec.
+    pub predicted: Option<Shape>,
+    /// Whether clients blend it between updates.
+    pub is_interpolated: bool,
 }
 
 /// Who receives a field.
@@ -82,6 +88,8 @@ pub struct Rpc {
     pub require_owner: bool,
     /// Whether the entity's owner is left out of the receivers.
     pub exclude_owner: bool,
+    /// Whether it travels with the caller's input, and not on its channel.
+    pub with_input: bool,
     /// The name of the channel that carries it.
     pub channel: String,
     /// The name and shape of each argument, in order.

@@ -8,6 +8,8 @@ fn field(name: &str, audience: Audience, interval_ms: u32) -> Field {
         shape: Shape::Unsigned(16),
         audience,
         interval_ms,
+        predicted: None,
+        is_interpolated: false,
     }
 }
 
@@ -22,12 +24,14 @@ fn arena() -> Protocol {
             field("health", Audience::Observers, 0),
             field("gold", Audience::Owner, 500),
         ],
+        has_step: false,
         rpcs: vec![Rpc {
             id: 0x1234,
             name: "fire".into(),
             target: Target::Server,
             require_owner: true,
             exclude_owner: false,
+            with_input: false,
             channel: "Reliable".into(),
             arguments: vec![("power".into(), Shape::F32)],
         }],

@@ -2,9 +2,10 @@
 
 use syn::{Fields, ItemStruct};
 
-use super::Field;
+use super::{Field, Replicated};
 use crate::entity::Subject;
 use crate::errors::Errors;
+use crate::options::Setting;
 
 /// Whether the struct has a form that an entity can have.
 pub(super) fn form(item: &ItemStruct, subject: Subject, errors: &mut Errors) -> bool {
@@ -28,6 +29,8 @@ pub(super) fn form(item: &ItemStruct, subject: Subject, errors: &mut Errors) -> 
 }
 
 pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
+    once(fields, |it| it.position.as_ref(), errors);
+    once(fields, |it| it.rotation.as_ref(), errors);
     for field in fields {
         let Some(replicated) = &field.replicated else {
             continue;
@@ -39,6 +42,11 @@ pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
                 format!("a `#[{side}_only]` field is never sent; remove one of the two attributes"),
             );
         }
+        if replicated.is_predicted && subject == Subject::Game {
+            let message =
+                "no peer owns the game, so nobody would predict this field; write `#[replicated]`";
+            errors.add(&replicated.attribute, message);
+        }
         if let (Some(owner), Subject::Game) = (&replicated.owner, subject) {
             errors.add(
                 owner,
@@ -46,5 +54,20 @@ pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
                  remove `to = Owner`, or move the field to an entity",
             );
         }
+    }
+}
+
+/// Reports a marker that is on several fields. Fields under a `#[cfg]` are left to the compiler.
+fn once(fields: &[Field], marker: fn(&Replicated) -> Option<&Setting>, errors: &mut Errors) {
+    let unconditional = fields.iter().filter(|field| field.cfgs.is_empty());
+    for setting in unconditional
+        .filter_map(|field| marker(field.replicated.as_ref()?))
+        .skip(1)
+    {
+        let name = &setting.name;
+        errors.add(
+            name,
+            format!("an entity has one `{name}`; keep the mark on one field"),
+        );
     }
 }

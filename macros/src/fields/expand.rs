@@ -22,6 +22,8 @@ struct Bodies {
     pack: TokenStream,
     build: TokenStream,
     apply: TokenStream,
+    /// The items that have a default in the trait.
+    overrides: TokenStream,
 }
 
 pub(super) fn implementation(ident: &Ident, fields: &[Field]) -> TokenStream {
@@ -47,6 +49,7 @@ pub(super) fn implementation(ident: &Ident, fields: &[Field]) -> TokenStream {
         pack: sorted.iter().map(pack).collect(),
         build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
         apply: generate!(#(#updates)* #(#hooks)* ::core::result::Result::Ok(())),
+        overrides: blend(&sorted).into_iter().chain(pose(&declared)).collect(),
     };
     let implementation = frame(ident, &Generics::default(), bodies);
     let codecs = sorted.iter().map(codec);
@@ -75,6 +78,7 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
         pack,
         build,
         apply,
+        overrides,
     } = bodies;
     let name = ident.unraw().to_string();
     let (parameters, arguments, bounds) = generics.split_for_impl();
@@ -106,6 +110,8 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
             ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
                 #apply
             }
+
+            #overrides
         }
     }
 }
@@ -131,6 +137,16 @@ fn codec_name(field: &Field) -> Ident {
     format_ident!("__tickwire_codec_{}", field.name())
 }
 
+/// The codec that packs and unpacks a field.
+fn codec_of((field, replicated): &Sent<'_>) -> TokenStream {
+    let (codec, span) = (codec_name(field), field.ty.span());
+    if replicated.is_predicted {
+        generate_at!(span => &::tickwire::__private::Predicted(Self::#codec()))
+    } else {
+        generate_at!(span => Self::#codec())
+    }
+}
+
 fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let Field { ty, cfgs, .. } = field;
     let (name, codec) = (field.name(), codec_name(field));
@@ -139,23 +155,30 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
         Some(_) => generate_at!(ty.span() => add_for_owner),
         None => generate_at!(ty.span() => add),
     };
-    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval);)
+    let predicted = replicated
+        .is_predicted
+        .then(|| generate_at!(ty.span() => .predicted::<#ty>()));
+    let interpolated = replicated
+        .interpolate
+        .as_ref()
+        .map(|_| generate!(.interpolated()));
+    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval) #predicted #interpolated;)
 }
 
-fn pack((field, _): &Sent<'_>) -> TokenStream {
+fn pack(sent @ (field, _): &Sent<'_>) -> TokenStream {
     let Field {
         ident, ty, cfgs, ..
     } = field;
-    let codec = codec_name(field);
-    generate_at!(ty.span() => #cfgs row.field(&self.#ident, Self::#codec());)
+    let codec = codec_of(sent);
+    generate_at!(ty.span() => #cfgs row.field(&self.#ident, #codec);)
 }
 
-fn read((field, _): &Sent<'_>) -> TokenStream {
+fn read(sent @ (field, _): &Sent<'_>) -> TokenStream {
     let Field {
         ident, ty, cfgs, ..
     } = field;
-    let codec = codec_name(field);
-    generate_at!(ty.span() => #cfgs #ident: row.field(Self::#codec())?)
+    let codec = codec_of(sent);
+    generate_at!(ty.span() => #cfgs #ident: row.field(#codec)?)
 }
 
 fn default(
@@ -166,16 +189,16 @@ fn default(
     generate_at!(ty.span() => #cfgs #ident: <#ty as ::core::default::Default>::default())
 }
 
-fn update((field, replicated): &Sent<'_>) -> TokenStream {
+fn update(sent @ (field, replicated): &Sent<'_>) -> TokenStream {
     let Field {
         ident, ty, cfgs, ..
     } = field;
-    let codec = codec_name(field);
+    let codec = codec_of(sent);
     if replicated.on_change.is_some() {
         let change = change(field);
-        generate_at!(ty.span() => #cfgs let #change = row.watch(&mut self.#ident, Self::#codec())?;)
+        generate_at!(ty.span() => #cfgs let #change = row.watch(&mut self.#ident, #codec)?;)
     } else {
-        generate_at!(ty.span() => #cfgs row.update(&mut self.#ident, Self::#codec())?;)
+        generate_at!(ty.span() => #cfgs row.update(&mut self.#ident, #codec)?;)
     }
 }
 
@@ -193,4 +216,72 @@ fn on_change((field, replicated): &Sent<'_>) -> Option<TokenStream> {
 /// The local that holds a field's change until every field is up to date.
 fn change(field: &Field) -> Ident {
     local(&format!("{}_change", field.name()))
+}
+
+fn blend(sorted: &[Sent<'_>]) -> Option<TokenStream> {
+    let statement = |sent @ (field, replicated): &Sent<'_>| {
+        let Field {
+            ident, ty, cfgs, ..
+        } = field;
+        let mix = match &replicated.interpolate.as_ref()?.value {
+            Some(function) => generate!(#function),
+            None => generate_at!(ty.span() => <#ty as ::tickwire::Interpolate>::interpolate),
+        };
+        let codec = codec_of(sent);
+        Some(generate_at!(ty.span() => #cfgs row.field(&mut self.#ident, #codec, #mix)?;))
+    };
+    let statements: Vec<_> = sorted.iter().filter_map(statement).collect();
+    (!statements.is_empty()).then(|| {
+        generate! {
+            fn blend(
+                &mut self,
+                row: &mut ::tickwire::__private::Blender<'_>,
+            ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
+                #(#statements)*
+                ::core::result::Result::Ok(())
+            }
+        }
+    })
+}
+
+/// The accessors of the fields marked `position` and `rotation`.
+fn pose(declared: &[Sent<'_>]) -> Vec<TokenStream> {
+    let mut items = Vec::new();
+    let mut seen = Vec::new();
+    for (field, replicated) in declared {
+        let Field {
+            ident, ty, cfgs, ..
+        } = field;
+        let marks = [
+            (&replicated.position, "Vec3"),
+            (&replicated.rotation, "Quat"),
+        ];
+        for (getter, glam) in marks
+            .into_iter()
+            .filter_map(|(mark, glam)| Some((&mark.as_ref()?.name, glam)))
+        {
+            // A second mark has been reported already.
+            if cfgs.is_empty() && seen.contains(&getter) {
+                continue;
+            }
+            seen.push(getter);
+            if getter == "position" {
+                items.push(generate!(#cfgs const HAS_POSITION: bool = true;));
+            }
+            let (setter, glam) = (format_ident!("set_{getter}"), format_ident!("{glam}"));
+            let part = generate_at!(ty.span() => <#ty as ::tickwire::__private::PosePart<::tickwire::glam::#glam>>);
+            items.push(generate! {
+                #cfgs
+                fn #getter(&self) -> ::tickwire::glam::#glam {
+                    #part::get(&self.#ident)
+                }
+
+                #cfgs
+                fn #setter(&mut self, value: ::tickwire::glam::#glam) {
+                    #part::set(&mut self.#ident, value);
+                }
+            });
+        }
+    }
+    items
 }

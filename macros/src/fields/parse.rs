@@ -35,7 +35,19 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
     refuse(attributes, "rpc", message, errors);
     let message = "`#[on]` goes on a method; a field takes `#[replicated(on_change = method)]`";
     refuse(attributes, "on", message, errors);
-    let replicated = take_one(attributes, "replicated", errors).map(|it| replicated(it, errors));
+    let replicated =
+        match ["predicted", "replicated"].map(|name| take_one(attributes, name, errors)) {
+            [Some(predicted), other] => {
+                if let Some(other) = other {
+                    errors.add(
+                        other,
+                        "a `#[predicted]` field is replicated already; remove this",
+                    );
+                }
+                Some(replicated(predicted, true, errors))
+            }
+            [None, other] => other.map(|it| replicated(it, false, errors)),
+        };
     let only = Only::take(attributes, errors);
     Some(Field {
         ident: field.ident.clone()?,
@@ -46,10 +58,53 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
     })
 }
 
-fn replicated(attribute: Attribute, errors: &mut Errors) -> Replicated {
-    let known = [&["on_change", "interval", "to"], CodecOptions::NAMES].concat();
-    let options = Options::of(&attribute, &known, errors);
+fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> Replicated {
+    let own = [
+        "on_change",
+        "interval",
+        "to",
+        "interpolate",
+        "position",
+        "rotation",
+    ];
+    let options = Options::of(&attribute, &[&own, CodecOptions::NAMES].concat(), errors);
+    if let Some(interval) = options.get("interval").filter(|_| is_predicted) {
+        let message = "a prediction is checked against every update; remove `interval`";
+        errors.add(interval, message);
+    }
+    let mut marker = |name| {
+        options
+            .get(name)
+            .filter(|it| it.switch(errors) == Some(true))
+            .cloned()
+    };
+    let (position, rotation) = (marker("position"), marker("rotation"));
+    let interpolate = match options.get("interpolate") {
+        Some(setting)
+            if setting
+                .value
+                .as_ref()
+                .is_some_and(|it| literal(it).is_none()) =>
+        {
+            Some(setting.clone())
+        }
+        _ => marker("interpolate").map(|it| Setting { value: None, ..it }),
+    };
+    let codec = CodecOptions::NAMES
+        .iter()
+        .find_map(|name| options.get(name));
+    let owner = options.get("to").and_then(|it| owner(it, errors));
+    if let (Some(codec), Some(_), true) = (codec, &owner, is_predicted) {
+        let message = "the owner is sent a predicted field at full precision, \
+                       and nobody else is sent this one; remove its codec";
+        errors.add(codec, message);
+    }
     Replicated {
+        is_predicted,
+        interpolate,
+        position,
+        rotation,
+        owner,
         on_change: options
             .get("on_change")
             .and_then(|it| it.word("method_name", errors)),
@@ -57,7 +112,6 @@ fn replicated(attribute: Attribute, errors: &mut Errors) -> Replicated {
             .get("interval")
             .and_then(|it| interval(it, errors))
             .unwrap_or(0),
-        owner: options.get("to").and_then(|it| owner(it, errors)),
         codec: CodecOptions::from_options(&options, errors),
         attribute,
     }

@@ -1,7 +1,9 @@
 //! The rules for an entity's `impl` block, its hooks and its RPCs.
 
 use quote::ToTokens;
-use syn::{GenericParam, ItemImpl, PatType, ReceiverKind, ReturnType, Safety, Signature, Type};
+use syn::{
+    GenericParam, Ident, ItemImpl, PatType, ReceiverKind, ReturnType, Safety, Signature, Type,
+};
 use tickwire_schema::Target;
 
 use super::signature::{arguments, peel, rpc_id};
@@ -27,6 +29,8 @@ pub(super) fn method(method: &Method, subject: Subject, errors: &mut Errors) {
     let before = errors.count();
     match &method.role {
         Role::Plain => {}
+        Role::Step => step(method, subject, errors),
+        Role::Physics(word) => physics(method, word, errors),
         Role::Hook(events) => hook(method, events, errors),
         Role::Rpc(rpc) => {
             rpc_signature(method, rpc, errors);
@@ -58,6 +62,16 @@ fn hook(method: &Method, events: &[Event], errors: &mut Errors) {
     if !handler(method, "a hook", contexts, errors) {
         return;
     }
+    if let Some(Event { name, .. }) = events.iter().find(|event| event.is_of_prediction)
+        && let Some(context) = method
+            .context
+            .as_ref()
+            .filter(|it| it.side == Some(Side::Server))
+    {
+        let message =
+            format!("`{name}` happens on the client that predicts; write `&mut ClientCx<Self>`");
+        errors.add(&context.ty, message);
+    }
     let Some(Event { name, has_peer, .. }) = events.first() else {
         return;
     };
@@ -71,6 +85,53 @@ fn hook(method: &Method, events: &[Event], errors: &mut Errors) {
     } else if *has_peer && arguments(signature).next().is_none() {
         let message = format!("`{name}` passes the peer; add `peer: PeerId` after the context");
         errors.add(&signature.ident, message);
+    }
+}
+
+fn step(method: &Method, subject: Subject, errors: &mut Errors) {
+    let signature = &method.item.sig;
+    if subject == Subject::Game {
+        let message =
+            "no peer owns the game, so nobody would predict this method; write `#[on(tick)]`";
+        return errors.add(&signature.ident, message);
+    }
+    if !handler(method, "a predicted step", "`cx: &mut Cx<Self>`", errors) {
+        return;
+    }
+    if let Some(context) = method
+        .context
+        .as_ref()
+        .filter(|context| context.side.is_some())
+    {
+        let message = "a predicted step runs on the server and on the owner; \
+                       write `&mut Cx<Self>`, and narrow it with `cx.server()` or `cx.client()`";
+        errors.add(&context.ty, message);
+    }
+    let mut arguments = arguments(signature);
+    if let Some(input) = arguments.next()
+        && !matches!(peel(&input.ty), Type::Reference(it) if it.mutability.is_none())
+    {
+        errors.add(
+            &input.ty,
+            "a predicted step borrows the input; write `&` and the input's type",
+        );
+    }
+    if let Some(extra) = arguments.next() {
+        errors.add(
+            extra,
+            "a predicted step is passed nothing after the input; remove this parameter",
+        );
+    }
+}
+
+fn physics(method: &Method, word: &Ident, errors: &mut Errors) {
+    let signature = &method.item.sig;
+    let reads_self = |it: &syn::Receiver| matches!(it.kind, ReceiverKind::Reference(_, _, None));
+    if !signature.receiver().is_some_and(reads_self) || signature.inputs.len() > 1 {
+        errors.add(
+            &signature.ident,
+            format!("a `#[{word}]` method takes `&self` and nothing else"),
+        );
     }
 }
 
@@ -197,6 +258,19 @@ fn rpc_options(rpc: &Rpc, subject: Subject, errors: &mut Errors) {
     {
         let message = "`exclude_owner` is only for `to = Observers` and `to = Peers`; remove it";
         errors.add(setting, message);
+    }
+    if let Some((true, setting)) = &rpc.with_input {
+        if *target != Target::Server {
+            errors.add(
+                setting,
+                "inputs go to the server, so `with_input` is only for `to = Server`; remove it",
+            );
+        } else if let Some(channel) = &rpc.channel {
+            errors.add(
+                channel,
+                "a `with_input` call travels with the input, on no channel; remove `channel`",
+            );
+        }
     }
     if subject == Subject::Game && *target == Target::Owner {
         let message = "no peer owns the game, so nobody would receive this RPC; \

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{ImplItem, ItemImpl, Type};
 use tickwire_schema::{BUILT_IN_CHANNELS, Target, spelling};
 
@@ -58,6 +59,14 @@ fn function(method: &Method) -> TokenStream {
 fn registration(method: &Method) -> Option<TokenStream> {
     match &method.role {
         Role::Plain => None,
+        Role::Step => Some(step(method)),
+        Role::Physics(word) => {
+            let (cfgs, name) = (&method.cfgs, &method.item.sig.ident);
+            let add = format_ident!("__add_{word}");
+            Some(
+                generate_at!(word.span() => #cfgs ::tickwire::physics::#add(methods, Self::#name);),
+            )
+        }
         Role::Rpc(rpc) => Some(rpc::registration(method, rpc, rpc.target()?)),
         Role::Hook(events) => {
             let only = method.context.as_ref()?.side;
@@ -68,6 +77,15 @@ fn registration(method: &Method) -> Option<TokenStream> {
             Some(hooks.collect())
         }
     }
+}
+
+fn step(method: &Method) -> TokenStream {
+    let (cfgs, name) = (&method.cfgs, &method.item.sig.ident);
+    let call = match super::signature::arguments(&method.item.sig).next() {
+        Some(input) => generate_at!(input.ty.span() => |this, cx, input| this.#name(cx, input)),
+        None => generate_at!(name.span() => |this, cx, _| this.#name(cx)),
+    };
+    generate!(#cfgs methods.step(#call);)
 }
 
 fn hook(method: &Method, event: &Event, side: Side) -> TokenStream {

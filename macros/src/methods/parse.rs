@@ -2,7 +2,7 @@
 
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Signature, Token};
+use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Meta, Signature, Token};
 use tickwire_schema::Target;
 
 use super::signature::Context;
@@ -13,7 +13,7 @@ use crate::options::{Options, Setting};
 use crate::side::Only;
 use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
 
-const EVENTS: [Event; 7] = [
+const EVENTS: [Event; 9] = [
     event("spawn", "Spawn", false),
     event("despawn", "Despawn", false),
     event("authority_gained", "AuthorityGained", false),
@@ -21,7 +21,12 @@ const EVENTS: [Event; 7] = [
     event("tick", "Tick", false),
     event("peer_joined", "Joined", true),
     event("peer_left", "Left", true),
+    prediction_event("reconcile", "Reconcile"),
+    prediction_event("rejected", "Rejected"),
 ];
+
+/// The attributes that give a method its role by their name alone.
+const MARKS: [&str; 3] = ["predicted", "collider", "rigid_body"];
 
 const TARGETS: [(&str, Target); 4] = [
     ("Server", Target::Server),
@@ -35,6 +40,14 @@ const fn event(name: &'static str, variant: &'static str, has_peer: bool) -> Eve
         name,
         variant,
         has_peer,
+        is_of_prediction: false,
+    }
+}
+
+const fn prediction_event(name: &'static str, variant: &'static str) -> Event {
+    Event {
+        is_of_prediction: true,
+        ..event(name, variant, false)
     }
 }
 
@@ -75,6 +88,26 @@ fn method(mut item: ImplItemFn, errors: &mut Errors) -> Method {
 }
 
 fn role(item: &mut ImplItemFn, errors: &mut Errors) -> Role {
+    for name in MARKS {
+        let Some(attribute) = take_one(&mut item.attrs, name, errors) else {
+            continue;
+        };
+        if !matches!(attribute.meta, Meta::Path(_)) {
+            errors.add(
+                &attribute,
+                format!("on a method, write `#[{name}]` with no options"),
+            );
+        }
+        for other in MARKS.into_iter().chain(["rpc", "on"]) {
+            let message =
+                format!("this method is `#[{name}]`; move `#[{other}]` to a method of its own");
+            refuse(&mut item.attrs, other, &message, errors);
+        }
+        return match attribute.path().get_ident() {
+            Some(word) if name != "predicted" => Role::Physics(word.clone()),
+            _ => Role::Step,
+        };
+    }
     if let Some(attribute) = take_one(&mut item.attrs, "rpc", errors) {
         let message = "a method is an RPC or a hook; move `#[on]` to a method of its own";
         refuse(&mut item.attrs, "on", message, errors);
@@ -117,7 +150,13 @@ fn events(attributes: &[Attribute], errors: &mut Errors) -> Vec<Event> {
 
 fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) -> Rpc {
     let before = errors.count();
-    let known = ["to", "require_owner", "exclude_owner", "channel"];
+    let known = [
+        "to",
+        "require_owner",
+        "exclude_owner",
+        "with_input",
+        "channel",
+    ];
     let options = Options::of(attribute, &known, errors);
     let has_unread_options = errors.count() > before;
     if options.get("to").is_none() && !has_unread_options {
@@ -133,6 +172,7 @@ fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) ->
     Rpc {
         require_owner: switch("require_owner"),
         exclude_owner: switch("exclude_owner"),
+        with_input: switch("with_input"),
         target: options.get("to").and_then(|to| target(to, errors)),
         channel: options
             .get("channel")

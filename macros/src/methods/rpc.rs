@@ -163,6 +163,7 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
     let register = format_ident!("{}_rpc", receiving_side(target).word());
     let target = format_ident!("{target:?}");
     let (require_owner, exclude_owner) = (rpc.requires_owner(), rpc.excludes_owner());
+    let with_input = rpc.is_with_input();
     let channel = rpc
         .channel
         .as_ref()
@@ -186,6 +187,7 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
                 target: ::tickwire::__private::Target::#target,
                 require_owner: #require_owner,
                 exclude_owner: #exclude_owner,
+                with_input: #with_input,
                 channel: #channel,
             },
             |arguments| { #(#descriptions)* },

@@ -1,12 +1,15 @@
 //! One client's inputs on the server, waiting for their ticks.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use super::{MAX_REPEATED, Stamped, TICK_BITS, input_rules, present, presses::Presses};
+use super::{
+    MAX_ATTACHED_BYTES, MAX_REPEATED, Stamped, TICK_BITS, input_rules, lag_order, present,
+    presses::{Press, Presses},
+};
 use crate::{
     clock::{Tick, widen},
-    wire::{BitReader, Malformed},
-    world::{Blueprint, PeerId, Stats, World},
+    wire::{BitReader, Malformed, unzigzag},
+    world::{Blueprint, PeerId, Stamp, Stats, World, read_u32},
 };
 
 /// An input stamped further ahead than this is refused.
@@ -22,7 +25,12 @@ pub(crate) struct InputBuffer {
     newest: Tick,
     /// The input in use, and the tick on which it was taken up.
     current: Option<Stamped>,
+    taken_on: Tick,
     presses: Presses,
+    /// The entity types that the player draws with a delay of their own.
+    pub(crate) lags: Arc<[(u16, f64)]>,
+    /// The calls that came with the inputs taken up, each batch with its input's tick.
+    pub(crate) attached: Vec<(Tick, Vec<u8>)>,
     spare: Vec<Stamped>,
     decoded: Vec<Stamped>,
 }
@@ -32,7 +40,16 @@ impl InputBuffer {
         self.newest
     }
 
-    /// Reads a datagram's inputs while the server is on tick `now`.
+    /// The tick up to which every input that arrived has had its full effect.
+    pub(crate) fn consumed(&self) -> Option<Tick> {
+        let waiting = self
+            .presses
+            .earliest()
+            .map(|press| Tick(press.tick.since(Tick(1))));
+        waiting.or(self.current.as_ref().map(|current| current.tick))
+    }
+
+    /// Reads a datagram's inputs while the server's clock is at `now`.
     ///
     /// Returns `None` if it had none, and otherwise how many of them were new.
     pub(crate) fn read(
@@ -43,29 +60,21 @@ impl InputBuffer {
         input: &mut BitReader<'_>,
     ) -> Result<Option<u64>, Malformed> {
         while input.bit()? {
-            let later = self.decoded.last();
-            let tick = match later {
-                None => Some(widen(input.bits(TICK_BITS)?, TICK_BITS, now.0)),
-                Some(later) => later.tick.0.checked_sub(1),
-            };
-            let mut stamped = self.spare.pop().unwrap_or_default();
-            stamped.tick = Tick(tick.ok_or(Malformed("an input is older than the session"))?);
-            stamped.words.clear();
-            let base = later.map(|later| &*later.words);
-            blueprint
-                .input
-                .read(base, input, input_rules(blueprint), &mut stamped.words)?;
-            self.decoded.push(stamped);
-            if self.decoded.len() > MAX_REPEATED {
+            if self.decoded.len() == MAX_REPEATED {
                 return Err(Malformed("a datagram holds too many inputs"));
             }
+            let mut stamped = self.spare.pop().unwrap_or_default();
+            read_one(blueprint, now, self.decoded.last(), &mut stamped, input)?;
+            self.decoded.push(stamped);
         }
         let mut new = (!self.decoded.is_empty()).then_some(0);
         let horizon = now + blueprint.rate.ticks(MAX_AHEAD) as u64;
         while let Some(stamped) = self.decoded.pop() {
             let is_new = stamped.tick > self.newest;
             new = new.map(|count| count + u64::from(is_new));
-            if is_new && stamped.tick <= horizon {
+            // Late inputs leave on the next tick, so this bounds only a flood of them.
+            let has_room = self.waiting.len() as u64 <= horizon.since(now) + MAX_REPEATED as u64;
+            if is_new && stamped.tick <= horizon && has_room {
                 self.newest = stamped.tick;
                 self.waiting.push_back(stamped);
             } else {
@@ -78,21 +87,74 @@ impl InputBuffer {
 
     /// Makes the input for the world's tick the one that the game reads for `peer`.
     ///
-    /// A late input stands in for the missing one, and its presses still count.
-    pub(crate) fn consume(&mut self, world: &mut World, peer: PeerId) -> Result<(), Malformed> {
-        let blueprint = &*world.blueprint;
-        while let Some(mut input) = self.waiting.pop_front_if(|input| input.tick <= world.tick) {
-            self.presses.collect(&blueprint.input, &input.words, false);
-            input.tick = world.tick;
+    /// A late input stands in for the missing one, and its presses and calls still count.
+    pub(crate) fn consume(
+        &mut self,
+        world: &mut World,
+        peer: PeerId,
+        stats: &mut Stats,
+    ) -> Result<(), Malformed> {
+        let (blueprint, now) = (&*world.blueprint, world.tick);
+        while let Some(mut input) = self.waiting.pop_front_if(|input| input.tick <= now) {
+            let (tick, view) = (input.tick, input.view());
+            self.presses
+                .collect(&blueprint.input, &input.words, false, Press { tick, view });
+            if !input.attached.is_empty() {
+                self.attached
+                    .push((tick, std::mem::take(&mut input.attached)));
+            }
+            self.taken_on = now;
             self.spare.extend(self.current.replace(input));
         }
-        let Some(current) = &mut self.current else {
+        let (Some(current), Some(entry)) = (&mut self.current, world.peers.get_mut(&peer)) else {
             return Ok(());
         };
-        if world.tick.since(current.tick) as f64 > blueprint.rate.ticks(MAX_GUESS) {
+        if now.since(self.taken_on) as f64 > blueprint.rate.ticks(MAX_GUESS) {
             current.words.clone_from(&blueprint.neutral_input);
         }
-        self.presses.hand_out(&blueprint.input, &mut current.words);
+        let press = self.presses.hand_out(&blueprint.input, &mut current.words);
+        entry.is_guessed = current.tick != now;
+        entry.pressed_on = press.map(|press| press.tick);
+        // A guess assumes that the player's view has kept pace.
+        let view = press.map_or(current.view() + now.since(current.tick) as f64, |press| {
+            press.view
+        });
+        let lags = self.lags.clone();
+        entry.stamp = Some(Stamp { view, lags });
+        stats.inputs_due += 1;
+        stats.inputs_late += u64::from(entry.is_guessed);
         present(world, peer, &current.words)
     }
+}
+
+/// Reads the input before `later`, or else the first of its datagram.
+fn read_one(
+    blueprint: &Blueprint,
+    now: Tick,
+    later: Option<&Stamped>,
+    stamped: &mut Stamped,
+    input: &mut BitReader<'_>,
+) -> Result<(), Malformed> {
+    let tick = match later {
+        None => Some(widen(input.bits(TICK_BITS)?, TICK_BITS, now.0)),
+        Some(later) => later.tick.0.checked_sub(1),
+    };
+    stamped.tick = Tick(tick.ok_or(Malformed("an input is older than the session"))?);
+    stamped.words.clear();
+    let base = later.map(|later| &*later.words);
+    blueprint
+        .input
+        .read(base, input, input_rules(blueprint), &mut stamped.words)?;
+    if blueprint.stamps_views() {
+        let change = unzigzag(read_u32(input, lag_order(later.is_none()))?);
+        stamped.lag = later.map_or(0, |later| later.lag).wrapping_add(change);
+    }
+    if blueprint.has_input_calls {
+        let length = read_u32(input, 0)? as usize;
+        if length > MAX_ATTACHED_BYTES {
+            return Err(Malformed("an input carries too many calls"));
+        }
+        stamped.attached = input.bytes(length)?;
+    }
+    Ok(())
 }

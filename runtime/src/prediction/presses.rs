@@ -1,14 +1,26 @@
 //! Counts the presses of an input's buttons, so that each is seen on exactly one tick.
 
-use crate::wire::{Button, Form};
+use std::collections::VecDeque;
+
+use crate::{
+    clock::Tick,
+    wire::{Button, Form},
+};
 
 /// The most presses of one button that wait for a tick.
-const MAX_WAITING: u8 = 8;
+const MAX_WAITING: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default)]
+/// When a button was pressed, and what the player was looking at.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Press {
+    pub(super) tick: Tick,
+    pub(super) view: f64,
+}
+
+#[derive(Clone, Debug, Default)]
 struct ButtonState {
     is_held: bool,
-    waiting: u8,
+    waiting: VecDeque<Press>,
 }
 
 #[derive(Debug, Default)]
@@ -18,28 +30,41 @@ pub(super) struct Presses {
 }
 
 impl Presses {
-    /// Notes the buttons that are marked as pressed and, with `edges`, those newly held.
-    pub(super) fn collect(&mut self, form: &Form, words: &[u32], edges: bool) {
+    /// Notes `press` for the buttons that are marked as pressed and, with `edges`, those newly held.
+    pub(super) fn collect(&mut self, form: &Form, words: &[u32], edges: bool, press: Press) {
         self.locate(form, words);
         for (button, &offset) in self.buttons.iter_mut().zip(&self.offsets) {
             let is_held = words[offset] & Button::HELD != 0;
-            if words[offset] & Button::PRESSED != 0 || (edges && is_held && !button.is_held) {
-                button.waiting = (button.waiting + 1).min(MAX_WAITING);
+            let is_pressed =
+                words[offset] & Button::PRESSED != 0 || (edges && is_held && !button.is_held);
+            if is_pressed && button.waiting.len() < MAX_WAITING {
+                button.waiting.push_back(press);
             }
             button.is_held = is_held;
         }
     }
 
     /// Marks as pressed exactly the buttons that have a press waiting, and uses those presses up.
-    pub(super) fn hand_out(&mut self, form: &Form, words: &mut [u32]) {
+    /// Returns the earliest.
+    pub(super) fn hand_out(&mut self, form: &Form, words: &mut [u32]) -> Option<Press> {
         self.locate(form, words);
+        let earliest = self.earliest();
         for (button, &offset) in self.buttons.iter_mut().zip(&self.offsets) {
             words[offset] &= !Button::PRESSED;
-            if button.waiting > 0 {
-                button.waiting -= 1;
+            if button.waiting.pop_front().is_some() {
                 words[offset] |= Button::PRESSED;
             }
         }
+        earliest
+    }
+
+    /// The press that has waited longest.
+    pub(super) fn earliest(&self) -> Option<Press> {
+        let fronts = self
+            .buttons
+            .iter()
+            .filter_map(|button| button.waiting.front());
+        fronts.min_by_key(|press| press.tick).copied()
     }
 
     fn locate(&mut self, form: &Form, words: &[u32]) {

@@ -1,28 +1,30 @@
 //! A client's inputs: quantised once, stamped with a tick, and repeated until acknowledged.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use super::{
-    MAX_INPUT_BYTES, MAX_REPEATED, Stamped, TICK_BITS, input_rules, present, presses::Presses,
+    MAX_REPEATED, Stamped, TICK_BITS, VIEW_STEPS, input_rules, lag_order, present,
+    presses::{Press, Presses},
 };
 use crate::{
     clock::Tick,
     codec::Plain,
-    wire::{BitWriter, Malformed, Wire},
+    wire::{BitWriter, Malformed, Wire, zigzag},
     world::{Blueprint, RowPacker, World, check_value},
 };
 
-/// The room for inputs in one datagram. Beyond it the oldest are left out.
-const MAX_BITS: usize = (MAX_INPUT_BYTES + 64) * 8;
+/// How long inputs are kept, to be sent again or replayed. It bounds the work of a replay.
+pub(super) const HISTORY: Duration = Duration::from_secs(2);
 
 pub(crate) struct InputSender {
     packed: RowPacker,
     /// The controls as the game last set them.
     held: Option<Vec<u32>>,
     presses: Presses,
-    /// Of consecutive ticks, oldest first.
-    unacked: VecDeque<Stamped>,
-    spare: Vec<Stamped>,
+    /// Oldest first.
+    history: VecDeque<Stamped>,
+    /// The server has every input up to this tick.
+    acked: Tick,
 }
 
 impl InputSender {
@@ -31,18 +33,25 @@ impl InputSender {
             packed: RowPacker::new(input_rules(blueprint).limits),
             held: None,
             presses: Presses::default(),
-            unacked: VecDeque::new(),
-            spare: Vec::new(),
+            history: VecDeque::new(),
+            acked: Tick(0),
         }
     }
 
-    /// Whether the game has set an input, so that one is sent on every tick.
+    /// Whether an input is sent on every tick.
     pub(crate) fn is_active(&self) -> bool {
         self.held.is_some()
     }
 
-    /// Takes the game's controls. If they break a limit, the previous ones stay.
-    pub(crate) fn set(&mut self, world: &mut World, input: &impl Wire) {
+    /// Starts sending, with the neutral input if the game has set none.
+    pub(crate) fn activate(&mut self, blueprint: &Blueprint) {
+        self.held
+            .get_or_insert_with(|| blueprint.neutral_input.clone());
+    }
+
+    /// Takes the controls that the player gave on seeing `view`. If they break a limit, the
+    /// previous ones stay.
+    pub(crate) fn set(&mut self, world: &mut World, input: &impl Wire, view: f64) {
         self.packed.clear();
         self.packed.field(input, &Plain);
         let blueprint = world.blueprint.clone();
@@ -54,60 +63,78 @@ impl InputSender {
                 self.packed
                     .words()
                     .clone_into(self.held.get_or_insert_default());
-                self.presses.collect(form, self.packed.words(), true);
+                let tick = world.tick;
+                self.presses
+                    .collect(form, self.packed.words(), true, Press { tick, view });
             }
             Err(warning) => world.warn_once(warning),
         }
     }
 
-    /// Fixes the input of the world's tick, and makes it the one that the game reads.
-    pub(crate) fn stamp(&mut self, world: &mut World) -> Result<(), Malformed> {
-        let (Some(held), Some(peer)) = (&self.held, world.local_peer) else {
-            return Ok(());
-        };
-        let mut input = self.spare.pop().unwrap_or_default();
+    /// Fixes the input of the world's tick. `view` is what was last drawn.
+    pub(crate) fn stamp(&mut self, world: &World, view: f64, attached: &[u8]) {
+        let Some(held) = &self.held else { return };
+        let is_full = self.history.len() as f64 > world.blueprint.rate.ticks(HISTORY);
+        let mut input = self.history.pop_front_if(|_| is_full).unwrap_or_default();
         input.tick = world.tick;
         input.words.clone_from(held);
-        self.presses
+        let press = self
+            .presses
             .hand_out(&world.blueprint.input, &mut input.words);
-        present(world, peer, &input.words)?;
+        let view = press.map_or(view, |press| press.view);
+        input.lag = ((world.tick.position() - view) * VIEW_STEPS) as i32;
+        attached.clone_into(&mut input.attached);
+        self.history.push_back(input);
+    }
 
-        if self
-            .unacked
-            .back()
-            .is_some_and(|last| last.tick + 1 != input.tick)
+    /// Makes the input of the world's tick the one that the game reads. For a tick that had none,
+    /// that is the neutral one.
+    pub(crate) fn present(&self, world: &mut World) -> Result<(), Malformed> {
+        let Some(peer) = world.local_peer.filter(|_| self.is_active()) else {
+            return Ok(());
+        };
+        match self
+            .history
+            .binary_search_by_key(&world.tick, |input| input.tick)
         {
-            self.spare.extend(self.unacked.drain(..));
-        } else if self.unacked.len() == MAX_REPEATED {
-            self.spare.extend(self.unacked.pop_front());
+            Ok(index) => present(world, peer, &self.history[index].words),
+            Err(_) => present(world, peer, &world.blueprint.clone().neutral_input),
         }
-        self.unacked.push_back(input);
-        Ok(())
     }
 
-    /// The server has every input up to `tick`.
     pub(crate) fn handle_ack(&mut self, tick: Tick) {
-        while let Some(input) = self.unacked.pop_front_if(|input| input.tick <= tick) {
-            self.spare.push(input);
-        }
+        self.acked = self.acked.max(tick);
     }
 
-    /// Writes the unacknowledged inputs, newest first, each against the one after it.
-    pub(crate) fn write(&self, blueprint: &Blueprint, out: &mut BitWriter) {
-        let start = out.len();
-        let mut later: Option<&[u32]> = None;
-        for input in self.unacked.iter().rev() {
+    /// Writes the unacknowledged inputs, newest first, each against the one after it, for as long
+    /// as their ticks are consecutive and `out` stays within `max_bits`.
+    pub(crate) fn write(&self, blueprint: &Blueprint, max_bits: usize, out: &mut BitWriter) {
+        let mut later: Option<&Stamped> = None;
+        for input in self.history.iter().rev().take(MAX_REPEATED) {
+            if input.tick <= self.acked || later.is_some_and(|later| input.tick + 1 != later.tick) {
+                break;
+            }
             let before = out.len();
             out.bit(true);
             if later.is_none() {
                 out.bits(input.tick.0, TICK_BITS);
             }
-            blueprint.input.write(&input.words, later, out);
-            if out.len() - start > MAX_BITS {
+            blueprint
+                .input
+                .write(&input.words, later.map(|later| &*later.words), out);
+            if blueprint.stamps_views() {
+                let change = input.lag.wrapping_sub(later.map_or(0, |later| later.lag));
+                out.golomb(zigzag(change).into(), lag_order(later.is_none()));
+            }
+            if blueprint.has_input_calls {
+                out.golomb(input.attached.len() as u64, 0);
+                out.bytes(&input.attached);
+            }
+            if out.len() >= max_bits {
                 out.truncate(before);
                 break;
             }
-            later = Some(&input.words);
+            later = Some(input);
         }
         out.bit(false);
     }

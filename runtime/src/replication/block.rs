@@ -3,12 +3,13 @@
 use super::{
     chunk::{Baseline, Chunk},
     frames_kept,
-    seat::{BlockId, Seat, grown},
+    seat::{BlockId, BlockMap, Seat, grown},
 };
 use crate::{
     clock::Tick,
     world::{
-        Blob, Blueprint, Place, Row, RowPacker, RowRef, Slots, Track, Warning, World, check_value,
+        Archive, Blob, Blueprint, Place, Row, RowPacker, RowRef, SLOTS, Slots, Track, Warning,
+        World, check_value,
     },
 };
 
@@ -21,9 +22,11 @@ pub(super) struct Recorded {
     pub(super) is_waiting: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Block {
     pub(super) track: Track,
+    /// The last tick on which a row changed.
+    changed_on: Option<Tick>,
     /// For each slot and field, the first tick on which an `interval` lets it change again.
     next_change: Vec<Tick>,
     scratch: Row,
@@ -80,6 +83,10 @@ impl Block {
             recorded.is_first_change = frame.changed == 0;
             frame.changed |= seat.bit();
             frame.streamed |= seat.bit();
+            let last_send = Tick(world.tick.since(Tick(blueprint.send_interval)));
+            if self.changed_on.replace(world.tick) < Some(last_send) {
+                frame.moving_since = last_send;
+            }
         }
         frame.set_row(seat.slot, row);
         recorded
@@ -110,7 +117,7 @@ impl Block {
         let mut is_waiting = false;
         for (index, field) in layout.fields.iter().enumerate() {
             let mut words = packed.words_of(index);
-            let is_same = |old| same_value(&field.place, layout.field(old, index), words);
+            let is_same = |old| field.is_same(layout.field(old, index), words);
             let is_same = old.is_some_and(is_same);
             if matches!(field.place, Place::Withheld) || (is_same && packed.is_clean()) {
                 continue;
@@ -184,6 +191,13 @@ impl Block {
     }
 }
 
+impl Archive for BlockMap<Block> {
+    fn track(&self, kind: u16, number: usize) -> Option<&Track> {
+        self.get(Seat::at(kind, false, number * SLOTS, 0).block)
+            .map(|block| &block.track)
+    }
+}
+
 fn check_field(
     world: &mut World,
     blueprint: &Blueprint,
@@ -206,15 +220,6 @@ fn check_field(
         blueprint.field_rules(),
         item,
     )
-}
-
-/// Whether a field's packed `words` are what a row `holds`, where lanes are padded with zeros.
-fn same_value(place: &Place, holds: &[u32], words: &[u32]) -> bool {
-    match place {
-        // A tag leads the words that vary in number, so equal starts mean equal lengths.
-        Place::Lanes(_) => holds.starts_with(words),
-        _ => holds == words,
-    }
 }
 
 fn put(row: &mut Row, place: &Place, words: &[u32]) {

@@ -10,9 +10,9 @@ use super::{
     subset,
 };
 use crate::{
-    clock::Tick,
+    clock::{Tick, widen},
     wire::{BitReader, BitWriter, Malformed},
-    world::{AnyId, Blob, Blueprint, Layout, PeerId, Row, RowRef, each_slot},
+    world::{AnyId, Blob, Blueprint, Layout, PeerId, Row, RowRef, SpawnKey, each_slot, read_u32},
 };
 
 const TAG_BITS: u32 = 2;
@@ -20,6 +20,9 @@ const SPAWN: u64 = 0;
 const DESPAWN: u64 = 1;
 const OWNER: u64 = 2;
 const ROW: u64 = 3;
+
+/// The bits of its tick that a predicted spawn's key travels with.
+const KEY_TICK_BITS: u32 = 12;
 
 /// A row of this many lanes may overflow a datagram by itself.
 const MANY_LANES: usize = 128;
@@ -36,7 +39,8 @@ pub(crate) struct Change {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
-    Spawn(Option<PeerId>),
+    /// With the key by which the receiver may have predicted it.
+    Spawn(Option<PeerId>, Option<SpawnKey>),
     Despawn,
     Owner(Option<PeerId>),
 }
@@ -45,7 +49,7 @@ impl Change {
     /// The peer that this makes the entity's owner.
     pub(crate) fn new_owner(&self) -> Option<PeerId> {
         match self.step {
-            Step::Spawn(owner) | Step::Owner(owner) => owner,
+            Step::Spawn(owner, _) | Step::Owner(owner) => owner,
             Step::Despawn => None,
         }
     }
@@ -75,7 +79,7 @@ impl Stream {
         out: &mut BitWriter,
     ) {
         let (tag, owner) = match step {
-            Step::Spawn(owner) => (SPAWN, Some(owner)),
+            Step::Spawn(owner, _) => (SPAWN, Some(owner)),
             Step::Despawn => (DESPAWN, None),
             Step::Owner(owner) => (OWNER, Some(owner)),
         };
@@ -83,6 +87,15 @@ impl Stream {
         blueprint.write_id(id, out);
         if let Some(owner) = owner {
             PeerId::write(owner, out);
+        }
+        if let Step::Spawn(Some(_), key) = step
+            && blueprint.predicts
+        {
+            out.bit(key.is_some());
+            if let Some(key) = key {
+                out.bits(key.tick.0, KEY_TICK_BITS);
+                out.golomb(key.ordinal.into(), 0);
+            }
         }
         if tag != SPAWN {
             out.bit(state.is_some());
@@ -128,11 +141,21 @@ impl Stream {
             ));
         }
         let id = blueprint.read_id(input)?;
-        if id.index as usize >= MAX_ENTITIES {
-            return Err(Malformed("an entity's index is too large"));
+        if id.index as usize >= MAX_ENTITIES || id.is_provisional() {
+            return Err(Malformed("an entity's id is out of range"));
         }
         let step = match tag {
-            SPAWN => Step::Spawn(PeerId::read(input)?),
+            SPAWN => {
+                let (owner, mut key) = (PeerId::read(input)?, None);
+                if owner.is_some() && blueprint.predicts && input.bit()? {
+                    key = Some(SpawnKey {
+                        tick: Tick(widen(input.bits(KEY_TICK_BITS)?, KEY_TICK_BITS, now.0)),
+                        kind: id.kind,
+                        ordinal: read_u32(input, 0)?,
+                    });
+                }
+                Step::Spawn(owner, key)
+            }
             OWNER => Step::Owner(PeerId::read(input)?),
             _ => Step::Despawn,
         };

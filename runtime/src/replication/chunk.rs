@@ -20,6 +20,9 @@ const MAX_FRESH_BLOB_WORDS: usize = 32;
 /// So does a moved row whose blobs changed by more bits than this.
 const MAX_MOVED_BLOB_BITS: usize = 4096;
 
+/// A block that has been changing for this many sends is said to have done so for exactly this many.
+const LONG_RUN: u64 = 8;
+
 /// The acknowledged frames that a chunk is coded against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Baseline {
@@ -31,7 +34,7 @@ pub(super) struct Baseline {
 }
 
 /// A chunk, ready for any client that has its baseline.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Chunk {
     pub(super) baseline: Option<Baseline>,
     /// The rows that were asked for.
@@ -69,6 +72,10 @@ impl Chunk {
         let sends =
             |later: Tick, earlier: &Frame| later.since(earlier.tick) / blueprint.send_interval;
         out.golomb(sends(now, frame), 0);
+        if !layout.interpolated.is_empty() {
+            let run = frame.tick.since(frame.moving_since) / blueprint.send_interval;
+            out.golomb(if run < LONG_RUN { run } else { 0 }, 0);
+        }
         out.bit(base.is_some());
         if let Some(base) = base {
             out.golomb(sends(frame.tick, base) - 1, 1);
@@ -133,6 +140,13 @@ pub(super) fn decode(
 ) -> Result<Option<Frame>, Malformed> {
     let layout = id.layout(blueprint);
     let mut frame = track.blank(layout, sends_before(blueprint, now, input.golomb(0)?)?);
+    let run = if layout.interpolated.is_empty() {
+        0
+    } else {
+        input.golomb(0)?
+    };
+    let run = if run == 0 { LONG_RUN } else { run };
+    let moving_since = sends_before(blueprint, frame.tick, run).unwrap_or_default();
     let (mut kept, mut moved, mut prediction) = (0, 0, Prediction::default());
     if input.bit()? {
         let base = sends_before(blueprint, frame.tick, input.golomb(1)?.saturating_add(1))?;
@@ -157,6 +171,7 @@ pub(super) fn decode(
         let older = (older.tick != base.tick).then_some((older, older.filled));
         prediction = Prediction::new(&frame, base, older);
     }
+    frame.moving_since = moving_since;
     let fresh = !kept & !subset::read(!kept, input)?;
     for slot in each_slot(fresh) {
         frame.fill(slot, read_u32(input, 1)?);

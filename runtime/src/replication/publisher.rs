@@ -32,10 +32,12 @@ struct Published {
 ///
 /// On each tick that sends state, call [`capture`](Self::capture); then [`publish`](Self::publish)
 /// for each item of the world's outbox; [`introduce`](Self::introduce) for each new client; and
-/// [`send_state`](Self::send_state) for every client.
+/// [`send_state`](Self::send_state) for every client; and last [`lend`](Self::lend).
 pub(crate) struct Publisher {
     blueprint: Arc<Blueprint>,
+    /// The shared blocks are here from `capture` to `lend`, and in `lent` otherwise.
     shared: BlockMap<Block>,
+    lent: Arc<BlockMap<Block>>,
     /// By kind and slot.
     entities: Vec<Vec<Published>>,
     subscribers: BTreeMap<PeerId, Subscriber>,
@@ -49,6 +51,7 @@ impl Publisher {
     pub(crate) fn new(blueprint: Arc<Blueprint>) -> Self {
         Self {
             shared: BlockMap::default(),
+            lent: Arc::default(),
             entities: vec![Vec::new(); blueprint.kinds.len()],
             subscribers: BTreeMap::new(),
             packed: RowPacker::new(blueprint.field_rules().limits),
@@ -69,6 +72,9 @@ impl Publisher {
 
     /// Quantises every entity that the game has touched, and records those that changed.
     pub(crate) fn capture(&mut self, world: &mut World) {
+        world.archive = None;
+        // This copies only if the game is still holding a `Past`.
+        self.shared = std::mem::take(Arc::make_mut(&mut self.lent));
         let blueprint = self.blueprint.clone();
         let mut touched = std::mem::take(&mut self.touched);
         for kind in 0..blueprint.kinds.len() as u16 {
@@ -104,7 +110,7 @@ impl Publisher {
         if entry.presence == Presence::Vacant {
             return;
         }
-        world.pack(kind, slot, &mut self.packed);
+        world.pack(kind, slot, false, &mut self.packed);
         let seat = Seat::shared(id);
         let block = self.shared.entry(seat.block);
         let recorded = block.record(world, blueprint, seat, &self.packed);
@@ -141,6 +147,9 @@ impl Publisher {
         };
         let private = &mut self.entities[usize::from(id.kind)][id.index as usize].private;
         let (_, seat) = *private.get_or_insert_with(|| (peer, subscriber.take_seat(id.kind)));
+        if blueprint.kind(id.kind).is_predicted {
+            world.pack(id.kind, id.index as usize, true, &mut self.packed);
+        }
         let block = subscriber.private.entry(seat.block);
         let recorded = block.record(world, blueprint, seat, &self.packed);
         let newest = block
@@ -177,7 +186,9 @@ impl Publisher {
                 (entity.id, entity.owner) = (is_recorded.then_some(id), owner_of(id));
                 entity.is_withheld = !is_recorded;
                 for (peer, outlet) in clients.filter(|_| is_recorded) {
-                    self.tell(peer, id, Step::Spawn(owner_of(id)), true, outlet);
+                    let key = world.table(id.kind).slots[id.index as usize].spawn_key;
+                    let key = key.filter(|_| owner_of(id) == Some(peer));
+                    self.tell(peer, id, Step::Spawn(owner_of(id), key), true, outlet);
                 }
             }
             Outgoing::OwnerChanged(id) if self.is_published(id) => {
@@ -217,7 +228,7 @@ impl Publisher {
         let mut spawns: Vec<_> = entities.filter_map(|e| Some((e.id?, e.owner))).collect();
         spawns.sort_by_key(|&(id, owner)| (id != AnyId::GAME, owner != Some(peer)));
         for (id, owner) in spawns {
-            self.tell(peer, id, Step::Spawn(owner), true, outlet);
+            self.tell(peer, id, Step::Spawn(owner, None), true, outlet);
         }
     }
 
@@ -241,17 +252,30 @@ impl Publisher {
         }
     }
 
+    /// How many private rows a client must get in this sending to have all of them as they are now.
+    pub(crate) fn private_rows_due(&self, peer: PeerId) -> u32 {
+        self.subscribers
+            .get(&peer)
+            .map_or(0, Subscriber::private_rows_due)
+    }
+
+    /// Ends a sending, and lets the world rewind through the frames until the next.
+    pub(crate) fn lend(&mut self, world: &mut World) {
+        *Arc::make_mut(&mut self.lent) = std::mem::take(&mut self.shared);
+        world.archive = Some(self.lent.clone());
+    }
+
     /// A client has decoded and stored the datagram of this number.
     pub(crate) fn handle_ack(&mut self, peer: PeerId, datagram: u64) {
         if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.handle_ack(&self.shared, datagram);
+            subscriber.handle_ack(&self.lent, datagram);
         }
     }
 
     /// A client has received `count` rows over the stream in all.
     pub(crate) fn handle_rows_arrived(&mut self, peer: PeerId, count: u64) {
         if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.handle_rows_arrived(&self.shared, count);
+            subscriber.handle_rows_arrived(&self.lent, count);
         }
     }
 

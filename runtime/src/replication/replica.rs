@@ -1,7 +1,10 @@
 //! A client's side of replication: stores the frames that arrive, and shows each when it is due.
 
+mod drawing;
+
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
+pub(crate) use self::drawing::ViewTime;
 use super::{
     Change,
     change::{Step, Stream, Streamed},
@@ -11,7 +14,10 @@ use super::{
 use crate::{
     clock::Tick,
     wire::{BitReader, Malformed},
-    world::{AnyId, Blueprint, Frame, Row, RowReader, RowRef, SlotIndex, Track, World, same_words},
+    world::{
+        AnyId, Blueprint, FieldLayout, Frame, Layout, Row, RowReader, RowRef, SlotIndex, Track,
+        World, same_words,
+    },
 };
 
 /// A block holds at most this many times its usual frames, should they all lie in the future.
@@ -20,10 +26,16 @@ const MAX_FRAMES_FACTOR: usize = 4;
 /// The server's values that an entity holds.
 #[derive(Debug)]
 struct Shown {
+    /// Where its rows come from, and the tick of the last one that did.
     seat: Seat,
-    /// The row was the server's on this tick.
     tick: Tick,
+    /// The row is laid out for this block, and was the server's on the tick `latest`. These differ
+    /// from the above only when a change of owner has come after state that followed it.
+    block: BlockId,
+    latest: Tick,
     row: Row,
+    /// The row with which it took its seat, if it is interpolated.
+    origin: Option<(Tick, Row)>,
 }
 
 #[derive(Debug, Default)]
@@ -69,16 +81,25 @@ impl Replica {
         self.rows_arrived
     }
 
-    /// Decodes and stores a chunk of a datagram of tick `now`. Returns `false` if it is too old to.
+    /// Decodes and stores a chunk of a datagram of tick `now`. Returns how many private rows it
+    /// holds, or `None` if it is too old to decode.
     pub(crate) fn read_chunk(
         &mut self,
         now: Tick,
         input: &mut BitReader<'_>,
-    ) -> Result<bool, Malformed> {
+    ) -> Result<Option<u32>, Malformed> {
         let id = BlockId::read(&self.blueprint, input)?;
         let track = &mut self.blocks.entry(id).track;
-        let frame = chunk::decode(&self.blueprint, id, track, now, input)?;
-        Ok(frame.map(|frame| self.store(id, frame)).is_some())
+        let Some(frame) = chunk::decode(&self.blueprint, id, track, now, input)? else {
+            return Ok(None);
+        };
+        let private_rows = if id.is_private {
+            frame.filled.count_ones()
+        } else {
+            0
+        };
+        self.store(id, frame);
+        Ok(Some(private_rows))
     }
 
     /// Reads an item of the stream. A row is stored like a chunk; anything else is returned.
@@ -93,6 +114,8 @@ impl Replica {
                 let track = &mut self.blocks.entry(seat.block).track;
                 let mut frame = track.blank(seat.block.layout(&self.blueprint), tick);
                 frame.fill(seat.slot, seat.epoch);
+                frame.moving_since =
+                    chunk::sends_before(&self.blueprint, tick, 1).unwrap_or_default();
                 frame.set_row(seat.slot, row.as_ref());
                 self.store(seat.block, frame);
                 self.rows_arrived += 1;
@@ -121,21 +144,43 @@ impl Replica {
     ) -> Result<(), Malformed> {
         let Change { id, step, state } = change;
         match (step, world.find(id), state) {
-            (Step::Spawn(owner), None, Some((seat, row))) => {
+            (Step::Spawn(owner, key), None, Some((seat, row))) => {
                 if world.table(id.kind).slots.len() > MAX_ENTITIES {
                     return Err(Malformed("there are too many entities"));
                 }
                 let layout = seat.block.layout(&self.blueprint);
-                let source = |field| Some(layout.field(row.as_ref(), field));
-                let mut reader = RowReader::new(&source, self.blueprint.field_rules());
-                let slot = world.build(id, owner, &mut reader)?;
-                *grown(&mut self.shown[usize::from(id.kind)], slot) =
-                    Some(Shown { seat, tick, row });
+                let predicted = key.and_then(|key| world.confirm(key, id));
+                let source = |field: usize| {
+                    let is_kept = predicted.is_some() && layout.fields[field].is_predicted;
+                    (!is_kept).then(|| layout.field(row.as_ref(), field))
+                };
+                let mut reader = RowReader::new(&source, layout.reading);
+                let slot = match predicted {
+                    Some(slot) => world
+                        .apply(&self.blueprint, id.kind, slot, &mut reader)
+                        .map(|()| slot)?,
+                    None => world.build(id, owner, &mut reader)?,
+                };
+                let origin = origin(layout, tick, row.as_ref());
+                *grown(&mut self.shown[usize::from(id.kind)], slot) = Some(Shown {
+                    seat,
+                    tick,
+                    block: seat.block,
+                    latest: tick,
+                    row,
+                    origin,
+                });
                 self.blocks.entry(seat.block).occupants.push(slot);
                 self.seated.push(id);
-                world.announce(id);
+                if predicted.is_none() {
+                    world.announce(id);
+                }
             }
             (Step::Owner(owner), Some(slot), state) => {
+                if state.is_some() {
+                    world.note_handover(id, slot);
+                    world.table_mut(id.kind).slots[slot].is_hidden = false;
+                }
                 self.show_state(world, id, slot, tick, state)?;
                 self.seated.push(id);
                 world.set_owner(id, owner);
@@ -144,6 +189,7 @@ impl Replica {
             (Step::Despawn, Some(slot), state) => {
                 self.show_state(world, id, slot, tick, state)?;
                 if let Some(shown) = self.shown[usize::from(id.kind)][slot].take() {
+                    shown.show_last_word(world, &self.blueprint, slot)?;
                     self.blocks
                         .entry(shown.seat.block)
                         .occupants
@@ -179,6 +225,7 @@ impl Replica {
                 .occupants
                 .retain(|&other| other != slot);
             self.blocks.entry(seat.block).occupants.push(slot);
+            shown.origin = origin(seat.block.layout(&self.blueprint), tick, row.as_ref());
         } else if shown.tick >= tick {
             return Ok(());
         }
@@ -195,7 +242,7 @@ impl Replica {
         let Some(slot) = world.find(id) else {
             return Ok(());
         };
-        let Some(shown) = &mut self.shown[usize::from(id.kind)][slot] else {
+        let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot) else {
             return Ok(());
         };
         let track = &self.blocks.entry(shown.seat.block).track;
@@ -252,7 +299,32 @@ impl Replica {
     }
 }
 
+fn origin(layout: &Layout, tick: Tick, row: RowRef<'_>) -> Option<(Tick, Row)> {
+    (!layout.interpolated.is_empty()).then(|| (tick, row.to_row()))
+}
+
 impl Shown {
+    /// Gives an entity that is about to despawn the server's values, in place of those drawn.
+    fn show_last_word(
+        &self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        slot: SlotIndex,
+    ) -> Result<(), Malformed> {
+        let layout = self.block.layout(blueprint);
+        let source = |field: usize| {
+            let is_local =
+                layout.fields[field].is_predicted || layout.interpolated.contains(&field);
+            is_local.then(|| layout.field(self.row.as_ref(), field))
+        };
+        world.apply(
+            blueprint,
+            self.seat.block.kind,
+            slot,
+            &mut RowReader::new(&source, layout.reading),
+        )
+    }
+
     fn catch_up(
         &mut self,
         world: &mut World,
@@ -285,21 +357,40 @@ impl Shown {
         tick: Tick,
         row: RowRef<'_>,
     ) -> Result<(), Malformed> {
-        self.tick = tick;
-        if self.seat == seat && self.row.as_ref() == row {
+        (self.seat, self.tick, self.latest) = (seat, tick, self.latest.max(tick));
+        let is_same_view = self.block.is_private == seat.block.is_private;
+        if is_same_view && self.row.as_ref() == row {
             return Ok(());
         }
-        let (before, after) = (
-            self.seat.block.layout(blueprint),
-            seat.block.layout(blueprint),
-        );
+        let (before, after) = (self.block.layout(blueprint), seat.block.layout(blueprint));
         let old = self.row.as_ref();
+        // A predicted field is the predictor's to write. When prediction starts or ends, the field
+        // changes codec, so it is written whatever its words were, and its hook does not run.
+        let is_predicted =
+            |field: usize| before.fields[field].is_predicted || after.fields[field].is_predicted;
         let changed = |field| {
-            Some(after.field(row, field)).filter(|new| !same_words(new, before.field(old, field)))
+            let new = after.field(row, field);
+            let is_due = if is_predicted(field) {
+                !is_same_view
+            } else {
+                !same_words(new, before.field(old, field))
+            };
+            is_due.then_some(new)
         };
-        let mut reader = RowReader::new(&changed, blueprint.field_rules());
+        // A row from before the one shown must not take the entity back. A later one will come.
+        let goes_back = |(index, field): (usize, &FieldLayout)| {
+            field.default.is_none()
+                && field.interval == 0
+                && !is_predicted(index)
+                && changed(index).is_some()
+        };
+        if tick < self.latest && after.fields.iter().enumerate().any(goes_back) {
+            return Ok(());
+        }
+        let previous = |field| (!is_predicted(field)).then(|| before.field(old, field));
+        let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
         world.apply(blueprint, seat.block.kind, slot, &mut reader)?;
-        self.seat = seat;
+        self.block = seat.block;
         self.row.set(row);
         Ok(())
     }

@@ -100,7 +100,7 @@ impl Seat {
 }
 
 /// A value for each block, found by indexing. It grows on demand.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct BlockMap<T>(Vec<Vec<T>>);
 
 impl<T: Default> BlockMap<T> {

@@ -96,6 +96,15 @@ impl Subscriber {
             .insert(seat.position());
     }
 
+    /// How many rows the private blocks hold that the client is behind on.
+    pub(super) fn private_rows_due(&self) -> u32 {
+        let due = self.queues[0].iter().filter_map(|&id| {
+            let streamed = self.private.get(id)?.track.newest()?.streamed;
+            (self.deliveries.get(id)?.stale & streamed != 0).then(|| streamed.count_ones())
+        });
+        due.sum()
+    }
+
     pub(super) fn is_stale(&self, seat: Seat) -> bool {
         (self.deliveries.get(seat.block)).is_some_and(|delivery| delivery.stale & seat.bit() != 0)
     }

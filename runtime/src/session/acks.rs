@@ -32,16 +32,19 @@ impl Receipts {
         self.newest
     }
 
-    pub(super) fn insert(&mut self, number: u64, arrived: Duration) {
-        if let Err(index) = self.recent.binary_search_by_key(&number, |entry| entry.0) {
-            self.recent.insert(index, (number, 0));
-        }
+    /// Returns whether the number is new.
+    pub(super) fn insert(&mut self, number: u64, arrived: Duration) -> bool {
+        let Err(index) = self.recent.binary_search_by_key(&number, |entry| entry.0) else {
+            return false;
+        };
+        self.recent.insert(index, (number, 0));
         if self.recent.len() > MAX_TRACKED {
             self.recent.pop_front();
         }
         if number > self.newest {
             (self.newest, self.newest_at) = (number, arrived);
         }
+        true
     }
 
     pub(super) fn has_news(&self) -> bool {
@@ -91,6 +94,8 @@ pub(super) struct Ledger {
     recent: VecDeque<(Duration, bool)>,
     newest: u64,
     pub(super) round_trip: RoundTrip,
+    /// When the newest that has been acknowledged was sent.
+    pub(super) acked_sent_at: Option<Duration>,
 }
 
 impl Ledger {
@@ -146,6 +151,7 @@ impl Ledger {
                         self.round_trip
                             .observe(arrived.saturating_sub(*sent + delay));
                     }
+                    self.acked_sent_at = self.acked_sent_at.max(Some(*sent));
                     on_ack(number);
                 }
             }
@@ -172,9 +178,7 @@ mod tests {
             let mut burst: Vec<u64> = (0..30).map(|_| ledger.issue(now)).collect();
             burst.retain(|_| random.u8(..10) > 2);
             random.shuffle(&mut burst);
-            burst
-                .iter()
-                .for_each(|&number| receipts.insert(number, now));
+            assert!(burst.iter().all(|&number| receipts.insert(number, now)));
             arrived.extend(burst);
 
             let mut out = BitWriter::default();

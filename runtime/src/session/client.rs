@@ -1,33 +1,47 @@
 //! The client's half of a session: joins, shows what arrives, runs its ticks and reports back.
 
 mod receive;
+mod simulate;
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use super::{
     Arrival, Config, Status,
     acks::Receipts,
     calls::CallBatches,
+    gauge::Gauge,
     handshake::Terms,
     pacing::Pacing,
     packet::{MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
-    timeline::{Stage, Timeline},
+    report::{self, InputCalls},
+    timeline::Timeline,
 };
 use crate::{
     clock::Tick,
-    prediction::InputSender,
+    prediction::{InputSender, Predictor},
     replication::Replica,
     rpc::Sequencer,
-    transport::{ConnectionId, Transport},
-    wire::{BitWriter, Malformed},
-    world::{Event, Outgoing, Reason, Stats, World},
+    transport::{ConnectionId, MAX_DATAGRAM, Transport},
+    wire::BitWriter,
+    world::{Event, Reason, Stats, World},
 };
+
+/// How often the server is told the counts that only a client can make.
+const COUNTS_INTERVAL: Duration = Duration::from_millis(250);
+
+/// What one datagram said of the server's progress. It holds once `events` events have come.
+#[derive(Clone, Copy, Debug)]
+struct Progress {
+    events: u64,
+    /// The datagram's tick, if it left this client's own entities as they were on it.
+    settled: Option<Tick>,
+    consumed: Option<Tick>,
+}
 
 pub(super) struct Client {
     pub(super) world: World,
     pub(super) status: Status,
     pub(super) stats: Stats,
-    pub(super) inputs: InputSender,
     /// The state datagrams of the latest update.
     pub(super) arrivals: Vec<Arrival>,
     config: Config,
@@ -42,6 +56,15 @@ pub(super) struct Client {
     receipts: Receipts,
     sequencer: Sequencer,
     calls: CallBatches,
+    inputs: InputSender,
+    input_calls: InputCalls,
+    predictor: Predictor,
+    progress: VecDeque<Progress>,
+    /// The newest tick on which the server's word on all this client's own entities is known.
+    settled: Option<Tick>,
+    has_ticked: bool,
+    gauge: Gauge,
+    counts_due: Duration,
     now: Duration,
     /// When the server was last heard or, until its welcome, when the first update was.
     heard_at: Option<Duration>,
@@ -58,13 +81,20 @@ impl Client {
             inputs: InputSender::new(blueprint),
             arrivals: Vec::new(),
             terms: Terms::new(blueprint, &config.content),
+            pacing: Pacing::new(blueprint, &config),
+            input_calls: InputCalls::default(),
+            predictor: Predictor::new(config.correction_fade),
+            progress: VecDeque::new(),
+            settled: None,
+            has_ticked: false,
+            gauge: Gauge::default(),
+            counts_due: Duration::ZERO,
             config,
             transport,
             connection: None,
             detail: None,
             replica: Replica::new(blueprint.clone()),
             timeline: Timeline::default(),
-            pacing: Pacing::new(blueprint),
             receipts: Receipts::default(),
             sequencer: Sequencer::default(),
             calls: CallBatches::new(blueprint),
@@ -110,43 +140,15 @@ impl Client {
         if let Some(position) = self.pacing.server_position(self.now, round_trip) {
             self.world.server_position = self.world.server_position.max(position);
         }
-        self.pacing.advance_view(self.now);
-        self.show(Tick::reached_at(self.pacing.view))?;
+        let age = self.world.server_position - self.pacing.newest.position();
+        self.stats.state_age = self.world.blueprint.rate.time(age);
+        self.gauge.poll(self.now, &mut self.stats);
+        let input_lag = self.simulate()?;
         self.world
             .peers
             .entry(peer)
             .and_modify(|me| me.round_trip = Some(round_trip));
-        let input_lag = self.run_ticks()?;
         self.send(input_lag)
-    }
-
-    fn show(&mut self, view: Tick) -> Result<(), Malformed> {
-        let mut stage = Stage {
-            world: &mut self.world,
-            replica: &mut self.replica,
-            stats: &mut self.stats,
-        };
-        let shown = self.timeline.run(&mut stage, view);
-        if self.timeline.is_ready() {
-            self.status = Status::Joined;
-        }
-        shown
-    }
-
-    /// Runs the ticks that are due. If that stamped an input, returns how many ticks ago it was due.
-    fn run_ticks(&mut self) -> Result<Option<f64>, Malformed> {
-        let position = self.pacing.advance_ticks(self.now);
-        let Some(position) = position.filter(|_| self.status == Status::Joined) else {
-            return Ok(None);
-        };
-        let due = self.world.blueprint.rate.due(self.world.tick, position);
-        let has_input = !due.is_empty() && self.inputs.is_active();
-        for tick in due {
-            self.world.tick = Tick(tick);
-            self.inputs.stamp(&mut self.world)?;
-            self.world.run_tick_hooks();
-        }
-        Ok(has_input.then(|| position - self.world.tick.position()))
     }
 
     fn send_hello(&mut self, connection: ConnectionId) {
@@ -179,11 +181,7 @@ impl Client {
     }
 
     fn send_calls(&mut self, connection: ConnectionId) {
-        for item in self.world.outbox.drain(..) {
-            if let Outgoing::Call(call, _) = item {
-                self.calls.push(&self.world.blueprint, &call, None);
-            }
-        }
+        self.collect_calls();
         self.stats.bytes_sent += self.calls.flush(&mut *self.transport, connection);
     }
 
@@ -197,7 +195,14 @@ impl Client {
         );
         self.receipts.write(self.now, out);
         out.golomb(self.replica.rows_arrived(), 0);
-        self.inputs.write(blueprint, out);
+        let has_counts =
+            self.now >= self.counts_due && self.stats.corrections + self.stats.stale_drops > 0;
+        if has_counts {
+            self.counts_due = self.now + COUNTS_INTERVAL;
+        }
+        report::write_counts(has_counts.then_some(&self.stats), out);
+        report::write_lags(blueprint, &self.pacing.lags, out);
+        self.inputs.write(blueprint, MAX_DATAGRAM * 8, out);
         let report = out.finish();
         self.stats.bytes_sent += report.len() as u64;
         self.transport.send_datagram(connection, report);

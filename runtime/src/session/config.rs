@@ -1,11 +1,16 @@
 //! The settings of a session, which peers need not agree on.
 
 use std::{
+    collections::BTreeMap,
     hash::{BuildHasher, RandomState},
     time::Duration,
 };
 
-use crate::transport::Link;
+use super::report::MAX_LAGS;
+use crate::{transport::Link, world::Entity};
+
+/// The longest delay or rewind. Both sides keep a little more history than this.
+const MAX_HISTORY: Duration = Duration::from_secs(1);
 
 /// The settings of a session. Start from `Config::default()`, and change what you need.
 ///
@@ -22,6 +27,11 @@ pub struct Config {
     pub(super) join_timeout: Duration,
     pub(super) calls_per_second: u32,
     pub(super) backlog_bytes: usize,
+    pub(super) interpolation_delay: Option<Duration>,
+    pub(super) type_delays: BTreeMap<u16, Duration>,
+    pub(super) max_extrapolation: Duration,
+    pub(super) correction_fade: Duration,
+    pub(super) max_rewind: Duration,
 }
 
 impl Default for Config {
@@ -36,6 +46,11 @@ impl Default for Config {
             join_timeout: Duration::from_secs(10),
             calls_per_second: 4000,
             backlog_bytes: 32 << 20,
+            interpolation_delay: None,
+            type_delays: BTreeMap::new(),
+            max_extrapolation: Duration::from_millis(100),
+            correction_fade: Duration::from_millis(200),
+            max_rewind: Duration::from_millis(250),
         }
     }
 }
@@ -97,6 +112,49 @@ impl Config {
     /// default is 32 MiB.
     pub fn backlog_bytes(mut self, bytes: usize) -> Self {
         self.backlog_bytes = bytes;
+        self
+    }
+
+    /// Fixes how far a client's view of others trails the typical arrival of state, up to a second.
+    /// By default it adapts: two sends, and the recent jitter.
+    pub fn interpolation_delay(mut self, delay: Duration) -> Self {
+        self.interpolation_delay = Some(delay.min(MAX_HISTORY));
+        self
+    }
+
+    /// Fixes that delay for the interpolated fields of one entity type. Its spawns, calls and other
+    /// fields stay on the common timeline.
+    ///
+    /// # Panics
+    ///
+    /// If more than eight types are given a delay of their own.
+    #[track_caller]
+    pub fn interpolation_delay_for<T: Entity>(mut self, delay: Duration) -> Self {
+        self.type_delays.insert(T::KIND, delay.min(MAX_HISTORY));
+        assert!(
+            self.type_delays.len() <= MAX_LAGS,
+            "at most {MAX_LAGS} types may have a delay of their own"
+        );
+        self
+    }
+
+    /// How long moving entities carry on when no state comes. The default is 100 ms.
+    pub fn max_extrapolation(mut self, time: Duration) -> Self {
+        self.max_extrapolation = time;
+        self
+    }
+
+    /// How long the visible error of a misprediction takes to fade. The default is 200 ms, and zero
+    /// snaps.
+    pub fn correction_fade(mut self, time: Duration) -> Self {
+        self.correction_fade = time;
+        self
+    }
+
+    /// How far back a server's [`rewind`](crate::ServerCx::rewind) may look, up to a second. The
+    /// default is 250 ms. A player needs their round trip, their view's delay and their input's lead.
+    pub fn max_rewind(mut self, time: Duration) -> Self {
+        self.max_rewind = time.min(MAX_HISTORY);
         self
     }
 

@@ -111,6 +111,11 @@ pub(super) struct Feedback {
     pub(super) lead: Option<u16>,
     /// The newest input that the server has.
     pub(super) input: Option<Tick>,
+    /// The newest input that it has used.
+    pub(super) consumed: Option<Tick>,
+    /// In a game that predicts: how many private rows this tick's datagrams must bring for the
+    /// client to have all of them as they are now, and the low bits of the count of events so far.
+    pub(super) progress: Option<(u32, u16)>,
     /// The round trip and its deviation.
     pub(super) round_trip: Option<(Duration, Duration)>,
 }
@@ -124,9 +129,16 @@ impl Feedback {
         if let Some(lead) = self.lead {
             out.bits(lead.into(), 16);
         }
-        out.bit(self.input.is_some());
-        if let Some(input) = self.input {
-            out.golomb(zigzag(input.0.wrapping_sub(now.0) as i32).into(), 2);
+        for tick in [self.input, self.consumed] {
+            out.bit(tick.is_some());
+            if let Some(tick) = tick {
+                out.golomb(zigzag(tick.0.wrapping_sub(now.0) as i32).into(), 1);
+            }
+        }
+        out.bit(self.progress.is_some());
+        if let Some((rows, events)) = self.progress {
+            out.golomb(rows.into(), 0);
+            out.bits(events.into(), 16);
         }
         out.bit(self.round_trip.is_some());
         if let Some((round_trip, deviation)) = self.round_trip {
@@ -140,9 +152,14 @@ impl Feedback {
         if input.bit()? {
             feedback.lead = Some(input.bits(16)? as u16);
         }
+        for tick in [&mut feedback.input, &mut feedback.consumed] {
+            if input.bit()? {
+                let ahead = unzigzag(read_u32(input, 1)?);
+                *tick = Some(Tick(now.0.saturating_add_signed(ahead.into())));
+            }
+        }
         if input.bit()? {
-            let ahead = unzigzag(read_u32(input, 2)?);
-            feedback.input = Some(Tick(now.0.saturating_add_signed(ahead.into())));
+            feedback.progress = Some((read_u32(input, 0)?, input.bits(16)? as u16));
         }
         if input.bit()? {
             feedback.round_trip = Some((read_time(7, input)?, read_time(3, input)?));

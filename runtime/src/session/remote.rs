@@ -6,11 +6,13 @@ use super::{
     Config,
     acks::Ledger,
     calls::{CallBatches, Place},
+    gauge::Gauge,
     handshake::Welcome,
     packet::{
         Batch, EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL,
         SUBTICKS, Tag, subticks, write_tick,
     },
+    report::{self, InputCalls},
 };
 use crate::{
     clock::Tick,
@@ -19,7 +21,7 @@ use crate::{
     rpc::{self, Allowance, Sequencer},
     transport::{ConnectionId, Transport},
     wire::{BitReader, BitWriter, Malformed},
-    world::{Blueprint, Call, PeerId, Reason, Stats, World},
+    world::{Blueprint, Call, PeerId, Reason, Stamp, Stats, World},
 };
 
 /// Of the inputs that first arrive together, only this many count towards the client's lead. A
@@ -42,7 +44,8 @@ pub(super) struct Remote {
     pub(super) is_introduced: bool,
     pub(super) heard_at: Duration,
     pub(super) stats: Stats,
-    pub(super) inputs: InputBuffer,
+    inputs: InputBuffer,
+    gauge: Gauge,
     ledger: Ledger,
     sequencer: Sequencer,
     allowance: Allowance,
@@ -56,6 +59,8 @@ pub(super) struct Remote {
     event_count: u64,
     calls: CallBatches,
     state: Batch,
+    /// Whether the last sending had state. The next says so if it has none, lest the client extrapolate.
+    had_state: bool,
 }
 
 impl Remote {
@@ -73,6 +78,8 @@ impl Remote {
             heard_at: now,
             stats: Stats::default(),
             inputs: InputBuffer::default(),
+            gauge: Gauge::default(),
+            had_state: false,
             ledger: Ledger::default(),
             sequencer: Sequencer::default(),
             allowance: Allowance::new(config.calls_per_second, now),
@@ -117,9 +124,14 @@ impl Remote {
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
         let stamp = input.bits(16)? as u16;
-        let on_ack = |datagram| publisher.handle_ack(self.peer, datagram);
+        let on_ack = |datagram| {
+            publisher.handle_ack(self.peer, datagram);
+            self.gauge.count_arrival(datagram);
+        };
         self.ledger.read(now.saturating_sub(age), input, on_ack)?;
         publisher.handle_rows_arrived(self.peer, input.golomb(0)?);
+        report::read_counts(&mut self.stats, input)?;
+        report::read_lags(&world.blueprint, &mut self.inputs.lags, input)?;
         if let Some(round_trip) = self.ledger.round_trip.smoothed() {
             (self.stats.round_trip, self.stats.jitter) =
                 (round_trip, self.ledger.round_trip.deviation());
@@ -145,6 +157,13 @@ impl Remote {
             let lead = subticks(arrival)
                 .wrapping_sub(stamp)
                 .wrapping_add(earlier as u16 * SUBTICKS as u16);
+            if new_inputs.is_some() {
+                let early = world
+                    .blueprint
+                    .rate
+                    .time(self.inputs.newest().position() - arrival);
+                self.stats.input_lead = (self.stats.input_lead * 15 + early) / 16;
+            }
             if self
                 .feedback
                 .lead
@@ -168,9 +187,8 @@ impl Remote {
             if !self.allowance.spend(now) {
                 return Err(Reason::TooManyCalls);
             }
-            let call = rpc::read(&world.blueprint, true, stream, input)?;
-            let is_kicked = world.kicks.iter().any(|(peer, _)| *peer == self.peer);
-            if !is_kicked
+            let call = rpc::read(&world.blueprint, true, stream.into(), input)?;
+            if !self.is_kicked(world)
                 && self
                     .sequencer
                     .admit(&world.blueprint, &call, number, &mut self.stats)
@@ -181,6 +199,45 @@ impl Remote {
         Ok(())
     }
 
+    fn is_kicked(&self, world: &World) -> bool {
+        world.kicks.iter().any(|(peer, _)| *peer == self.peer)
+    }
+
+    /// Takes up the input for the world's tick.
+    pub(super) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
+        Ok(self.inputs.consume(world, self.peer, &mut self.stats)?)
+    }
+
+    /// Runs the calls that came with the inputs just taken up.
+    pub(super) fn run_input_calls(
+        &mut self,
+        world: &mut World,
+        now: Duration,
+    ) -> Result<(), Reason> {
+        for (tick, bytes) in std::mem::take(&mut self.inputs.attached) {
+            let input = &mut BitReader::new(&bytes);
+            while let Some((view, call)) = InputCalls::read(&world.blueprint, tick, input)? {
+                if !self.allowance.spend(now) {
+                    return Err(Reason::TooManyCalls);
+                }
+                if !self.is_kicked(world) {
+                    let lags = self.inputs.lags.clone();
+                    world.stamp = Some(Stamp { view, lags });
+                    let ran = rpc::run(world, &call, Some(self.peer), &mut self.stats);
+                    world.stamp = None;
+                    ran?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the client work out when its own entities, and its predicted spawns, are up to date.
+    /// Call it after this tick's events.
+    pub(super) fn set_progress(&mut self, private_rows: u32) {
+        self.feedback.progress = Some((private_rows, self.event_count as u16));
+    }
+
     /// How long it may take to hear that a datagram arrived.
     pub(super) fn patience(&self, blueprint: &Blueprint) -> Duration {
         self.ledger.round_trip.patience() + blueprint.rate.time(ACK_DELAY_TICKS)
@@ -189,6 +246,9 @@ impl Remote {
     /// Starts the sending of one tick. [`flush`](Self::flush) ends it.
     pub(super) fn begin(&mut self, tick: Tick, now: Duration) {
         (self.tick, self.now) = (tick, now);
+        self.feedback.consumed = self.feedback.input.and(self.inputs.consumed());
+        self.gauge.poll(now, &mut self.stats);
+        self.stats.state_age = now - self.ledger.acked_sent_at.unwrap_or(now);
         if now >= self.round_trip_due && self.ledger.round_trip.smoothed().is_some() {
             self.feedback.round_trip = Some((self.stats.round_trip, self.stats.jitter));
             self.round_trip_due = now + PULSE_INTERVAL;
@@ -238,7 +298,8 @@ impl Remote {
     }
 
     pub(super) fn flush(&mut self, transport: &mut dyn Transport) {
-        let is_due = self.feedback.input.is_some()
+        let is_due = std::mem::replace(&mut self.had_state, !self.state.is_empty())
+            || self.feedback.input.is_some()
             || self.feedback.lead.is_some()
             || self
                 .ledger
@@ -268,6 +329,7 @@ impl Outlet for Remote {
             write_header(Tag::State, ledger.issue(self.now), self.tick, feedback, out)
         };
         self.state.push(bits.len(), header).append(bits);
+        self.gauge.count_update(self.tick);
         self.stats.state_bits += bits.len() as u64 + 1;
         self.ledger.newest()
     }

@@ -38,7 +38,8 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(world: World, config: Config) -> Self {
+    pub(super) fn new(mut world: World, config: Config) -> Self {
+        world.max_rewind = world.blueprint.rate.ticks(config.max_rewind);
         Self {
             terms: Terms::new(&world.blueprint, &config.content),
             publisher: Publisher::new(world.blueprint.clone()),
@@ -203,15 +204,10 @@ impl Server {
 
     fn run_tick(&mut self, tick: Tick) {
         self.world.tick = tick;
-        let mut failed = Vec::new();
-        for remote in self.remotes.values_mut() {
-            if let Err(error) = remote.inputs.consume(&mut self.world, remote.peer) {
-                failed.push((remote.address, error));
-            }
-        }
-        for (address, error) in failed {
-            self.disconnect(address, error.into());
-        }
+        let now = self.now;
+        self.for_each_remote(Remote::consume_input);
+        self.for_each_remote(|remote, world| remote.run_input_calls(world, now));
+        self.world.run_steps();
         self.world.run_tick_hooks();
         self.run_own_calls();
         if tick.0.is_multiple_of(self.world.blueprint.send_interval) {
@@ -224,11 +220,25 @@ impl Server {
         }
     }
 
+    /// Runs `work` for each client, and disconnects those for which it fails.
+    fn for_each_remote(&mut self, work: impl Fn(&mut Remote, &mut World) -> Result<(), Reason>) {
+        let failures = self
+            .remotes
+            .values_mut()
+            .filter_map(|remote| Some((remote.address, work(remote, &mut self.world).err()?)));
+        for (address, reason) in failures.collect::<Vec<_>>() {
+            self.disconnect(address, reason);
+        }
+    }
+
     /// Runs the server RPCs that the server's own code has called. Those that they call wait.
     fn run_own_calls(&mut self) {
         for call in std::mem::take(&mut self.world.own_calls) {
+            let with_input = call.info(&self.world.blueprint).spec.with_input;
+            self.world.stamp = with_input.then(|| self.world.present_stamp());
             // The arguments were checked when they were packed, so they unpack.
             let _ = self.world.run_call(&call, None);
+            self.world.stamp = None;
         }
     }
 
@@ -273,11 +283,15 @@ impl Server {
                     .iter()
                     .for_each(|item| forward_call(world, publisher, item, remote));
             }
+            if world.blueprint.predicts {
+                remote.set_progress(publisher.private_rows_due(remote.peer));
+            }
             let patience = remote.patience(&world.blueprint);
             publisher.send_state(remote.peer, world.tick, *now, patience, remote);
             remote.flush(transport);
         }
         outbox.clear();
+        publisher.lend(world);
     }
 
     fn drop_the_unresponsive(&mut self) {

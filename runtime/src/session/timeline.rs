@@ -69,6 +69,11 @@ impl Timeline {
         self.is_ready
     }
 
+    /// How many events of the main stream have come.
+    pub(super) fn event_count(&self) -> u64 {
+        self.event_count
+    }
+
     /// Adds the next event of the main stream. `None` is one that has been dealt with already.
     pub(super) fn push_event(&mut self, tick: Tick, item: Option<Item>) {
         let after = self.event_count;

@@ -37,13 +37,13 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
         if client.owner_of(id) != owner {
             found.push(format!("{who} has another owner for {}", name(id)));
         }
-        server.pack(id.kind, our_slot, &mut ours);
-        client.pack(id.kind, their_slot, &mut theirs);
-        let fields = blueprint
-            .kind(id.kind)
-            .view(client.is_owner(owner))
+        server.pack(id.kind, our_slot, false, &mut ours);
+        client.pack(id.kind, their_slot, false, &mut theirs);
+        let layout = blueprint.kind(id.kind).view(client.is_owner(owner));
+        let fields = layout
             .fields
-            .iter();
+            .iter()
+            .take(layout.teleports.unwrap_or(usize::MAX));
         for (index, field) in fields.enumerate() {
             if !matches!(field.place, Place::Withheld)
                 && ours.words_of(index) != theirs.words_of(index)

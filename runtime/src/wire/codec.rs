@@ -12,6 +12,7 @@
 //! Each numeric codec also applies to an `Option`, a `Vec` or an array of what it takes.
 
 mod angle;
+mod predicted;
 mod ranged;
 mod rotation;
 mod serde;
@@ -22,6 +23,8 @@ mod vector;
 use tickwire_schema::{Shape, Types};
 
 pub use self::angle::Angle;
+#[doc(hidden)]
+pub use self::predicted::Predicted;
 pub use self::ranged::Ranged;
 pub use self::rotation::Rotation;
 pub use self::serde::Serde;
@@ -48,6 +51,11 @@ pub trait Codec<T> {
     /// Builds a value from the next words, which may come from anyone.
     #[doc(hidden)]
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<T, Malformed>;
+
+    /// Where several values mean the same, makes `to` the one that is nearest to `from`.
+    #[doc(hidden)]
+    #[inline]
+    fn approach(&self, _from: &T, _to: &mut T) {}
 }
 
 /// Sends any [`Wire`] type as it is. This is the codec of a field that names none.
@@ -87,6 +95,10 @@ macro_rules! through_containers {
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<Option<T>, Malformed> {
                 unpack_option(unpacker, |unpacker| Codec::<T>::unpack(self, unpacker))
             }
+
+            fn approach(&self, from: &Option<T>, to: &mut Option<T>) {
+                from.iter().zip(to).for_each(|(from, to)| self.approach(from, to));
+            }
         }
 
         impl<T, $($generics)*> Codec<Vec<T>> for $codec where Self: Codec<T> {
@@ -103,6 +115,10 @@ macro_rules! through_containers {
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<Vec<T>, Malformed> {
                 unpack_list(unpacker, |unpacker| Codec::<T>::unpack(self, unpacker))
             }
+
+            fn approach(&self, from: &Vec<T>, to: &mut Vec<T>) {
+                from.iter().zip(to).for_each(|(from, to)| self.approach(from, to));
+            }
         }
 
         impl<T, const LEN: usize, $($generics)*> Codec<[T; LEN]> for $codec where Self: Codec<T> {
@@ -118,6 +134,10 @@ macro_rules! through_containers {
             #[inline]
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<[T; LEN], Malformed> {
                 unpack_array(unpacker, |unpacker| Codec::<T>::unpack(self, unpacker))
+            }
+
+            fn approach(&self, from: &[T; LEN], to: &mut [T; LEN]) {
+                from.iter().zip(to).for_each(|(from, to)| self.approach(from, to));
             }
         }
     )*};

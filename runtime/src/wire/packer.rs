@@ -20,6 +20,8 @@ pub(crate) struct PackFlags {
 pub struct Packer {
     pub(super) words: Vec<u32>,
     pub(super) flags: PackFlags,
+    /// Whether predicted fields go without their codecs, as their owner is sent them.
+    pub(crate) is_exact: bool,
     meter: Meter,
 }
 

@@ -2,11 +2,21 @@
 
 use super::limits::{Malformed, Meter, Rules};
 
+/// How the fields of a row are unpacked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub rules: Rules,
+    /// Whether the row is in the owner's view.
+    pub is_exact: bool,
+}
+
 /// The words that values are unpacked from.
 #[derive(Debug)]
 pub struct Unpacker<'a> {
     words: &'a [u32],
     finite: bool,
+    /// Whether predicted fields come without their codecs, as their owner is sent them.
+    pub(super) is_exact: bool,
     meter: Meter,
 }
 
@@ -16,7 +26,16 @@ impl<'a> Unpacker<'a> {
         Self {
             words,
             finite: rules.finite,
+            is_exact: false,
             meter: Meter::new(rules.limits),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn for_field(words: &'a [u32], Reading { rules, is_exact }: Reading) -> Self {
+        Self {
+            is_exact,
+            ..Self::new(words, rules)
         }
     }
 

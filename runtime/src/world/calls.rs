@@ -10,6 +10,9 @@ use crate::wire::{BitWriter, Form, Rules, Violation};
 /// The most that the arguments of an unreliable call may take, so that it fits one datagram.
 const MAX_UNRELIABLE_BYTES: usize = 1000;
 
+/// The same for a `with_input` call, which shares its datagram with inputs.
+pub(crate) const MAX_INPUT_CALL_BYTES: usize = 128;
+
 /// One call of an RPC.
 #[derive(Debug)]
 pub(crate) struct Call {
@@ -103,6 +106,9 @@ fn prepare<T: Entity>(
     rpc: u32,
     arguments: impl FnOnce(&mut RowPacker),
 ) -> Option<Call> {
+    if cx.world.stepping.is_replaying {
+        return None;
+    }
     let mut packed = RowPacker::new(cx.world.blueprint.call_rules(false).limits);
     arguments(&mut packed);
     let (id, is_running) = (cx.id().into(), cx.is_running(entity));
@@ -129,7 +135,9 @@ impl World {
         }
 
         let mut rules = blueprint.call_rules(!self.is_server());
-        if info.delivery != Delivery::Reliable {
+        if info.spec.with_input {
+            rules.limits.bytes = rules.limits.bytes.min(MAX_INPUT_CALL_BYTES);
+        } else if info.delivery != Delivery::Reliable {
             rules.limits.bytes = rules.limits.bytes.min(MAX_UNRELIABLE_BYTES);
         }
         let mut encoded = BitWriter::default();

@@ -59,7 +59,9 @@ impl<'w, T> Cx<'w, T> {
 
     /// Hands a value to the main loop, which takes it with [`Session::drain`](crate::Session::drain).
     pub fn emit<V: Send + Sync + 'static>(&mut self, value: V) {
-        self.world.mailbox.emitted().push(value);
+        if !self.world.stepping.is_replaying {
+            self.world.mailbox.emitted().push(value);
+        }
     }
 
     /// Gives this world a value that is not networked, in place of any of the same type.
@@ -122,6 +124,13 @@ impl<T: Entity> Cx<'_, T> {
     /// The newest input of the entity's owner.
     pub fn input(&self) -> Option<&<T::Game as Game>::Input> {
         self.input_of(self.owner()?)
+    }
+
+    /// Whether the owner's input for this tick had not arrived, so that the server is repeating the
+    /// last one. After a quarter of a second of that, the input is its default.
+    pub fn is_input_guessed(&self) -> bool {
+        let peer = self.owner().and_then(|owner| self.world.peers.get(&owner));
+        peer.is_some_and(|peer| peer.is_guessed)
     }
 
     /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.

@@ -1,9 +1,15 @@
 //! The traits that `#[net_entity]` and `#[net_game]` implement.
 
-use super::{ClientCx, FieldList, Registry, RowPacker, RowReader};
+use glam::{Quat, Vec3};
+
+use super::{Blender, ClientCx, FieldList, Registry, RowPacker, RowReader};
 use crate::wire::{Malformed, Wire};
 
 /// A type with `#[net_entity]` that a schema file lists, or the game itself.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an entity of any game",
+    note = "put `#[net_entity]` on its struct, and add it to `entities` in the schema file"
+)]
 pub trait Entity: Fields + Member {}
 
 impl<T: Fields + Member> Entity for T {}
@@ -36,6 +42,8 @@ pub trait Fields: Sized + Send + Sync + 'static {
     const SERVER_ONLY: &'static [&'static str];
     /// The fields that server code may not touch.
     const CLIENT_ONLY: &'static [&'static str];
+    /// Whether a field is marked `position`.
+    const HAS_POSITION: bool = false;
 
     /// Lists the fields.
     fn describe(fields: &mut FieldList<'_>);
@@ -52,6 +60,38 @@ pub trait Fields: Sized + Send + Sync + 'static {
         row: &mut RowReader<'_>,
         cx: &mut ClientCx<'_, Self>,
     ) -> Result<(), Malformed>;
+
+    /// Writes the interpolated fields.
+    fn blend(&mut self, _: &mut Blender<'_>) -> Result<(), Malformed> {
+        Ok(())
+    }
+
+    /// The field marked `position`.
+    fn position(&self) -> Vec3 {
+        Vec3::ZERO
+    }
+
+    /// Writes the field marked `position`.
+    fn set_position(&mut self, _: Vec3) {}
+
+    /// The field marked `rotation`.
+    fn rotation(&self) -> Quat {
+        Quat::IDENTITY
+    }
+
+    /// Writes the field marked `rotation`.
+    fn set_rotation(&mut self, _: Quat) {}
+
+    /// The position and the rotation.
+    fn pose(&self) -> (Vec3, Quat) {
+        (self.position(), self.rotation())
+    }
+
+    /// Writes the position and the rotation.
+    fn set_pose(&mut self, position: Vec3, rotation: Quat) {
+        self.set_position(position);
+        self.set_rotation(rotation);
+    }
 }
 
 /// An entity's place in its game.

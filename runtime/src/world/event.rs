@@ -26,6 +26,13 @@ pub enum Event {
     Spawned(AnyId),
     /// An entity disappeared.
     Despawned(AnyId),
+    /// The server made a spawn that this client predicted, and the entity has the server's id now.
+    Confirmed {
+        /// The id that it was spawned with here, which still resolves to it.
+        provisional: AnyId,
+        /// Its id from now on.
+        id: AnyId,
+    },
     /// The game did something that Tickwire refused or corrected.
     Warning(Warning),
 }
@@ -97,8 +104,8 @@ pub enum Reason {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Error)]
 #[non_exhaustive]
 pub enum Warning {
-    /// A value was over `field_bytes` or `rpc_bytes` in the schema's `[limits]`, or an input or
-    /// unreliable call did not fit a datagram. Nothing of it was sent.
+    /// A value was over `field_bytes` or `rpc_bytes` in the schema's `[limits]`, or an input, an
+    /// unreliable call or a `with_input` call did not fit a datagram. Nothing of it was sent.
     #[error("{item} is {bytes} bytes, over the limit of {limit}, so it was not sent")]
     TooLarge {
         /// The field or argument.
@@ -139,6 +146,15 @@ pub enum Warning {
     /// Client code wrote a replicated field, which was put back. Reported once for each field.
     #[error("a client wrote {item}, which only the server may; the server's value was put back")]
     ClientWrite {
+        /// The field.
+        item: String,
+    },
+    /// A predicted step wrote a replicated field that is not predicted, which was put back.
+    /// Reported once for each field.
+    #[error(
+        "a predicted step wrote {item}; mark it `#[predicted]`, or write it on the server only"
+    )]
+    UnpredictedWrite {
         /// The field.
         item: String,
     },

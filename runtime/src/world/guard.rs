@@ -1,8 +1,9 @@
-//! Undoes what client code writes to replicated fields.
+//! Undoes what client code writes to fields that only the server may change.
 
-use super::{Cx, Entity, RowPacker, RowReader, Warning};
+use super::{Cx, Entity, Role, RowPacker, RowReader, Warning};
 
-/// Runs a game's handler. On a client, any replicated field that it changes is then put back.
+/// Runs a game's handler. On a client, any replicated field that it changes is then put back, unless
+/// a predicted step changed a predicted field of this client's own.
 #[inline]
 pub(super) fn guarded<T: Entity, R>(
     entity: &mut T,
@@ -24,20 +25,34 @@ pub(super) fn guarded<T: Entity, R>(
 
 fn pack<T: Entity>(entity: &T, cx: &mut Cx<'_, T>) -> RowPacker {
     let mut row = cx.world.take_packer();
-    entity.pack(&mut row);
+    row.pack_entity(entity, true, None);
     row
 }
 
-#[cold]
 fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, after: &RowPacker) {
-    let written = |field| Some(before.words_of(field)).filter(|&old| old != after.words_of(field));
     let blueprint = cx.world.blueprint.clone();
-    let mut row = RowReader::new(&written, blueprint.field_rules()).without_hooks();
-    // These words came from this entity a moment ago, so they unpack.
-    let _ = entity.apply(&mut row, &mut cx.as_client());
-    let fields = &blueprint.kind(T::KIND).observer_view.fields;
-    for (_, field) in (fields.iter().enumerate()).filter(|&(index, _)| written(index).is_some()) {
-        let item = format!("{}.{}", T::NAME, field.name);
-        cx.world.warn_once(Warning::ClientWrite { item });
+    let layout = blueprint.kind(T::KIND).view(true);
+    let is_predicting = cx.world.stepping.is_in_step && cx.role().contains(Role::Owner);
+    let forbidden = |field: usize| {
+        let old = before.words_of(field);
+        let is_allowed = is_predicting && layout.fields[field].is_predicted;
+        (!is_allowed && old != after.words_of(field)).then_some(old)
+    };
+    let mut written = (0..before.field_count())
+        .filter(|&field| forbidden(field).is_some())
+        .peekable();
+    if written.peek().is_some() {
+        // These words came from this entity a moment ago, so they unpack.
+        let _ = entity.apply(
+            &mut RowReader::new(&forbidden, layout.reading),
+            &mut cx.as_client(),
+        );
+    }
+    for field in written {
+        let item = format!("{}.{}", T::NAME, layout.fields[field].name);
+        cx.world.warn_once(match is_predicting {
+            true => Warning::UnpredictedWrite { item },
+            false => Warning::ClientWrite { item },
+        });
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Frame {
     pub(crate) streamed: Slots,
     /// The rows that changed on this tick. The server only.
     pub(crate) changed: Slots,
+    /// The block has changed on every send since this tick, up to its latest change.
+    pub(crate) moving_since: Tick,
     /// Tells the successive occupants of each slot apart.
     epochs: Vec<u32>,
     words: Vec<u32>,
@@ -44,6 +46,7 @@ impl Frame {
     pub(crate) fn reset(&mut self, layout: &Layout, tick: Tick) {
         (self.tick, self.filled, self.streamed, self.changed) = (tick, 0, 0, 0);
         (self.lane_count, self.blob_count) = (layout.lanes.len(), layout.blobs.len());
+        self.moving_since = Tick(0);
         self.epochs.clear();
         self.words.clear();
         self.blobs.clear();
@@ -52,6 +55,7 @@ impl Frame {
     /// Takes the rows of `other`, and keeps its own tick.
     pub(crate) fn copy_rows(&mut self, other: &Frame) {
         (self.filled, self.streamed) = (other.filled, other.streamed);
+        self.moving_since = other.moving_since;
         self.epochs.clone_from(&other.epochs);
         self.words.clone_from(&other.words);
         self.blobs.clone_from(&other.blobs);

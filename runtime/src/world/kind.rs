@@ -1,9 +1,11 @@
 //! The bridge from the runtime, which knows entity types by number, to the types themselves.
 
+use std::any::Any;
+
 use super::{
-    AnyId, Entity, Methods, PeerId, RowPacker, RowReader, SlotIndex, World,
+    AnyId, Blender, Entity, Methods, PeerId, RowPacker, RowReader, SlotIndex, World,
     methods::{Arguments, Cause},
-    table::{Presence, Table},
+    table::Table,
 };
 use crate::wire::{Malformed, Unpacker};
 
@@ -16,7 +18,23 @@ pub(super) trait Behaviour: Send + Sync {
 
     fn vacate(&self, table: &mut Table, slot: SlotIndex);
 
-    fn pack(&self, table: &Table, slot: SlotIndex, row: &mut RowPacker);
+    fn pack(
+        &self,
+        table: &Table,
+        slot: SlotIndex,
+        is_exact: bool,
+        teleports: Option<u32>,
+        row: &mut RowPacker,
+    );
+
+    fn blend(
+        &self,
+        table: &mut Table,
+        slot: SlotIndex,
+        row: &mut Blender<'_>,
+    ) -> Result<(), Malformed>;
+
+    fn run_steps(&self, world: &mut World, slot: SlotIndex, input: &dyn Any);
 
     fn build(
         &self,
@@ -66,10 +84,36 @@ impl<T: Entity> Behaviour for Typed<T> {
         table.vacate::<T>(slot);
     }
 
-    fn pack(&self, table: &Table, slot: SlotIndex, row: &mut RowPacker) {
-        row.clear();
+    fn pack(
+        &self,
+        table: &Table,
+        slot: SlotIndex,
+        is_exact: bool,
+        teleports: Option<u32>,
+        row: &mut RowPacker,
+    ) {
         let entity = table.values::<T>()[slot].as_ref();
-        entity.expect("no handler is running").pack(row);
+        row.pack_entity(entity.expect("no handler is running"), is_exact, teleports);
+    }
+
+    fn blend(
+        &self,
+        table: &mut Table,
+        slot: SlotIndex,
+        row: &mut Blender<'_>,
+    ) -> Result<(), Malformed> {
+        table.values_mut::<T>()[slot]
+            .as_mut()
+            .map_or(Ok(()), |entity| entity.blend(row))
+    }
+
+    fn run_steps(&self, world: &mut World, slot: SlotIndex, input: &dyn Any) {
+        world.enter(slot, None, |entity, cx| {
+            self.methods
+                .steps
+                .iter()
+                .for_each(|step| step(entity, cx, input));
+        });
     }
 
     fn build(
@@ -117,7 +161,7 @@ impl<T: Entity> Behaviour for Typed<T> {
         slots.extend(world.table(T::KIND).live().map(|(slot, _)| slot));
         // No slot is filled again before the next capture, so a live one holds the same entity.
         for &slot in &slots {
-            if world.table(T::KIND).slots[slot].presence == Presence::Live {
+            if world.table(T::KIND).slots[slot].is_visible() {
                 self.run_hooks(world, slot, cause, peer);
             }
         }

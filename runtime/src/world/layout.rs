@@ -4,8 +4,14 @@ use std::{ops::Range, sync::Arc};
 
 use tickwire_schema::{Audience, Field, Limits, Protocol, Types};
 
-use super::registry::rules;
-use crate::wire::{Codec, Form, Lane, Packer, ValueLimits};
+use super::{Entity, RowReader, registry::rules};
+use crate::{
+    codec::Plain,
+    wire::{Codec, Form, Lane, Packer, Reading, ValueLimits, Wire},
+};
+
+/// The name of the field that counts an entity's teleports. No field of a game can have it.
+const TELEPORTS: &str = "(teleports)";
 
 /// The words of a field that has no small upper size, shared by the rows in which it is the same.
 pub(crate) type Blob = Arc<[u32]>;
@@ -33,15 +39,23 @@ impl<'a> FieldList<'a> {
     }
 
     /// Adds a field that every observer is sent.
-    pub fn add<T>(&mut self, name: &str, codec: &(impl Codec<T> + ?Sized), interval_ms: u32) {
+    pub fn add<T>(
+        &mut self,
+        name: &str,
+        codec: &(impl Codec<T> + ?Sized),
+        interval_ms: u32,
+    ) -> &mut Self {
         let field = Field {
             name: name.to_owned(),
             shape: codec.shape(self.types),
             audience: Audience::Observers,
             interval_ms,
+            predicted: None,
+            is_interpolated: false,
         };
         let default = None;
         self.entries.push(FieldEntry { field, default });
+        self
     }
 
     /// Adds a field that only the owner is sent.
@@ -50,17 +64,43 @@ impl<'a> FieldList<'a> {
         name: &str,
         codec: &(impl Codec<T> + ?Sized),
         interval_ms: u32,
-    ) {
+    ) -> &mut Self {
         let mut packer = Packer::new(self.limits);
         codec.pack(&T::default(), &mut packer);
-        self.add(name, codec, interval_ms);
-        if let Some(entry) = self.entries.last_mut() {
-            entry.field.audience = Audience::Owner;
-            entry.default = Some(packer.words().into());
-        }
+        let entry = self.add(name, codec, interval_ms).last();
+        entry.field.audience = Audience::Owner;
+        entry.default = Some(packer.words().into());
+        self
     }
 
-    pub(super) fn finish(self) -> Vec<FieldEntry> {
+    /// Marks the last field as predicted.
+    pub fn predicted<T: Wire>(&mut self) -> &mut Self {
+        self.last().field.predicted = Some(T::shape(self.types));
+        self
+    }
+
+    /// Marks the last field as interpolated.
+    pub fn interpolated(&mut self) -> &mut Self {
+        self.last().field.is_interpolated = true;
+        self
+    }
+
+    fn last(&mut self) -> &mut FieldEntry {
+        self.entries.last_mut().expect("a mark follows its field")
+    }
+
+    /// The fields. If any is interpolated, one of Tickwire's own follows that counts teleports.
+    pub(super) fn finish(mut self) -> Vec<FieldEntry> {
+        if self.entries.iter().any(|entry| entry.field.is_interpolated) {
+            let is_predicted = self
+                .entries
+                .iter()
+                .any(|entry| entry.field.predicted.is_some());
+            self.add::<u32>(TELEPORTS, &Plain, 0);
+            if is_predicted {
+                self.predicted::<u32>();
+            }
+        }
         self.entries
     }
 }
@@ -75,6 +115,11 @@ pub(crate) struct Layout {
     pub(crate) blobs: Vec<Form>,
     /// Whether a row is just the packed fields, end to end, with nothing ever held back.
     pub(crate) is_plain: bool,
+    /// The positions of the interpolated fields.
+    pub(crate) interpolated: Vec<usize>,
+    /// The position of the field that counts teleports.
+    pub(crate) teleports: Option<usize>,
+    pub(crate) reading: Reading,
 }
 
 pub(crate) struct FieldLayout {
@@ -84,6 +129,8 @@ pub(crate) struct FieldLayout {
     /// The fewest ticks from one change that is sent to the next.
     pub(crate) interval: u64,
     pub(crate) default: Option<Blob>,
+    /// Whether this audience works the field out for itself.
+    pub(crate) is_predicted: bool,
 }
 
 pub(crate) enum Place {
@@ -100,9 +147,23 @@ impl Layout {
             lanes: Vec::new(),
             blobs: Vec::new(),
             is_plain: true,
+            interpolated: (0..entries.len())
+                .filter(|&n| entries[n].field.is_interpolated)
+                .collect(),
+            teleports: entries
+                .iter()
+                .position(|entry| entry.field.name == TELEPORTS),
+            reading: Reading {
+                rules: rules(protocol.limits.field_bytes, protocol.limits, false),
+                is_exact: audience == Audience::Owner,
+            },
         };
         for FieldEntry { field, default } in entries {
-            let form = Form::new(&field.shape, &protocol.types);
+            let exact = field
+                .predicted
+                .as_ref()
+                .filter(|_| audience == Audience::Owner);
+            let form = Form::new(exact.unwrap_or(&field.shape), &protocol.types);
             let place = if field.audience == Audience::Owner && audience != Audience::Owner {
                 Place::Withheld
             } else if let Some(lanes) = form.lanes() {
@@ -130,9 +191,24 @@ impl Layout {
                 place,
                 interval,
                 default,
+                is_predicted: exact.is_some(),
             });
         }
         layout
+    }
+
+    /// An entity made from `row`, with defaults in the fields that are not replicated.
+    pub(crate) fn build<T: Entity>(&self, row: RowRef<'_>) -> Option<T> {
+        T::build(&mut RowReader::new(
+            &|field| Some(self.field(row, field)),
+            self.reading,
+        ))
+        .ok()
+    }
+
+    pub(crate) fn has_teleported(&self, from: RowRef<'_>, to: RowRef<'_>) -> bool {
+        self.teleports
+            .is_some_and(|field| self.field(from, field) != self.field(to, field))
     }
 
     /// The words of a field in `row`.
@@ -143,6 +219,17 @@ impl Layout {
             Place::Lanes(lanes) => &row.words[lanes.clone()],
             Place::Blob(blob) => &row.blobs[*blob],
             Place::Withheld => field.default.as_deref().unwrap_or_default(),
+        }
+    }
+}
+
+impl FieldLayout {
+    /// Whether two packings are of the same value. Either may be padded to the field's lanes.
+    pub(crate) fn is_same(&self, a: &[u32], b: &[u32]) -> bool {
+        match self.place {
+            // A tag leads the words that vary in number, so equal starts mean equal lengths.
+            Place::Lanes(_) => a.starts_with(b) || b.starts_with(a),
+            _ => same_words(a, b),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Runs handlers, and takes entities and peers through their lives with the hooks in order.
 
 use super::{
-    AccessError, AnyId, Blueprint, Call, Cx, Entity, Event, Hook, Id, Peer, PeerHook, PeerId,
-    Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
+    AccessError, AnyId, Blender, Blueprint, Call, Cx, Entity, Event, Hook, Id, Peer, PeerHook,
+    PeerId, Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
     methods::Cause,
 };
 use crate::wire::{Malformed, Unpacker};
@@ -29,7 +29,7 @@ impl World {
         sender: Option<PeerId>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
     ) -> Result<R, AccessError> {
-        let slot = self.find(id.into()).ok_or(AccessError::Absent)?;
+        let slot = self.find_visible(id.into()).ok_or(AccessError::Absent)?;
         self.enter(slot, sender, handler).ok_or(AccessError::Busy)
     }
 
@@ -201,11 +201,34 @@ impl World {
         self.run_hooks_of_all(Cause::Own(Hook::Tick), None);
     }
 
-    pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, row: &mut RowPacker) {
-        self.blueprint
-            .kind(kind)
-            .behaviour
-            .pack(self.table(kind), slot, row);
+    /// Packs an entity for observers or, if `is_exact`, for its owner.
+    #[inline]
+    pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, is_exact: bool, row: &mut RowPacker) {
+        let (table, kind) = (self.table(kind), self.blueprint.kind(kind));
+        kind.behaviour.pack(
+            table,
+            slot,
+            is_exact,
+            kind.teleports(table.slots[slot].teleports),
+            row,
+        );
+    }
+
+    /// An entity packed for its owner.
+    pub(crate) fn packed_exactly(&mut self, kind: u16, slot: SlotIndex) -> RowPacker {
+        let mut row = self.take_packer();
+        self.pack(kind, slot, true, &mut row);
+        row
+    }
+
+    pub(crate) fn blend(
+        &mut self,
+        kind: u16,
+        slot: SlotIndex,
+        row: &mut Blender<'_>,
+    ) -> Result<(), Malformed> {
+        let table = &mut self.tables[usize::from(kind)];
+        self.blueprint.kind(kind).behaviour.blend(table, slot, row)
     }
 
     pub(crate) fn apply(
@@ -234,7 +257,7 @@ impl World {
         Ok(true)
     }
 
-    fn run_hooks(&mut self, id: AnyId, hook: Hook) {
+    pub(crate) fn run_hooks(&mut self, id: AnyId, hook: Hook) {
         if let Some(slot) = self.find(id) {
             let blueprint = self.blueprint.clone();
             let behaviour = &blueprint.kind(id.kind).behaviour;

@@ -1,8 +1,10 @@
 //! The table of an entity type's hooks and RPCs, which its annotated impl block fills.
 
+use std::any::Any;
+
 use tickwire_schema::{Shape, Target, Types};
 
-use super::{ClientCx, Cx, PeerId, ServerCx};
+use super::{ClientCx, Cx, Entity, Game, PeerId, ServerCx};
 use crate::wire::{Codec, Malformed, Unpacker};
 
 /// A moment in an entity's life.
@@ -18,6 +20,10 @@ pub enum Hook {
     AuthorityLost,
     /// The world's clock ticked.
     Tick,
+    /// The server disagreed with this client's prediction, and the steps since have run again.
+    Reconcile,
+    /// The server did not make this predicted spawn.
+    Rejected,
 }
 
 /// A change of the roster.
@@ -42,6 +48,8 @@ pub struct RpcSpec {
     pub require_owner: bool,
     /// Whether the owner is left out.
     pub exclude_owner: bool,
+    /// Whether it travels with the caller's input.
+    pub with_input: bool,
     /// The channel's name.
     pub channel: &'static str,
 }
@@ -135,10 +143,16 @@ impl<T> RpcEntry<T> {
     }
 }
 
-/// The hooks and RPCs of `T`.
+/// A predicted step, which is passed the game's input.
+type Step<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync>;
+
+/// The hooks, RPCs and steps of `T`.
 pub struct Methods<T> {
     pub(super) hooks: Vec<HookEntry<T>>,
     pub(super) rpcs: Vec<RpcEntry<T>>,
+    pub(super) steps: Vec<Step<T>>,
+    #[cfg(feature = "physics")]
+    pub(super) attachments: Vec<super::Erased>,
 }
 
 impl<T> Methods<T> {
@@ -147,6 +161,9 @@ impl<T> Methods<T> {
         let mut methods = Self {
             hooks: Vec::new(),
             rpcs: Vec::new(),
+            steps: Vec::new(),
+            #[cfg(feature = "physics")]
+            attachments: Vec::new(),
         };
         fill(&mut methods);
         methods.rpcs.sort_by_key(|rpc| rpc.spec.id);
@@ -189,6 +206,28 @@ impl<T> Methods<T> {
     /// Adds an RPC that clients run.
     pub fn client_rpc(&mut self, spec: RpcSpec, describe: Describe, body: ClientRpc<T>) {
         self.add_rpc(spec, describe, RpcBody::Client(body));
+    }
+
+    /// Adds a predicted step.
+    pub fn step(&mut self, body: fn(&mut T, &mut Cx<'_, T>, &<T::Game as Game>::Input))
+    where
+        T: Entity,
+    {
+        self.steps.push(Box::new(move |entity, cx, input| {
+            body(
+                entity,
+                cx,
+                input
+                    .downcast_ref()
+                    .expect("a world holds its own game's inputs"),
+            );
+        }));
+    }
+
+    /// Keeps a value with the entity type, for a feature to find.
+    #[cfg(feature = "physics")]
+    pub(crate) fn attach(&mut self, value: impl Any + Send + Sync) {
+        self.attachments.push(Box::new(value));
     }
 
     fn add_hook(&mut self, cause: Cause, body: HookBody<T>) {

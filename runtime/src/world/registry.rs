@@ -1,13 +1,13 @@
 //! Gathers a game's types into a [`Blueprint`]: its protocol, and all that follows from it.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, sync::Arc};
 
 use tickwire_schema::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Limits, Protocol, Rpc, Shape, Types,
 };
 
 use super::{
-    AnyId, Entity, Erased, FieldList, Game, Layout, Methods, RpcSpec,
+    AnyId, Entity, FieldList, Game, Input, Layout, Methods, RpcSpec,
     id::read_u32,
     kind::{Behaviour, Typed},
     methods::ArgumentList,
@@ -25,20 +25,24 @@ pub struct Registry {
     protocol: Protocol,
     kinds: Vec<Kind>,
     neutral_input: Vec<u32>,
+    neutral: Input,
     unpack_input: UnpackInput,
 }
 
 /// Replaces a peer's input, in place if it has one.
-type UnpackInput = fn(&mut Option<Erased>, Unpacker<'_>) -> Result<(), Malformed>;
+type UnpackInput = fn(&mut Option<Input>, Unpacker<'_>) -> Result<(), Malformed>;
 
 fn unpack_input<G: Game>(
-    place: &mut Option<Erased>,
+    place: &mut Option<Input>,
     mut words: Unpacker<'_>,
 ) -> Result<(), Malformed> {
     let input = G::Input::unpack(&mut words)?;
-    match place.as_mut().and_then(|old| old.downcast_mut()) {
+    match place
+        .as_mut()
+        .and_then(|old| Arc::get_mut(old)?.downcast_mut())
+    {
         Some(old) => *old = input,
-        None => *place = Some(Box::new(input)),
+        None => *place = Some(Arc::new(input)),
     }
     Ok(())
 }
@@ -57,12 +61,15 @@ impl Registry {
             limits,
             types,
         };
-        let mut neutral = Packer::new(rules(limits.rpc_bytes, limits, true).limits);
+        let input_rules = rules(limits.rpc_bytes, limits, true);
+        let mut neutral = Packer::new(input_rules.limits);
         G::Input::default().pack(&mut neutral);
+        let quantised = G::Input::unpack(&mut Unpacker::new(neutral.words(), input_rules));
         let mut registry = Self {
             protocol,
             kinds: Vec::new(),
             neutral_input: neutral.words().to_vec(),
+            neutral: Arc::new(quantised.unwrap_or_default()),
             unpack_input: unpack_input::<G>,
         };
         for (name, delivery) in BUILT_IN_CHANNELS {
@@ -80,6 +87,7 @@ impl Registry {
     /// Adds the entity type with the next kind number.
     pub fn entity<T: Entity>(&mut self, fill: fn(&mut Methods<T>), constructor: Option<fn() -> T>) {
         let methods = Methods::collect(fill);
+        let has_step = !methods.steps.is_empty();
         let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
         T::describe(&mut fields);
         let fields = fields.finish();
@@ -87,11 +95,19 @@ impl Registry {
             .map(|rpc| self.describe_rpc(rpc.spec, rpc.describe))
             .unzip();
         let layout = |audience| Layout::new(&fields, audience, &self.protocol);
-        let has_owner_view = fields
-            .iter()
-            .any(|entry| entry.field.audience == Audience::Owner);
+        let is_predicted = fields.iter().any(|entry| entry.field.predicted.is_some());
+        let has_owner_view = is_predicted
+            || fields
+                .iter()
+                .any(|entry| entry.field.audience == Audience::Owner);
+        #[cfg(feature = "physics")]
+        let mut methods = methods;
         self.kinds.push(Kind {
             name: T::NAME,
+            is_predicted,
+            has_step,
+            #[cfg(feature = "physics")]
+            attachments: std::mem::take(&mut methods.attachments),
             observer_view: layout(Audience::Observers),
             owner_view: has_owner_view.then(|| layout(Audience::Owner)),
             rpcs,
@@ -104,6 +120,7 @@ impl Registry {
             name: T::NAME.to_owned(),
             fields: fields.into_iter().map(|entry| entry.field).collect(),
             rpcs: described,
+            has_step,
         });
     }
 
@@ -136,6 +153,7 @@ impl Registry {
             target: spec.target,
             require_owner: spec.require_owner,
             exclude_owner: spec.exclude_owner,
+            with_input: spec.with_input,
             channel: spec.channel.to_owned(),
             arguments,
         };
@@ -149,6 +167,16 @@ impl Registry {
             send_interval: (protocol.tick_rate / protocol.send_rate).into(),
             input: Form::new(&protocol.input, &protocol.types),
             neutral_input: self.neutral_input,
+            neutral: self.neutral,
+            predicts: self
+                .kinds
+                .iter()
+                .any(|kind| kind.has_step || kind.is_predicted),
+            has_input_calls: self
+                .kinds
+                .iter()
+                .flat_map(|kind| &kind.rpcs)
+                .any(|rpc| rpc.spec.with_input),
             unpack_input: self.unpack_input,
             protocol,
             kinds: self.kinds,
@@ -166,12 +194,23 @@ pub(crate) struct Blueprint {
     /// The input type's default value, packed.
     pub(crate) neutral_input: Vec<u32>,
     pub(crate) unpack_input: UnpackInput,
+    /// The same value, unpacked.
+    pub(super) neutral: Input,
+    /// Whether any entity type has a predicted field or step.
+    pub(crate) predicts: bool,
+    /// Whether any RPC is `with_input`.
+    pub(crate) has_input_calls: bool,
     pub(crate) kinds: Vec<Kind>,
 }
 
 impl Blueprint {
     pub(crate) fn kind(&self, kind: u16) -> &Kind {
         &self.kinds[usize::from(kind)]
+    }
+
+    /// Whether the server may rewind, so that inputs must say what the player saw.
+    pub(crate) fn stamps_views(&self) -> bool {
+        self.predicts || self.has_input_calls
     }
 
     /// The rules for a replicated field.
@@ -235,6 +274,11 @@ pub(crate) fn bits_to_choose(count: usize) -> u32 {
 /// An entity type.
 pub(crate) struct Kind {
     pub(crate) name: &'static str,
+    /// Whether it has a predicted field.
+    pub(crate) is_predicted: bool,
+    pub(crate) has_step: bool,
+    #[cfg(feature = "physics")]
+    pub(super) attachments: Vec<super::Erased>,
     pub(crate) observer_view: Layout,
     /// What the owner is sent, where that differs from what observers are.
     pub(crate) owner_view: Option<Layout>,
@@ -244,6 +288,11 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
+    /// The count of teleports to pack, if the type has a field for it.
+    pub(super) fn teleports(&self, count: u32) -> Option<u32> {
+        self.observer_view.teleports.map(|_| count)
+    }
+
     pub(crate) fn view(&self, as_owner: bool) -> &Layout {
         (self.owner_view.as_ref().filter(|_| as_owner)).unwrap_or(&self.observer_view)
     }

@@ -1,11 +1,11 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
-use std::mem;
-
-use super::{ClientCx, Entity, guard::guarded};
-use crate::wire::{Codec, Malformed, PackFlags, Packer, Rules, Unpacker, ValueLimits};
+use super::{ClientCx, Entity, Layout, RowRef, guard::guarded};
+use crate::codec::Plain;
+use crate::wire::{Codec, Malformed, PackFlags, Packer, Reading, Unpacker, ValueLimits};
 
 /// The packed fields of one entity, or the packed arguments of one call.
+#[derive(Debug)]
 pub struct RowPacker {
     packer: Packer,
     /// Where each field's words end.
@@ -34,6 +34,39 @@ impl RowPacker {
         self.ends.push(self.packer.len() as u32);
     }
 
+    /// Replaces the contents with an entity's fields, in the owner's view if `is_exact`, and then its
+    /// count of teleports.
+    #[inline]
+    pub(crate) fn pack_entity(
+        &mut self,
+        entity: &impl Entity,
+        is_exact: bool,
+        teleports: Option<u32>,
+    ) {
+        self.clear();
+        self.packer.is_exact = is_exact;
+        entity.pack(self);
+        if let Some(teleports) = teleports {
+            self.field(&teleports, &Plain);
+        }
+    }
+
+    /// Replaces the contents with the fields of a row.
+    pub(crate) fn copy_row(&mut self, layout: &Layout, row: RowRef<'_>) {
+        self.clear();
+        for field in 0..layout.fields.len() {
+            layout
+                .field(row, field)
+                .iter()
+                .for_each(|&word| self.packer.word(word));
+            self.ends.push(self.packer.len() as u32);
+        }
+    }
+
+    pub(crate) fn field_count(&self) -> usize {
+        self.ends.len()
+    }
+
     pub(crate) fn clear(&mut self) {
         self.packer.clear();
         self.ends.clear();
@@ -54,6 +87,13 @@ impl RowPacker {
         found.map(|(_, flags)| flags)
     }
 
+    /// Whether a field broke a limit, so that its words are incomplete.
+    pub(crate) fn is_refused(&self) -> bool {
+        self.flagged
+            .iter()
+            .any(|(_, flags)| flags.refused.is_some())
+    }
+
     pub(crate) fn is_clean(&self) -> bool {
         self.flagged.is_empty()
     }
@@ -65,9 +105,10 @@ pub(crate) type FieldSource<'a> = &'a dyn Fn(usize) -> Option<&'a [u32]>;
 /// Hands an entity's fields their new values, one after another.
 pub struct RowReader<'a> {
     source: FieldSource<'a>,
-    rules: Rules,
+    /// What a change hook is told the field was. Where it gives nothing, no hook runs.
+    previous: FieldSource<'a>,
+    reading: Reading,
     next: usize,
-    runs_hooks: bool,
 }
 
 /// The values that a change hook is shown.
@@ -77,18 +118,17 @@ pub struct Change<T> {
 }
 
 impl<'a> RowReader<'a> {
-    pub(crate) fn new(source: FieldSource<'a>, rules: Rules) -> Self {
+    pub(crate) fn new(source: FieldSource<'a>, reading: Reading) -> Self {
         Self {
             source,
-            rules,
+            previous: &|_| None,
+            reading,
             next: 0,
-            runs_hooks: true,
         }
     }
 
-    pub(crate) fn without_hooks(mut self) -> Self {
-        self.runs_hooks = false;
-        self
+    pub(crate) fn with_previous(self, previous: FieldSource<'a>) -> Self {
+        Self { previous, ..self }
     }
 
     /// The next field of an entity that is being built.
@@ -119,12 +159,12 @@ impl<'a> RowReader<'a> {
         let Some(words) = self.next_words() else {
             return Ok(None);
         };
-        let old = mem::replace(field, self.unpack(words, codec)?);
-        if !self.runs_hooks {
+        *field = self.unpack(words, codec)?;
+        let Some(old) = (self.previous)(self.next - 1) else {
             return Ok(None);
-        }
-        // The hook borrows the whole entity, so it needs a copy, and `T` need not be `Clone`.
-        let new = self.unpack(words, codec)?;
+        };
+        // The hook borrows the whole entity, so it needs copies, and `T` need not be `Clone`.
+        let (old, new) = (self.unpack(old, codec)?, self.unpack(words, codec)?);
         Ok(Some(Change { old, new }))
     }
 
@@ -136,7 +176,7 @@ impl<'a> RowReader<'a> {
 
     #[inline]
     fn unpack<T>(&self, words: &[u32], codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
-        codec.unpack(&mut Unpacker::new(words, self.rules))
+        codec.unpack(&mut Unpacker::for_field(words, self.reading))
     }
 }
 

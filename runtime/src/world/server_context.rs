@@ -87,7 +87,7 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 }
 
-const fn not_the_game<U: Member>() {
+pub(super) const fn not_the_game<U: Member>() {
     assert!(
         U::KIND != 0,
         "a session has one game, for as long as it lasts"

@@ -12,6 +12,25 @@ pub struct Stats {
     pub round_trip: Duration,
     /// The mean deviation of the round trip.
     pub jitter: Duration,
+    /// The share of the server's datagrams that were lost, over the last whole second.
+    pub loss: f32,
+    /// How many times a second there was state to send or receive, over the last whole second.
+    pub state_rate: f32,
+    /// How long ago the server sent the newest state that the client is known to have. It counts
+    /// word that nothing has changed, which an idle world sends ten times a second.
+    pub state_age: Duration,
+    /// How far the client's view of others trails the typical arrival of state. The client only.
+    pub view_delay: Duration,
+    /// How long a typical input reaches the server before its tick.
+    pub input_lead: Duration,
+    /// Datagrams of state that came after both a newer one and the view had passed them.
+    pub stale_drops: u64,
+    /// How many times the server disagreed with the client's prediction of an entity.
+    pub corrections: u64,
+    /// The ticks that the server has run since the client's first input. The server only.
+    pub inputs_due: u64,
+    /// Those of them whose input had not arrived, and was guessed. The server only.
+    pub inputs_late: u64,
     /// Bytes that this end sent.
     pub bytes_sent: u64,
     /// Bytes that this end received.

@@ -6,7 +6,7 @@ use std::{
     collections::{BinaryHeap, HashMap},
 };
 
-use super::{AnyId, PeerId};
+use super::{AnyId, PeerId, SpawnKey};
 
 /// Where a world keeps an entity. On the server it is the index in the entity's id.
 pub(crate) type SlotIndex = usize;
@@ -27,6 +27,22 @@ pub(crate) struct Slot {
     /// The peer that it was spawned for, and leaves with.
     pub(super) avatar_of: Option<PeerId>,
     is_touched: bool,
+    pub(crate) teleports: u32,
+    /// On the server: the key by which its owner predicted it.
+    pub(crate) spawn_key: Option<SpawnKey>,
+    /// On a client: the id that it had while it was provisional.
+    pub(crate) alias: Option<AnyId>,
+    /// On a client: its own step has despawned it, and the server has yet to agree.
+    pub(crate) is_hidden: bool,
+    /// On a client: its interpolated fields hold values other than the server's last.
+    pub(crate) is_blended: bool,
+}
+
+impl Slot {
+    /// Whether the game sees it.
+    pub(super) fn is_visible(&self) -> bool {
+        self.presence == Presence::Live && !self.is_hidden
+    }
 }
 
 pub(crate) struct Table {
@@ -101,6 +117,11 @@ impl Table {
             owner,
             avatar_of: owner,
             is_touched: false,
+            teleports: 0,
+            spawn_key: None,
+            alias: None,
+            is_hidden: false,
+            is_blended: false,
         };
         if index == self.slots.len() {
             self.slots.push(slot);
@@ -115,11 +136,21 @@ impl Table {
         index
     }
 
+    /// Gives a provisional entity its real id. Both ids then find it.
+    pub(super) fn rename(&mut self, index: SlotIndex, id: AnyId) {
+        let slot = &mut self.slots[index];
+        slot.alias = Some(std::mem::replace(&mut slot.id, id));
+        self.displaced.insert(id, index);
+    }
+
     pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
         self.values_mut::<T>()[index] = None;
         let slot = &mut self.slots[index];
         slot.presence = Presence::Vacant;
         self.displaced.remove(&slot.id);
+        if let Some(alias) = slot.alias {
+            self.displaced.remove(&alias);
+        }
         // A slot that has used up its generations is retired, so that no id ever repeats.
         if slot.id.generation < u32::MAX {
             self.vacant.push(Reverse(index));

@@ -21,7 +21,11 @@ impl Protocol {
         }
         for (kind, entity) in self.entities.iter().enumerate() {
             let owner = &entity.name;
-            lines.push(line(&format!("entity {owner}"), format!("kind {kind}")));
+            let step = if entity.has_step { ", predicted" } else { "" };
+            lines.push(line(
+                &format!("entity {owner}"),
+                format!("kind {kind}{step}"),
+            ));
             for field in &entity.fields {
                 let key = format!("field {owner}.{}", field.name);
                 lines.push(line(&key, describe_field(field)));
@@ -51,6 +55,12 @@ fn describe_field(field: &Field) -> String {
     if field.interval_ms != 0 {
         text += &format!(", every {} ms", field.interval_ms);
     }
+    if let Some(exact) = &field.predicted {
+        text += &format!(", predicted as {exact}");
+    }
+    if field.is_interpolated {
+        text += ", interpolated";
+    }
     text
 }
 
@@ -66,6 +76,9 @@ fn describe_rpc(rpc: &Rpc) -> String {
     }
     if rpc.exclude_owner {
         text += ", exclude_owner";
+    }
+    if rpc.with_input {
+        text += ", with_input";
     }
     text + &format!(", on {}, id {:#010x}", rpc.channel, rpc.id)
 }

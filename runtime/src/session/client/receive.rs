@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Client;
+use super::{Client, Progress};
 use crate::{
     clock::widen,
-    rpc,
+    rpc::{self, Route},
     session::{
         Arrival,
         calls::{PLACE_ORDER, Place},
@@ -23,6 +23,8 @@ use crate::{
 
 /// A state datagram that is this much older than the newest is ignored.
 const MAX_LATENESS: Duration = Duration::from_secs(1);
+/// The most words of progress that wait for events. The oldest is the first that can hold.
+const MAX_PROGRESS: usize = 64;
 
 impl Client {
     pub(super) fn receive(&mut self) -> Result<(), Reason> {
@@ -61,9 +63,9 @@ impl Client {
             (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {
                 self.read_calls(stream, input)?
             }
-            (Tag::State | Tag::Pulse, None) => {
+            (tag @ (Tag::State | Tag::Pulse), None) => {
                 // Before the welcome its tick means nothing. Unacknowledged, it is sent again.
-                if !is_welcome || !self.read_state(bytes.len(), age, input)? {
+                if !is_welcome || !self.read_state(tag == Tag::State, bytes.len(), age, input)? {
                     return Ok(());
                 }
             }
@@ -94,7 +96,12 @@ impl Client {
                     change.map(Item::Change)
                 }
                 EventTag::Call => {
-                    let call = rpc::read(&self.world.blueprint, false, Some(MAIN_STREAM), input)?;
+                    let call = rpc::read(
+                        &self.world.blueprint,
+                        false,
+                        Route::Stream(MAIN_STREAM),
+                        input,
+                    )?;
                     Some(Item::Call(call))
                 }
                 EventTag::Roster => match (input.bit()?, PeerId::read(input)?) {
@@ -117,7 +124,7 @@ impl Client {
         let tick = read_whole_tick(input)?;
         while input.bit()? {
             let after = input.golomb(PLACE_ORDER)?;
-            let call = rpc::read(&self.world.blueprint, false, stream, input)?;
+            let call = rpc::read(&self.world.blueprint, false, stream.into(), input)?;
             if self
                 .sequencer
                 .admit(&self.world.blueprint, &call, number, &mut self.stats)
@@ -132,6 +139,7 @@ impl Client {
     /// Returns whether all of the datagram could be decoded. Only then is it acknowledged.
     fn read_state(
         &mut self,
+        has_state: bool,
         bytes: usize,
         age: Duration,
         input: &mut BitReader<'_>,
@@ -144,6 +152,8 @@ impl Client {
         );
         let tick = read_tick(self.pacing.newest, input)?;
         let feedback = Feedback::read(tick, input)?;
+        let is_stale = tick < self.pacing.newest && tick.position() < self.pacing.view;
+        self.stats.stale_drops += u64::from(is_stale && has_state);
         // A straggler from long ago says nothing about the link as it is now.
         if self
             .world
@@ -165,18 +175,33 @@ impl Client {
             (self.stats.round_trip, self.stats.jitter) = round_trip;
         }
 
-        let before = input.remaining();
+        self.world.consumed_input = self.world.consumed_input.max(feedback.consumed);
+
+        let (before, mut private_rows) = (input.remaining(), 0);
         while input.bit()? {
-            if !self.replica.read_chunk(tick, input)? {
-                return Ok(false);
+            match self.replica.read_chunk(tick, input)? {
+                Some(rows) => private_rows += rows,
+                None => return Ok(false),
             }
         }
-        let state_bits = before - input.remaining() - 1;
-        if state_bits > 0 {
-            self.stats.state_bits += state_bits as u64;
+        if let Some((rows_due, events)) = feedback
+            .progress
+            .filter(|_| self.progress.len() < MAX_PROGRESS)
+        {
+            self.progress.push_back(Progress {
+                events: widen(events.into(), 16, self.timeline.event_count()),
+                settled: (private_rows == rows_due).then_some(tick),
+                consumed: feedback.consumed,
+            });
+        }
+        if has_state {
+            self.stats.state_bits += (before - input.remaining() - 1) as u64;
+            self.gauge.count_update(tick);
             self.arrivals.push(Arrival { tick, age, bytes });
         }
-        self.receipts.insert(number, arrived);
+        if self.receipts.insert(number, arrived) {
+            self.gauge.count_arrival(number);
+        }
         Ok(true)
     }
 }

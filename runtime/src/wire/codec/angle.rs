@@ -71,6 +71,12 @@ macro_rules! floats {
                 let radians = (half_turns * f64::from(PI)) as $float;
                 Ok(if radians < PI { radians } else { -PI })
             }
+
+            #[inline]
+            fn approach(&self, from: &$float, to: &mut $float) {
+                const TAU: $float = std::$float::consts::TAU;
+                *to -= ((*to - from) / TAU).round() * TAU;
+            }
         }
     )*};
 }

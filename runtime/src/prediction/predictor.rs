@@ -1,0 +1,385 @@
+//! Runs a client's own entities ahead of the server, and runs them again when the server disagrees.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
+};
+
+use super::{InputSender, sender::HISTORY, smoothing::Smoother};
+use crate::{
+    clock::Tick,
+    wire::Malformed,
+    world::{
+        AnyId, Blend, Blender, Entity, Hook, Layout, RowPacker, RowReader, RowRef, SlotIndex, World,
+    },
+};
+
+/// The server's values for an entity, in the owner's view, and the newest tick that they hold for.
+type Word<'a> = (Tick, RowRef<'a>);
+
+/// An entity after the steps of one tick.
+#[derive(Debug)]
+struct Snapshot {
+    tick: Tick,
+    fields: RowPacker,
+    is_hidden: bool,
+}
+
+#[derive(Debug)]
+struct Tracked {
+    id: AnyId,
+    slot: SlotIndex,
+    /// Never empty. The first is where a replay starts: the server's word, or a predicted spawn.
+    history: VecDeque<Snapshot>,
+    /// The tick of the last word that was checked.
+    checked: Option<Tick>,
+    /// The values that its change hooks last saw.
+    announced: RowPacker,
+}
+
+/// Each update: [`restore`](Self::restore) before anything that has arrived is shown; then
+/// [`reconcile`](Self::reconcile); [`step`](Self::step) on each tick; and [`draw`](Self::draw).
+#[derive(Debug)]
+pub(crate) struct Predictor {
+    /// By the id that each had when it was first seen, which is the order of their steps.
+    entities: BTreeMap<AnyId, Tracked>,
+    smoother: Smoother,
+}
+
+impl Predictor {
+    /// A correction takes `fade` to disappear.
+    pub(crate) fn new(fade: Duration) -> Self {
+        Self {
+            entities: BTreeMap::new(),
+            smoother: Smoother::new(fade),
+        }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.entities.is_empty()
+    }
+
+    /// Puts the predicted values back in place of those that were drawn.
+    pub(crate) fn restore(&mut self, world: &mut World) -> Result<(), Malformed> {
+        self.entities
+            .values()
+            .try_for_each(|entity| entity.write(world, entity.newest()))
+    }
+
+    /// Checks each prediction against the server's word, and replays up to the world's tick if one
+    /// was wrong or ticks were skipped. Returns how many were wrong.
+    pub(crate) fn reconcile<'a>(
+        &mut self,
+        world: &mut World,
+        inputs: &InputSender,
+        now: Duration,
+        word_of: impl Fn(&World, AnyId) -> Option<Word<'a>>,
+    ) -> Result<u64, Malformed> {
+        let is_own = |world: &World, id| world.is_owner(world.owner_of(id));
+        self.entities.retain(|_, entity| {
+            world.find(entity.id) == Some(entity.slot) && is_own(world, entity.id)
+        });
+        for (id, slot) in self.newly_owned(world) {
+            if let Some((tick, _)) = word_of(world, id) {
+                self.track(world, id, slot, tick);
+            }
+        }
+
+        let (mut wrong, mut needs_replay) = (Vec::new(), false);
+        for entity in self.entities.values_mut() {
+            match word_of(world, entity.id).map(|word| entity.check(world, word)) {
+                Some(Verdict::Wrong) => wrong.push(entity.id),
+                Some(Verdict::Unknown) => needs_replay = true,
+                Some(Verdict::Right) | None => {}
+            }
+            needs_replay |= entity.newest().tick < world.tick;
+        }
+        if needs_replay || !wrong.is_empty() {
+            self.replay(world, inputs, now)?;
+        }
+        for &id in &wrong {
+            world.run_hooks(id, Hook::Reconcile);
+        }
+        Ok(wrong.len() as u64)
+    }
+
+    fn newly_owned(&self, world: &World) -> Vec<(AnyId, SlotIndex)> {
+        let kinds = (0..)
+            .zip(&world.blueprint.kinds)
+            .filter(|(_, kind)| kind.is_predicted);
+        (kinds.flat_map(|(kind, _)| world.table(kind).live()))
+            .filter(|(_, slot)| world.is_owner(slot.owner))
+            .filter(|(_, slot)| !self.entities.contains_key(&slot.alias.unwrap_or(slot.id)))
+            .map(|(index, slot)| (slot.alias.unwrap_or(slot.id), index))
+            .collect()
+    }
+
+    /// Starts to predict an entity from its present values, which are those of `tick`.
+    fn track(&mut self, world: &mut World, id: AnyId, slot: SlotIndex, tick: Tick) {
+        let mut entity = Tracked {
+            id,
+            slot,
+            history: VecDeque::new(),
+            checked: None,
+            announced: world.packed_exactly(id.kind, slot),
+        };
+        entity.save(world, tick);
+        self.entities.insert(id, entity);
+    }
+
+    fn replay(
+        &mut self,
+        world: &mut World,
+        inputs: &InputSender,
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        let mut drawn = Vec::new();
+        for entity in self.entities.values_mut() {
+            drawn.push((
+                entity.id,
+                self.smoother
+                    .displaced(world, entity.id, entity.slot, now)?,
+            ));
+            world
+                .spare_packers
+                .extend(entity.history.drain(1..).map(|snapshot| snapshot.fields));
+            entity.write(world, entity.newest())?;
+        }
+        let end = world.tick;
+        let oldest = self
+            .entities
+            .values()
+            .map(|entity| entity.newest().tick)
+            .min()
+            .unwrap_or(end);
+        let start = oldest.0.max(
+            end.0
+                .saturating_sub(world.blueprint.rate.ticks(HISTORY) as u64),
+        );
+        world.stepping.is_replaying = true;
+        let replayed = (start + 1..=end.0).try_for_each(|tick| {
+            world.tick = Tick(tick);
+            self.run_steps(world, inputs)
+        });
+        (world.stepping.is_replaying, world.tick) = (false, end);
+        replayed?;
+        for (id, was) in drawn {
+            self.smoother.start(world, id, was, now);
+        }
+        self.announce(world)
+    }
+
+    /// Runs the steps of the world's tick, with its input.
+    pub(crate) fn step(
+        &mut self,
+        world: &mut World,
+        inputs: &InputSender,
+    ) -> Result<(), Malformed> {
+        self.run_steps(world, inputs)?;
+        let oldest = Tick(
+            world
+                .tick
+                .0
+                .saturating_sub(world.blueprint.rate.ticks(HISTORY) as u64),
+        );
+        world
+            .stepping
+            .keys
+            .retain(|key, &mut id| key.tick >= oldest || self.entities.contains_key(&id));
+        for entity in self.entities.values_mut() {
+            entity.forget_before(world, oldest);
+        }
+        self.announce(world)
+    }
+
+    fn run_steps(&mut self, world: &mut World, inputs: &InputSender) -> Result<(), Malformed> {
+        let tick = world.tick;
+        inputs.present(world)?;
+        world.begin_steps();
+        for entity in self
+            .entities
+            .values()
+            .filter(|entity| entity.newest().tick < tick)
+        {
+            world.step(entity.id);
+        }
+        for entity in self
+            .entities
+            .values_mut()
+            .filter(|entity| entity.newest().tick < tick)
+        {
+            entity.save(world, tick);
+        }
+        for id in std::mem::take(&mut world.stepping.born) {
+            let slot = world
+                .find(id)
+                .filter(|_| world.blueprint.kind(id.kind).is_predicted);
+            match (self.entities.get_mut(&id), slot) {
+                (Some(entity), _) => {
+                    entity.history.clear();
+                    entity.save(world, tick);
+                }
+                (None, Some(slot)) => self.track(world, id, slot, tick),
+                (None, None) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the change hooks of the predicted fields that differ from what the hooks last saw.
+    fn announce(&mut self, world: &mut World) -> Result<(), Malformed> {
+        for entity in self.entities.values_mut() {
+            let mut current = world.packed_exactly(entity.id.kind, entity.slot);
+            if !current.is_refused() && current.words() != entity.announced.words() {
+                let words = |field| current.words_of(field);
+                world.write_predicted(
+                    entity.id.kind,
+                    entity.slot,
+                    &words,
+                    Some(&entity.announced),
+                )?;
+                std::mem::swap(&mut current, &mut entity.announced);
+            }
+            world.spare_packers.push(current);
+        }
+        Ok(())
+    }
+
+    /// Writes the values to draw: `fraction` of the way through the last tick, less any correction
+    /// that has yet to fade.
+    pub(crate) fn draw(
+        &mut self,
+        world: &mut World,
+        fraction: f32,
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        let blueprint = world.blueprint.clone();
+        for entity in self.entities.values() {
+            let layout = blueprint.kind(entity.id.kind).view(true);
+            let (to, from) = (&entity.newest().fields, entity.history.iter().nth_back(1));
+            let is_continuous = |from: &&Snapshot| {
+                layout
+                    .teleports
+                    .is_some_and(|n| from.fields.words_of(n) == to.words_of(n))
+            };
+            if let Some(from) = from.filter(is_continuous) {
+                let from = |field: usize| {
+                    layout.fields[field]
+                        .is_predicted
+                        .then(|| from.fields.words_of(field))
+                };
+                let to = |field| Some(to.words_of(field));
+                world.blend(
+                    entity.id.kind,
+                    entity.slot,
+                    &mut Blender::new(layout, &from, &to, Blend::Mix(fraction)),
+                )?;
+            }
+        }
+        for (id, was) in std::mem::take(&mut world.stepping.handovers) {
+            self.smoother.start(world, id, was, now);
+        }
+        self.smoother.draw(world, now)
+    }
+
+    /// An entity made from its newest prediction.
+    pub(crate) fn predicted<T: Entity>(&self, world: &World, id: AnyId) -> Option<T> {
+        let slot = world.find(id)?;
+        let entity = self
+            .entities
+            .values()
+            .find(|entity| (entity.id.kind, entity.slot) == (id.kind, slot))?;
+        let (fields, reading) = (
+            &entity.newest().fields,
+            world.blueprint.kind(id.kind).view(true).reading,
+        );
+        T::build(&mut RowReader::new(
+            &|field| Some(fields.words_of(field)),
+            reading,
+        ))
+        .ok()
+    }
+}
+
+enum Verdict {
+    Right,
+    Wrong,
+    /// There was no prediction for the word's tick.
+    Unknown,
+}
+
+impl Tracked {
+    fn newest(&self) -> &Snapshot {
+        self.history.back().expect("a history is never empty")
+    }
+
+    /// Adds the entity's present values as those of `tick`. Values that break a limit are not kept.
+    fn save(&mut self, world: &mut World, tick: Tick) {
+        let fields = world.packed_exactly(self.id.kind, self.slot);
+        let is_hidden = world.table(self.id.kind).slots[self.slot].is_hidden;
+        match self.history.back_mut().filter(|_| fields.is_refused()) {
+            Some(last) => last.tick = tick,
+            None => self.history.push_back(Snapshot {
+                tick,
+                fields,
+                is_hidden,
+            }),
+        }
+    }
+
+    fn write(&self, world: &mut World, snapshot: &Snapshot) -> Result<(), Malformed> {
+        world.table_mut(self.id.kind).slots[self.slot].is_hidden = snapshot.is_hidden;
+        if snapshot.fields.is_refused() {
+            return Ok(());
+        }
+        world.write_predicted(
+            self.id.kind,
+            self.slot,
+            &|field| snapshot.fields.words_of(field),
+            None,
+        )
+    }
+
+    fn forget_before(&mut self, world: &mut World, tick: Tick) {
+        while self.history.len() > 1 && self.history[0].tick < tick {
+            world
+                .spare_packers
+                .extend(self.history.pop_front().map(|snapshot| snapshot.fields));
+        }
+    }
+
+    /// Compares a new word with what was predicted for its tick, and makes it the replay's start.
+    fn check(&mut self, world: &mut World, (tick, row): Word<'_>) -> Verdict {
+        if self.checked >= Some(tick) {
+            return Verdict::Right;
+        }
+        self.checked = Some(tick);
+        self.forget_before(world, tick);
+        let blueprint = world.blueprint.clone();
+        let (layout, first) = (
+            blueprint.kind(self.id.kind).view(true),
+            &mut self.history[0],
+        );
+        let verdict = match first.tick == tick {
+            true if first.agrees(layout, row) => return Verdict::Right,
+            true => Verdict::Wrong,
+            false => Verdict::Unknown,
+        };
+        (first.tick, first.is_hidden) = (tick, false);
+        first.fields.copy_row(layout, row);
+        verdict
+    }
+}
+
+impl Snapshot {
+    fn agrees(&self, layout: &Layout, row: RowRef<'_>) -> bool {
+        let mut predicted = layout
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.is_predicted);
+        !self.is_hidden
+            && predicted
+                .all(|(n, field)| field.is_same(self.fields.words_of(n), layout.field(row, n)))
+    }
+}

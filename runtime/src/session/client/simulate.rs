@@ -1,0 +1,133 @@
+//! What a client does with its world in an update: shows what arrived, predicts, and draws.
+
+use super::Client;
+use crate::{
+    clock::Tick,
+    session::{Status, timeline::Stage},
+    wire::Malformed,
+    world::{AnyId, Entity, Outgoing, World},
+};
+
+impl Client {
+    /// If it stamped an input, returns how many ticks ago the newest was due.
+    pub(super) fn simulate(&mut self) -> Result<Option<f64>, Malformed> {
+        // The player gave the inputs and made the calls so far on seeing the last view.
+        let seen = self.pacing.view;
+        self.collect_calls();
+        self.stats.view_delay = self.pacing.advance_view(self.now);
+        self.predictor.restore(&mut self.world)?;
+        self.show(Tick::reached_at(self.pacing.view))?;
+        self.take_progress();
+        self.replica
+            .draw(&mut self.world, self.pacing.view_time())?;
+
+        let clock = self
+            .pacing
+            .advance_ticks(self.now)
+            .filter(|_| self.status == Status::Joined);
+        let (position, lead) = clock.unwrap_or_default();
+        self.stats.input_lead = lead;
+        let mut due = self.world.blueprint.rate.due(self.world.tick, position);
+        if !due.is_empty() {
+            if !std::mem::replace(&mut self.has_ticked, true) {
+                // The ticks since the welcome are not worth running: their inputs would be late.
+                due.start = due.end - 1;
+            }
+            self.world.tick = Tick(due.start - 1);
+        }
+        self.reconcile()?;
+
+        let has_ticks = !due.is_empty();
+        for tick in due {
+            self.world.tick = Tick(tick);
+            let attached = self.input_calls.take(&self.world.blueprint, Tick(tick));
+            self.inputs.stamp(&self.world, seen, attached);
+            self.predictor.step(&mut self.world, &self.inputs)?;
+            self.world.run_tick_hooks();
+            self.collect_calls();
+        }
+        let lag = (position - self.world.tick.position()).clamp(0.0, 1.0);
+        self.predictor.draw(&mut self.world, lag as f32, self.now)?;
+        Ok((has_ticks && self.inputs.is_active()).then_some(lag))
+    }
+
+    pub(super) fn show(&mut self, view: Tick) -> Result<(), Malformed> {
+        let mut stage = Stage {
+            world: &mut self.world,
+            replica: &mut self.replica,
+            stats: &mut self.stats,
+        };
+        let shown = self.timeline.run(&mut stage, view);
+        if self.timeline.is_ready() {
+            self.status = Status::Joined;
+        }
+        shown
+    }
+
+    /// Acts on what the server has said of its progress, once every event before it has come too.
+    fn take_progress(&mut self) {
+        let received = self.timeline.event_count();
+        while let Some(progress) = self
+            .progress
+            .pop_front_if(|progress| progress.events <= received)
+        {
+            self.settled = self.settled.max(progress.settled);
+            if let Some(consumed) = progress.consumed {
+                self.world.reject_until(consumed);
+            }
+        }
+    }
+
+    fn reconcile(&mut self) -> Result<(), Malformed> {
+        if !self.world.blueprint.predicts {
+            return Ok(());
+        }
+        let (replica, settled) = (&self.replica, self.settled);
+        let word_of = |world: &World, id| {
+            let (tick, row) = replica.word(world, id)?;
+            Some((settled.map_or(tick, |settled| settled.max(tick)), row))
+        };
+        self.stats.corrections +=
+            self.predictor
+                .reconcile(&mut self.world, &self.inputs, self.now, word_of)?;
+        if !self.predictor.is_idle() {
+            self.inputs.activate(&self.world.blueprint);
+        }
+        Ok(())
+    }
+
+    /// Moves the calls that the game has made to where they wait to be sent.
+    pub(super) fn collect_calls(&mut self) {
+        for item in self.world.outbox.drain(..) {
+            let (blueprint, Outgoing::Call(call, _)) = (&self.world.blueprint, item) else {
+                continue;
+            };
+            if call.info(blueprint).spec.with_input {
+                self.inputs.activate(blueprint);
+                self.input_calls.push(self.pacing.view, call);
+            } else {
+                self.calls.push(blueprint, &call, None);
+            }
+        }
+    }
+
+    pub(in crate::session) fn set_input(&mut self, input: &impl crate::Wire) {
+        self.inputs.set(&mut self.world, input, self.pacing.view);
+    }
+
+    pub(in crate::session) fn view_position(&self) -> f64 {
+        self.pacing.view
+    }
+
+    pub(in crate::session) fn blend_newest<T: Entity>(
+        &self,
+        id: AnyId,
+        fraction: f32,
+    ) -> Option<T> {
+        self.replica.blend_newest(&self.world, id, fraction)
+    }
+
+    pub(in crate::session) fn predicted<T: Entity>(&self, id: AnyId) -> Option<T> {
+        self.predictor.predicted(&self.world, id)
+    }
+}

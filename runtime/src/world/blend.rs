@@ -1,0 +1,107 @@
+//! Writes the values that are drawn into an entity's interpolated fields.
+
+use super::{Layout, Sample, row::FieldSource};
+use crate::wire::{Codec, Malformed, Reading, Unpacker};
+
+/// What to make of a field's two values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Blend {
+    /// The field becomes the value this far from the first to the second.
+    Mix(f32),
+    /// The field is displaced by this share of the way from the first to the second.
+    Offset(f32),
+}
+
+/// Hands an entity's interpolated fields their drawn values, one after another.
+pub struct Blender<'a> {
+    fields: std::slice::Iter<'a, usize>,
+    from: FieldSource<'a>,
+    to: FieldSource<'a>,
+    reading: Reading,
+    blend: Blend,
+}
+
+impl<'a> Blender<'a> {
+    /// A field for which either source has no words is left alone.
+    pub(crate) fn new(
+        layout: &'a Layout,
+        from: FieldSource<'a>,
+        to: FieldSource<'a>,
+        blend: Blend,
+    ) -> Self {
+        Self {
+            fields: layout.interpolated.iter(),
+            from,
+            to,
+            reading: layout.reading,
+            blend,
+        }
+    }
+
+    /// Writes the next interpolated field.
+    #[inline]
+    pub fn field<T>(
+        &mut self,
+        field: &mut T,
+        codec: &(impl Codec<T> + ?Sized),
+        mix: impl Fn(&T, &T, f32) -> T,
+    ) -> Result<(), Malformed> {
+        let words = self
+            .fields
+            .next()
+            .and_then(|&index| (self.from)(index).zip((self.to)(index)));
+        let Some((from_words, to_words)) = words else {
+            return Ok(());
+        };
+        let unpack = |words| codec.unpack(&mut Unpacker::for_field(words, self.reading));
+        let is_same = from_words == to_words;
+        match self.blend {
+            Blend::Mix(fraction) if is_same || fraction == 0.0 => *field = unpack(from_words)?,
+            Blend::Offset(_) if is_same => {}
+            Blend::Mix(fraction) | Blend::Offset(fraction) => {
+                let (from, mut to) = (unpack(from_words)?, unpack(to_words)?);
+                codec.approach(&from, &mut to);
+                let mut value = mix(&from, &to, fraction);
+                if let Blend::Offset(_) = self.blend {
+                    // field + (value - from), by blending alone: reflect `from` in the midpoint.
+                    codec.approach(&from, field);
+                    value = mix(&from, &mix(field, &value, 0.5), 2.0);
+                }
+                *field = value;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sample<'_> {
+    /// Runs `write` with a blender for the fields that `layout` does not leave to prediction.
+    pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
+        self.blend_where(layout, |field| !layout.fields[field].is_predicted, write)
+    }
+
+    /// Runs `write` with a blender for every interpolated field.
+    pub(crate) fn blend_all<R>(
+        &self,
+        layout: &Layout,
+        write: impl FnOnce(&mut Blender<'_>) -> R,
+    ) -> R {
+        self.blend_where(layout, |_| true, write)
+    }
+
+    fn blend_where<R>(
+        &self,
+        layout: &Layout,
+        includes: impl Fn(usize) -> bool,
+        write: impl FnOnce(&mut Blender<'_>) -> R,
+    ) -> R {
+        let from = |field| includes(field).then(|| layout.field(self.from, field));
+        let to = |field| Some(layout.field(self.to, field));
+        write(&mut Blender::new(
+            layout,
+            &from,
+            &to,
+            Blend::Mix(self.fraction),
+        ))
+    }
+}

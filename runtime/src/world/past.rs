@@ -1,0 +1,149 @@
+//! The server's view of the world as a player saw it.
+
+use std::{fmt, sync::Arc};
+
+use thiserror::Error;
+
+use super::{AnyId, Blueprint, Entity, Frame, Id, SLOTS, ServerCx, Track, Trail, each_slot};
+use crate::clock::Tick;
+
+/// The frames that observers are sent, which replication lends to the world between sends.
+pub(crate) trait Archive: Send + Sync {
+    /// The block that holds the entities of `kind` from index `64 * number` on.
+    fn track(&self, kind: u16, number: usize) -> Option<&Track>;
+}
+
+/// What a player was looking at.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stamp {
+    /// The position of their view, in ticks.
+    pub(crate) view: f64,
+    /// The entity types that they draw with a delay of its own, and how far behind the view that is.
+    pub(crate) lags: Arc<[(u16, f64)]>,
+}
+
+/// The error of [`ServerCx::rewind`] outside a `with_input` RPC or a predicted step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
+#[error("nothing here says what a player saw: rewind in a `with_input` RPC or a predicted step")]
+#[non_exhaustive]
+pub struct NoStamp;
+
+/// The world as one player saw it, rebuilt from what observers were sent. It borrows nothing.
+///
+/// An entity of the past has its replicated fields, blended as they were drawn. Its other fields,
+/// and those that go `to = Owner`, are their defaults.
+#[derive(Clone)]
+pub struct Past {
+    pub(super) blueprint: Arc<Blueprint>,
+    /// The entity whose handler asked.
+    pub(super) caller: AnyId,
+    archive: Option<Arc<dyn Archive>>,
+    stamp: Stamp,
+    /// The earliest position that may be looked at.
+    limit: f64,
+}
+
+impl<T: Entity> ServerCx<'_, T> {
+    /// The world as the player saw it when they gave the input, or made the call, that is running.
+    ///
+    /// It goes back no further than [`Config::max_rewind`](crate::Config::max_rewind). For a call
+    /// or step of the server's own, it is the world as it was last sent.
+    ///
+    /// # Errors
+    ///
+    /// Outside a `with_input` RPC or a predicted step.
+    pub fn rewind(&self) -> Result<Past, NoStamp> {
+        let world = &*self.0.world;
+        let mut stamp = world.stamp.clone().ok_or(NoStamp)?;
+        let now = world.tick.position();
+        let limit = (now - world.max_rewind).max(0.0);
+        stamp.view = stamp.view.clamp(limit, now);
+        Ok(Past {
+            blueprint: world.blueprint.clone(),
+            caller: self.id().into(),
+            archive: world.archive.clone(),
+            stamp,
+            limit,
+        })
+    }
+}
+
+impl Past {
+    /// The moment that it shows, in ticks.
+    pub fn fractional_tick(&self) -> f64 {
+        self.stamp.view
+    }
+
+    /// An entity as it was, if it existed then.
+    pub fn get<T: Entity>(&self, id: Id<T>) -> Option<T> {
+        let AnyId {
+            index, generation, ..
+        } = id.into();
+        let (track, frame) = self.frame(T::KIND, index as usize / SLOTS)?;
+        let (slot, layout) = (
+            index as usize % SLOTS,
+            &self
+                .blueprint
+                .kinds
+                .get(usize::from(T::KIND))?
+                .observer_view,
+        );
+        let mut entity: T = layout.build(frame?.row_of(slot, generation)?)?;
+
+        let lag = self
+            .stamp
+            .lags
+            .iter()
+            .find(|lag| lag.0 == T::KIND)
+            .map_or(0.0, |lag| lag.1);
+        let trail = Trail {
+            layout,
+            track,
+            slot,
+            epoch: generation,
+            origin: None,
+        };
+        let sample = trail.sample((self.stamp.view - lag).max(self.limit))?;
+        sample.blend(layout, |blender| entity.blend(blender)).ok()?;
+        Some(entity)
+    }
+
+    /// Every entity of a type that existed then, as it was. Some may have despawned since.
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
+        let blocks = (0..).map_while(|number| Some((number, self.frame(T::KIND, number)?.1)));
+        let ids = blocks
+            .filter_map(|(number, frame)| Some((number, frame?)))
+            .flat_map(|(number, frame)| {
+                each_slot(frame.filled).filter_map(move |slot| {
+                    let id = AnyId {
+                        kind: T::KIND,
+                        index: (number * SLOTS + slot) as u32,
+                        generation: frame.epoch(slot)?,
+                    };
+                    Some(id.cast())
+                })
+            });
+        ids.filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    /// A block, with its frame at the view if it had one yet.
+    fn frame(&self, kind: u16, number: usize) -> Option<(&Track, Option<&Frame>)> {
+        let (track, view) = (
+            self.archive.as_ref()?.track(kind, number)?,
+            Tick::reached_at(self.stamp.view),
+        );
+        Some((
+            track,
+            track.frames().iter().rfind(|frame| frame.tick <= view),
+        ))
+    }
+}
+
+impl fmt::Debug for Past {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Past")
+            .field("fractional_tick", &self.stamp.view)
+            .field("caller", &self.caller)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,283 @@
+//! Predicted steps, and what they may do on both sides: teleport, spawn and despawn.
+
+use std::collections::BTreeMap;
+
+use super::{
+    AnyId, Cx, Entity, Event, Hook, Id, Input, PeerId, RowPacker, RowReader, SlotIndex, Stamp,
+    World,
+};
+use crate::{clock::Tick, wire::Malformed};
+
+/// Provisional entities take their indices from here on, above any that a server gives.
+const FIRST_PROVISIONAL_INDEX: u32 = 1 << 31;
+
+/// Names a predicted spawn alike on the server and on the client that predicted it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SpawnKey {
+    /// The tick of the input that caused it.
+    pub(crate) tick: Tick,
+    pub(crate) kind: u16,
+    /// How many of its kind that input had spawned before it.
+    pub(crate) ordinal: u32,
+}
+
+/// The state of prediction that handlers can see or change.
+#[derive(Debug, Default)]
+pub(crate) struct Stepping {
+    pub(super) is_in_step: bool,
+    pub(crate) is_replaying: bool,
+    /// The predicted spawns of this tick: who caused each, and its kind.
+    spawned: Vec<(Option<PeerId>, u16)>,
+    /// A client's predicted spawns. A key outlives its entity, so that a replay spawns no second one.
+    pub(crate) keys: BTreeMap<SpawnKey, AnyId>,
+    provisional_count: u32,
+    /// The provisional entities that steps have spawned, or spawned again, since this was emptied.
+    pub(crate) born: Vec<AnyId>,
+    /// The entities that this client has gained or lost, each as it was last drawn.
+    pub(crate) handovers: Vec<(AnyId, RowPacker)>,
+}
+
+impl AnyId {
+    /// Whether a client made this id up for a predicted spawn. No server's generation is zero.
+    pub(crate) fn is_provisional(self) -> bool {
+        self.generation == 0
+    }
+}
+
+impl<T: Entity> Cx<'_, T> {
+    /// Says that this entity has jumped, so that no view and no rewind shows it on the way.
+    pub fn teleport(&mut self) {
+        if let Some(slot) = self.world.find(self.id().into()) {
+            let slot = &mut self.world.table_mut(T::KIND).slots[slot];
+            slot.teleports = slot.teleports.wrapping_add(1);
+        }
+    }
+
+    /// Spawns an entity from a predicted step, on both sides. This entity's owner owns it.
+    ///
+    /// The owner's copy is *provisional* until the server's spawn arrives and takes its place:
+    /// it then gets the server's id, with an [`Event::Confirmed`], and the provisional id keeps
+    /// resolving to it. If the server's step spawned no such entity, its `rejected` hook runs and
+    /// it despawns. Copies are paired by their tick, their type and their order within both.
+    pub fn spawn_predicted<U: Entity<Game = T::Game>>(&mut self, entity: U) -> Id<U> {
+        const { super::server_context::not_the_game::<U>() };
+        let owner = self.owner();
+        self.world.spawn_predicted(entity, owner)
+    }
+
+    /// Despawns this entity from its predicted step, on both sides.
+    ///
+    /// The owner stops seeing it at once, and sees it again if the server disagrees. Its despawn
+    /// hook runs when the server's despawn arrives, so [`emit`](Self::emit) any effect here.
+    pub fn despawn_predicted(&mut self) {
+        let id = self.id().into();
+        if let Some(mut server) = self.server() {
+            server.despawn(id);
+        } else if let Some(slot) = self
+            .world
+            .find(id)
+            .filter(|_| self.world.stepping.is_in_step)
+        {
+            self.world.table_mut(T::KIND).slots[slot].is_hidden = true;
+        }
+    }
+
+    /// Whether this step has run before, and is running again after a correction. Calls and
+    /// [`emit`](Self::emit) do nothing meanwhile.
+    pub fn is_replaying(&self) -> bool {
+        self.world.stepping.is_replaying
+    }
+
+    /// Whether this is a predicted spawn that the server has not confirmed.
+    pub fn is_provisional(&self) -> bool {
+        AnyId::from(self.id()).is_provisional()
+    }
+}
+
+impl World {
+    /// Runs the server's steps: each entity with its owner's input, or else a neutral one.
+    pub(crate) fn run_steps(&mut self) {
+        let blueprint = self.blueprint.clone();
+        let mut ids = std::mem::take(&mut self.spare_ids);
+        for (kind, _) in (0..)
+            .zip(&blueprint.kinds)
+            .filter(|(_, kind)| kind.has_step)
+        {
+            ids.extend(self.table(kind).live().map(|(_, slot)| slot.id));
+        }
+        self.begin_steps();
+        for id in ids.drain(..) {
+            self.step(id);
+        }
+        self.spare_ids = ids;
+    }
+
+    /// Starts the steps of one tick.
+    pub(crate) fn begin_steps(&mut self) {
+        self.stepping.spawned.clear();
+    }
+
+    pub(crate) fn step(&mut self, id: AnyId) {
+        let Some(slot) = self.find_visible(id) else {
+            return;
+        };
+        let blueprint = self.blueprint.clone();
+        let owner = self.table(id.kind).slots[slot].owner;
+        let peer = owner.and_then(|owner| self.peers.get(&owner));
+        let input: Input = peer
+            .and_then(|peer| peer.input.clone())
+            .unwrap_or_else(|| blueprint.neutral.clone());
+        self.stamp = Some(
+            peer.and_then(|peer| peer.stamp.clone())
+                .unwrap_or_else(|| self.present_stamp()),
+        );
+        if owner.is_some() && blueprint.kind(id.kind).is_predicted {
+            // Both sides start from the values as the owner is sent them, for a type whose own
+            // fields have codecs.
+            let packed = self.packed_exactly(id.kind, slot);
+            if !packed.is_refused() {
+                let _ = self.write_predicted(id.kind, slot, &|field| packed.words_of(field), None);
+            }
+            self.spare_packers.push(packed);
+        }
+        self.stepping.is_in_step = true;
+        blueprint
+            .kind(id.kind)
+            .behaviour
+            .run_steps(self, slot, &*input);
+        self.stepping.is_in_step = false;
+        self.stamp = None;
+    }
+
+    /// The stamp of the server's own code, which sees the present.
+    pub(crate) fn present_stamp(&self) -> Stamp {
+        Stamp {
+            view: self.tick.position(),
+            ..Stamp::default()
+        }
+    }
+
+    /// Writes an entity's predicted fields from words in the owner's view. With `previous`, it
+    /// writes only those that differ from it, and runs their change hooks.
+    pub(crate) fn write_predicted<'a>(
+        &mut self,
+        kind: u16,
+        slot: SlotIndex,
+        words: &dyn Fn(usize) -> &'a [u32],
+        previous: Option<&'a RowPacker>,
+    ) -> Result<(), Malformed> {
+        let blueprint = self.blueprint.clone();
+        let layout = blueprint.kind(kind).view(true);
+        if let Some(field) = layout.teleports {
+            self.table_mut(kind).slots[slot].teleports = words(field)[0];
+        }
+        let source = |field: usize| {
+            let is_new = || previous.is_none_or(|old| old.words_of(field) != words(field));
+            (layout.fields[field].is_predicted && is_new()).then(|| words(field))
+        };
+        let old = |field| previous.map(|old| old.words_of(field));
+        self.apply(
+            &blueprint,
+            kind,
+            slot,
+            &mut RowReader::new(&source, layout.reading).with_previous(&old),
+        )
+    }
+
+    fn spawn_predicted<U: Entity>(&mut self, entity: U, owner: Option<PeerId>) -> Id<U> {
+        let spawned = &mut self.stepping.spawned;
+        let ordinal = spawned
+            .iter()
+            .filter(|&&other| other == (owner, U::KIND))
+            .count() as u32;
+        spawned.push((owner, U::KIND));
+        let cause = owner.and_then(|owner| self.peers.get(&owner)?.pressed_on);
+        let key = SpawnKey {
+            tick: cause.unwrap_or(self.tick),
+            kind: U::KIND,
+            ordinal,
+        };
+        if !self.is_server {
+            return self.spawn_provisional(entity, key).cast();
+        }
+        let id = self.spawn(entity, owner);
+        if self.stepping.is_in_step && owner.is_some() {
+            self.table_mut(U::KIND).slots[AnyId::from(id).index as usize].spawn_key = Some(key);
+        }
+        id
+    }
+
+    fn spawn_provisional<U: Entity>(&mut self, entity: U, key: SpawnKey) -> AnyId {
+        if let Some(&id) = self.stepping.keys.get(&key) {
+            // A replay has made it again. It keeps its local fields, and takes the new prediction.
+            if let Some(slot) = self.find_provisional(id) {
+                let mut packed = self.take_packer();
+                packed.pack_entity(&entity, true, self.blueprint.kind(U::KIND).teleports(0));
+                let _ = self.write_predicted(U::KIND, slot, &|field| packed.words_of(field), None);
+                self.spare_packers.push(packed);
+                self.stepping.born.push(id);
+            }
+            return id;
+        }
+        self.stepping.provisional_count += 1;
+        let id = AnyId {
+            kind: U::KIND,
+            index: FIRST_PROVISIONAL_INDEX | self.stepping.provisional_count,
+            generation: 0,
+        };
+        let owner = self.local_peer;
+        self.table_mut(U::KIND).insert(entity, Some(id), owner);
+        self.stepping.keys.insert(key, id);
+        self.stepping.born.push(id);
+        self.defer(move |world| {
+            // It appears once, even if that is during a replay.
+            let was_replaying = std::mem::take(&mut world.stepping.is_replaying);
+            world.announce(id);
+            world.stepping.is_replaying = was_replaying;
+        });
+        id
+    }
+
+    /// The slot of a predicted spawn that is still waiting for the server's word.
+    pub(crate) fn find_provisional(&self, id: AnyId) -> Option<SlotIndex> {
+        self.find(id)
+            .filter(|&slot| self.table(id.kind).slots[slot].id.is_provisional())
+    }
+
+    /// Gives the server's `id` to the provisional entity of `key`, if there is one.
+    pub(crate) fn confirm(&mut self, key: SpawnKey, id: AnyId) -> Option<SlotIndex> {
+        let provisional = *self.stepping.keys.get(&key)?;
+        let slot = self.find_provisional(provisional)?;
+        self.table_mut(id.kind).rename(slot, id);
+        self.mailbox
+            .events
+            .push(Event::Confirmed { provisional, id });
+        Some(slot)
+    }
+
+    /// Removes the predicted spawns up to `tick` that the server has not confirmed.
+    pub(crate) fn reject_until(&mut self, tick: Tick) {
+        let due = self
+            .stepping
+            .keys
+            .iter()
+            .take_while(|(key, _)| key.tick <= tick);
+        let rejected: Vec<AnyId> = due
+            .map(|(_, &id)| id)
+            .filter(|&id| self.find_provisional(id).is_some())
+            .collect();
+        for id in rejected {
+            self.run_hooks(id, Hook::Rejected);
+            self.despawn(id);
+        }
+    }
+
+    /// Notes how an entity looks, just before this client gains or loses it.
+    pub(crate) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
+        let kind = self.blueprint.kind(id.kind);
+        if kind.is_predicted && !kind.observer_view.interpolated.is_empty() {
+            let drawn = self.packed_exactly(id.kind, slot);
+            self.stepping.handovers.push((id, drawn));
+        }
+    }
+}
