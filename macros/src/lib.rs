@@ -141,6 +141,9 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// | `with_input` | With `Server`: travels with the next input, runs on that input's tick, and may call `cx.rewind()`. |
 /// | `channel = Name` | `Reliable` (the default), `UnreliableSequenced`, `Unreliable` or one from the schema file. |
 ///
+/// `cx.sender()` is the calling peer. It is `None` when the server's own code, such as a bot, made the
+/// call; `require_owner` does not apply then.
+///
 /// Arguments are owned `Wire` types, and `#[wire(..)]` gives one the codec options of a field. The
 /// method returns nothing and is neither generic nor `async`.
 ///

@@ -146,6 +146,7 @@ impl<G: Game> Sim<G> {
     }
 
     /// Steps until every joined client holds the server's state, and returns the time that it took.
+    /// It does not wait for calls that are on their way, or for clients that are still connecting.
     ///
     /// # Panics
     ///

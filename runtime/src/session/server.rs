@@ -172,7 +172,13 @@ impl Server {
     fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
         self.terms.judge_hello(hello)?;
         let cap = self.config.max_clients;
-        if (cap != 0 && self.remotes.len() >= cap) || self.peer_count == u32::MAX {
+        // A host's own player keeps a place, however slow its simulated link is.
+        let is_local = |address: &Address| Some(address.transport) == self.local_transport;
+        let is_place_kept = self.local_transport.is_some()
+            && !is_local(&address)
+            && !self.peers.keys().any(is_local);
+        let taken = self.remotes.len() + usize::from(is_place_kept);
+        if (cap != 0 && taken >= cap) || self.peer_count == u32::MAX {
             return Err(Reason::ServerFull);
         }
         self.peer_count += 1;

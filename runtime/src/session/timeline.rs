@@ -173,16 +173,28 @@ impl Timeline {
 
     /// Runs the calls of other channels that come before the next event of the main stream.
     fn run_calls_due(&mut self, stage: &mut Stage<'_>, tick: Tick) -> Result<(), Malformed> {
-        let done = self.events_done();
-        let is_due = |entry: &mut Entry| entry.place.tick <= tick && entry.place.after <= done;
-        while let Some(entry) = self
-            .reliable
-            .pop_front_if(is_due)
-            .or_else(|| self.unreliable.pop_front_if(is_due))
-        {
-            self.perform(stage, entry)?;
+        loop {
+            let is_due = |queue: &VecDeque<Entry>| {
+                (queue.front())
+                    .is_some_and(|call| call.place.tick <= tick && self.has_turn(stage.world, call))
+            };
+            let call = if is_due(&self.reliable) {
+                self.reliable.pop_front()
+            } else if is_due(&self.unreliable) {
+                self.unreliable.pop_front()
+            } else {
+                None
+            };
+            let Some(call) = call else { return Ok(()) };
+            self.perform(stage, call)?;
         }
-        Ok(())
+    }
+
+    /// Whether the events before a call have run. It waits for late ones only if it lacks its entity.
+    fn has_turn(&self, world: &World, call: &Entry) -> bool {
+        let has_entity = call.entity().is_some_and(|id| world.contains(id));
+        call.place.after <= self.events_done()
+            || (self.is_ready && self.main.is_empty() && has_entity)
     }
 
     fn events_done(&self) -> u64 {
@@ -195,7 +207,7 @@ impl Timeline {
         let reliable = self
             .reliable
             .front()
-            .filter(|entry| entry.place.after <= self.events_done());
+            .filter(|call| self.has_turn(stage.world, call));
         let fronts = [self.main.front(), reliable, self.unreliable.front()];
         let ticks = fronts.into_iter().flatten().map(|entry| entry.place.tick);
         ticks.chain(stage.replica.next_frame()).min()

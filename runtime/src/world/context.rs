@@ -214,6 +214,19 @@ impl<T> Deref for Cx<'_, T> {
 
 macro_rules! deref_to_shared {
     ($context:ident) => {
+        // These are repeated here because, through `DerefMut`, an argument could not read the context.
+        impl<T> $context<'_, T> {
+            /// See [`Cx::emit`].
+            pub fn emit<V: Send + Sync + 'static>(&mut self, value: V) {
+                self.0.emit(value);
+            }
+
+            /// See [`Cx::insert_resource`].
+            pub fn insert_resource<R: Send + Sync + 'static>(&mut self, resource: R) {
+                self.0.insert_resource(resource);
+            }
+        }
+
         impl<'w, T> Deref for $context<'w, T> {
             type Target = Cx<'w, T>;
 

@@ -22,7 +22,7 @@ pub enum Event {
         /// Why. Only the server's machine is told.
         reason: Option<Reason>,
     },
-    /// An entity appeared.
+    /// An entity appeared. The game is the first.
     Spawned(AnyId),
     /// An entity disappeared.
     Despawned(AnyId),

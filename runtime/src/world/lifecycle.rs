@@ -117,16 +117,27 @@ impl World {
     pub(crate) fn announce(&mut self, id: AnyId) {
         self.mailbox.events.push(Event::Spawned(id));
         self.run_hooks(id, Hook::Spawn);
-        if self.is_owner(self.owner_of(id)) {
-            self.run_hooks(id, Hook::AuthorityGained);
+        self.update_authority(id);
+    }
+
+    fn update_authority(&mut self, id: AnyId) {
+        self.set_authority(id, self.is_owner(self.owner_of(id)));
+    }
+
+    /// Runs the authority hook that is owed, if any, so that the two always alternate.
+    fn set_authority(&mut self, id: AnyId, has: bool) {
+        let Some(slot) = self.find(id) else { return };
+        let had = &mut self.table_mut(id.kind).slots[slot].has_authority;
+        match (std::mem::replace(had, has), has) {
+            (false, true) => self.run_hooks(id, Hook::AuthorityGained),
+            (true, false) => self.run_hooks(id, Hook::AuthorityLost),
+            _ => {}
         }
     }
 
     pub(crate) fn despawn(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
-        if self.is_owner(self.owner_of(id)) {
-            self.run_hooks(id, Hook::AuthorityLost);
-        }
+        self.set_authority(id, false);
         self.run_hooks(id, Hook::Despawn);
         self.mailbox.events.push(Event::Despawned(id));
         if self.is_server {
@@ -155,11 +166,7 @@ impl World {
             self.table_mut(id.kind).touch(slot);
             self.outbox.push(Outgoing::OwnerChanged(id));
         }
-        if self.is_owner(before) {
-            self.defer(move |world| world.run_hooks(id, Hook::AuthorityLost));
-        } else if self.is_owner(owner) {
-            self.defer(move |world| world.run_hooks(id, Hook::AuthorityGained));
-        }
+        self.defer(move |world| world.update_authority(id));
     }
 
     pub(crate) fn add_peer(&mut self, peer: PeerId) {

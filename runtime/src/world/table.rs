@@ -26,6 +26,8 @@ pub(crate) struct Slot {
     pub(crate) owner: Option<PeerId>,
     /// The peer that it was spawned for, and leaves with.
     pub(super) avatar_of: Option<PeerId>,
+    /// Whether the last authority hook to run was `authority_gained`.
+    pub(super) has_authority: bool,
     is_touched: bool,
     pub(crate) teleports: u32,
     /// On the server: the key by which its owner predicted it.
@@ -116,6 +118,7 @@ impl Table {
             presence: Presence::Live,
             owner,
             avatar_of: owner,
+            has_authority: false,
             is_touched: false,
             teleports: 0,
             spawn_key: None,
