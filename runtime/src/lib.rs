@@ -27,6 +27,8 @@ mod world;
 pub use glam;
 pub use tickwire_macros::*;
 
+#[cfg(feature = "physics")]
+pub use crate::world::physics;
 pub use crate::{
     clock::Tick,
     session::{Arrival, Config, Session, StartError, Status},

@@ -17,6 +17,8 @@ mod lifecycle;
 mod mailbox;
 mod methods;
 mod past;
+#[cfg(feature = "physics")]
+pub mod physics;
 mod pose;
 mod registry;
 mod role;

@@ -216,6 +216,8 @@ impl Server {
         self.world.run_steps();
         self.world.run_tick_hooks();
         self.run_own_calls();
+        #[cfg(feature = "physics")]
+        crate::world::physics::step(&mut self.world);
         if tick.0.is_multiple_of(self.world.blueprint.send_interval) {
             self.publish();
             for (peer, text) in std::mem::take(&mut self.world.kicks) {

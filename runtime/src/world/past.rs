@@ -41,6 +41,8 @@ pub struct Past {
     stamp: Stamp,
     /// The earliest position that may be looked at.
     limit: f64,
+    #[cfg(feature = "physics")]
+    pub(super) scene: super::physics::PastScene,
 }
 
 impl<T: Entity> ServerCx<'_, T> {
@@ -64,6 +66,8 @@ impl<T: Entity> ServerCx<'_, T> {
             archive: world.archive.clone(),
             stamp,
             limit,
+            #[cfg(feature = "physics")]
+            scene: super::physics::PastScene::new(world),
         })
     }
 }

@@ -1,0 +1,71 @@
+//! Hit shapes, a static level, rigid bodies and a character controller, on rapier3d.
+//!
+//! | To | Use |
+//! |---|---|
+//! | give an entity a shape | a `#[collider]` method that returns a [`Collider`] |
+//! | build the level | [`Cx::add_static`](crate::Cx::add_static) |
+//! | cast rays and shapes | [`World::raycast`](crate::World::raycast), [`Past::raycast`](crate::Past::raycast), [`Query`] |
+//! | have the server simulate an entity | a `#[rigid_body]` method that returns a [`RigidBody`] |
+//! | walk in a predicted step | [`World::move_character`](crate::World::move_character), [`Character`] |
+//!
+//! The defaults suit metres, kilograms and seconds, with Y up.
+
+mod approach;
+mod body;
+mod cast;
+mod character;
+mod collider;
+mod control;
+mod declare;
+mod dynamics;
+mod hit;
+mod level;
+mod proxy;
+mod query;
+mod scene;
+mod simulation;
+mod stride;
+mod surroundings;
+
+use glam::{Quat, Vec3};
+use rapier3d::math::Pose;
+
+pub use self::{
+    body::RigidBody,
+    character::{Character, Movement},
+    collider::Collider,
+    declare::{__add_collider, __add_rigid_body, Colliders},
+    hit::Hit,
+    level::StaticId,
+    query::Query,
+};
+pub(crate) use self::{scene::PastScene, simulation::step};
+
+/// The largest magnitude of a coordinate, size, distance, velocity or impulse.
+///
+/// An argument beyond it, or NaN, hits nothing and moves nothing. So a number that a client sent
+/// can be passed on unchecked.
+pub const MAX_MAGNITUDE: f32 = 1.0e6;
+
+fn is_in_range(vector: Vec3) -> bool {
+    vector.abs().cmple(Vec3::splat(MAX_MAGNITUDE)).all()
+}
+
+fn is_length(length: f32) -> bool {
+    length > 0.0 && length <= MAX_MAGNITUDE
+}
+
+/// The nearest value from zero to the limit. NaN becomes zero.
+fn non_negative(value: f32) -> f32 {
+    if value > 0.0 {
+        value.min(MAX_MAGNITUDE)
+    } else {
+        0.0
+    }
+}
+
+/// The pose, unless it is out of range or its rotation is none.
+fn checked_pose((position, rotation): (Vec3, Quat)) -> Option<Pose> {
+    (is_in_range(position) && is_length(rotation.length()))
+        .then(|| Pose::from_parts(position, rotation.normalize()))
+}

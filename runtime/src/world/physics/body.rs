@@ -1,0 +1,123 @@
+//! The settings of an entity that the server simulates.
+
+use glam::Vec3;
+use rapier3d::dynamics;
+
+use super::{MAX_MAGNITUDE, is_in_range, is_length, non_negative};
+
+/// What a `#[rigid_body]` method returns: how the server simulates the entity.
+///
+/// The body's shape is the entity's colliders, and its pose is the fields marked `position` and
+/// `rotation`. The method is asked again whenever the entity has changed, so any setting but the
+/// initial velocities may follow its fields. A value that is NaN or out of range is left out.
+///
+/// ```
+/// use tickwire::{glam::Vec3, physics::RigidBody};
+///
+/// let grenade = RigidBody::new().mass(0.4).velocity(Vec3::new(8.0, 5.0, 0.0)).ccd(true);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct RigidBody {
+    pub(super) mass: Option<f32>,
+    pub(super) velocity: Vec3,
+    pub(super) angular_velocity: Vec3,
+    linear_damping: f32,
+    angular_damping: f32,
+    gravity_scale: f32,
+    is_rotation_locked: bool,
+    has_ccd: bool,
+}
+
+impl Default for RigidBody {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl RigidBody {
+    /// A body at rest, whose mass follows from the volume and density of its colliders. If that
+    /// comes to nothing, its mass is 1.
+    pub fn new() -> Self {
+        Self {
+            mass: None,
+            velocity: Vec3::ZERO,
+            angular_velocity: Vec3::ZERO,
+            linear_damping: 0.0,
+            angular_damping: 0.0,
+            gravity_scale: 1.0,
+            is_rotation_locked: false,
+            has_ccd: false,
+        }
+    }
+
+    /// Its whole mass. The densities of its colliders then say only how that is spread.
+    pub fn mass(mut self, mass: f32) -> Self {
+        self.mass = is_length(mass).then_some(mass);
+        self
+    }
+
+    /// The velocity that it spawns with.
+    pub fn velocity(mut self, velocity: Vec3) -> Self {
+        if is_in_range(velocity) {
+            self.velocity = velocity;
+        }
+        self
+    }
+
+    /// The spin that it spawns with: an axis, scaled by radians a second.
+    pub fn angular_velocity(mut self, velocity: Vec3) -> Self {
+        if is_in_range(velocity) {
+            self.angular_velocity = velocity;
+        }
+        self
+    }
+
+    /// The rate at which it loses speed, for each second. It starts as 0.
+    pub fn linear_damping(mut self, rate: f32) -> Self {
+        self.linear_damping = non_negative(rate);
+        self
+    }
+
+    /// The rate at which it loses spin, for each second. It starts as 0, so a ball rolls for ever.
+    pub fn angular_damping(mut self, rate: f32) -> Self {
+        self.angular_damping = non_negative(rate);
+        self
+    }
+
+    /// How strongly gravity pulls it. It starts as 1.
+    pub fn gravity_scale(mut self, scale: f32) -> Self {
+        if scale.abs() <= MAX_MAGNITUDE {
+            self.gravity_scale = scale;
+        }
+        self
+    }
+
+    /// Whether contacts and impulses leave its rotation alone. Lock it if the entity has no field
+    /// marked `rotation`, unless it is a ball.
+    pub fn lock_rotation(mut self, is_locked: bool) -> Self {
+        self.is_rotation_locked = is_locked;
+        self
+    }
+
+    /// Continuous collision detection: whether it is kept from passing through other entities when
+    /// it is fast. No body passes through the level.
+    pub fn ccd(mut self, is_on: bool) -> Self {
+        self.has_ccd = is_on;
+        self
+    }
+
+    /// These settings without what only matters at the spawn.
+    pub(super) fn lasting(self) -> Self {
+        self.velocity(Vec3::ZERO).angular_velocity(Vec3::ZERO)
+    }
+
+    /// Applies every lasting setting but the mass.
+    pub(super) fn configure(&self, body: &mut dynamics::RigidBody) {
+        body.set_linear_damping(self.linear_damping);
+        body.set_angular_damping(self.angular_damping);
+        body.set_gravity_scale(self.gravity_scale, true);
+        body.lock_rotations(self.is_rotation_locked, true);
+        body.enable_ccd(self.has_ccd);
+    }
+}
