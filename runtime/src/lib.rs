@@ -46,8 +46,8 @@ pub mod prelude {
 
     pub use crate::{
         AnyId, Button, ClientCx, Config, Cx, Event, Id, Interpolate, Link, PeerId, Reason, Role,
-        ServerCx, Session, Status, Tick, Wire, client_only, net_entity, net_game, on, predicted,
-        rpc, server_only,
+        ServerCx, Session, Status, Tick, Warning, Wire, client_only, net_entity, net_game, on,
+        predicted, rpc, server_only,
     };
 }
 

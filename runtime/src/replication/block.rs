@@ -44,6 +44,7 @@ impl Block {
     /// Records an entity's fields on the world's tick.
     ///
     /// A field that breaks a limit keeps its last value. If it has none, nothing is recorded.
+    /// The last values of an entity that has despawned wait for no interval.
     #[inline]
     pub(super) fn record(
         &mut self,
@@ -51,6 +52,7 @@ impl Block {
         blueprint: &Blueprint,
         seat: Seat,
         packed: &RowPacker,
+        is_last: bool,
     ) -> Recorded {
         let layout = seat.block.layout(blueprint);
         let mut recorded = Recorded::default();
@@ -60,7 +62,7 @@ impl Block {
                 blobs: &[],
             }
         } else {
-            match self.assemble(world, blueprint, seat, packed) {
+            match self.assemble(world, blueprint, seat, packed, is_last) {
                 Some(is_waiting) => recorded.is_waiting = is_waiting,
                 None => return recorded,
             }
@@ -99,6 +101,7 @@ impl Block {
         blueprint: &Blueprint,
         seat: Seat,
         packed: &RowPacker,
+        is_last: bool,
     ) -> Option<bool> {
         let layout = seat.block.layout(blueprint);
         let old = self
@@ -132,7 +135,7 @@ impl Block {
             if is_same {
                 continue;
             }
-            if field.interval > 0 {
+            if field.interval > 0 && !is_last {
                 let next = grown(
                     &mut self.next_change,
                     seat.slot * layout.fields.len() + index,

@@ -110,10 +110,11 @@ impl Publisher {
         if entry.presence == Presence::Vacant {
             return;
         }
+        let is_last = entry.presence == Presence::Departed;
         world.pack(kind, slot, false, &mut self.packed);
         let seat = Seat::shared(id);
         let block = self.shared.entry(seat.block);
-        let recorded = block.record(world, blueprint, seat, &self.packed);
+        let recorded = block.record(world, blueprint, seat, &self.packed, is_last);
         if recorded.is_first_change {
             self.changed.push(seat.block);
         }
@@ -124,7 +125,7 @@ impl Publisher {
         }
         let has_owner_view = blueprint.kind(kind).owner_view.is_some();
         let is_owner_waiting =
-            has_owner_view && self.capture_for_owner(world, blueprint, id, owner);
+            has_owner_view && self.capture_for_owner(world, blueprint, id, owner, is_last);
         if recorded.is_waiting || is_owner_waiting {
             world.table_mut(kind).touch(slot);
         }
@@ -137,6 +138,7 @@ impl Publisher {
         blueprint: &Blueprint,
         id: AnyId,
         owner: Option<PeerId>,
+        is_last: bool,
     ) -> bool {
         if self.entity(id).private.map(|(peer, _)| peer) != owner {
             self.unseat(id, world.tick);
@@ -151,7 +153,7 @@ impl Publisher {
             world.pack(id.kind, id.index as usize, true, &mut self.packed);
         }
         let block = subscriber.private.entry(seat.block);
-        let recorded = block.record(world, blueprint, seat, &self.packed);
+        let recorded = block.record(world, blueprint, seat, &self.packed, is_last);
         let newest = block
             .track
             .newest()

@@ -220,7 +220,8 @@ impl Subscriber {
         );
         let chunk = block.chunk(blueprint, id, tick, rows, baseline);
         let (light, mut heavy, mut spent) = (rows & !chunk.heavy, chunk.heavy, 0);
-        if chunk.bits.len() > MAX_CHUNK_BITS && light.count_ones() > 1 {
+        // Two chunks of over half a datagram cannot share one.
+        if chunk.bits.len() > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
             let lower = each_slot(light).take(light.count_ones() as usize / 2);
             let lower = lower.fold(0, |set, slot| set | 1 << slot);
             for half in [lower, light & !lower] {

@@ -61,6 +61,8 @@ pub(super) struct Remote {
     state: Batch,
     /// Whether the last sending had state. The next says so if it has none, lest the client extrapolate.
     had_state: bool,
+    /// The client cannot tick until it has a lead, so the first does not wait for a pulse.
+    has_sent_lead: bool,
 }
 
 impl Remote {
@@ -80,6 +82,7 @@ impl Remote {
             inputs: InputBuffer::default(),
             gauge: Gauge::default(),
             had_state: false,
+            has_sent_lead: false,
             ledger: Ledger::default(),
             sequencer: Sequencer::default(),
             allowance: Allowance::new(config.calls_per_second, now),
@@ -300,7 +303,7 @@ impl Remote {
     pub(super) fn flush(&mut self, transport: &mut dyn Transport) {
         let is_due = std::mem::replace(&mut self.had_state, !self.state.is_empty())
             || self.feedback.input.is_some()
-            || self.feedback.lead.is_some()
+            || (self.feedback.lead.is_some() && !std::mem::replace(&mut self.has_sent_lead, true))
             || self
                 .ledger
                 .sent_at()

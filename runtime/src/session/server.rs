@@ -12,7 +12,7 @@ use crate::{
     clock::Tick,
     replication::Publisher,
     transport::{Incoming, Transport},
-    world::{Outgoing, PeerId, Reason, Stats, World},
+    world::{AnyId, Outgoing, PeerId, Reason, Stats, World},
 };
 
 /// The most connections that may be open without having said hello.
@@ -278,6 +278,10 @@ impl Server {
             }
         }
         for remote in remotes.values_mut() {
+            // The game's own spawn is held back while a field of it breaks a limit.
+            if !publisher.is_published(AnyId::GAME) {
+                break;
+            }
             let transport = &mut *self.transports[remote.address.transport];
             if !std::mem::replace(&mut remote.is_introduced, true) {
                 remote.send_welcome(transport, world.seed);

@@ -28,6 +28,8 @@ pub struct Network {
 struct Shared {
     now: Duration,
     connections: Vec<ConnectionId>,
+    /// A dedicated server's link, for clients that bring none.
+    link: Link,
 }
 
 impl Network {
@@ -53,15 +55,18 @@ impl Network {
         now
     }
 
-    /// Starts a dedicated server. Its [`Session::set_link`] changes the link of each client so far.
+    /// Starts a dedicated server. Its link is that of each client that does not configure one,
+    /// and its [`Session::set_link`] changes that of every client.
     ///
     /// # Panics
     ///
     /// If the network has a server or host already.
     pub fn server<G: Game>(&self, game: G, config: Config) -> Session<G> {
+        self.shared().link = config.link.clone();
         let (parts, network) = (Parts::new(config.or_seed(self.seed)), self.clone());
         let transport = self.inner.listen(parts.server_limits());
         parts.server(game, Box::new(transport), move |link| {
+            network.shared().link = link.clone();
             for &id in &network.shared().connections {
                 network.inner.set_link(id, link.clone());
             }
@@ -81,7 +86,11 @@ impl Network {
 
     /// Starts a client, over the configured link.
     pub fn join<G: Game>(&self, config: Config) -> (Session<G>, Line) {
-        let link = config.link.clone();
+        let link = if config.link.up.is_perfect() && config.link.down.is_perfect() {
+            self.shared().link.clone()
+        } else {
+            config.link.clone()
+        };
         let parts = Parts::new(config.or_seed(self.seed));
         let (transport, id) = self.inner.connect(link, parts.client_limits());
         self.shared().connections.push(id);
