@@ -7,7 +7,7 @@ use std::{
 
 use tickwire::{
     glam::vec3,
-    physics::{Collider, RigidBody, StaticId},
+    physics::{Collider, MAX_MAGNITUDE, RigidBody, StaticId},
     prelude::*,
     testing::Sim,
 };
@@ -438,5 +438,87 @@ fn nonsense_leaves_a_body_as_it_is() {
         scene.edit(id, |it| it.position = bad);
         scene.edit(pusher, |it| it.position = bad);
         scene.assert_rests_at(id, vec3(5.0, 0.5, 0.0));
+    }
+}
+
+#[test]
+fn a_fast_body_stops_at_a_thin_piece_of_the_level() {
+    let corners = [vec3(0.0, -9.0, -9.0), vec3(0.0, -9.0, 9.0), Vec3::Y * 9.0];
+    let sheet = Collider::mesh(&corners, &[[0, 1, 2]]).unwrap();
+    for wall in [sheet, Collider::cuboid(vec3(0.05, 9.0, 9.0))] {
+        let mut scene = Scene::new();
+        scene.serve(|cx| cx.add_static(wall));
+        let sides = [-1.0, 1.0].map(|side| {
+            let shot = weightless().velocity(Vec3::X * side * -300.0);
+            let bullet = Crate::at(side * 12.5, 2.0 + side, 0.0).shaped(Collider::ball(0.05));
+            (side, scene.spawn(bullet.with(shot)))
+        });
+        scene.0.run(SECOND / 4);
+        assert!(
+            sides
+                .iter()
+                .all(|&(side, id)| scene.get(id).position.x * side > 0.0)
+        );
+    }
+}
+
+#[test]
+fn a_collider_that_appears_in_a_sleeping_body_moves_it() {
+    for is_static in [false, true] {
+        let mut scene = Scene::new();
+        let id = scene.spawn(Crate::at(0.4, 0.5, 0.0));
+        scene.settle();
+        if is_static {
+            scene.serve(|cx| cx.add_static(Pusher::default().slab()));
+        } else {
+            scene.spawn(Pusher::default());
+        }
+        scene.assert_rests_at(id, vec3(0.6, 0.5, 0.0));
+    }
+}
+
+#[test]
+fn the_largest_numbers_allowed_harm_no_other_body() {
+    let mut scene = Scene::new();
+    let bystander = scene.spawn(Crate::at(-50.0, 0.5, 50.0));
+    let most = Vec3::splat(MAX_MAGNITUDE);
+    let ids = [1e-30, 1e-3, 1.0, MAX_MAGNITUDE].map(|mass| {
+        scene.spawn(Crate::at(0.0, 0.5, 0.0).with(RigidBody::new().mass(mass).ccd(true)))
+    });
+    for _ in 0..30 {
+        for id in ids {
+            scene.serve(|cx| {
+                cx.apply_impulse_at(id, most, most.with_x(0.0));
+                cx.set_angular_velocity(ids[2], most);
+            });
+        }
+        scene.0.step();
+    }
+    for id in ids {
+        let body = scene.get(id);
+        assert!(body.position.is_finite() && body.rotation.is_finite());
+    }
+    assert_near(scene.get(bystander).position, vec3(-50.0, 0.5, 50.0));
+}
+
+#[test]
+#[allow(clippy::disallowed_methods)]
+fn zz_time() {
+    for n in [1, 3000] {
+        let mut scene = Scene::new();
+        scene.serve(|cx| {
+            for i in 0..n {
+                cx.spawn(Crate::at(
+                    (i % 60) as f32 * 1.5 - 45.0,
+                    0.5,
+                    (i / 60) as f32 * 1.5 - 45.0,
+                ));
+            }
+        });
+        scene.settle();
+        scene.0.run(SECOND);
+        let t = std::time::Instant::now();
+        scene.0.run(SECOND * 5);
+        println!("TIME {n} {:?}", t.elapsed() / 300);
     }
 }

@@ -236,6 +236,106 @@ fn it_climbs_steps_and_slopes_up_to_its_limits() {
 }
 
 #[test]
+fn stairs_are_climbed_at_any_pace_and_angle_by_any_shape() {
+    let shapes = [
+        Collider::cuboid(vec3(0.8, 1.8, 0.8)),
+        Collider::cylinder(0.4, 1.8),
+    ];
+    let shapes = shapes.map(|shape| shape.offset(Vec3::Y * 0.9));
+    for shape in shapes.into_iter().chain([figure()]) {
+        for walk in [vec2(0.12, 0.0), vec2(0.3, 0.2), vec2(1.4, -0.1)] {
+            let start = vec3(1.55, 0.01, STAIRS);
+            let steps = stroll(&Character::new(shape.clone()), start, walk);
+            let moved = steps.last().unwrap().position - start;
+            assert!(
+                steps.iter().all(|step| step.is_grounded),
+                "{walk}, {shape:?}"
+            );
+            assert!(
+                moved.x > walk.x * SPEED * 2.0 * 0.85,
+                "{moved} for {walk}, {shape:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_vast_floor_or_one_of_many_pieces_is_as_smooth_as_a_small_one() {
+    let corners = [
+        vec3(-500.0, 0.0, -500.0),
+        vec3(500.0, 0.0, -500.0),
+        vec3(0.0, 0.0, 500.0),
+    ];
+    let tile = |i: i32| vec3((i % 40 - 20) as f32, -0.5, (i / 40 - 20) as f32);
+    let vertices: Vec<_> = (0..1600).map(|i| tile(i).with_y(0.0)).collect();
+    let squares = (0..1560).filter(|i| i % 40 != 39);
+    let triangles: Vec<_> = squares
+        .flat_map(|i| [[i, i + 40, i + 1], [i + 1, i + 40, i + 41]])
+        .collect();
+    let slab = Collider::cuboid(vec3(1000.0, 1.0, 1000.0)).offset(Vec3::Y * -0.5);
+    let floors = [
+        vec![slab.rotation(Quat::from_rotation_y(0.7))],
+        vec![Collider::mesh(&corners, &[[0, 1, 2]]).unwrap()],
+        vec![Collider::mesh(&vertices, &triangles).unwrap()],
+        (0..1600)
+            .map(|i| Collider::cuboid(Vec3::ONE).offset(tile(i)))
+            .collect(),
+    ];
+    let character = Character::new(figure()).passes_through(["default", "walls", "curtain"]);
+    for (index, floor) in floors.into_iter().enumerate() {
+        let mut sim = Sim::new(Course {}, 0, Link::perfect());
+        for piece in floor {
+            sim.server
+                .with_server(|_, cx| cx.add_static(piece.layer("trial")));
+        }
+        let mut walker = Walker::default();
+        for tick in 0..600 {
+            let (walk, last) = (Vec2::from_angle(tick as f32 * 0.011), walker.position);
+            let step = walker.advance(
+                sim.server.world(),
+                &character,
+                &Controls { walk, jump: false },
+            );
+            let moved = (step.position - last) * 60.0 / SPEED;
+            assert!(
+                vec2(moved.x, moved.z).distance(walk) < 0.05,
+                "{moved} on floor {index}"
+            );
+            assert!(
+                step.is_grounded && step.position.y.abs() < 0.02,
+                "{step:?} on floor {index}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wanderer_never_ends_up_inside_the_level() {
+    let sim = Sim::new(Course {}, 0, Link::perfect());
+    let (world, character) = (sim.server.world(), Character::new(figure()));
+    for lane in [STAIRS, LEDGE, RAMP, CLIFF, MESH, CURTAIN] {
+        let mut walker = Walker {
+            position: vec3(0.0, 0.01, lane),
+            rise: 0.0,
+        };
+        for tick in 0..1500 {
+            let heading = (tick / 25) as f32 * 2.4 + lane;
+            let walk = (Vec2::from_angle(heading) + Vec2::X * 0.3) * 1.5;
+            let step = walker.advance(
+                world,
+                &character,
+                &Controls {
+                    walk,
+                    jump: tick % 170 == 169,
+                },
+            );
+            assert_eq!(world.overlap(&figure(), step.position), [], "{step:?}");
+            assert!(walker.rise > -15.0, "it hangs without standing: {step:?}");
+        }
+    }
+}
+
+#[test]
 fn it_stands_on_a_gentle_slope_and_slides_off_a_steep_one() {
     let character = Character::new(figure());
     let gentle = stroll(&character, vec3(4.0, 1.1, RAMP), Vec2::ZERO)
@@ -314,13 +414,6 @@ fn a_clean_link_gives_no_corrections_among_walls_steps_crates_and_other_players(
         })
     });
     sim.run(SECOND);
-    let corrections = |sim: &Sim<Course>| -> Vec<_> {
-        sim.clients
-            .iter()
-            .map(|client| client.stats().unwrap().corrections)
-            .collect()
-    };
-    let before = corrections(&sim);
 
     let (mut highest, mut farthest) = (0.0_f32, 0.0_f32);
     for leg in 0..12 {
@@ -345,5 +438,7 @@ fn a_clean_link_gives_no_corrections_among_walls_steps_crates_and_other_players(
         sim.server.get(crate_id.unwrap()).unwrap().position.x > 10.0,
         "the crate was pushed"
     );
-    assert_eq!(corrections(&sim), before);
+    for client in &sim.clients {
+        assert_eq!(client.stats().unwrap().corrections, 0);
+    }
 }

@@ -151,6 +151,7 @@ fn a_query_that_starts_inside_hits_at_no_distance() {
             -Vec3::X,
         );
         let probe = Collider::ball(0.5);
+        assert_eq!(cx.overlap(&probe, Vec3::X * 4e-22)[0].normal, Vec3::X);
         assert_eq!(
             cx.shape_cast(&probe, Vec3::X, Vec3::X, 9.0)
                 .unwrap()

@@ -64,8 +64,13 @@ fn non_negative(value: f32) -> f32 {
     }
 }
 
-/// The pose, unless it is out of range or its rotation is none.
+/// The direction of a vector. Scaling comes first, because the square of a tiny one is inexact.
+fn unit(vector: Vec3) -> Option<Vec3> {
+    (vector / vector.abs().max_element()).try_normalize()
+}
+
+/// The pose, unless it is out of range or its quaternion is too near zero to be a rotation.
 fn checked_pose((position, rotation): (Vec3, Quat)) -> Option<Pose> {
-    (is_in_range(position) && is_length(rotation.length()))
+    (is_in_range(position) && (f32::EPSILON..=MAX_MAGNITUDE).contains(&rotation.length()))
         .then(|| Pose::from_parts(position, rotation.normalize()))
 }

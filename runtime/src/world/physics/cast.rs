@@ -7,7 +7,9 @@ use rapier3d::{
     parry::query::{self, QueryDispatcher, RayCast, ShapeCastOptions},
 };
 
-use super::{Collider, approach::Approach, collider::Solid, hit::Touch, is_in_range, is_length};
+use super::{
+    Collider, approach::Approach, collider::Solid, hit::Touch, is_in_range, is_length, unit,
+};
 
 /// How far outside a collider's bounds the exact test starts.
 const RUN_UP: f32 = 0.1;
@@ -28,7 +30,7 @@ impl<'a> Sweep<'a> {
         }
         Some(Self {
             shape: None,
-            path: Ray::new(origin, direction.try_normalize()?),
+            path: Ray::new(origin, unit(direction)?),
             half_size: Vec3::ZERO,
             reach,
         })
@@ -86,7 +88,7 @@ impl<'a> Sweep<'a> {
         (distance.is_finite() && point.is_finite()).then(|| Touch {
             distance: skipped + distance,
             point,
-            normal: normal.normalize_or(-direction),
+            normal: unit(normal).unwrap_or(-direction),
         })
     }
 }
@@ -107,6 +109,6 @@ pub(super) fn overlap(shape: &Solid<'_>, solid: &Solid<'_>) -> Option<Touch> {
     point.is_finite().then(|| Touch {
         distance: centre.distance(point),
         point,
-        normal: outward.normalize_or(Vec3::Y),
+        normal: unit(outward).unwrap_or(Vec3::Y),
     })
 }

@@ -8,7 +8,7 @@ use std::{
 use glam::Vec3;
 use rapier3d::math::Pose;
 
-use super::{Collider, Hit, collider::Name, is_in_range, non_negative, stride::Stride};
+use super::{Collider, Hit, collider::Name, is_in_range, non_negative, stride::Stride, unit};
 use crate::world::World;
 
 /// The shape and the abilities of something that walks, for [`World::move_character`].
@@ -48,7 +48,7 @@ impl Character {
 
     /// Which way is up. It starts as Y. This does not turn the shape.
     pub fn up(mut self, up: Vec3) -> Self {
-        self.up = up.normalize_or(self.up);
+        self.up = unit(up).unwrap_or(self.up);
         self
     }
 

@@ -1,6 +1,6 @@
 //! The server's simulation: reads the entities that changed, steps, and writes back what moved.
 //!
-//! It is a resource that the first rigid body or setting creates, so a game with neither has none.
+//! It is a resource that the first rigid body or setting creates, and it first steps for a body.
 
 use std::{any::TypeId, collections::BTreeMap};
 
@@ -36,8 +36,12 @@ pub(crate) fn step(world: &mut World) {
         return;
     };
     if let Some(simulation) = resource.downcast_mut::<Simulation>() {
-        simulation.read_entities(world);
-        simulation.advance(world);
+        if simulation.has_stepped || !simulation.bodies.is_empty() {
+            simulation.read_entities(world);
+            simulation.advance(world);
+        } else {
+            simulation.stale.clear();
+        }
     }
     world.resources.insert(key, resource);
 }
