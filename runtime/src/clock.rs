@@ -14,6 +14,9 @@ pub(crate) use slewed::SlewedClock;
 /// work after a stall and keeps every peer's tick in step with real time.
 const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
+/// A clock or a sample that is further off than this has stepped, and is not merely noisy.
+const MAX_ERROR: Duration = Duration::from_millis(300);
+
 /// Keeps a time that is exactly on a tick from rounding to just before it.
 const ROUNDING: f64 = 1e-3;
 

@@ -23,7 +23,7 @@ const MAX_REPEATED: usize = 64;
 /// The bits of its tick that an input travels with.
 const TICK_BITS: u32 = 16;
 /// The view moves in this many steps a tick, so that the server can be told exactly where it was.
-pub(crate) const VIEW_STEPS: f64 = 64.0;
+pub(crate) const VIEW_STEPS: f64 = 256.0;
 
 /// The packed input of one tick.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +44,7 @@ impl Stamped {
 
 /// The Exp-Golomb order of an input's lag: whole for the first in a datagram, and then a difference.
 fn lag_order(is_first: bool) -> u32 {
-    if is_first { 10 } else { 1 }
+    if is_first { 12 } else { 3 }
 }
 
 fn input_rules(blueprint: &Blueprint) -> Rules {

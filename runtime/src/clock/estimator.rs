@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::Rate;
+use super::{MAX_ERROR, Rate};
 
 /// How long a sample counts.
 const WINDOW: Duration = Duration::from_millis(2500);
@@ -12,6 +12,8 @@ const MAX_SAMPLES: usize = 256;
 const OUTLIER_ONE_IN: usize = 64;
 /// The most that jitter adds to the median. An outage is not worth waiting out.
 const MAX_SPREAD: Duration = Duration::from_millis(150);
+/// Once every sample for this long has been far from the median, the earlier ones no longer count.
+const STEP_PROOF: Duration = Duration::from_millis(250);
 
 /// Offsets, in ticks.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +26,9 @@ pub(crate) struct Estimate {
 #[derive(Debug)]
 pub(crate) struct Estimator {
     max_spread: f64,
+    max_error: f64,
+    /// Since when every sample has been far from the median.
+    astray_since: Option<Duration>,
     /// 1 to find the highest, and -1 the lowest.
     sign: f64,
     /// When each sample came, and its offset times `sign`.
@@ -36,6 +41,8 @@ impl Estimator {
     pub(crate) fn of_highest(rate: Rate) -> Self {
         Self {
             max_spread: rate.ticks(MAX_SPREAD),
+            max_error: rate.ticks(MAX_ERROR),
+            astray_since: None,
             sign: 1.0,
             samples: VecDeque::new(),
             sorted: Vec::new(),
@@ -51,11 +58,15 @@ impl Estimator {
     }
 
     pub(crate) fn observe(&mut self, now: Duration, offset: f64) {
+        let error = self.estimate().map_or(0.0, |it| offset - it.median);
+        self.astray_since =
+            (error.abs() > self.max_error).then(|| self.astray_since.unwrap_or(now));
+        let stepped_at = self
+            .astray_since
+            .take_if(|since| *since + STEP_PROOF <= now);
+        let oldest = stepped_at.unwrap_or(now.saturating_sub(WINDOW));
         while self.samples.len() >= MAX_SAMPLES
-            || self
-                .samples
-                .front()
-                .is_some_and(|&(at, _)| at + WINDOW < now)
+            || self.samples.front().is_some_and(|&(at, _)| at < oldest)
         {
             self.samples.pop_front();
         }

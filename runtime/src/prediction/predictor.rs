@@ -35,6 +35,8 @@ struct Tracked {
     checked: Option<Tick>,
     /// The values that its change hooks last saw.
     announced: RowPacker,
+    /// The values that it was last drawn with, before they were restored.
+    drawn: RowPacker,
 }
 
 /// Each update: [`restore`](Self::restore) before anything that has arrived is shown; then
@@ -61,9 +63,11 @@ impl Predictor {
 
     /// Puts the predicted values back in place of those that were drawn.
     pub(crate) fn restore(&mut self, world: &mut World) -> Result<(), Malformed> {
-        self.entities
-            .values()
-            .try_for_each(|entity| entity.write(world, entity.newest()))
+        self.entities.values_mut().try_for_each(|entity| {
+            entity.drawn.clear();
+            world.pack(entity.id.kind, entity.slot, true, &mut entity.drawn);
+            entity.write(world, entity.newest())
+        })
     }
 
     /// Checks each prediction against the server's word, and replays up to the world's tick if one
@@ -75,6 +79,14 @@ impl Predictor {
         now: Duration,
         word_of: impl Fn(&World, AnyId) -> Option<Word<'a>>,
     ) -> Result<u64, Malformed> {
+        let mut handovers = std::mem::take(&mut world.stepping.handovers);
+        for (id, was) in &mut handovers {
+            if let Some(entity) = self.tracked(world, *id) {
+                was.clone_from(&entity.drawn);
+            }
+        }
+        world.stepping.handovers = handovers;
+
         let is_own = |world: &World, id| world.is_owner(world.owner_of(id));
         self.entities.retain(|_, entity| {
             world.find(entity.id) == Some(entity.slot) && is_own(world, entity.id)
@@ -122,6 +134,7 @@ impl Predictor {
             history: VecDeque::new(),
             checked: None,
             announced: world.packed_exactly(id.kind, slot),
+            drawn: world.packed_exactly(id.kind, slot),
         };
         entity.save(world, tick);
         self.entities.insert(id, entity);
@@ -282,13 +295,15 @@ impl Predictor {
         self.smoother.draw(world, now)
     }
 
+    fn tracked(&self, world: &World, id: AnyId) -> Option<&Tracked> {
+        let index = world.find(id)?;
+        let slot = &world.table(id.kind).slots[index];
+        self.entities.get(&slot.alias.unwrap_or(slot.id))
+    }
+
     /// An entity made from its newest prediction.
     pub(crate) fn predicted<T: Entity>(&self, world: &World, id: AnyId) -> Option<T> {
-        let slot = world.find(id)?;
-        let entity = self
-            .entities
-            .values()
-            .find(|entity| (entity.id.kind, entity.slot) == (id.kind, slot))?;
+        let entity = self.tracked(world, id)?;
         let (fields, reading) = (
             &entity.newest().fields,
             world.blueprint.kind(id.kind).view(true).reading,

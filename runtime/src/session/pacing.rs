@@ -14,6 +14,11 @@ use crate::{
 const INPUT_MARGIN: f64 = 1.0;
 /// The sends by which the view trails the latest recent arrival, so that it rides out one loss.
 const VIEW_MARGIN: f64 = 2.0;
+/// How long the clocks run on, past the sends that are due, without word from the server. It bounds
+/// how long they must then stand still, if it was the local clock that jumped.
+const MAX_SILENCE: Duration = Duration::from_millis(500);
+/// The most that inputs are expected to wait for a frame. A longer frame is a stall.
+const MAX_FRAME: Duration = Duration::from_millis(150);
 
 pub(super) struct Pacing {
     rate: Rate,
@@ -25,6 +30,8 @@ pub(super) struct Pacing {
     leads: Estimator,
     tick_clock: SlewedClock,
     view_clock: SlewedClock,
+    /// When the latest frame began, and how long the one before it took.
+    frame: (Duration, Duration),
     /// In ticks, if the game has fixed it.
     fixed_delay: Option<f64>,
     /// The entity types that have a delay of their own, in ticks, each with its clock.
@@ -52,6 +59,7 @@ impl Pacing {
             leads: Estimator::of_highest(rate),
             tick_clock: SlewedClock::new(rate),
             view_clock: SlewedClock::new(rate),
+            frame: Default::default(),
             fixed_delay: config.interpolation_delay.map(|delay| rate.ticks(delay)),
             own_delays: own_delays
                 .map(|(&kind, &delay)| (kind, rate.ticks(delay), SlewedClock::new(rate)))
@@ -66,7 +74,7 @@ impl Pacing {
     /// The world will be shown as it was on this tick, so the view starts there.
     pub(super) fn start(&mut self, tick: Tick, now: Duration) {
         self.handle_arrival(tick, now);
-        self.view = tick.position();
+        (self.view, self.frame.0) = (tick.position(), now);
     }
 
     pub(super) fn handle_arrival(&mut self, tick: Tick, at: Duration) {
@@ -93,15 +101,17 @@ impl Pacing {
             .fixed_delay
             .map_or(adaptive, |delay| arrivals.median - delay);
         let in_steps = |position: f64| (position * VIEW_STEPS).round() / VIEW_STEPS;
-        self.view = self
-            .view
-            .max(in_steps(self.view_clock.advance(now, offset)));
+        let ceiling = self.ceiling(Duration::ZERO) + self.max_extrapolation;
+        let mut exact = self.view_clock.advance(now, offset, ceiling);
+        if in_steps(exact) < self.view {
+            exact = self.view;
+        }
+        self.view = in_steps(exact);
         self.lags.clear();
         for (kind, delay, clock) in &mut self.own_delays {
-            self.lags.push((
-                *kind,
-                self.view - in_steps(clock.advance(now, arrivals.median - *delay)),
-            ));
+            // The server rewinds by the newest lag, so it must not flicker with the view's rounding.
+            let own = clock.advance(now, arrivals.median - *delay, ceiling);
+            self.lags.push((*kind, in_steps(exact - own)));
         }
         self.rate
             .time(self.rate.ticks(now) + arrivals.median - self.view)
@@ -118,9 +128,26 @@ impl Pacing {
 
     /// The position of the client's own tick, once the server has said how far ahead to be, and
     /// how early a typical input then arrives.
-    pub(super) fn advance_ticks(&mut self, now: Duration) -> Option<(f64, Duration)> {
+    ///
+    /// Until the server `has_inputs`, its leads are of bare reports, which never wait for a frame.
+    pub(super) fn advance_ticks(
+        &mut self,
+        now: Duration,
+        round_trip: Duration,
+        has_inputs: bool,
+    ) -> Option<(f64, Duration)> {
+        if now > self.frame.0 {
+            self.frame = (now, (now - self.frame.0).min(MAX_FRAME));
+        }
         let leads = self.leads.estimate()?;
-        let position = self.tick_clock.advance(now, leads.extreme + INPUT_MARGIN);
+        let wait = if has_inputs {
+            Duration::ZERO
+        } else {
+            self.frame.1
+        };
+        let offset = leads.extreme + self.rate.ticks(wait) + INPUT_MARGIN;
+        let ceiling = self.ceiling(round_trip) + INPUT_MARGIN;
+        let position = self.tick_clock.advance(now, offset, ceiling);
         Some((
             position,
             self.rate
@@ -130,6 +157,12 @@ impl Pacing {
 
     /// Where the server's clock is now, if the link takes as long each way.
     pub(super) fn server_position(&mut self, now: Duration, round_trip: Duration) -> Option<f64> {
-        Some(self.rate.ticks(now + round_trip / 2) + self.arrivals.estimate()?.median)
+        let position = self.rate.ticks(now + round_trip / 2) + self.arrivals.estimate()?.median;
+        Some(position.min(self.ceiling(round_trip / 2)))
+    }
+
+    /// The furthest that a clock may go, if its place is `lead` ahead of the state that arrives.
+    fn ceiling(&self, lead: Duration) -> f64 {
+        self.newest.position() + self.send_interval + self.rate.ticks(lead + MAX_SILENCE)
     }
 }

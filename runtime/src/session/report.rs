@@ -12,7 +12,7 @@ use crate::{
 
 /// The most entity types with a delay of their own that the server is told of.
 pub(super) const MAX_LAGS: usize = 8;
-const LAG_ORDER: u32 = 9;
+const LAG_ORDER: u32 = 11;
 
 fn write_lag(ticks: f64, out: &mut BitWriter) {
     out.golomb(zigzag((ticks * VIEW_STEPS) as i32).into(), LAG_ORDER);

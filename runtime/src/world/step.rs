@@ -275,7 +275,8 @@ impl World {
     /// Notes how an entity looks, just before this client gains or loses it.
     pub(crate) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
         let kind = self.blueprint.kind(id.kind);
-        if kind.is_predicted && !kind.observer_view.interpolated.is_empty() {
+        let is_noted = self.stepping.handovers.iter().any(|noted| noted.0 == id);
+        if kind.is_predicted && !kind.observer_view.interpolated.is_empty() && !is_noted {
             let drawn = self.packed_exactly(id.kind, slot);
             self.stepping.handovers.push((id, drawn));
         }

@@ -21,9 +21,10 @@ impl Client {
         self.replica
             .draw(&mut self.world, self.pacing.view_time())?;
 
+        let has_inputs = self.world.consumed_input.is_some();
         let clock = self
             .pacing
-            .advance_ticks(self.now)
+            .advance_ticks(self.now, self.stats.round_trip, has_inputs)
             .filter(|_| self.status == Status::Joined);
         let (position, lead) = clock.unwrap_or_default();
         self.stats.input_lead = lead;
@@ -31,7 +32,7 @@ impl Client {
         if !due.is_empty() {
             if !std::mem::replace(&mut self.has_ticked, true) {
                 // The ticks since the welcome are not worth running: their inputs would be late.
-                due.start = due.end - 1;
+                due.start = due.end;
             }
             self.world.tick = Tick(due.start - 1);
         }
