@@ -1,0 +1,92 @@
+//! The rules of the game, which are all of its networking.
+
+mod controls;
+pub mod level;
+mod player;
+mod props;
+mod rifle;
+mod rocket;
+
+use std::time::Duration;
+
+use tickwire::prelude::*;
+
+pub use self::{
+    controls::Controls,
+    player::Player,
+    props::{Crate, Door, Drone},
+    rifle::{Rifle, Shot},
+    rocket::Rocket,
+};
+
+const DRONES: u16 = 50;
+
+/// The settings that the server and its clients start from.
+pub fn config() -> Config {
+    Config::default()
+        .max_clients(0)
+        .max_rewind(Duration::from_millis(400))
+}
+
+/// The match.
+#[net_game]
+pub struct Arena {
+    /// Without contact, nothing pushes, hurts or blocks a player but the static level.
+    #[replicated]
+    pub has_contact: bool,
+    /// Once this is set, drones and bots come to rest.
+    #[replicated]
+    pub is_over: bool,
+}
+
+#[net_game]
+impl Arena {
+    /// A match that has just begun.
+    pub fn new(has_contact: bool) -> Self {
+        Self {
+            has_contact,
+            is_over: false,
+        }
+    }
+
+    /// The level is never sent: the server and each client build their own.
+    #[on(spawn)]
+    fn build_level(&mut self, cx: &mut Cx<Self>) {
+        for block in level::BLOCKS {
+            cx.add_static(block.collider());
+        }
+    }
+
+    #[on(spawn)]
+    fn furnish(&mut self, cx: &mut ServerCx<Self>) {
+        // Players push crates by impulses, and so cannot crush one into a wall.
+        cx.set_layers_collide(level::PLAYERS, level::PROPS, false);
+        cx.spawn(Door::closed());
+        for position in level::CRATES {
+            cx.spawn(Crate::at(position));
+        }
+        for number in 0..DRONES {
+            cx.spawn(Drone::new(number));
+        }
+    }
+
+    #[on(peer_joined)]
+    fn welcome(&mut self, cx: &mut ServerCx<Self>, peer: PeerId) {
+        cx.spawn_for(peer, Player::at(level::spawn_point(peer.get())));
+    }
+}
+
+/// Something for a client's main loop to show. Take these with `Session::drain`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// A rifle was fired from the first point, and hit the second.
+    Tracer(Vec3, Vec3),
+    /// A rocket burst here.
+    Blast(Vec3),
+    /// This client's player was hurt.
+    Hurt,
+    /// A player said this.
+    Chat(PeerId, String),
+    /// The first player killed the second.
+    Kill(PeerId, PeerId),
+}

@@ -1,0 +1,114 @@
+//! The command line.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::Parser;
+use tickwire::{Link, TraceError};
+
+const DEFAULT_BOTS: u16 = 8;
+const DEFAULT_HEADLESS_TIME: Duration = Duration::from_secs(10);
+const MAX_RTT: f64 = 5000.0;
+
+/// A small shooter against bots, over real QUIC and a simulated link.
+#[derive(Clone, Debug, Parser)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    /// Open no window
+    #[arg(long)]
+    pub headless: bool,
+    /// Play, and let others join
+    #[arg(long, group = "role")]
+    pub host: bool,
+    /// Run a dedicated server, with no window
+    #[arg(long, group = "role")]
+    pub server: bool,
+    /// Join the server at HOST:PORT
+    #[arg(long, group = "role", value_name = "ADDRESS")]
+    pub join: Option<String>,
+    /// Where to listen [default: [::]:7777 with --host or --server, else 127.0.0.1:0]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "join")]
+    listen: Option<String>,
+    /// How many bots to run [default: 8; 0 with --server; with --join, 1 if headless, else 0]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1000))]
+    bots: Option<u16>,
+    /// How long to play [default: until stopped; 10 if headless without --host or --server]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    seconds: Option<Duration>,
+    /// The simulated round trip, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = up_to(MAX_RTT))]
+    pub rtt: f64,
+    /// The share of packets lost, each way
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.0, value_parser = up_to(100.0))]
+    pub loss: f64,
+    /// Limit the link's capacity by the traces PREFIX.down and PREFIX.up
+    #[arg(long, value_name = "PREFIX")]
+    link_trace: Option<PathBuf>,
+    /// Let nothing push, hurt or block a player but the static level
+    #[arg(long, conflicts_with = "join")]
+    pub no_contact: bool,
+    /// End the report with a line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Options {
+    pub fn has_window(&self) -> bool {
+        !self.headless && !self.server
+    }
+
+    /// Whether the server is meant for other processes to join.
+    pub fn is_public(&self) -> bool {
+        self.host || self.server
+    }
+
+    pub fn listen(&self) -> &str {
+        let default = if self.is_public() {
+            "[::]:7777"
+        } else {
+            "127.0.0.1:0"
+        };
+        self.listen.as_deref().unwrap_or(default)
+    }
+
+    pub fn bots(&self) -> u16 {
+        self.bots.unwrap_or(match self.join {
+            Some(_) => u16::from(self.headless),
+            None if self.server => 0,
+            None => DEFAULT_BOTS,
+        })
+    }
+
+    /// How long to play. `None` is until stopped.
+    pub fn play_time(&self) -> Option<Duration> {
+        let ends_by_itself = !self.has_window() && !self.is_public();
+        (self.seconds).or(ends_by_itself.then_some(DEFAULT_HEADLESS_TIME))
+    }
+
+    pub fn link(&self) -> Result<Link, TraceError> {
+        let link = impair(Link::perfect(), self.rtt, self.loss);
+        match &self.link_trace {
+            Some(prefix) => link.with_trace_files(prefix),
+            None => Ok(link),
+        }
+    }
+}
+
+/// Sets a link's round trip in milliseconds, and its loss in percent.
+pub fn impair(link: Link, rtt: f64, loss: f64) -> Link {
+    link.round_trip(Duration::from_secs_f64(rtt / 1000.0))
+        .loss(loss / 100.0)
+}
+
+fn up_to(max: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|n| (0.0..=max).contains(n));
+        number.ok_or_else(|| format!("expected a number from 0 to {max}"))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok();
+    time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .filter(|time| !time.is_zero())
+        .ok_or("expected a number of seconds above 0")
+}

@@ -1,0 +1,60 @@
+//! What is printed when a match ends.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+/// The figures of one match, as the README defines them. `None` is one that this process cannot know.
+pub struct Report {
+    pub seconds: f64,
+    pub clients: usize,
+    pub converged: Option<usize>,
+    pub bytes_per_client_per_second: Option<f64>,
+    pub state_transit_ms_p99: Option<f64>,
+    pub corrections: Option<u64>,
+    pub shots_seen_to_hit: Option<u64>,
+    pub shots_confirmed: Option<u64>,
+    pub late_inputs_percent: Option<f64>,
+}
+
+impl Report {
+    pub fn to_json(&self) -> Value {
+        json!({
+            "clients": self.clients,
+            "converged": self.converged,
+            "bytes_per_client_per_second": self.bytes_per_client_per_second.map(f64::round),
+            "state_transit_ms_p99": self.state_transit_ms_p99,
+            "corrections": self.corrections,
+            "shots_seen_to_hit": self.shots_seen_to_hit,
+            "shots_confirmed": self.shots_confirmed,
+            "late_inputs_percent": self.late_inputs_percent,
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Played for {:.1} s", self.seconds)?;
+        row(f, "clients", Some(self.clients), 0)?;
+        row(f, "converged", self.converged, 0)?;
+        let bytes = self.bytes_per_client_per_second;
+        row(f, "bytes a second to each", bytes, 0)?;
+        row(f, "state transit, p99 ms", self.state_transit_ms_p99, 1)?;
+        row(f, "corrections", self.corrections, 0)?;
+        row(f, "shots seen to hit", self.shots_seen_to_hit, 0)?;
+        row(f, "shots confirmed", self.shots_confirmed, 0)?;
+        row(f, "late inputs, %", self.late_inputs_percent, 2)
+    }
+}
+
+fn row(
+    f: &mut fmt::Formatter<'_>,
+    name: &str,
+    value: Option<impl fmt::Display>,
+    decimals: usize,
+) -> fmt::Result {
+    match value {
+        Some(value) => writeln!(f, "  {name:<24}{value:>8.decimals$}"),
+        None => writeln!(f, "  {name:<24}{:>8}", "unknown"),
+    }
+}
