@@ -81,8 +81,8 @@ impl Predictor {
     ) -> Result<u64, Malformed> {
         let mut handovers = std::mem::take(&mut world.stepping.handovers);
         for (id, was) in &mut handovers {
-            if let Some(entity) = self.tracked(world, *id) {
-                was.clone_from(&entity.drawn);
+            if let Some(entity) = key(world, *id).and_then(|key| self.entities.get_mut(&key)) {
+                std::mem::swap(was, &mut entity.drawn);
             }
         }
         world.stepping.handovers = handovers;
@@ -295,15 +295,9 @@ impl Predictor {
         self.smoother.draw(world, now)
     }
 
-    fn tracked(&self, world: &World, id: AnyId) -> Option<&Tracked> {
-        let index = world.find(id)?;
-        let slot = &world.table(id.kind).slots[index];
-        self.entities.get(&slot.alias.unwrap_or(slot.id))
-    }
-
     /// An entity made from its newest prediction.
     pub(crate) fn predicted<T: Entity>(&self, world: &World, id: AnyId) -> Option<T> {
-        let entity = self.tracked(world, id)?;
+        let entity = self.entities.get(&key(world, id)?)?;
         let (fields, reading) = (
             &entity.newest().fields,
             world.blueprint.kind(id.kind).view(true).reading,
@@ -314,6 +308,13 @@ impl Predictor {
         ))
         .ok()
     }
+}
+
+/// The id that an entity had when this client first saw it.
+fn key(world: &World, id: AnyId) -> Option<AnyId> {
+    let index = world.find(id)?;
+    let slot = &world.table(id.kind).slots[index];
+    Some(slot.alias.unwrap_or(slot.id))
 }
 
 enum Verdict {
