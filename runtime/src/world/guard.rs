@@ -16,7 +16,7 @@ pub(super) fn guarded<T: Entity, R>(
     let before = pack(entity, cx);
     let result = handler(entity, cx);
     let after = pack(entity, cx);
-    if before.words() != after.words() {
+    if before.words() != after.words() || !after.is_clean() {
         restore(entity, cx, &before, &after);
     }
     cx.world.spare_packers.extend([before, after]);
@@ -36,7 +36,10 @@ fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
     let forbidden = |field: usize| {
         let old = before.words_of(field);
         let is_allowed = is_predicting && layout.fields[field].is_predicted;
-        (!is_allowed && old != after.words_of(field)).then_some(old)
+        // A value past the end of its codec's range has the words of that end, and a flag.
+        let is_same =
+            old == after.words_of(field) && before.flags_of(field) == after.flags_of(field);
+        (!is_allowed && !is_same).then_some(old)
     };
     let mut written = (0..before.field_count())
         .filter(|&field| forbidden(field).is_some())
