@@ -500,25 +500,3 @@ fn the_largest_numbers_allowed_harm_no_other_body() {
     }
     assert_near(scene.get(bystander).position, vec3(-50.0, 0.5, 50.0));
 }
-
-#[test]
-#[allow(clippy::disallowed_methods)]
-fn zz_time() {
-    for n in [1, 3000] {
-        let mut scene = Scene::new();
-        scene.serve(|cx| {
-            for i in 0..n {
-                cx.spawn(Crate::at(
-                    (i % 60) as f32 * 1.5 - 45.0,
-                    0.5,
-                    (i / 60) as f32 * 1.5 - 45.0,
-                ));
-            }
-        });
-        scene.settle();
-        scene.0.run(SECOND);
-        let t = std::time::Instant::now();
-        scene.0.run(SECOND * 5);
-        println!("TIME {n} {:?}", t.elapsed() / 300);
-    }
-}
