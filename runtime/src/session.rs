@@ -6,6 +6,7 @@ mod client;
 mod config;
 mod gauge;
 mod handshake;
+mod matches;
 mod pacing;
 mod packet;
 mod remote;

@@ -125,6 +125,8 @@ pub struct World {
     pub(crate) archive: Option<Arc<dyn Archive>>,
     /// In ticks.
     pub(crate) max_rewind: f64,
+    /// The matches that this side referees or takes part in, which only the session understands.
+    pub(crate) matches: Option<Erased>,
 }
 
 impl World {
@@ -167,6 +169,7 @@ impl World {
             stamp: None,
             archive: None,
             max_rewind: 0.0,
+            matches: None,
         }
     }
 

@@ -9,6 +9,7 @@
 //! ```
 
 mod codecs;
+mod matches;
 mod mistake;
 mod reader;
 mod sections;
@@ -17,6 +18,7 @@ mod text;
 use toml::de::DeTable;
 
 pub use self::codecs::{Codec, NamedCodec, Precision, Scale};
+pub use self::matches::ListedMatch;
 pub use self::mistake::{Mistake, Position};
 use self::reader::Reader;
 use crate::{Channel, Limits};
@@ -38,6 +40,8 @@ pub struct Schema {
     pub codecs: Vec<NamedCodec>,
     /// The channels beyond the built-in ones, sorted by name.
     pub channels: Vec<Channel>,
+    /// The types of match, sorted by name.
+    pub matches: Vec<ListedMatch>,
     /// The bounds on one value.
     pub limits: Limits,
 }
@@ -69,6 +73,7 @@ impl Default for Schema {
             entities: Vec::new(),
             codecs: Vec::new(),
             channels: Vec::new(),
+            matches: Vec::new(),
             limits: Limits::default(),
         }
     }

@@ -8,7 +8,7 @@ mod shape;
 pub mod spelling;
 
 pub use protocol::{
-    Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Field, Limits, Protocol, Rpc,
-    Target, diff, hash, rpc_id,
+    Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Field, Limits, MatchType, Protocol,
+    Rpc, Target, diff, hash, rpc_id,
 };
 pub use shape::{Definition, Field as TypeField, Grid, Shape, Types, Variant};

@@ -30,6 +30,8 @@ pub struct Protocol {
     pub entities: Vec<EntityType>,
     /// The channels that RPCs travel on.
     pub channels: Vec<Channel>,
+    /// The types of rollback or lockstep match, sorted by name.
+    pub matches: Vec<MatchType>,
     /// The bounds on one value.
     pub limits: Limits,
     /// The structs and enums that the shapes name.
@@ -47,6 +49,19 @@ pub struct EntityType {
     pub rpcs: Vec<Rpc>,
     /// Whether it has a `#[predicted]` method.
     pub has_step: bool,
+}
+
+/// A `#[rollback]` type that the schema file lists under `[matches]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MatchType {
+    /// The type's name, without its module.
+    pub name: String,
+    /// What a player sends each frame.
+    pub input: Shape,
+    /// What a player may send besides.
+    pub order: Shape,
+    /// Each field and variant that its state reaches, with its position and type.
+    pub state: Vec<(String, String)>,
 }
 
 /// A `#[replicated]` or `#[predicted]` field.

@@ -215,3 +215,30 @@ fn a_file_cut_anywhere_is_read_without_a_panic() {
         }
     }
 }
+
+#[test]
+fn matches_are_read_in_order_of_name() {
+    let text =
+        "[matches.\"war::Siege\"]\norder = \"war::Command\"\n[matches.Duel]\ninput = \"Pad\"";
+    let [duel, siege] = &valid(file(text)).matches[..] else {
+        panic!("there are two matches");
+    };
+    assert_eq!((&*duel.state.path, duel.state.position.line), ("Duel", 5));
+    assert_eq!(
+        (duel.input.as_ref().unwrap().name(), &duel.order),
+        ("Pad", &None)
+    );
+    assert_eq!(siege.state.path, "war::Siege");
+    assert_eq!(siege.order.as_ref().unwrap().path, "war::Command");
+}
+
+#[test]
+fn mistakes_in_a_match_are_reported() {
+    assert_one_mistake(file("[matches.Duel]\ninputs = \"Pad\""), 4, "`input`");
+    assert_one_mistake(file("[matches.\"a duel\"]"), 3, "not the path of a type");
+    assert_one_mistake(
+        file("[matches.Duel]\n[matches.\"a::Duel\"]"),
+        4,
+        "share a name",
+    );
+}

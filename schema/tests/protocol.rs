@@ -37,6 +37,7 @@ fn arena() -> Protocol {
         }],
     };
     Protocol {
+        matches: Vec::new(),
         name: "arena".into(),
         tick_rate: 60,
         send_rate: 30,

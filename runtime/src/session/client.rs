@@ -11,6 +11,7 @@ use super::{
     calls::CallBatches,
     gauge::Gauge,
     handshake::Terms,
+    matches,
     pacing::Pacing,
     packet::{MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
     report::{self, InputCalls},
@@ -165,6 +166,9 @@ impl Client {
             return Ok(());
         };
         self.send_calls(connection);
+        matches::play(&mut self.world, self.now, |packet| {
+            packet.send(&mut *self.transport, connection, &mut self.stats);
+        });
         // Acknowledgements wait for the next input, if inputs are flowing.
         let is_due = input_lag.is_some()
             || (!self.inputs.is_active() && self.receipts.has_news())

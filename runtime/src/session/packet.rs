@@ -40,6 +40,8 @@ pub(crate) enum Tag {
     Pulse,
     /// A client's acknowledgements and inputs.
     Report,
+    /// Anything about a rollback or lockstep match.
+    Match = 32,
 }
 
 impl Tag {
@@ -50,7 +52,9 @@ impl Tag {
     pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
         use Tag::*;
         let byte = input.bits(8)?;
-        let tags = [Hello, Welcome, Detail, Events, Calls, State, Pulse, Report];
+        let tags = [
+            Hello, Welcome, Detail, Events, Calls, State, Pulse, Report, Match,
+        ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
         tag.ok_or(Malformed("a packet is of no known kind"))
     }
@@ -260,7 +264,7 @@ impl Batch {
 pub(crate) fn server_limits(blueprint: &Blueprint) -> TransportLimits {
     TransportLimits {
         message_bytes: BATCH_BYTES + blueprint.protocol.limits.rpc_bytes,
-        streams: blueprint.protocol.channels.len() as u8,
+        streams: super::matches::stream(blueprint) + 1,
     }
 }
 

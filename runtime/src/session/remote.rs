@@ -8,6 +8,7 @@ use super::{
     calls::{CallBatches, Place},
     gauge::Gauge,
     handshake::Welcome,
+    matches,
     packet::{
         Batch, EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL,
         SUBTICKS, Tag, subticks, write_tick,
@@ -113,6 +114,9 @@ impl Remote {
         match (Tag::read(input)?, stream) {
             (Tag::Report, None) => self.read_report(world, publisher, now, age, input)?,
             (Tag::Calls, _) => self.read_calls(world, stream, now, input)?,
+            (Tag::Match, _) => {
+                return Ok(matches::handle_up(world, self.peer, stream, bytes, now)?);
+            }
             _ => return Err(OUT_OF_PLACE.into()),
         }
         Ok(input.finish()?)

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{
     Config,
     handshake::{Terms, client_reason},
+    matches,
     packet::MAIN_STREAM,
     remote::{Address, Remote},
 };
@@ -90,6 +91,12 @@ impl Server {
         for tick in rate.due(self.world.tick, self.world.server_position) {
             self.run_tick(Tick(tick));
         }
+        matches::referee(&mut self.world, now, |peer, packet| {
+            if let Some(Remote { address, stats, .. }) = self.remotes.get_mut(&peer) {
+                let transport = &mut *self.transports[address.transport];
+                packet.send(transport, address.connection, stats);
+            }
+        });
         self.drop_the_unresponsive();
         self.transports
             .iter_mut()

@@ -195,6 +195,8 @@ pub enum PacketKind {
     Pulse,
     /// A client's inputs, and its acknowledgements of state.
     Report,
+    /// The inputs of a rollback or lockstep match.
+    Match,
     /// The end of the connection, with its reason.
     Farewell,
     /// The transport's own opening and acknowledgements.
@@ -209,6 +211,7 @@ impl Packet {
             Ok(Tag::State) => PacketKind::State,
             Ok(Tag::Pulse) => PacketKind::Pulse,
             Ok(Tag::Report) => PacketKind::Report,
+            Ok(Tag::Match) => PacketKind::Match,
             _ => PacketKind::Unreliable,
         };
         Self {

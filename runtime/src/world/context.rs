@@ -12,7 +12,7 @@ use super::{AccessError, AnyId, Entity, Game, Id, PeerId, Role, World};
 ///
 /// It dereferences to the [`World`], for everything that only reads.
 pub struct Cx<'w, T> {
-    pub(super) world: &'w mut World,
+    pub(crate) world: &'w mut World,
     id: Id<T>,
     /// Where the running entity is, to tell it from another of its type.
     address: usize,

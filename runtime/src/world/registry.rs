@@ -22,7 +22,8 @@ const INDEX_ORDER: u32 = 4;
 
 /// Collects a game's settings, channels and entity types, in that order.
 pub struct Registry {
-    protocol: Protocol,
+    pub(crate) protocol: Protocol,
+    pub(crate) matches: Vec<super::Erased>,
     kinds: Vec<Kind>,
     neutral_input: Vec<u32>,
     neutral: Input,
@@ -58,6 +59,7 @@ impl Registry {
             input: G::Input::shape(&mut types),
             entities: Vec::new(),
             channels: Vec::new(),
+            matches: Vec::new(),
             limits,
             types,
         };
@@ -67,6 +69,7 @@ impl Registry {
         let quantised = G::Input::unpack(&mut Unpacker::new(neutral.words(), input_rules));
         let mut registry = Self {
             protocol,
+            matches: Vec::new(),
             kinds: Vec::new(),
             neutral_input: neutral.words().to_vec(),
             neutral: Arc::new(quantised.unwrap_or_default()),
@@ -180,6 +183,7 @@ impl Registry {
             unpack_input: self.unpack_input,
             protocol,
             kinds: self.kinds,
+            matches: self.matches,
         }
     }
 }
@@ -201,6 +205,8 @@ pub(crate) struct Blueprint {
     /// Whether any RPC is `with_input`.
     pub(crate) has_input_calls: bool,
     pub(crate) kinds: Vec<Kind>,
+    /// The types of match, in the order of the protocol's.
+    pub(crate) matches: Vec<super::Erased>,
 }
 
 impl Blueprint {

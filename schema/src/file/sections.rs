@@ -3,7 +3,7 @@
 use toml::de::DeTable;
 
 use super::reader::{Entry, Reader, Table, is_identifier};
-use super::{Schema, TypePath, codecs};
+use super::{Schema, TypePath, codecs, matches};
 use crate::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, spelling};
 
 pub(super) const DEFAULT_TICK_RATE: u32 = 60;
@@ -15,7 +15,7 @@ const MAX_CHANNELS: usize = 32;
 const MAX_VALUE_BYTES: u32 = 4 * 1024 * 1024;
 const MAX_DEPTH: u32 = 64;
 
-const SECTIONS: &[&str] = &["protocol", "codecs", "channels", "limits"];
+const SECTIONS: &[&str] = &["protocol", "codecs", "channels", "matches", "limits"];
 const PROTOCOL_KEYS: &[&str] = &["name", "tick_rate", "send_rate", "input", "entities"];
 const LIMIT_KEYS: &[&str] = &["field_bytes", "rpc_bytes", "depth"];
 
@@ -40,6 +40,7 @@ pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
             "protocol" => protocol(reader, entry, &mut schema),
             "codecs" => schema.codecs = codecs::read(reader, entry),
             "channels" => schema.channels = channels(reader, entry),
+            "matches" => schema.matches = matches::read(reader, entry),
             "limits" => limits(reader, entry, &mut schema.limits),
             _ => {}
         }
@@ -105,8 +106,17 @@ fn rates(reader: &mut Reader<'_>, table: &Table<'_>) -> Option<(u32, u32)> {
     None
 }
 
-fn type_path(reader: &mut Reader<'_>, entry: &Entry<'_>) -> Option<TypePath> {
+pub(super) fn type_path(reader: &mut Reader<'_>, entry: &Entry<'_>) -> Option<TypePath> {
     let written = reader.string(entry)?;
+    parse_path(reader, entry, written)
+}
+
+/// The path that is `written` at `entry`.
+pub(super) fn parse_path(
+    reader: &mut Reader<'_>,
+    entry: &Entry<'_>,
+    written: &str,
+) -> Option<TypePath> {
     let segments: Vec<_> = written.split("::").map(str::trim).collect();
     let is_module = |name: &&str| is_identifier(name) || ["crate", "self", "super"].contains(name);
     let is_path = segments

@@ -35,6 +35,14 @@ impl Protocol {
                 lines.push(line(&key, describe_rpc(rpc)));
             }
         }
+        for kind in &self.matches {
+            let (name, input, order) = (&kind.name, &kind.input, &kind.order);
+            let sent = format!("input {input}, order {order}");
+            lines.push(line(&format!("match {name}"), sent));
+            for (key, member) in &kind.state {
+                lines.push(line(&format!("state {key} of {name}"), member));
+            }
+        }
         for (key, member) in self.types.lines() {
             lines.push(line(&key, member));
         }

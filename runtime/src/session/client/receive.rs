@@ -10,6 +10,7 @@ use crate::{
         Arrival,
         calls::{PLACE_ORDER, Place},
         handshake::Welcome,
+        matches,
         packet::{
             EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, Tag, read_tick,
             read_whole_tick,
@@ -68,6 +69,9 @@ impl Client {
                 if !is_welcome || !self.read_state(tag == Tag::State, bytes.len(), age, input)? {
                     return Ok(());
                 }
+            }
+            (Tag::Match, _) => {
+                return matches::handle_down(&mut self.world, stream, bytes, self.now);
             }
             _ => return Err(OUT_OF_PLACE),
         }
