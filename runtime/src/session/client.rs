@@ -141,8 +141,7 @@ impl Client {
         if let Some(position) = self.pacing.server_position(self.now, round_trip) {
             self.world.server_position = self.world.server_position.max(position);
         }
-        let age = self.world.server_position - self.pacing.newest.position();
-        self.stats.state_age = self.world.blueprint.rate.time(age);
+        self.stats.state_age = self.pacing.state_age(self.now, round_trip);
         self.gauge.poll(self.now, &mut self.stats);
         let input_lag = self.simulate()?;
         self.world

@@ -39,6 +39,8 @@ pub(super) struct Pacing {
     max_extrapolation: f64,
     /// The newest tick that the server has sent.
     pub(super) newest: Tick,
+    /// When it first arrived.
+    newest_at: Duration,
     /// The position up to which others are shown.
     pub(super) view: f64,
     /// How far behind the view each type in `own_delays` is drawn.
@@ -66,6 +68,7 @@ impl Pacing {
                 .collect(),
             max_extrapolation: rate.ticks(config.max_extrapolation),
             newest: Tick(0),
+            newest_at: Duration::ZERO,
             view: 0.0,
             lags: Vec::new(),
         }
@@ -74,11 +77,13 @@ impl Pacing {
     /// The world will be shown as it was on this tick, so the view starts there.
     pub(super) fn start(&mut self, tick: Tick, now: Duration) {
         self.handle_arrival(tick, now);
-        (self.view, self.frame.0) = (tick.position(), now);
+        (self.view, self.frame.0, self.newest_at) = (tick.position(), now, now);
     }
 
     pub(super) fn handle_arrival(&mut self, tick: Tick, at: Duration) {
-        self.newest = self.newest.max(tick);
+        if tick > self.newest {
+            (self.newest, self.newest_at) = (tick, at);
+        }
         self.arrivals
             .observe(at, tick.position() - self.rate.ticks(at));
     }
@@ -159,6 +164,11 @@ impl Pacing {
     pub(super) fn server_position(&mut self, now: Duration, round_trip: Duration) -> Option<f64> {
         let position = self.rate.ticks(now + round_trip / 2) + self.arrivals.estimate()?.median;
         Some(position.min(self.ceiling(round_trip / 2)))
+    }
+
+    /// How long ago the server sent the newest tick, if the link takes as long each way.
+    pub(super) fn state_age(&self, now: Duration, round_trip: Duration) -> Duration {
+        now.saturating_sub(self.newest_at) + round_trip / 2
     }
 
     /// The furthest that a clock may go, if its place is `lead` ahead of the state that arrives.
