@@ -28,6 +28,8 @@ use crate::{
 /// Of the inputs that first arrive together, only this many count towards the client's lead. A
 /// longer run is an outage, which no lead would cover.
 const MAX_LEAD_INPUTS: u64 = 6;
+/// At a high tick rate this much of a run counts, so that a slow frame is not taken for an outage.
+const MAX_LEAD_RUN: Duration = Duration::from_millis(100);
 /// The ticks that a client may hold an acknowledgement back, waiting for its next frame or input.
 const ACK_DELAY_TICKS: f64 = 2.0;
 
@@ -159,7 +161,8 @@ impl Remote {
         }
         // The stamp is when the newest input was due on the client's own clock. Each one before
         // it that is new was due a tick earlier, and took that much longer to get here.
-        if let Some(earlier) = new_inputs.unwrap_or(1).min(MAX_LEAD_INPUTS).checked_sub(1) {
+        let most = MAX_LEAD_INPUTS.max(world.blueprint.rate.ticks(MAX_LEAD_RUN).ceil() as u64);
+        if let Some(earlier) = new_inputs.unwrap_or(1).min(most).checked_sub(1) {
             let arrival = world.server_position - world.blueprint.rate.ticks(age);
             let lead = subticks(arrival)
                 .wrapping_sub(stamp)
@@ -253,7 +256,7 @@ impl Remote {
     /// Starts the sending of one tick. [`flush`](Self::flush) ends it.
     pub(super) fn begin(&mut self, tick: Tick, now: Duration) {
         (self.tick, self.now) = (tick, now);
-        self.feedback.consumed = self.feedback.input.and(self.inputs.consumed());
+        self.feedback.consumed = self.inputs.consumed();
         self.gauge.poll(now, &mut self.stats);
         self.stats.state_age = now - self.ledger.acked_sent_at.unwrap_or(now);
         if now >= self.round_trip_due && self.ledger.round_trip.smoothed().is_some() {
