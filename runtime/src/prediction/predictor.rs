@@ -91,13 +91,14 @@ impl Predictor {
         self.entities.retain(|_, entity| {
             world.find(entity.id) == Some(entity.slot) && is_own(world, entity.id)
         });
+        let (mut wrong, mut needs_replay) = (Vec::new(), false);
         for (id, slot) in self.newly_owned(world) {
-            if let Some((tick, _)) = word_of(world, id) {
-                self.track(world, id, slot, tick);
+            if let Some(word) = word_of(world, id) {
+                // Its fields may be older than the word, but nothing was predicted to be wrong.
+                let verdict = self.track(world, id, slot, word.0).check(world, word);
+                needs_replay |= !matches!(verdict, Verdict::Right);
             }
         }
-
-        let (mut wrong, mut needs_replay) = (Vec::new(), false);
         for entity in self.entities.values_mut() {
             match word_of(world, entity.id).map(|word| entity.check(world, word)) {
                 Some(Verdict::Wrong) => wrong.push(entity.id),
@@ -127,7 +128,7 @@ impl Predictor {
     }
 
     /// Starts to predict an entity from its present values, which are those of `tick`.
-    fn track(&mut self, world: &mut World, id: AnyId, slot: SlotIndex, tick: Tick) {
+    fn track(&mut self, world: &mut World, id: AnyId, slot: SlotIndex, tick: Tick) -> &mut Tracked {
         let mut entity = Tracked {
             id,
             slot,
@@ -137,7 +138,7 @@ impl Predictor {
             drawn: world.packed_exactly(id.kind, slot),
         };
         entity.save(world, tick);
-        self.entities.insert(id, entity);
+        self.entities.entry(id).insert_entry(entity).into_mut()
     }
 
     fn replay(
@@ -232,7 +233,9 @@ impl Predictor {
                     entity.history.clear();
                     entity.save(world, tick);
                 }
-                (None, Some(slot)) => self.track(world, id, slot, tick),
+                (None, Some(slot)) => {
+                    self.track(world, id, slot, tick);
+                }
                 (None, None) => {}
             }
         }
