@@ -6,7 +6,7 @@ use glam::Vec3;
 use rapier3d::{
     dynamics::RigidBodyHandle,
     geometry::{ColliderBuilder, ColliderHandle, SolverFlags},
-    pipeline::{ActiveHooks, PairFilterContext, PhysicsHooks, PhysicsWorld},
+    pipeline::{ActiveHooks, PairFilterContext, PhysicsHooks, PhysicsWorld, QueryFilter},
 };
 
 use super::{
@@ -28,6 +28,7 @@ impl Dynamics {
     }
 
     pub(super) fn add_static(&mut self, id: StaticId, solid: Solid<'_>) {
+        self.wake_around(solid);
         let collider = self.collider(solid);
         let handle = self.rapier.insert_collider(collider, None);
         self.statics.insert(id, handle);
@@ -36,6 +37,16 @@ impl Dynamics {
     pub(super) fn remove_static(&mut self, id: StaticId) {
         if let Some(handle) = self.statics.remove(&id) {
             self.rapier.remove_collider(handle);
+        }
+    }
+
+    /// Wakes the bodies that a collider is about to appear in, which rapier would let sleep on.
+    pub(super) fn wake_around(&mut self, solid: Solid<'_>) {
+        let bounds = solid.bounds();
+        let near = (self.rapier).intersect_aabb_conservative(bounds, QueryFilter::only_dynamic());
+        let bodies: Vec<_> = near.filter_map(|(_, collider)| collider.parent()).collect();
+        for body in bodies {
+            self.rapier.wake_up(body, true);
         }
     }
 

@@ -142,6 +142,7 @@ impl Kinematic {
                     if let Some((_, handle)) = other {
                         dynamics.rapier.remove_body(handle);
                     }
+                    dynamics.wake_around(solid);
                     let body = RigidBodyBuilder::kinematic_position_based().pose(solid.pose);
                     let collider = dynamics.collider(solid).position(Pose::IDENTITY);
                     dynamics.rapier.insert(body, collider).0
