@@ -225,7 +225,7 @@ fn blend(sorted: &[Sent<'_>]) -> Option<TokenStream> {
         } = field;
         let mix = match &replicated.interpolate.as_ref()?.value {
             Some(function) => generate!(#function),
-            None => generate_at!(ty.span() => <#ty as ::tickwire::Interpolate>::interpolate),
+            None => generate_at!(ty.span() => ::tickwire::Interpolate::interpolate),
         };
         let codec = codec_of(sent);
         Some(generate_at!(ty.span() => #cfgs row.field(&mut self.#ident, #codec, #mix)?;))

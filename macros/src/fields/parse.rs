@@ -72,13 +72,13 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         let message = "a prediction is checked against every update; remove `interval`";
         errors.add(interval, message);
     }
-    let mut marker = |name| {
+    let marker = |name, errors: &mut Errors| {
         options
             .get(name)
             .filter(|it| it.switch(errors) == Some(true))
             .cloned()
     };
-    let (position, rotation) = (marker("position"), marker("rotation"));
+    let (position, rotation) = (marker("position", errors), marker("rotation", errors));
     let interpolate = match options.get("interpolate") {
         Some(setting)
             if setting
@@ -88,7 +88,16 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         {
             Some(setting.clone())
         }
-        _ => marker("interpolate").map(|it| Setting { value: None, ..it }),
+        Some(Setting {
+            value: Some(value), ..
+        }) if !matches!(literal(value), Some(Lit::Bool(_))) => {
+            errors.add(
+                value,
+                "`interpolate` stands alone or names a function, with no quotes",
+            );
+            None
+        }
+        _ => marker("interpolate", errors).map(|it| Setting { value: None, ..it }),
     };
     let codec = CodecOptions::NAMES
         .iter()
