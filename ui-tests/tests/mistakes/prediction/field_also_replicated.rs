@@ -1,0 +1,13 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../racer.toml")]
+pub struct Race;
+
+#[net_entity]
+pub struct Car {
+    #[predicted]
+    #[replicated]
+    pub fuel: f32,
+}
+
+fn main() {}

@@ -1,0 +1,15 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../racer.toml")]
+pub struct Race;
+
+#[net_entity]
+pub struct Car;
+
+#[net_entity]
+impl Car {
+    #[on(reconcile)]
+    fn corrected(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+fn main() {}

@@ -1,0 +1,16 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../racer.toml")]
+pub struct Race;
+
+#[net_entity]
+pub struct Car;
+
+#[net_entity]
+impl Car {
+    #[predicted]
+    #[on(tick)]
+    fn drive(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+fn main() {}

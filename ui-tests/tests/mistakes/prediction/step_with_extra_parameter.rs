@@ -1,0 +1,15 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../racer.toml")]
+pub struct Race;
+
+#[net_entity]
+pub struct Car;
+
+#[net_entity]
+impl Car {
+    #[predicted]
+    fn drive(&mut self, _cx: &mut Cx<Self>, _input: &Vec2, _dt: f32) {}
+}
+
+fn main() {}

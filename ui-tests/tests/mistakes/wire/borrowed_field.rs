@@ -1,0 +1,8 @@
+use tickwire::prelude::*;
+
+#[derive(Wire)]
+pub struct Chat<'a> {
+    pub text: &'a str,
+}
+
+fn main() {}
