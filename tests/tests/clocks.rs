@@ -215,13 +215,18 @@ fn both_ends_measure_a_clean_link() {
 #[test]
 fn bytes_are_counted_each_way() {
     let mut sim = lane(Link::perfect());
-    let before = both(&sim);
+    // A step ends with the client, whose last report the server has yet to read.
+    let read_all = |sim: &mut Sim<Lane>| {
+        sim.server.update_at(sim.network().advance(Duration::ZERO));
+        both(sim)
+    };
+    let before = read_all(&mut sim);
     let packets = record(&sim.lines[0], |packet| packet.kind != PacketKind::Transport);
     sim.run(SECOND);
     let (up, down): (Vec<_>, Vec<_>) =
         (packets.take().into_iter()).partition(|packet| packet.kind == PacketKind::Report);
     let [up, down] = [up, down].map(|way| way.iter().map(|it| it.bytes.len() as u64).sum());
-    let after = both(&sim);
+    let after = read_all(&mut sim);
     let counted = [0, 1].map(|end| {
         let sent = after[end].bytes_sent - before[end].bytes_sent;
         (sent, after[end].bytes_received - before[end].bytes_received)

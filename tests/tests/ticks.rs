@@ -247,37 +247,51 @@ fn a_report_of_a_datagram_that_was_never_sent_drops_the_forger() {
     assert_eq!(pace_of(&mut sim, victim), Some(9));
 }
 
-/// A client that holds a pace of 1, and then sets 2 as its clock jumps 5 s ahead.
-fn jump_the_clock() -> (Sim<Track>, PeerId, impl FnMut(&mut Sim<Track>)) {
+#[test]
+fn inputs_stamped_far_ahead_are_refused_and_counted() {
+    let mut sim = track(1, Link::perfect().round_trip(ms(1200)));
+    let peer = sim.peer(0);
+    sim.clients[0].set_input(Controls { pace: 1 });
+    sim.run(5 * SECOND);
+    assert_eq!(sim.server.peer_stats(peer).unwrap().inputs_refused, 0);
+
+    // The server's clock stands still, and the client runs on by the state that is on its way.
+    let (stopped, horizon) = (sim.network().now(), sim.server.world().tick() + 60);
+    for frame in 0..180 {
+        if frame == 120 {
+            // Repeats that arrived after the server has moved on would be late, and not early.
+            sim.lines[0].set_link(Link::perfect().loss(1.0));
+        }
+        if sim.clients[0].world().tick() >= horizon {
+            sim.clients[0].set_input(Controls { pace: 2 });
+        }
+        let now = sim.network().advance(sim.frame);
+        sim.clients[0].update_at(now);
+        sim.server.update_at(stopped);
+    }
+    let beyond = sim.clients[0].world().tick().since(horizon);
+    let refused = sim.server.peer_stats(peer).unwrap().inputs_refused;
+    assert!(beyond > 0 && refused >= beyond, "{refused} of {beyond}");
+
+    sim.run(3 * SECOND);
+    let paces = sim.server.drain().map(|(_, pace): (Tick, i32)| pace);
+    assert_eq!(paces.max(), Some(1));
+}
+
+#[test]
+fn a_client_whose_clock_jumped_stamps_nothing_far_ahead_and_is_heard_again() {
     let mut sim = track(1, Link::perfect());
     sim.clients[0].set_input(Controls { pace: 1 });
     sim.run(SECOND);
     let (peer, mut client) = (sim.peer(0), sim.clients.remove(0));
     client.set_input(Controls { pace: 2 });
-    let step = move |sim: &mut Sim<Track>| {
+    for _ in 0..360 {
         client.update_at(sim.network().now() + 5 * SECOND);
         sim.step();
-    };
-    (sim, peer, step)
-}
-
-#[test]
-fn inputs_stamped_far_ahead_are_refused_and_counted() {
-    let (mut sim, peer, mut step) = jump_the_clock();
-    assert_eq!(sim.server.peer_stats(peer).unwrap().inputs_refused, 0);
-    step(&mut sim);
-    // An update makes up for at most a quarter of a second, and its own tick.
-    assert_eq!(sim.server.peer_stats(peer).unwrap().inputs_refused, 16);
-    sim.run(6 * SECOND);
-    assert!(sim.server.drain().all(|(_, pace): (Tick, i32)| pace != 2));
-}
-
-#[test]
-fn a_client_whose_clock_jumped_is_heard_again() {
-    let (mut sim, peer, mut step) = jump_the_clock();
-    (0..360).for_each(|_| step(&mut sim));
+    }
     let input = sim.server.with_server(|_, cx| cx.input_of(peer).copied());
     assert_eq!(input, Some(Some(Controls { pace: 2 })));
+    assert_eq!(sim.server.peer_stats(peer).unwrap().inputs_refused, 0);
 }
 
 #[test]
