@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Generics, Ident};
 
 use super::{Field, Replicated};
+use crate::codec::CodecOptions;
 use crate::side::Side;
 use crate::syntax::{generate, generate_at, local};
 
@@ -130,7 +131,16 @@ fn names(fields: &[Field], side: Side) -> TokenStream {
 fn codec((field, replicated): &Sent<'_>) -> TokenStream {
     let accessor = replicated.codec.accessor(&codec_name(field), &field.ty);
     let cfgs = &field.cfgs;
-    generate!(#cfgs #accessor)
+    let exact = replicated.is_predicted.then(|| {
+        let accessor = CodecOptions::default().accessor(&exact_name(field), &field.ty);
+        generate!(#cfgs #accessor)
+    });
+    generate!(#cfgs #accessor #exact)
+}
+
+/// Names the codec by which a predicted field's owner is sent it.
+fn exact_name(field: &Field) -> Ident {
+    format_ident!("__tickwire_exact_{}", field.name())
 }
 
 fn codec_name(field: &Field) -> Ident {
@@ -141,7 +151,8 @@ fn codec_name(field: &Field) -> Ident {
 fn codec_of((field, replicated): &Sent<'_>) -> TokenStream {
     let (codec, span) = (codec_name(field), field.ty.span());
     if replicated.is_predicted {
-        generate_at!(span => &::tickwire::__private::Predicted(Self::#codec()))
+        let exact = exact_name(field);
+        generate_at!(span => &::tickwire::__private::Predicted(Self::#codec(), Self::#exact()))
     } else {
         generate_at!(span => Self::#codec())
     }
@@ -155,9 +166,10 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
         Some(_) => generate_at!(ty.span() => add_for_owner),
         None => generate_at!(ty.span() => add),
     };
+    let exact = exact_name(field);
     let predicted = replicated
         .is_predicted
-        .then(|| generate_at!(ty.span() => .predicted::<#ty>()));
+        .then(|| generate_at!(ty.span() => .predicted::<#ty>(Self::#exact())));
     let interpolated = replicated
         .interpolate
         .as_ref()

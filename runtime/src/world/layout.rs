@@ -7,7 +7,7 @@ use tickwire_schema::{Audience, Field, Limits, Protocol, Types};
 use super::{Entity, RowReader, registry::rules};
 use crate::{
     codec::Plain,
-    wire::{Codec, Form, Lane, Packer, Reading, ValueLimits, Wire},
+    wire::{Codec, Form, Lane, Packer, Reading, ValueLimits},
 };
 
 /// The name of the field that counts an entity's teleports. No field of a game can have it.
@@ -74,8 +74,8 @@ impl<'a> FieldList<'a> {
     }
 
     /// Marks the last field as predicted.
-    pub fn predicted<T: Wire>(&mut self) -> &mut Self {
-        self.last().field.predicted = Some(T::shape(self.types));
+    pub fn predicted<T>(&mut self, exact: &impl Codec<T>) -> &mut Self {
+        self.last().field.predicted = Some(exact.shape(self.types));
         self
     }
 
@@ -98,7 +98,7 @@ impl<'a> FieldList<'a> {
                 .any(|entry| entry.field.predicted.is_some());
             self.add::<u32>(TELEPORTS, &Plain, 0);
             if is_predicted {
-                self.predicted::<u32>();
+                self.predicted::<u32>(&Plain);
             }
         }
         self.entries

@@ -3,13 +3,13 @@
 use tickwire_schema::{Shape, Types};
 
 use super::Codec;
-use crate::wire::{Malformed, Packer, Unpacker, Wire};
+use crate::wire::{Malformed, Packer, Unpacker};
 
-/// Sends a value to observers by a codec, and to its owner as it is.
+/// Sends a value to observers by the first codec, and to its owner by the second, exact one.
 #[derive(Debug)]
-pub struct Predicted<'a, C: ?Sized>(pub &'a C);
+pub struct Predicted<'a, C, E>(pub &'a C, pub &'a E);
 
-impl<T: Wire, C: Codec<T> + ?Sized> Codec<T> for Predicted<'_, C> {
+impl<T, C: Codec<T>, E: Codec<T>> Codec<T> for Predicted<'_, C, E> {
     fn shape(&self, types: &mut Types) -> Shape {
         self.0.shape(types)
     }
@@ -17,7 +17,7 @@ impl<T: Wire, C: Codec<T> + ?Sized> Codec<T> for Predicted<'_, C> {
     #[inline]
     fn pack(&self, value: &T, packer: &mut Packer) {
         if packer.is_exact {
-            value.pack(packer)
+            self.1.pack(value, packer)
         } else {
             self.0.pack(value, packer)
         }
@@ -26,7 +26,7 @@ impl<T: Wire, C: Codec<T> + ?Sized> Codec<T> for Predicted<'_, C> {
     #[inline]
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<T, Malformed> {
         if unpacker.is_exact {
-            T::unpack(unpacker)
+            self.1.unpack(unpacker)
         } else {
             self.0.unpack(unpacker)
         }
