@@ -111,6 +111,10 @@ pub(crate) enum Closure {
     /// The other side broke the framing or a limit.
     Violation(String),
     /// The address gave no host to connect to.
+    #[cfg_attr(
+        not(feature = "quic"),
+        expect(dead_code, reason = "only QUIC looks names up")
+    )]
     Unresolved(String),
     /// The transport failed.
     Lost(String),
