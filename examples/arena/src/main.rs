@@ -1,11 +1,13 @@
 //! The arena as a program: a server and bots in real time, with or without a window.
 
+mod client;
 mod meter;
 mod options;
 mod report;
 mod runner;
+mod window;
 
-use std::{process::ExitCode, sync::atomic::AtomicBool};
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -33,10 +35,14 @@ fn main() -> ExitCode {
 
 fn play(mut options: Options) -> Result<Report, Error> {
     if options.has_window() {
+        if let Some(outcome) = window::play(&options) {
+            return outcome;
+        }
+        eprintln!("There is no display that can open an OpenGL window, so this match is headless.");
         options.headless = true;
     }
     if options.join.is_some() && options.bots() == 0 {
         return Err("with no window and no bots, --join has nobody to play".into());
     }
-    Runner::start(&options)?.run(&AtomicBool::new(false))
+    Runner::start(&options)?.run()
 }

@@ -63,7 +63,7 @@ pub struct Meter {
     pub shots: Tally,
     played: Duration,
     on_server: Spans,
-    on_bots: Spans,
+    on_clients: Spans,
     /// For each server update that ran ticks: the last of them, and the instant just before it.
     ticks: VecDeque<(Tick, Instant)>,
     /// How many datagrams took each time, in tenths of a millisecond.
@@ -85,8 +85,13 @@ impl Meter {
             }
         }
         for (peer, stats) in bots.filter_map(|bot| bot.local_peer().zip(bot.stats())) {
-            self.on_bots.sample(peer, now, stats);
+            self.sample_client(peer, stats);
         }
+    }
+
+    /// Takes the counts of a client in this process.
+    pub fn sample_client(&mut self, peer: PeerId, stats: &Stats) {
+        self.on_clients.sample(peer, self.played, stats);
     }
 
     /// Notes that the server is on `tick` after an update that started at `before`.
@@ -113,20 +118,20 @@ impl Meter {
 
     /// How many clients have played: the server's, or else this process's.
     pub fn clients(&self) -> usize {
-        self.on_server.0.len().max(self.on_bots.0.len())
+        self.on_server.0.len().max(self.on_clients.0.len())
     }
 
     pub fn report(&self, has_server: bool, converged: Option<usize>) -> Report {
-        let (server, bots) = (&self.on_server, &self.on_bots);
-        let has_bots = !bots.0.is_empty();
+        let (server, clients) = (&self.on_server, &self.on_clients);
+        let has_clients = !clients.0.is_empty();
         let (ends, bytes) = if has_server {
             (server, server.growth(|stats| stats.bytes_sent))
         } else {
-            (bots, bots.growth(|stats| stats.bytes_received))
+            (clients, clients.growth(|stats| stats.bytes_received))
         };
         // A client's own count is the fresher: it tells the server four times a second.
         let corrections = (ends.0.keys())
-            .filter_map(|&peer| bots.corrections(peer).or(server.corrections(peer)))
+            .filter_map(|&peer| clients.corrections(peer).or(server.corrections(peer)))
             .reduce(|a, b| a + b);
         let late = server.growth(|stats| stats.inputs_late);
         Report {
@@ -136,8 +141,8 @@ impl Meter {
             bytes_per_client_per_second: ratio(bytes, ends.seconds()),
             state_transit_ms_p99: self.transit_p99(),
             corrections,
-            shots_seen_to_hit: has_bots.then_some(self.shots.seen),
-            shots_confirmed: (has_bots && has_server).then_some(self.shots.confirmed),
+            shots_seen_to_hit: has_clients.then_some(self.shots.seen),
+            shots_confirmed: (has_clients && has_server).then_some(self.shots.confirmed),
             late_inputs_percent: ratio(100.0 * late, server.growth(|stats| stats.inputs_due)),
         }
     }

@@ -7,7 +7,8 @@ use tickwire::{Link, TraceError};
 
 const DEFAULT_BOTS: u16 = 8;
 const DEFAULT_HEADLESS_TIME: Duration = Duration::from_secs(10);
-const MAX_RTT: f64 = 5000.0;
+/// The longest simulated round trip, in milliseconds.
+pub const MAX_RTT: f64 = 5000.0;
 
 /// A small shooter against bots, over real QUIC and a simulated link.
 #[derive(Clone, Debug, Parser)]

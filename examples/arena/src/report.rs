@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-/// The figures of one match, as the README defines them. `None` is one that this process cannot know.
+/// The figures of one match, as `docs/arena.md` defines them.
+///
+/// `None` is one that this process cannot know.
 pub struct Report {
     pub seconds: f64,
     pub clients: usize,

@@ -4,7 +4,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::mpsc::{self, Receiver, Sender, TryRecvError},
     thread,
     time::{Duration, Instant},
 };
@@ -13,7 +13,7 @@ use arena::{
     bot::Bot,
     game::{self, Arena, Effect, Shot},
 };
-use tickwire::{prelude::*, testing::differences};
+use tickwire::{Stats, prelude::*, testing::differences};
 
 use crate::{Error, meter::Meter, options::Options, report::Report};
 
@@ -25,6 +25,12 @@ const BOT_FRAME: Duration = Duration::from_millis(8);
 const MAX_SETTLING: Duration = Duration::from_secs(10);
 /// How long they must then stay equal to the server, so that it is not by chance.
 const STILLNESS: Duration = Duration::from_secs(1);
+
+/// What a player on another thread adds to the report.
+pub enum Note {
+    Shot(Shot),
+    Stats(PeerId, Stats),
+}
 
 struct Seat {
     bot: Bot,
@@ -40,6 +46,8 @@ pub struct Runner {
     seats: Vec<Seat>,
     play_time: Option<Duration>,
     is_playing: bool,
+    notes: Option<Receiver<Note>>,
+    has_player_quit: bool,
     meter: Meter,
 }
 
@@ -75,18 +83,27 @@ impl Runner {
             address,
             play_time: options.play_time(),
             is_playing: false,
+            notes: None,
+            has_player_quit: false,
             meter: Meter::default(),
         })
     }
 
-    /// Waits for every bot to join, and plays until the time is up or `stop` is set.
-    pub fn run(mut self, stop: &AtomicBool) -> Result<Report, Error> {
-        while self.bots_that_are(&Status::Connecting) > 0 && !stop.load(Relaxed) {
+    /// Lets a player on another thread be measured. Play stops when they drop the sender.
+    pub fn follow_player(&mut self) -> Sender<Note> {
+        let (sender, receiver) = mpsc::channel();
+        self.notes = Some(receiver);
+        sender
+    }
+
+    /// Waits for every bot to join, and plays until the time is up or the player quits.
+    pub fn run(mut self) -> Result<Report, Error> {
+        while self.bots_that_are(&Status::Connecting) > 0 && !self.has_player_quit {
             self.turn()?;
         }
         self.is_playing = true;
         let start = Instant::now();
-        while self.play_time.is_none_or(|time| start.elapsed() < time) && !stop.load(Relaxed) {
+        while self.play_time.is_none_or(|time| start.elapsed() < time) && !self.has_player_quit {
             self.turn()?;
             let bots = self.seats.iter().map(|seat| &seat.net);
             (self.meter).sample(start.elapsed(), self.server.as_ref(), bots);
@@ -150,7 +167,6 @@ impl Runner {
                 }
             }
             seat.net.drain::<Effect>().for_each(drop);
-            seat.net.events().for_each(log);
             match seat.net.status() {
                 Status::Refused(reason) => {
                     return Err(format!("cannot join {}: {reason}", self.address).into());
@@ -160,19 +176,37 @@ impl Runner {
                 {
                     return Err(format!("lost {}: {reason}", self.address).into());
                 }
-                _ => {}
+                _ => seat.net.events().for_each(log),
             }
         }
         if let Some(server) = &mut self.server {
             let before = Instant::now();
             server.update();
             self.meter.note_ticks(server.world().tick(), before);
+        }
+        // The player's account of a shot must be in before the server's.
+        self.take_notes();
+        if let Some(server) = &mut self.server {
             for shot in server.drain::<Shot>() {
                 self.meter.shots.judge(shot);
             }
             server.events().for_each(log);
         }
         Ok(())
+    }
+
+    fn take_notes(&mut self) {
+        let Some(notes) = &self.notes else { return };
+        loop {
+            match notes.try_recv() {
+                Ok(Note::Shot(shot)) => self.meter.shots.claim(shot),
+                Ok(Note::Stats(peer, stats)) => self.meter.sample_client(peer, &stats),
+                Err(error) => {
+                    self.has_player_quit = error == TryRecvError::Disconnected;
+                    return;
+                }
+            }
+        }
     }
 }
 

@@ -1,0 +1,103 @@
+//! The player at the keyboard: a real client, behind its own simulated link.
+
+use std::sync::mpsc::Sender;
+
+use arena::game::{self, Arena, Controls, Door, Player, Rifle};
+use tickwire::prelude::*;
+
+use crate::{
+    Error,
+    options::{MAX_RTT, Options, impair},
+    runner::Note,
+};
+
+/// What the player asks for in one frame.
+#[derive(Debug, Default)]
+pub struct Orders {
+    pub controls: Controls,
+    pub fires: bool,
+    pub uses_door: bool,
+    pub says: Option<String>,
+    /// Milliseconds to add to the link's round trip.
+    pub more_rtt: f64,
+    /// Percent to add to the link's loss.
+    pub more_loss: f64,
+}
+
+pub struct Client {
+    pub net: Session<Arena>,
+    /// The link's round trip, in milliseconds.
+    pub rtt: f64,
+    /// The link's loss, in percent.
+    pub loss: f64,
+    link: Link,
+    address: String,
+    rifle: Rifle,
+    notes: Sender<Note>,
+}
+
+impl Client {
+    pub fn join(address: &str, options: &Options, notes: Sender<Note>) -> Result<Self, Error> {
+        let link = options.link()?;
+        Ok(Self {
+            net: Session::join(address, game::config().link(link.clone()))?,
+            rtt: options.rtt,
+            loss: options.loss,
+            link,
+            address: address.to_owned(),
+            rifle: Rifle::default(),
+            notes,
+        })
+    }
+
+    /// The player's own fighter, as it should be drawn.
+    pub fn me(&self) -> Option<&Player> {
+        self.net.get(self.net.mine()?)
+    }
+
+    /// Acts on the world as it was last drawn. Returns whether a shot hit a player there.
+    pub fn obey(&mut self, orders: Orders) -> bool {
+        let net = &mut self.net;
+        if orders.more_rtt != 0.0 || orders.more_loss != 0.0 {
+            self.rtt = (self.rtt + orders.more_rtt).clamp(0.0, MAX_RTT);
+            self.loss = (self.loss + orders.more_loss).clamp(0.0, 100.0);
+            net.set_link(impair(self.link.clone(), self.rtt, self.loss));
+        }
+        let Some(me) = net.mine::<Player>() else {
+            return false;
+        };
+        net.set_input(orders.controls);
+        if let Some(text) = orders.says {
+            let _ = net.with(me, |player, cx| player.say(cx, text));
+        }
+        if orders.uses_door {
+            for door in net.world().ids::<Door>() {
+                let _ = net.with(door, |door, cx| door.toggle(cx));
+            }
+        }
+        let aim = orders.fires.then(|| orders.controls.aim());
+        let Some(shot) = aim.and_then(|aim| self.rifle.fire(net, aim)) else {
+            return false;
+        };
+        let _ = self.notes.send(Note::Shot(shot));
+        shot.target.is_some()
+    }
+
+    /// Receives, predicts and sends. Returns whether the match goes on.
+    pub fn update(&mut self) -> Result<bool, Error> {
+        self.net.update();
+        match self.net.status() {
+            Status::Refused(reason) => {
+                Err(format!("cannot join {}: {reason}", self.address).into())
+            }
+            Status::Disconnected(Reason::ServerClosed) => Ok(false),
+            Status::Disconnected(reason) => Err(format!("lost {}: {reason}", self.address).into()),
+            _ => {
+                if let Some((peer, stats)) = self.net.local_peer().zip(self.net.stats()) {
+                    let _ = self.notes.send(Note::Stats(peer, stats.clone()));
+                }
+                Ok(true)
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The window and its main loop. The server and the bots run on another thread, so that a slow
+//! frame delays only the player.
+
+mod feed;
+mod hud;
+mod input;
+mod overlay;
+mod paint;
+mod scene;
+
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    rc::Rc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+};
+
+use macroquad::{
+    Window,
+    input::{is_quit_requested, prevent_quit},
+    window::{Conf, next_frame},
+};
+
+use self::{feed::Feed, input::Input, overlay::Overlay};
+use crate::{Error, client::Client, options::Options, report::Report, runner::Runner};
+
+/// Plays a match in a window. Returns `None`, with nothing started, if no window can be opened.
+pub fn play(options: &Options) -> Option<Result<Report, Error>> {
+    let conf = Conf {
+        window_title: "Tickwire arena".to_owned(),
+        window_width: 1280,
+        window_height: 720,
+        ..Conf::default()
+    };
+    let is_open = Arc::new(AtomicBool::new(false));
+    let outcome = Rc::new(Cell::new(None));
+    let game = {
+        let (options, is_open, outcome) = (options.clone(), is_open.clone(), outcome.clone());
+        async move {
+            is_open.store(true, Relaxed);
+            outcome.set(Some(play_match(&options).await));
+        }
+    };
+
+    // A panic is macroquad's only way to say that it has no display, X11 or OpenGL. So one that
+    // comes before the first frame is an answer, and is not printed.
+    let (print_panic, is_fault) = (panic::take_hook(), is_open.clone());
+    panic::set_hook(Box::new(move |info| {
+        if is_fault.load(Relaxed) {
+            print_panic(info);
+        }
+    }));
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| Window::from_config(conf, game)));
+    let was_open = is_open.swap(true, Relaxed);
+    was_open.then(|| outcome.take().unwrap_or(Err("the window failed".into())))
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is a real-time program")]
+async fn play_match(options: &Options) -> Result<Report, Error> {
+    let mut runner = Runner::start(options)?;
+    let notes = runner.follow_player();
+    let client = Client::join(&runner.address, options, notes)?;
+    let runner = thread::spawn(|| runner.run());
+    let shown = show(client, || runner.is_finished()).await;
+    let report = runner.join().map_err(|_| "the server or a bot failed")?;
+    shown.and(report)
+}
+
+/// Runs frames until the player quits or the match is over.
+async fn show(mut client: Client, is_over: impl Fn() -> bool) -> Result<(), Error> {
+    let (mut input, mut feed, mut overlay) = (Input::new(), Feed::default(), Overlay::default());
+    prevent_quit();
+    while !is_quit_requested() && !input.has_quit && !is_over() {
+        if client.obey(input.read(client.me())) {
+            feed.note_hit();
+        }
+        if !client.update()? {
+            break;
+        }
+        feed.update(&mut client.net);
+        overlay.update(&client.net);
+
+        scene::draw(&client, &input, &feed);
+        hud::draw(&client, &input, &feed);
+        if input.shows_overlay {
+            overlay.draw(&client);
+        }
+        next_frame().await;
+    }
+    Ok(())
+}
