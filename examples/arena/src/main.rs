@@ -17,6 +17,10 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 
 fn main() -> ExitCode {
     let options = Options::parse();
+    if options.probe_display {
+        window::Probe::answer();
+        return ExitCode::SUCCESS;
+    }
     let is_json = options.json;
     match play(options) {
         Ok(report) => {

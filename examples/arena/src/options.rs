@@ -50,6 +50,9 @@ pub struct Options {
     /// End the report with a line of JSON
     #[arg(long)]
     pub json: bool,
+    /// Only try to open a window, for the process that started this one
+    #[arg(long, hide = true)]
+    pub probe_display: bool,
 }
 
 impl Options {

@@ -122,7 +122,7 @@ impl Runner {
             return Ok(None);
         };
         server.with_server(|arena, _| arena.is_over = true);
-        let has_all = self.meter.clients() <= self.seats.len();
+        let has_all = self.notes.is_none() && self.meter.clients() <= self.seats.len();
         let start = Instant::now();
         let mut differed_at = start;
         while differed_at.elapsed() < STILLNESS && start.elapsed() < MAX_SETTLING {

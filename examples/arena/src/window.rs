@@ -6,18 +6,10 @@ mod hud;
 mod input;
 mod overlay;
 mod paint;
+mod probe;
 mod scene;
 
-use std::{
-    cell::Cell,
-    panic::{self, AssertUnwindSafe},
-    rc::Rc,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    thread,
-};
+use std::{cell::Cell, rc::Rc, thread};
 
 use macroquad::{
     Window,
@@ -25,38 +17,26 @@ use macroquad::{
     window::{Conf, next_frame},
 };
 
+pub use self::probe::Probe;
 use self::{feed::Feed, input::Input, overlay::Overlay};
 use crate::{Error, client::Client, options::Options, report::Report, runner::Runner};
 
 /// Plays a match in a window. Returns `None`, with nothing started, if no window can be opened.
 pub fn play(options: &Options) -> Option<Result<Report, Error>> {
+    let probe = Probe::start()?;
     let conf = Conf {
         window_title: "Tickwire arena".to_owned(),
         window_width: 1280,
         window_height: 720,
         ..Conf::default()
     };
-    let is_open = Arc::new(AtomicBool::new(false));
     let outcome = Rc::new(Cell::new(None));
-    let game = {
-        let (options, is_open, outcome) = (options.clone(), is_open.clone(), outcome.clone());
-        async move {
-            is_open.store(true, Relaxed);
-            outcome.set(Some(play_match(&options).await));
-        }
-    };
-
-    // A panic is macroquad's only way to say that it has no display, X11 or OpenGL. So one that
-    // comes before the first frame is an answer, and is not printed.
-    let (print_panic, is_fault) = (panic::take_hook(), is_open.clone());
-    panic::set_hook(Box::new(move |info| {
-        if is_fault.load(Relaxed) {
-            print_panic(info);
-        }
-    }));
-    let _ = panic::catch_unwind(AssertUnwindSafe(|| Window::from_config(conf, game)));
-    let was_open = is_open.swap(true, Relaxed);
-    was_open.then(|| outcome.take().unwrap_or(Err("the window failed".into())))
+    let (options, result) = (options.clone(), outcome.clone());
+    Window::from_config(conf, async move {
+        drop(probe);
+        result.set(Some(play_match(&options).await));
+    });
+    Some(outcome.take().unwrap_or(Err("the window closed".into())))
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is a real-time program")]
