@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::Item;
 
 use crate::errors::Errors;
+use crate::relevance::Relevance;
 use crate::{fields, methods};
 
 /// Which of the two macros is running.
@@ -28,20 +29,30 @@ impl Subject {
 /// Expands `#[net_entity]`.
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    if !arguments.is_empty() {
-        errors.add(arguments, "write `#[net_entity]` with no options");
-    }
-    let code = errors
-        .keep(syn::parse2(item))
-        .map(|item| expand_item(item, Subject::Entity, &mut errors));
+    let code = errors.keep(syn::parse2(item)).map(|item| {
+        let mut relevance = Relevance::default();
+        match item {
+            Item::Impl(_) if !arguments.is_empty() => {
+                let message = "the options go on the entity's struct; write `#[net_entity]` here";
+                errors.add(arguments, message);
+            }
+            _ => relevance = Relevance::parse(arguments, &mut errors),
+        }
+        expand_item(item, Subject::Entity, &relevance, &mut errors)
+    });
     quote!(#errors #code)
 }
 
 /// The item without our attributes, followed by what is generated for it.
-pub fn expand_item(item: Item, subject: Subject, errors: &mut Errors) -> TokenStream {
+pub fn expand_item(
+    item: Item,
+    subject: Subject,
+    relevance: &Relevance,
+    errors: &mut Errors,
+) -> TokenStream {
     let attribute = subject.attribute();
     match item {
-        Item::Struct(item) => fields::expand(item, subject, errors),
+        Item::Struct(item) => fields::expand(item, subject, relevance, errors),
         Item::Impl(item) => methods::expand(item, subject, errors),
         Item::Enum(item) => {
             errors.add(

@@ -14,6 +14,7 @@ use crate::codec::CodecOptions;
 use crate::entity::Subject;
 use crate::errors::Errors;
 use crate::options::Setting;
+use crate::relevance::Relevance;
 use crate::side::Only;
 
 /// A named field, with what our attributes say about it.
@@ -32,6 +33,12 @@ struct Replicated {
     interval_ms: u32,
     /// The word `Owner`, if the field goes to the owner alone.
     owner: Option<Ident>,
+    /// The method that says who sees the field.
+    visible_if: Option<Ident>,
+    /// The word `Owner`, if the owner writes the field.
+    writer: Option<Ident>,
+    /// The method that passes or refuses what the owner writes.
+    check: Option<Ident>,
     codec: CodecOptions,
     is_predicted: bool,
     /// Its value, if it has one, is the function that blends.
@@ -48,11 +55,16 @@ impl Field {
 }
 
 /// The struct without our attributes, and its `Fields` impl.
-pub fn expand(mut item: ItemStruct, subject: Subject, errors: &mut Errors) -> TokenStream {
+pub fn expand(
+    mut item: ItemStruct,
+    subject: Subject,
+    relevance: &Relevance,
+    errors: &mut Errors,
+) -> TokenStream {
     let fields = parse::fields(&mut item, errors);
     check::fields(&fields, subject, errors);
     let implementation = if check::form(&item, subject, errors) {
-        expand::implementation(&item.ident, &fields)
+        expand::implementation(&item.ident, &fields, relevance)
     } else {
         stub(&item.ident, &item.generics)
     };

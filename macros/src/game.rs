@@ -11,6 +11,7 @@ use syn::Item;
 
 use crate::entity::{self, Subject};
 use crate::errors::Errors;
+use crate::relevance::Relevance;
 
 /// Expands `#[net_game]`. The schema file is looked for in each of `folders` in turn.
 pub fn expand(arguments: TokenStream, item: TokenStream, folders: &[PathBuf]) -> TokenStream {
@@ -30,6 +31,6 @@ pub fn expand(arguments: TokenStream, item: TokenStream, folders: &[PathBuf]) ->
         }
         _ => None,
     };
-    let entity = entity::expand_item(item, Subject::Game, &mut errors);
+    let entity = entity::expand_item(item, Subject::Game, &Relevance::default(), &mut errors);
     quote!(#errors #entity #game)
 }

@@ -10,6 +10,7 @@ mod fields;
 mod game;
 mod methods;
 mod options;
+mod relevance;
 mod side;
 #[cfg(test)]
 mod snapshots;
@@ -50,6 +51,12 @@ use proc_macro::{Span, TokenStream};
 /// }
 /// ```
 ///
+/// | Option of `#[net_entity]` on the struct | Meaning |
+/// |---|---|
+/// | `always_relevant` | Every client is told of it, whatever the rules of interest say. |
+/// | `visible_if = method` | Only its owner, and peers for whom `method(&self, &World, PeerId)` is true, are told of it. |
+/// | `priority = 4` | On a link that cannot carry everything, it is sent four times as often as the default. |
+///
 /// # Fields
 ///
 /// The struct has named fields or none, and no generics. The order of its fields does not affect
@@ -68,6 +75,9 @@ use proc_macro::{Span, TokenStream};
 /// | `on_change = method` | On a client, calls `method(cx, &old, &new)` once the whole update is applied. Hooks run in the order of their fields. |
 /// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this. Not for a predicted field. |
 /// | `to = Owner` | Sends it to the owner alone; others hold its `Default`. The default is `Observers`. |
+/// | `visible_if = method` | Sends it to the owner, and to peers for whom `method(&self, &World, PeerId)` is true; others hold its `Default`. |
+/// | `from = Owner` | The owner writes it, and the server passes it on. Not for a predicted field. |
+/// | `check = method` | With `from = Owner`: the server refuses the write unless `method(&self, &mut ServerCx<Self>, &new)` is true. |
 /// | `codec = EXPR` | Quantises it with a constant, such as one of the schema file's `codecs`. |
 /// | `range = A..=B` | Holds it to a range: in `bits = N`, in steps of `step = X`, or else in whole numbers. |
 /// | `interpolate` | Clients draw it smoothly between updates. Its type implements `Interpolate`. |
@@ -163,6 +173,9 @@ pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// | `spawn`, `despawn`, `authority_gained`, `authority_lost`, `tick` | a context |
 /// | `peer_joined`, `peer_left` | a context and a `PeerId` |
 /// | `reconcile`, `rejected` | a `ClientCx` |
+/// | `layer_loaded`, on the game | a context and a `&LayerLoad` |
+/// | `layer_unloaded`, on the game | a context and a `&Layer` |
+/// | `message`, on the game | a context and a `&Message` |
 ///
 /// The context says where it runs: `ServerCx` on the server, `ClientCx` on clients, `Cx` on both.
 /// Several methods may share an event, and one may name several, as in `#[on(spawn, tick)]`.

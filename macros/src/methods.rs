@@ -46,11 +46,22 @@ enum Role {
 #[derive(Clone, Copy, PartialEq)]
 struct Event {
     name: &'static str,
-    /// The variant of `Hook`, or of `PeerHook` for an event about a peer.
+    /// The variant of `Hook`.
     variant: &'static str,
-    has_peer: bool,
+    payload: Option<Payload>,
     /// Whether only a predicting client has this event.
     is_of_prediction: bool,
+}
+
+/// What an event passes after the context.
+#[derive(Clone, Copy, PartialEq)]
+struct Payload {
+    /// What a parameter for it is called.
+    noun: &'static str,
+    /// Its type, in the root of the `tickwire` crate.
+    ty: &'static str,
+    /// Whether only the game has the event. Such a payload is lent, and any other is copied.
+    is_of_game: bool,
 }
 
 /// An `#[rpc(..)]` attribute.

@@ -9,12 +9,17 @@
 //! | send your own types | [`Wire`](trait@Wire), [`codec`] |
 //! | run the main loop | [`Session`], [`Config`], [`Event`] |
 //! | write handlers | [`Cx`], [`ServerCx`], [`ClientCx`], [`World`] |
+//! | hide things from players | [`Interest`], [`ServerCx::set_relevance`] |
+//! | build levels | [`Layer`], [`Cx::place`] |
+//! | send bytes | [`Session::send`], [`Bare`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
 extern crate self as tickwire;
 
+mod bare;
 mod clock;
+mod interest;
 mod prediction;
 mod replication;
 mod rpc;
@@ -30,13 +35,16 @@ pub use tickwire_macros::*;
 #[cfg(feature = "physics")]
 pub use crate::world::physics;
 pub use crate::{
+    bare::Bare,
     clock::Tick,
-    session::{Arrival, Config, Session, StartError, Status},
+    session::{Arrival, Config, Progress, Session, StartError, Status, Transfer},
     transport::{Conditions, Link, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, AnyId, ClientCx, Cx, Entity, Event, Game, Id, Interpolate, NoStamp, Past,
-        PeerId, Reason, Role, ServerCx, SpawnError, Stats, Warning, World, interpolate_angle,
+        AccessError, AnyId, ClientCx, Cx, DecodeError, Entity, Event, Game, Id, Interest,
+        Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, PeerId, Reason,
+        Relevance, Role, SendError, ServerCx, Sightline, SpawnError, Stats, To, Viewpoint, Warning,
+        Withheld, World, interpolate_angle,
     },
 };
 
@@ -45,9 +53,10 @@ pub mod prelude {
     pub use glam::{Quat, Vec2, Vec3};
 
     pub use crate::{
-        AnyId, Button, ClientCx, Config, Cx, Event, Id, Interpolate, Link, PeerId, Reason, Role,
-        ServerCx, Session, Status, Tick, Warning, Wire, client_only, net_entity, net_game, on,
-        predicted, rpc, server_only,
+        AnyId, Button, ClientCx, Config, Cx, Event, Id, Interest, Interpolate, Layer, LayerLoad,
+        Link, Message, MessageKind, PeerId, Reason, Relevance, Role, ServerCx, Session, Status,
+        Tick, To, Warning, Wire, World, client_only, net_entity, net_game, on, predicted, rpc,
+        server_only,
     };
 }
 
@@ -59,9 +68,12 @@ pub mod __private {
     };
 
     pub use crate::{
-        wire::{Codec, Malformed, Packer, Unpacker, codec::Predicted},
+        wire::{
+            Codec, Malformed, Packer, Unpacker,
+            codec::{Placed, Predicted},
+        },
         world::{
-            Blender, FieldList, Fields, Hook, Member, Methods, NoMethods, PeerHook, PosePart,
+            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, NoMethods, PosePart,
             Probe, Registry, RowPacker, RowReader, RpcSpec, WithDefault, WithoutDefault,
             call_clients, call_peers, call_server, has_channel, lists, on_change,
         },

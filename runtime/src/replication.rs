@@ -7,24 +7,32 @@
 //! appears in no chunk. The [`Replica`] stores what arrives and shows it when it is due.
 //!
 //! Every client shares the blocks of the observers' view. Where an owner is sent more, it has
-//! private blocks that hold all that it sees of those entities, so their updates stay atomic.
+//! private blocks that hold all that it sees of those entities, so their updates stay atomic. Once
+//! a world can hide entities, each client also has *filtered* blocks, which copy from the shared
+//! ones the rows that it may see. Nothing that it is sent then depends on the others.
 
 mod block;
+mod budget;
 mod change;
 mod chunk;
 mod columns;
 mod delivery;
+mod priority;
 mod publisher;
 mod replica;
 mod seat;
+mod seating;
 mod subscriber;
 mod subset;
+mod writes;
 
 pub(crate) use self::{
-    change::Change,
+    budget::{Allowance, Budget, Streams},
+    change::{Change, read_id},
     publisher::Publisher,
     replica::{Replica, ViewTime},
-    subscriber::{Outlet, Subscriber},
+    subscriber::{Outlet, Sending, Sent, Subscriber},
+    writes::{WriteBuffer, WriteSender},
 };
 use crate::world::Blueprint;
 

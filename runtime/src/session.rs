@@ -4,9 +4,12 @@ mod acks;
 mod calls;
 mod client;
 mod config;
+mod courier;
 mod gauge;
 mod handshake;
+mod layers;
 mod matches;
+mod messages;
 mod pacing;
 mod packet;
 mod remote;
@@ -18,7 +21,11 @@ mod timeline;
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
 use self::{client::Client, server::Server};
-pub use self::{config::Config, start::StartError};
+pub use self::{
+    config::Config,
+    messages::{Progress, Transfer},
+    start::StartError,
+};
 pub(crate) use self::{packet::Tag, start::Parts};
 use crate::{
     clock::Tick,

@@ -12,15 +12,22 @@ mod history;
 mod id;
 mod interpolate;
 mod kind;
+mod layer;
+mod layers;
 mod layout;
 mod lifecycle;
 mod mailbox;
+mod message;
 mod methods;
+mod owner_writes;
 mod past;
 #[cfg(feature = "physics")]
 pub mod physics;
+mod player_slots;
 mod pose;
 mod registry;
+mod relevance;
+mod rig;
 mod role;
 mod row;
 mod sample;
@@ -42,10 +49,16 @@ pub(crate) use self::{
     calls::{Call, MAX_INPUT_CALL_BYTES, Recipients, check_value},
     history::{Frame, SLOTS, Slots, Track, each_slot},
     id::read_u32,
+    layer::Reach,
+    layers::LayerChange,
     layout::{Blob, FieldLayout, Layout, Place, Row, RowRef, same_words},
     lifecycle::Outgoing,
+    message::{Charge, Parcel, RELIABLE_WINDOW, Window, Windows},
+    owner_writes::{Jumps, OwnerWrite},
     past::{Archive, Stamp},
+    player_slots::Host,
     registry::{Blueprint, RpcInfo, bits_to_choose},
+    relevance::{Outlook, Sight},
     sample::{Sample, Trail},
     step::SpawnKey,
     table::{Presence, SlotIndex, Table},
@@ -58,16 +71,22 @@ pub use self::{
     event::{AccessError, Event, Reason, SpawnError, Warning},
     id::{AnyId, Id, PeerId},
     interpolate::{Interpolate, interpolate_angle},
+    layer::{Layer, LayerLoad},
     layout::FieldList,
-    methods::{Hook, Methods, NoMethods, PeerHook, RpcSpec},
+    message::{DecodeError, Message, MessageKind, SendError, To},
+    methods::{Hook, Methods, NoMethods, RpcSpec},
     past::{NoStamp, Past},
     pose::PosePart,
     registry::{Probe, Registry, WithDefault, WithoutDefault},
+    relevance::{Concealment, Interest, Relevance, Sightline, Viewpoint},
     role::Role,
     row::{RowPacker, RowReader, on_change},
-    stats::Stats,
+    stats::{Stats, Withheld},
 };
-use self::{lifecycle::Command, mailbox::Mailbox, step::Stepping};
+use self::{
+    layers::Layers, lifecycle::Command, mailbox::Mailbox, owner_writes::Accepted,
+    player_slots::PlayerSlots, rig::Rigs, step::Stepping,
+};
 use crate::clock::Tick;
 
 /// A value of a type that only the game knows.
@@ -88,6 +107,8 @@ pub(crate) struct Peer {
     /// If a button in `input` was pressed on an earlier tick and is late, that tick.
     pub(crate) pressed_on: Option<Tick>,
     pub(crate) round_trip: Option<Duration>,
+    pub(crate) outlook: Outlook,
+    windows: Windows,
 }
 
 /// One side's entities, roster, clock and resources: the server's, or one client's.
@@ -127,6 +148,20 @@ pub struct World {
     pub(crate) max_rewind: f64,
     /// The matches that this side referees or takes part in, which only the session understands.
     pub(crate) matches: Option<Erased>,
+    pub(crate) rigs: Rigs,
+    pub(crate) layers: Layers,
+    pub(crate) slots: PlayerSlots,
+    pub(crate) interest: Interest,
+    /// Counts the changes to `interest` and to the peers' overrides.
+    pub(crate) rules_version: u64,
+    /// Whether anything has ever been hideable, so that each client is told of entities apart.
+    pub(crate) is_filtering: bool,
+    is_despawn_unseen: bool,
+    accepted: BTreeMap<AnyId, Accepted>,
+    /// The messages to send that have no place among the calls.
+    pub(crate) post: Vec<Parcel>,
+    /// On a client, while it is joined: what it has sent.
+    pub(crate) uplink: Option<Windows>,
 }
 
 impl World {
@@ -134,6 +169,8 @@ impl World {
         let mut world = Self {
             is_server: true,
             seed,
+            is_filtering: (blueprint.kinds.iter())
+                .any(|kind| kind.is_conditional || !kind.observer_view.conditional.is_empty()),
             ..Self::for_client(blueprint)
         };
         world.spawn(game, None);
@@ -170,6 +207,16 @@ impl World {
             archive: None,
             max_rewind: 0.0,
             matches: None,
+            rigs: Rigs::default(),
+            layers: Layers::default(),
+            slots: PlayerSlots::default(),
+            interest: Interest::default(),
+            rules_version: 0,
+            is_filtering: false,
+            is_despawn_unseen: false,
+            accepted: BTreeMap::new(),
+            post: Vec::new(),
+            uplink: None,
         }
     }
 
@@ -189,15 +236,20 @@ impl World {
 
     /// The id of every entity of a type. It borrows nothing, so the loop may call `cx.with`.
     pub fn ids<T: Entity>(&self) -> Vec<Id<T>> {
-        self.slots_of::<T>().map(|slot| slot.id.cast()).collect()
+        let slots = self
+            .table_of::<T>()
+            .into_iter()
+            .flat_map(|table| &table.slots);
+        let visible = slots.filter(|slot| slot.is_visible());
+        visible.map(|slot| slot.id.cast()).collect()
     }
 
     /// The entities of a type that `peer` owns.
     pub fn owned_by<T: Entity>(&self, peer: PeerId) -> impl Iterator<Item = Id<T>> {
-        let owned = self
-            .slots_of::<T>()
-            .filter(move |slot| slot.owner == Some(peer));
-        owned.map(|slot| slot.id.cast())
+        let slots = self.table_of::<T>().into_iter();
+        (slots.flat_map(move |table| table.owned_by(peer).map(|slot| &table.slots[slot])))
+            .filter(|slot| slot.is_visible())
+            .map(|slot| slot.id.cast())
     }
 
     /// Whether the entity exists in this world.
@@ -308,6 +360,12 @@ impl World {
             .filter(|&slot| !self.table(id.kind).slots[slot].is_hidden)
     }
 
+    /// The entities of every type that a peer owns. On the server some may have departed.
+    pub(crate) fn all_owned_by(&self, peer: PeerId) -> impl Iterator<Item = AnyId> {
+        (self.tables.iter())
+            .flat_map(move |table| table.owned_by(peer).map(|slot| table.slots[slot].id))
+    }
+
     /// Every live entity, the game first.
     pub(crate) fn all_ids(&self) -> Vec<AnyId> {
         let slots = self.tables.iter().flat_map(Table::live);
@@ -330,19 +388,17 @@ impl World {
         self.find(id).map(|slot| &self.table(id.kind).slots[slot])
     }
 
-    fn slots_of<T: Entity>(&self) -> impl Iterator<Item = &table::Slot> {
+    /// `None` if it is empty, or `T` is a type of another game.
+    fn table_of<T: Entity>(&self) -> Option<&Table> {
         let table = self.tables.get(usize::from(T::KIND));
-        let table = table.filter(|table| !table.values::<T>().is_empty());
-        table
-            .into_iter()
-            .flat_map(|table| &table.slots)
-            .filter(|slot| slot.is_visible())
+        table.filter(|table| !table.values::<T>().is_empty())
     }
 
     fn take_packer(&mut self) -> RowPacker {
         let spare = self.spare_packers.pop();
         let mut row = spare.unwrap_or_else(|| RowPacker::new(self.blueprint.field_rules().limits));
         row.clear();
+        row.allow_offsets(self.layers.has_offsets);
         row
     }
 }

@@ -79,6 +79,10 @@ pub struct Field {
     pub predicted: Option<Shape>,
     /// Whether clients blend it between updates.
     pub is_interpolated: bool,
+    /// Whether it is the entity's position, which may lie past the ends of its range.
+    pub is_position: bool,
+    /// Whether the entity's owner writes it.
+    pub is_owner_written: bool,
 }
 
 /// Who receives a field.

@@ -10,6 +10,8 @@ fn field(name: &str, audience: Audience, interval_ms: u32) -> Field {
         interval_ms,
         predicted: None,
         is_interpolated: false,
+        is_position: false,
+        is_owner_written: false,
     }
 }
 

@@ -7,6 +7,9 @@ use crate::entity::Subject;
 use crate::errors::Errors;
 use crate::options::Setting;
 
+/// The runtime keeps a bit for each field that has a `visible_if`.
+const MAX_CONDITIONS: usize = 64;
+
 /// Whether the struct has a form that an entity can have.
 pub(super) fn form(item: &ItemStruct, subject: Subject, errors: &mut Errors) -> bool {
     let attribute = subject.attribute();
@@ -31,6 +34,13 @@ pub(super) fn form(item: &ItemStruct, subject: Subject, errors: &mut Errors) -> 
 pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
     once(fields, |it| it.position.as_ref(), errors);
     once(fields, |it| it.rotation.as_ref(), errors);
+    let mut conditions =
+        (fields.iter()).filter_map(|it| it.replicated.as_ref()?.visible_if.as_ref());
+    if let Some(extra) = conditions.nth(MAX_CONDITIONS) {
+        let message =
+            format!("at most {MAX_CONDITIONS} fields have a `visible_if`; group some in a struct");
+        errors.add(extra, message);
+    }
     for field in fields {
         let Some(replicated) = &field.replicated else {
             continue;
@@ -46,6 +56,11 @@ pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
             let message =
                 "no peer owns the game, so nobody would predict this field; write `#[replicated]`";
             errors.add(&replicated.attribute, message);
+        }
+        if let (Some(writer), Subject::Game) = (&replicated.writer, subject) {
+            let message = "no peer owns the game, so nobody would write this field; \
+                           remove `from = Owner`, or move the field to an entity";
+            errors.add(writer, message);
         }
         if let (Some(owner), Subject::Game) = (&replicated.owner, subject) {
             errors.add(

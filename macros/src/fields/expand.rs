@@ -8,6 +8,7 @@ use syn::{Generics, Ident};
 
 use super::{Field, Replicated};
 use crate::codec::CodecOptions;
+use crate::relevance::Relevance;
 use crate::side::Side;
 use crate::syntax::{generate, generate_at, local};
 
@@ -27,7 +28,11 @@ struct Bodies {
     overrides: TokenStream,
 }
 
-pub(super) fn implementation(ident: &Ident, fields: &[Field]) -> TokenStream {
+pub(super) fn implementation(
+    ident: &Ident,
+    fields: &[Field],
+    relevance: &Relevance,
+) -> TokenStream {
     let declared: Vec<Sent<'_>> = fields
         .iter()
         .filter_map(|field| Some((field, field.replicated.as_ref()?)))
@@ -50,7 +55,16 @@ pub(super) fn implementation(ident: &Ident, fields: &[Field]) -> TokenStream {
         pack: sorted.iter().map(pack).collect(),
         build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
         apply: generate!(#(#updates)* #(#hooks)* ::core::result::Result::Ok(())),
-        overrides: blend(&sorted).into_iter().chain(pose(&declared)).collect(),
+        overrides: [
+            Some(relevance.items()),
+            blend(&sorted),
+            conceal(&sorted),
+            accept(&sorted),
+        ]
+        .into_iter()
+        .flatten()
+        .chain(pose(&declared))
+        .collect(),
     };
     let implementation = frame(ident, &Generics::default(), bodies);
     let codecs = sorted.iter().map(codec);
@@ -85,6 +99,7 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     generate! {
         #[automatically_derived]
+        #[diagnostic::do_not_recommend]
         impl #parameters ::tickwire::__private::Fields for #ident #arguments #bounds {
             const NAME: &'static str = #name;
             const SERVER_ONLY: &'static [&'static str] = &[#server_only];
@@ -150,12 +165,15 @@ fn codec_name(field: &Field) -> Ident {
 /// The codec that packs and unpacks a field.
 fn codec_of((field, replicated): &Sent<'_>) -> TokenStream {
     let (codec, span) = (codec_name(field), field.ty.span());
+    let mut codec = generate_at!(span => Self::#codec());
+    if replicated.position.is_some() {
+        codec = generate_at!(span => &::tickwire::__private::Placed(#codec));
+    }
     if replicated.is_predicted {
         let exact = exact_name(field);
-        generate_at!(span => &::tickwire::__private::Predicted(Self::#codec(), Self::#exact()))
-    } else {
-        generate_at!(span => Self::#codec())
+        codec = generate_at!(span => &::tickwire::__private::Predicted(#codec, Self::#exact()));
     }
+    codec
 }
 
 fn describe((field, replicated): &Sent<'_>) -> TokenStream {
@@ -164,6 +182,7 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let interval = Literal::u32_unsuffixed(replicated.interval_ms);
     let add = match replicated.owner {
         Some(_) => generate_at!(ty.span() => add_for_owner),
+        None if replicated.visible_if.is_some() => generate_at!(ty.span() => add_conditional),
         None => generate_at!(ty.span() => add),
     };
     let exact = exact_name(field);
@@ -174,7 +193,12 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
         .interpolate
         .as_ref()
         .map(|_| generate!(.interpolated()));
-    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval) #predicted #interpolated;)
+    let position = replicated.position.as_ref().map(|_| generate!(.position()));
+    let written = replicated
+        .writer
+        .as_ref()
+        .map(|_| generate!(.owner_written()));
+    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval) #predicted #interpolated #position #written;)
 }
 
 fn pack(sent @ (field, _): &Sent<'_>) -> TokenStream {
@@ -252,6 +276,64 @@ fn blend(sorted: &[Sent<'_>]) -> Option<TokenStream> {
                 #(#statements)*
                 ::core::result::Result::Ok(())
             }
+        }
+    })
+}
+
+fn conceal(sorted: &[Sent<'_>]) -> Option<TokenStream> {
+    let statement = |(field, replicated): &Sent<'_>| {
+        let (cfgs, method) = (&field.cfgs, replicated.visible_if.as_ref()?);
+        Some(generate_at!(method.span() => #cfgs fields.field(Self::#method(self, world, peer));))
+    };
+    let statements: Vec<_> = sorted.iter().filter_map(statement).collect();
+    (!statements.is_empty()).then(|| {
+        generate! {
+            fn __tickwire_conceal(
+                &self,
+                world: &::tickwire::World,
+                peer: ::tickwire::PeerId,
+                fields: &mut ::tickwire::__private::Concealment,
+            ) {
+                #(#statements)*
+            }
+        }
+    })
+}
+
+/// Reads what the owner sent, runs every check, and only then writes.
+fn accept(sorted: &[Sent<'_>]) -> Option<TokenStream> {
+    sorted.iter().find(|(_, it)| it.writer.is_some())?;
+    let (mut reads, mut checks, mut writes) = (Vec::new(), Vec::new(), Vec::new());
+    for sent @ (field, replicated) in sorted {
+        let Field {
+            ident, ty, cfgs, ..
+        } = field;
+        if replicated.writer.is_none() {
+            reads.push(generate!(#cfgs row.skip();));
+            continue;
+        }
+        let (new, codec) = (local(&format!("new_{}", field.name())), codec_of(sent));
+        reads.push(generate_at!(ty.span() => #cfgs let #new = row.proposed::<#ty>(#codec)?;));
+        writes.push(
+            generate!(#cfgs if let ::core::option::Option::Some(new) = #new { self.#ident = new; }),
+        );
+        checks.extend(replicated.check.iter().map(|method| {
+            generate_at! { method.span() =>
+                #cfgs
+                if #new.as_ref().is_some_and(|new| !Self::#method(self, cx, new)) {
+                    return ::core::result::Result::Ok(false);
+                }
+            }
+        }));
+    }
+    Some(generate! {
+        fn __tickwire_accept(
+            &mut self,
+            row: &mut ::tickwire::__private::RowReader<'_>,
+            cx: &mut ::tickwire::ServerCx<'_, Self>,
+        ) -> ::core::result::Result<bool, ::tickwire::__private::Malformed> {
+            #(#reads)* #(#checks)* #(#writes)*
+            ::core::result::Result::Ok(true)
         }
     })
 }

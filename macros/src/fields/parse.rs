@@ -66,6 +66,9 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         "interpolate",
         "position",
         "rotation",
+        "visible_if",
+        "from",
+        "check",
     ];
     let options = Options::of(&attribute, &[&own, CodecOptions::NAMES].concat(), errors);
     if let Some(interval) = options.get("interval").filter(|_| is_predicted) {
@@ -108,15 +111,26 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
                        and nobody else is sent this one; remove its codec";
         errors.add(codec, message);
     }
+    let method = |name, errors: &mut Errors| options.get(name)?.word("method_name", errors);
+    let writer = options.get("from").and_then(|it| writer(it, errors));
+    refuse_clashes(
+        &options,
+        owner.is_some(),
+        writer.as_ref(),
+        is_predicted,
+        errors,
+    );
     Replicated {
+        on_change: method("on_change", errors),
+        visible_if: method("visible_if", errors).filter(|_| owner.is_none()),
+        check: method("check", errors).filter(|_| writer.is_some()),
+        writer,
         is_predicted,
         interpolate,
         position,
         rotation,
         owner,
-        on_change: options
-            .get("on_change")
-            .and_then(|it| it.word("method_name", errors)),
+
         interval_ms: options
             .get("interval")
             .and_then(|it| interval(it, errors))
@@ -132,6 +146,44 @@ fn owner(to: &Setting, errors: &mut Errors) -> Option<Ident> {
         errors.unknown(&audience, "audience", &["Observers", "Owner"]);
     }
     (audience == "Owner").then_some(audience)
+}
+
+fn writer(from: &Setting, errors: &mut Errors) -> Option<Ident> {
+    let writer = from.word("Owner", errors)?;
+    if writer != "Owner" && writer != "Server" {
+        errors.unknown(&writer, "writer", &["Server", "Owner"]);
+    }
+    (writer == "Owner").then_some(writer)
+}
+
+fn refuse_clashes(
+    options: &Options,
+    is_for_owner: bool,
+    writer: Option<&Ident>,
+    is_predicted: bool,
+    errors: &mut Errors,
+) {
+    if let Some(visible_if) = options.get("visible_if").filter(|_| is_for_owner) {
+        let message =
+            "an owner is sent every field, so this would hide nothing; remove `to = Owner`";
+        errors.add(visible_if, message);
+    }
+    if let Some(check) = options
+        .get("check")
+        .filter(|_| options.get("from").is_none())
+    {
+        errors.add(
+            check,
+            "`check` judges what the owner writes; add `from = Owner`",
+        );
+    }
+    if let Some(writer) = writer.filter(|_| is_predicted) {
+        let message = "the owner either predicts a field or writes it; write `#[replicated]`";
+        errors.add(writer, message);
+    } else if let (Some(_), Some(interval)) = (writer, options.get("interval")) {
+        let message = "the owner resends a write until it hears it back; remove `interval`";
+        errors.add(interval, message);
+    }
 }
 
 fn interval(setting: &Setting, errors: &mut Errors) -> Option<u32> {

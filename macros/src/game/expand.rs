@@ -86,6 +86,7 @@ fn member(game: &Ident, member: &Ident, kind: usize) -> TokenStream {
     let kind = Literal::usize_unsuffixed(kind);
     generate_at! { member.span() =>
         #[automatically_derived]
+        #[diagnostic::do_not_recommend]
         impl ::tickwire::__private::Member for #member {
             type Game = #game;
             const KIND: u16 = #kind;

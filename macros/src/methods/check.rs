@@ -7,7 +7,7 @@ use syn::{
 use tickwire_schema::Target;
 
 use super::signature::{arguments, peel, rpc_id};
-use super::{Event, Method, Role, Rpc};
+use super::{Event, Method, Payload, Role, Rpc};
 use crate::entity::Subject;
 use crate::errors::Errors;
 use crate::side::Side;
@@ -31,7 +31,7 @@ pub(super) fn method(method: &Method, subject: Subject, errors: &mut Errors) {
         Role::Plain => {}
         Role::Step => step(method, subject, errors),
         Role::Physics(word) => physics(method, word, errors),
-        Role::Hook(events) => hook(method, events, errors),
+        Role::Hook(events) => hook(method, events, subject, errors),
         Role::Rpc(rpc) => {
             rpc_signature(method, rpc, errors);
             rpc_options(rpc, subject, errors);
@@ -56,7 +56,7 @@ fn only(method: &Method, errors: &mut Errors) {
     }
 }
 
-fn hook(method: &Method, events: &[Event], errors: &mut Errors) {
+fn hook(method: &Method, events: &[Event], subject: Subject, errors: &mut Errors) {
     let contexts =
         "`cx: &mut ServerCx<Self>`, `ClientCx<Self>` or, to run on both sides, `Cx<Self>`";
     if !handler(method, "a hook", contexts, errors) {
@@ -72,18 +72,29 @@ fn hook(method: &Method, events: &[Event], errors: &mut Errors) {
             format!("`{name}` happens on the client that predicts; write `&mut ClientCx<Self>`");
         errors.add(&context.ty, message);
     }
-    let Some(Event { name, has_peer, .. }) = events.first() else {
+    let Some(&Event { name, payload, .. }) = events.first() else {
         return;
     };
     let signature = &method.item.sig;
-    if let Some(extra) = arguments(signature).nth(usize::from(*has_peer)) {
-        let last = if *has_peer { "the peer" } else { "the context" };
+    if payload.is_some_and(|it| it.is_of_game) && subject != Subject::Game {
+        let message =
+            format!("only the game has `{name}`; move this method to the `#[net_game]` block");
+        errors.add(&signature.ident, message);
+    } else if let Some(extra) = arguments(signature).nth(usize::from(payload.is_some())) {
+        let last = payload.map_or("context", |it| it.noun);
         errors.add(
             extra,
-            format!("`{name}` passes nothing after {last}; remove this parameter"),
+            format!("`{name}` passes nothing after the {last}; remove this parameter"),
         );
-    } else if *has_peer && arguments(signature).next().is_none() {
-        let message = format!("`{name}` passes the peer; add `peer: PeerId` after the context");
+    } else if let Some(Payload {
+        noun,
+        ty,
+        is_of_game,
+    }) = payload.filter(|_| arguments(signature).next().is_none())
+    {
+        let borrow = if is_of_game { "&" } else { "" };
+        let message =
+            format!("`{name}` passes the {noun}; add `{noun}: {borrow}{ty}` after the context");
         errors.add(&signature.ident, message);
     }
 }

@@ -11,7 +11,7 @@ use super::field_uses::{self, FieldUse};
 use super::{Event, Method, Role, rpc};
 use crate::entity::Subject;
 use crate::side::Side;
-use crate::syntax::{const_assert, generate, generate_at};
+use crate::syntax::{const_assert, generate, generate_at, local};
 
 pub(super) fn block(mut item: ItemImpl, methods: &[Method], subject: Subject) -> TokenStream {
     let sound = || methods.iter().filter(|method| !method.is_broken);
@@ -91,10 +91,16 @@ fn step(method: &Method) -> TokenStream {
 fn hook(method: &Method, event: &Event, side: Side) -> TokenStream {
     let (cfgs, name) = (&method.cfgs, &method.item.sig.ident);
     let variant = format_ident!("{}", event.variant);
-    if event.has_peer {
-        let register = format_ident!("{}_peer_hook", side.word());
-        let call = generate_at!(name.span() => |this, cx, peer| this.#name(cx, peer));
-        generate!(#cfgs methods.#register(::tickwire::__private::PeerHook::#variant, #call);)
+    if let Some(payload) = event.payload {
+        let register = format_ident!("{}_hook_with", side.word());
+        let (ty, noun) = (format_ident!("{}", payload.ty), local(payload.noun));
+        let pattern = if payload.is_of_game {
+            generate!(#noun)
+        } else {
+            generate!(&#noun)
+        };
+        let call = generate_at!(name.span() => |this, cx, #pattern| this.#name(cx, #noun));
+        generate!(#cfgs methods.#register::<::tickwire::#ty>(::tickwire::__private::Hook::#variant, #call);)
     } else {
         let register = format_ident!("{}_hook", side.word());
         let call = generate_at!(name.span() => |this, cx| this.#name(cx));

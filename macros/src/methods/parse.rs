@@ -6,23 +6,26 @@ use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Meta, Signatu
 use tickwire_schema::Target;
 
 use super::signature::Context;
-use super::{Event, Method, Role, Rpc};
+use super::{Event, Method, Payload, Role, Rpc};
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
 use crate::options::{Options, Setting};
 use crate::side::Only;
 use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
 
-const EVENTS: [Event; 9] = [
-    event("spawn", "Spawn", false),
-    event("despawn", "Despawn", false),
-    event("authority_gained", "AuthorityGained", false),
-    event("authority_lost", "AuthorityLost", false),
-    event("tick", "Tick", false),
-    event("peer_joined", "Joined", true),
-    event("peer_left", "Left", true),
+const EVENTS: [Event; 12] = [
+    event("spawn", "Spawn"),
+    event("despawn", "Despawn"),
+    event("authority_gained", "AuthorityGained"),
+    event("authority_lost", "AuthorityLost"),
+    event("tick", "Tick"),
+    peer_event("peer_joined", "PeerJoined"),
+    peer_event("peer_left", "PeerLeft"),
     prediction_event("reconcile", "Reconcile"),
     prediction_event("rejected", "Rejected"),
+    game_event("layer_loaded", "LayerLoaded", "layer", "LayerLoad"),
+    game_event("layer_unloaded", "LayerUnloaded", "layer", "Layer"),
+    game_event("message", "Message", "message", "Message"),
 ];
 
 /// The attributes that give a method its role by their name alone.
@@ -35,11 +38,11 @@ const TARGETS: [(&str, Target); 4] = [
     ("Peers", Target::Peers),
 ];
 
-const fn event(name: &'static str, variant: &'static str, has_peer: bool) -> Event {
+const fn event(name: &'static str, variant: &'static str) -> Event {
     Event {
         name,
         variant,
-        has_peer,
+        payload: None,
         is_of_prediction: false,
     }
 }
@@ -47,7 +50,36 @@ const fn event(name: &'static str, variant: &'static str, has_peer: bool) -> Eve
 const fn prediction_event(name: &'static str, variant: &'static str) -> Event {
     Event {
         is_of_prediction: true,
-        ..event(name, variant, false)
+        ..event(name, variant)
+    }
+}
+
+const fn peer_event(name: &'static str, variant: &'static str) -> Event {
+    let payload = Some(Payload {
+        noun: "peer",
+        ty: "PeerId",
+        is_of_game: false,
+    });
+    Event {
+        payload,
+        ..event(name, variant)
+    }
+}
+
+const fn game_event(
+    name: &'static str,
+    variant: &'static str,
+    noun: &'static str,
+    ty: &'static str,
+) -> Event {
+    let payload = Some(Payload {
+        noun,
+        ty,
+        is_of_game: true,
+    });
+    Event {
+        payload,
+        ..event(name, variant)
     }
 }
 
@@ -137,9 +169,9 @@ fn events(attributes: &[Attribute], errors: &mut Errors) -> Vec<Event> {
                 Some(event) if events.contains(&event) => {
                     errors.add(word, format!("`{word}` is given twice; keep one"));
                 }
-                Some(event) if events.iter().any(|it| it.has_peer != event.has_peer) => errors.add(
+                Some(event) if events.iter().any(|it| it.payload != event.payload) => errors.add(
                     word,
-                    "only peer events pass a `PeerId`; give this event a method of its own",
+                    "these events pass different arguments; give this one a method of its own",
                 ),
                 Some(event) => events.push(event),
             }

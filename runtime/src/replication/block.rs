@@ -3,13 +3,13 @@
 use super::{
     chunk::{Baseline, Chunk},
     frames_kept,
-    seat::{BlockId, BlockMap, Seat, grown},
+    seat::{BlockId, BlockMap, Seat, View, grown},
 };
 use crate::{
     clock::Tick,
     world::{
-        Archive, Blob, Blueprint, Place, Row, RowPacker, RowRef, SLOTS, Slots, Track, Warning,
-        World, check_value,
+        Archive, Blob, Blueprint, Frame, Place, Row, RowPacker, RowRef, SLOTS, Slots, Track,
+        Warning, World, check_value,
     },
 };
 
@@ -27,6 +27,8 @@ pub(super) struct Block {
     pub(super) track: Track,
     /// The last tick on which a row changed.
     changed_on: Option<Tick>,
+    /// The last tick on which slots were filled, and those slots.
+    spawned: (Tick, Slots),
     /// For each slot and field, the first tick on which an `interval` lets it change again.
     next_change: Vec<Tick>,
     scratch: Row,
@@ -54,44 +56,82 @@ impl Block {
         packed: &RowPacker,
         is_last: bool,
     ) -> Recorded {
-        let layout = seat.block.layout(blueprint);
         let mut recorded = Recorded::default();
-        let row = if layout.is_plain && packed.is_clean() {
-            RowRef {
+        if seat.block.layout(blueprint).is_plain && packed.is_clean() {
+            let row = RowRef {
                 words: packed.words(),
                 blobs: &[],
-            }
-        } else {
-            match self.assemble(world, blueprint, seat, packed, is_last) {
-                Some(is_waiting) => recorded.is_waiting = is_waiting,
-                None => return recorded,
-            }
-            self.scratch.as_ref()
-        };
-        let old = self
-            .track
-            .newest()
-            .and_then(|frame| frame.row_of(seat.slot, seat.epoch));
-        if old == Some(row) {
-            return recorded;
+            };
+            recorded.is_first_change =
+                self.write(blueprint, seat, row, world.tick) == Some(seat.bit());
+        } else if let Some(is_waiting) = self.assemble(world, blueprint, seat, packed, is_last) {
+            let row = std::mem::take(&mut self.scratch);
+            recorded.is_first_change =
+                self.write(blueprint, seat, row.as_ref(), world.tick) == Some(seat.bit());
+            (self.scratch, recorded.is_waiting) = (row, is_waiting);
         }
-        let is_spawn = old.is_none();
-        let frame = self
-            .track
-            .record(layout, world.tick, frames_kept(blueprint));
-        if is_spawn {
-            frame.fill(seat.slot, seat.epoch);
-        } else {
-            recorded.is_first_change = frame.changed == 0;
-            frame.changed |= seat.bit();
-            frame.streamed |= seat.bit();
-            let last_send = Tick(world.tick.since(Tick(blueprint.send_interval)));
-            if self.changed_on.replace(world.tick) < Some(last_send) {
-                frame.moving_since = last_send;
-            }
-        }
-        frame.set_row(seat.slot, row);
         recorded
+    }
+
+    /// Records a row. If that changed one, returns all the rows that have changed on this tick.
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        blueprint: &Blueprint,
+        seat: Seat,
+        row: RowRef<'_>,
+        now: Tick,
+    ) -> Option<Slots> {
+        match self.row(seat) {
+            Some(old) if old == row => None,
+            Some(_) => {
+                let frame = self.change(blueprint, seat.block, seat.bit(), now);
+                frame.set_row(seat.slot, row);
+                Some(frame.changed)
+            }
+            None => {
+                let frame =
+                    (self.track).record(seat.block.layout(blueprint), now, frames_kept(blueprint));
+                frame.fill(seat.slot, seat.epoch);
+                frame.set_row(seat.slot, row);
+                self.spawned = (now, self.spawned_on(now) | seat.bit());
+                None
+            }
+        }
+    }
+
+    /// The frame of this tick, in which the caller is about to change these rows.
+    #[inline]
+    pub(super) fn change(
+        &mut self,
+        blueprint: &Blueprint,
+        id: BlockId,
+        rows: Slots,
+        now: Tick,
+    ) -> &mut Frame {
+        let frame = (self.track).record(id.layout(blueprint), now, frames_kept(blueprint));
+        frame.changed |= rows;
+        frame.streamed |= rows;
+        let last_send = Tick(now.since(Tick(blueprint.send_interval)));
+        if self.changed_on.replace(now) < Some(last_send) {
+            frame.moving_since = last_send;
+        }
+        frame
+    }
+
+    /// The slots that were filled on this tick.
+    pub(super) fn spawned_on(&self, now: Tick) -> Slots {
+        if self.spawned.0 == now {
+            self.spawned.1
+        } else {
+            0
+        }
+    }
+
+    /// The frame of this tick, if a row changed on it.
+    #[inline]
+    pub(super) fn changes_on(&self, now: Tick) -> Option<&Frame> {
+        self.track.newest().filter(|_| self.changed_on == Some(now))
     }
 
     /// Builds the row in `scratch`, field by field. Returns whether one is waiting.
@@ -146,7 +186,7 @@ impl Block {
                 }
                 *next = world.tick + if old.is_some() { field.interval } else { 0 };
             }
-            put(&mut self.scratch, &field.place, words);
+            self.scratch.put(&field.place, words);
         }
         Some(is_waiting)
     }
@@ -196,7 +236,7 @@ impl Block {
 
 impl Archive for BlockMap<Block> {
     fn track(&self, kind: u16, number: usize) -> Option<&Track> {
-        self.get(Seat::at(kind, false, number * SLOTS, 0).block)
+        self.get(Seat::at(kind, View::Shared, number * SLOTS, 0).block)
             .map(|block| &block.track)
     }
 }
@@ -209,7 +249,7 @@ fn check_field(
     index: usize,
 ) -> Result<(), Warning> {
     let kind = blueprint.kind(seat.block.kind);
-    let layout = kind.view(seat.block.is_private);
+    let layout = seat.block.layout(blueprint);
     let field = &layout.fields[index];
     if matches!(field.place, Place::Lanes(_)) && packed.flags_of(index).is_none() {
         return Ok(());
@@ -223,16 +263,4 @@ fn check_field(
         blueprint.field_rules(),
         item,
     )
-}
-
-fn put(row: &mut Row, place: &Place, words: &[u32]) {
-    match place {
-        Place::Lanes(lanes) => {
-            let (used, padding) = row.words[lanes.clone()].split_at_mut(words.len());
-            used.copy_from_slice(words);
-            padding.fill(0);
-        }
-        Place::Blob(blob) => row.blobs[*blob] = words.into(),
-        Place::Withheld => {}
-    }
 }

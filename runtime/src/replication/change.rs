@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::{
     chunk::{read_blobs, sends_before, write_blobs},
     columns::{read_lone, residual, restore, write_lone},
-    seat::{BlockId, MAX_ENTITIES, Seat},
+    seat::{BlockId, MAX_ENTITIES, Seat, View},
     subset,
 };
 use crate::{
@@ -35,24 +35,112 @@ pub(crate) struct Change {
     /// A spawn always has it. A despawn has it if the client may lack the last values, and a change
     /// of owner if that changes the client's view.
     pub(super) state: Option<(Seat, Row)>,
+    /// The spawns of the descendants that arrive with it.
+    pub(super) rig: Vec<Change>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
-    /// With the key by which the receiver may have predicted it.
-    Spawn(Option<PeerId>, Option<SpawnKey>),
+    Spawn(Spawn),
     Despawn,
+    /// It is no longer relevant.
+    Leave,
+    /// It was authored, and despawned while it was not relevant.
+    Bury,
     Owner(Option<PeerId>),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spawn {
+    pub(super) owner: Option<PeerId>,
+    /// The key by which the receiver may have predicted it.
+    pub(super) key: Option<SpawnKey>,
+    pub(super) parent: Option<AnyId>,
+    /// Whether the next item is the spawn of another member of its rig.
+    pub(super) has_more: bool,
 }
 
 impl Change {
     /// The peer that this makes the entity's owner.
     pub(crate) fn new_owner(&self) -> Option<PeerId> {
         match self.step {
-            Step::Spawn(owner, _) | Step::Owner(owner) => owner,
-            Step::Despawn => None,
+            Step::Spawn(Spawn { owner, .. }) | Step::Owner(owner) => owner,
+            _ => None,
         }
     }
+
+    pub(crate) fn is_departure(&self) -> bool {
+        matches!(self.step, Step::Despawn | Step::Leave | Step::Bury)
+    }
+
+    /// The entities whose earlier changes must take effect before this one.
+    pub(crate) fn entities(&self) -> impl Iterator<Item = AnyId> {
+        let parent = match self.step {
+            Step::Spawn(spawn) => spawn.parent,
+            _ => None,
+        };
+        let rig = self.rig.iter().map(|member| member.id);
+        std::iter::once(self.id).chain(parent).chain(rig)
+    }
+}
+
+impl Spawn {
+    fn write(self, blueprint: &Blueprint, out: &mut BitWriter) {
+        PeerId::write(self.owner, out);
+        if self.owner.is_some() && blueprint.predicts {
+            out.bit(self.key.is_some());
+            if let Some(key) = self.key {
+                out.bits(key.tick.0, KEY_TICK_BITS);
+                out.golomb(key.ordinal.into(), 0);
+            }
+        }
+        out.bit(self.parent.is_some() || self.has_more);
+        if self.parent.is_some() || self.has_more {
+            out.bit(self.has_more);
+            out.bit(self.parent.is_some());
+        }
+        if let Some(parent) = self.parent {
+            blueprint.write_id(parent, out);
+        }
+    }
+
+    fn read(
+        blueprint: &Blueprint,
+        kind: u16,
+        now: Tick,
+        input: &mut BitReader<'_>,
+    ) -> Result<Self, Malformed> {
+        let mut spawn = Self {
+            owner: PeerId::read(input)?,
+            ..Self::default()
+        };
+        if spawn.owner.is_some() && blueprint.predicts && input.bit()? {
+            spawn.key = Some(SpawnKey {
+                tick: Tick(widen(input.bits(KEY_TICK_BITS)?, KEY_TICK_BITS, now.0)),
+                kind,
+                ordinal: read_u32(input, 0)?,
+            });
+        }
+        if input.bit()? {
+            spawn.has_more = input.bit()?;
+            if input.bit()? {
+                spawn.parent = Some(read_id(blueprint, input)?);
+            }
+        }
+        Ok(spawn)
+    }
+}
+
+/// Reads the id of one of the server's entities.
+pub(crate) fn read_id(
+    blueprint: &Blueprint,
+    input: &mut BitReader<'_>,
+) -> Result<AnyId, Malformed> {
+    let id = blueprint.read_id(input)?;
+    if id.index as usize >= MAX_ENTITIES || id.is_provisional() {
+        return Err(Malformed("an entity's id is out of range"));
+    }
+    Ok(id)
 }
 
 /// One item of the stream.
@@ -60,6 +148,8 @@ pub(super) enum Streamed {
     Change(Change),
     /// A row of the frame of this tick.
     Row(Seat, Tick, Row),
+    /// A spawn that waits for the rest of its rig.
+    Part,
 }
 
 /// One end of the stream. Both ends remember the last row sent for each seat whose rows can be
@@ -67,6 +157,8 @@ pub(super) enum Streamed {
 #[derive(Debug, Default)]
 pub(super) struct Stream {
     anchors: HashMap<(BlockId, usize), (u32, Row)>,
+    /// The spawn of a rig that has more members to come.
+    unfinished: Option<Change>,
 }
 
 impl Stream {
@@ -78,31 +170,27 @@ impl Stream {
         state: Option<(Seat, RowRef<'_>)>,
         out: &mut BitWriter,
     ) {
-        let (tag, owner) = match step {
-            Step::Spawn(owner, _) => (SPAWN, Some(owner)),
-            Step::Despawn => (DESPAWN, None),
-            Step::Owner(owner) => (OWNER, Some(owner)),
+        let tag = match step {
+            Step::Spawn(_) => SPAWN,
+            Step::Despawn | Step::Leave | Step::Bury => DESPAWN,
+            Step::Owner(_) => OWNER,
         };
         out.bits(tag, TAG_BITS);
         blueprint.write_id(id, out);
-        if let Some(owner) = owner {
-            PeerId::write(owner, out);
-        }
-        if let Step::Spawn(Some(_), key) = step
-            && blueprint.predicts
-        {
-            out.bit(key.is_some());
-            if let Some(key) = key {
-                out.bits(key.tick.0, KEY_TICK_BITS);
-                out.golomb(key.ordinal.into(), 0);
+        match step {
+            Step::Spawn(spawn) => spawn.write(blueprint, out),
+            Step::Owner(owner) => {
+                PeerId::write(owner, out);
+                out.bit(state.is_some());
             }
-        }
-        if tag != SPAWN {
-            out.bit(state.is_some());
+            Step::Despawn if state.is_some() => out.bit(true),
+            Step::Despawn => out.bits(0b10, 2),
+            Step::Leave => out.bits(0b100, 3),
+            Step::Bury => out.bits(0b000, 3),
         }
         if let Some((seat, row)) = state {
-            out.bit(seat.block.is_private);
-            if seat.block.is_private {
+            out.bit(seat.block.view != View::Shared);
+            if seat.block.view != View::Shared {
                 seat.write(blueprint, out);
             }
             self.write_row(seat.block.layout(blueprint), seat, row, out);
@@ -140,27 +228,20 @@ impl Stream {
                 self.read_row(blueprint, seat, input)?,
             ));
         }
-        let id = blueprint.read_id(input)?;
-        if id.index as usize >= MAX_ENTITIES || id.is_provisional() {
-            return Err(Malformed("an entity's id is out of range"));
-        }
-        let step = match tag {
-            SPAWN => {
-                let (owner, mut key) = (PeerId::read(input)?, None);
-                if owner.is_some() && blueprint.predicts && input.bit()? {
-                    key = Some(SpawnKey {
-                        tick: Tick(widen(input.bits(KEY_TICK_BITS)?, KEY_TICK_BITS, now.0)),
-                        kind: id.kind,
-                        ordinal: read_u32(input, 0)?,
-                    });
-                }
-                Step::Spawn(owner, key)
-            }
-            OWNER => Step::Owner(PeerId::read(input)?),
-            _ => Step::Despawn,
+        let id = read_id(blueprint, input)?;
+        let (step, has_state) = match tag {
+            SPAWN => (
+                Step::Spawn(Spawn::read(blueprint, id.kind, now, input)?),
+                true,
+            ),
+            OWNER => (Step::Owner(PeerId::read(input)?), input.bit()?),
+            _ if input.bit()? => (Step::Despawn, true),
+            _ if input.bit()? => (Step::Despawn, false),
+            _ if input.bit()? => (Step::Leave, false),
+            _ => (Step::Bury, false),
         };
         let mut state = None;
-        if tag == SPAWN || input.bit()? {
+        if has_state {
             let seat = if input.bit()? {
                 Seat::read(blueprint, input)?
             } else {
@@ -171,7 +252,32 @@ impl Stream {
             }
             state = Some((seat, self.read_row(blueprint, seat, input)?));
         }
-        Ok(Streamed::Change(Change { id, step, state }))
+        self.gather(Change {
+            id,
+            step,
+            state,
+            rig: Vec::new(),
+        })
+    }
+
+    /// Holds the spawns of a rig back until the last has come.
+    fn gather(&mut self, change: Change) -> Result<Streamed, Malformed> {
+        let has_more = matches!(change.step, Step::Spawn(spawn) if spawn.has_more);
+        let change = match self.unfinished.take() {
+            None => change,
+            Some(mut root)
+                if matches!(change.step, Step::Spawn(_)) && root.rig.len() < MAX_ENTITIES =>
+            {
+                root.rig.push(change);
+                root
+            }
+            Some(_) => return Err(Malformed("a rig is cut short")),
+        };
+        if has_more {
+            self.unfinished = Some(change);
+            return Ok(Streamed::Part);
+        }
+        Ok(Streamed::Change(change))
     }
 
     fn write_row(&mut self, layout: &Layout, seat: Seat, row: RowRef<'_>, out: &mut BitWriter) {

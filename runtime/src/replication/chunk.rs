@@ -29,7 +29,7 @@ pub(super) struct Baseline {
     pub(super) tick: Tick,
     /// The rows that the client is known to have of it, unless that is all of them.
     pub(super) only: Option<Slots>,
-    /// An earlier frame, all of which the client has, to extrapolate from.
+    /// An earlier frame, of which the client has all the chunk's rows, to extrapolate from.
     pub(super) older: Option<Tick>,
 }
 

@@ -2,7 +2,10 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::chunk::{Baseline, Chunk};
+use super::{
+    chunk::{Baseline, Chunk},
+    priority::Priority,
+};
 use crate::{
     clock::Tick,
     world::{Frame, Slots, Track},
@@ -23,7 +26,8 @@ const EAGER_SENDS: u8 = 2;
 struct Acked {
     tick: Tick,
     rows: Slots,
-    is_whole: bool,
+    /// The rows of the frame that the client is not known to have.
+    missing: Slots,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +37,7 @@ pub(super) struct Delivery {
     /// The rows that are on their way over the stream.
     pub(super) streaming: Slots,
     pub(super) is_queued: bool,
+    pub(super) priority: Priority,
     /// Oldest first.
     acked: VecDeque<Acked>,
     /// How often the block has been sent since it last changed, and when that last was.
@@ -65,35 +70,46 @@ impl Delivery {
             .rposition(|acked| acked.tick < tick)
             .map_or(0, |i| i + 1);
         if self.acked.get(index).is_none_or(|acked| acked.tick != tick) {
-            let (rows, is_whole) = (0, false);
             self.acked.insert(
                 index,
                 Acked {
                     tick,
-                    rows,
-                    is_whole,
+                    rows: 0,
+                    missing: 0,
                 },
             );
         }
         let acked = &mut self.acked[index];
         acked.rows |= rows;
-        acked.is_whole = acked.rows == frame.streamed;
+        acked.missing = frame.streamed & !acked.rows;
         if self.acked.len() > MAX_ACKED {
             self.acked.pop_front();
         }
     }
 
     /// The rows of the newest frame to send now. None while the last sending may yet be answered.
-    pub(super) fn poll_rows(&mut self, newest: &Frame, now: Duration, patience: Duration) -> Slots {
+    pub(super) fn due_rows(&self, newest: &Frame, now: Duration, patience: Duration) -> Slots {
         let is_due = self.sends < EAGER_SENDS || now >= self.sent_at + patience;
         if !is_due || self.stale & !self.streaming == 0 {
             return 0;
         }
+        let held = self.acked.back().filter(|acked| acked.tick == newest.tick);
+        newest.streamed & !self.streaming & !held.map_or(0, |acked| acked.rows)
+    }
+
+    /// All the rows that were due have been sent.
+    pub(super) fn handle_sent(&mut self, now: Duration) {
         // Each try after a silence is eager again, so that heavy loss does not cost many waits.
         self.sends = self.sends % EAGER_SENDS + 1;
         self.sent_at = now;
-        let held = self.acked.back().filter(|acked| acked.tick == newest.tick);
-        newest.streamed & !self.streaming & !held.map_or(0, |acked| acked.rows)
+    }
+
+    /// No frame before this tick will be a baseline again.
+    pub(super) fn horizon(&self, send_interval: u64) -> Tick {
+        let mut whole = self.acked.iter().rev().filter(|acked| acked.missing == 0);
+        let newest = whole.next().map_or(Tick(0), |acked| acked.tick);
+        let older = whole.find(|acked| newest.since(acked.tick) >= MAX_SLOPE_SPAN * send_interval);
+        older.map_or(Tick(0), |acked| acked.tick)
     }
 
     /// The baseline for these rows of the newest frame. `encoded` holds the chunks at hand.
@@ -112,11 +128,11 @@ impl Delivery {
                 .filter(move |a| (oldest..newest).contains(&a.tick))
         };
         let best = match usable().next()? {
-            latest if latest.is_whole => latest,
+            latest if latest.missing & rows == 0 => latest,
             _ => usable().max_by_key(|acked| ((acked.rows & rows).count_ones(), acked.tick))?,
         };
 
-        let has_whole = |tick| usable().any(|acked| acked.tick == tick && acked.is_whole);
+        let has_whole = |tick| usable().any(|acked| acked.tick == tick && acked.missing == 0);
         let mut shared = (encoded.iter().filter(|chunk| chunk.rows == rows))
             .filter_map(|chunk| chunk.baseline)
             .filter(|other| other.only.is_none())
@@ -128,11 +144,11 @@ impl Delivery {
         }
 
         let span = newest.since(best.tick).min(MAX_SLOPE_SPAN * send_interval);
-        let older = (usable().filter(|acked| acked.is_whole && acked.tick < best.tick))
+        let older = (usable().filter(|acked| acked.missing & rows == 0 && acked.tick < best.tick))
             .min_by_key(|acked| best.tick.since(acked.tick).abs_diff(span));
         Some(Baseline {
             tick: best.tick,
-            only: (!best.is_whole).then_some(best.rows),
+            only: (best.missing != 0).then_some(best.rows),
             older: older.map(|acked| acked.tick),
         })
     }

@@ -1,13 +1,13 @@
 //! The server's side of replication.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+mod telling;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Outlet, Subscriber,
+    Outlet, Sending, Sent, Subscriber,
     block::Block,
-    change::Step,
-    seat::{BlockId, BlockMap, Seat, grown},
-    subscriber::Sending,
+    seat::{BlockId, BlockMap, Seat, View, grown},
 };
 use crate::{
     clock::Tick,
@@ -30,8 +30,9 @@ struct Published {
 
 /// Records the server's world, and tells each client what it lacks.
 ///
-/// On each tick that sends state, call [`capture`](Self::capture); then [`publish`](Self::publish)
-/// for each item of the world's outbox; [`introduce`](Self::introduce) for each new client; and
+/// On each tick that sends state, call [`capture`](Self::capture); [`adjust`](Self::adjust) for each
+/// client, if the world filters; [`publish`](Self::publish) for each item of the world's outbox;
+/// [`reveal`](Self::reveal) what a new client should know; and
 /// [`send_state`](Self::send_state) for every client; and last [`lend`](Self::lend).
 pub(crate) struct Publisher {
     blueprint: Arc<Blueprint>,
@@ -44,6 +45,13 @@ pub(crate) struct Publisher {
     packed: RowPacker,
     touched: Vec<SlotIndex>,
     changed: Vec<BlockId>,
+    /// By kind: whether each client has its own blocks of it, and whether a row changed on this tick.
+    filtered: Vec<bool>,
+    has_changed: Vec<bool>,
+    /// Whether this is the first sending that filters.
+    is_starting_to_filter: bool,
+    is_filtering: bool,
+    rig: Vec<AnyId>,
     scratch: BitWriter,
 }
 
@@ -57,6 +65,11 @@ impl Publisher {
             packed: RowPacker::new(blueprint.field_rules().limits),
             touched: Vec::new(),
             changed: Vec::new(),
+            filtered: vec![false; blueprint.kinds.len()],
+            has_changed: vec![false; blueprint.kinds.len()],
+            is_starting_to_filter: false,
+            is_filtering: false,
+            rig: Vec::new(),
             scratch: BitWriter::default(),
             blueprint,
         }
@@ -76,6 +89,14 @@ impl Publisher {
         // This copies only if the game is still holding a `Past`.
         self.shared = std::mem::take(Arc::make_mut(&mut self.lent));
         let blueprint = self.blueprint.clone();
+        self.is_starting_to_filter =
+            world.is_filtering && !std::mem::replace(&mut self.is_filtering, true);
+        if self.is_starting_to_filter {
+            for (is_filtered, kind) in self.filtered.iter_mut().zip(&blueprint.kinds) {
+                *is_filtered =
+                    !kind.is_always_relevant || !kind.observer_view.conditional.is_empty();
+            }
+        }
         let mut touched = std::mem::take(&mut self.touched);
         for kind in 0..blueprint.kinds.len() as u16 {
             world.table_mut(kind).take_touched(&mut touched);
@@ -84,7 +105,12 @@ impl Publisher {
             }
         }
         self.touched = touched;
+        self.has_changed.fill(false);
         for id in self.changed.drain(..) {
+            self.has_changed[usize::from(id.kind)] = true;
+            if self.filtered[usize::from(id.kind)] {
+                continue;
+            }
             let rows = self
                 .shared
                 .entry(id)
@@ -92,7 +118,7 @@ impl Publisher {
                 .newest()
                 .map_or(0, |frame| frame.changed);
             for subscriber in self.subscribers.values_mut() {
-                subscriber.handle_change(id, rows);
+                subscriber.handle_change(id, rows, world.tick);
             }
         }
     }
@@ -111,6 +137,9 @@ impl Publisher {
             return;
         }
         let is_last = entry.presence == Presence::Departed;
+        if owner.is_some() && !blueprint.kind(kind).view(true).written.is_empty() {
+            world.notice_server_writes(kind, slot);
+        }
         world.pack(kind, slot, false, &mut self.packed);
         let seat = Seat::shared(id);
         let block = self.shared.entry(seat.block);
@@ -148,7 +177,8 @@ impl Publisher {
             return false;
         };
         let private = &mut self.entities[usize::from(id.kind)][id.index as usize].private;
-        let (_, seat) = *private.get_or_insert_with(|| (peer, subscriber.take_seat(id.kind)));
+        let (_, seat) =
+            *private.get_or_insert_with(|| (peer, subscriber.seating.take(id, View::Owner)));
         if blueprint.kind(id.kind).is_predicted {
             world.pack(id.kind, id.index as usize, true, &mut self.packed);
         }
@@ -159,98 +189,27 @@ impl Publisher {
             .newest()
             .filter(|frame| frame.tick == world.tick);
         if newest.is_some_and(|frame| frame.changed & seat.bit() != 0) {
-            subscriber.handle_change(seat.block, seat.bit());
+            subscriber.handle_change(seat.block, seat.bit(), world.tick);
         }
         recorded.is_waiting
     }
 
-    /// Whether clients have been told of the entity, and not yet of its despawn.
-    pub(crate) fn is_published(&self, id: AnyId) -> bool {
-        let entities = &self.entities[usize::from(id.kind)];
-        entities
-            .get(id.index as usize)
-            .is_some_and(|entity| entity.id == Some(id))
-    }
-
-    /// Tells `clients` of a spawn, a despawn or a change of owner. Any other item is ignored.
-    pub(crate) fn publish<'a, O: Outlet + 'a>(
-        &mut self,
-        world: &mut World,
-        item: &Outgoing,
-        clients: impl Iterator<Item = (PeerId, &'a mut O)>,
-    ) {
-        let owner_of = |id: AnyId| world.table(id.kind).slots[id.index as usize].owner;
-        match *item {
-            Outgoing::Spawned(id) => {
-                let seat = Seat::shared(id);
-                let is_recorded = self.shared.entry(seat.block).row(seat).is_some();
-                let entity = self.entity(id);
-                (entity.id, entity.owner) = (is_recorded.then_some(id), owner_of(id));
-                entity.is_withheld = !is_recorded;
-                for (peer, outlet) in clients.filter(|_| is_recorded) {
-                    let key = world.table(id.kind).slots[id.index as usize].spawn_key;
-                    let key = key.filter(|_| owner_of(id) == Some(peer));
-                    self.tell(peer, id, Step::Spawn(owner_of(id), key), true, outlet);
-                }
-            }
-            Outgoing::OwnerChanged(id) if self.is_published(id) => {
-                let owner = owner_of(id);
-                let before = std::mem::replace(&mut self.entity(id).owner, owner);
-                let has_owner_view = self.blueprint.kind(id.kind).owner_view.is_some();
-                for (peer, outlet) in clients.filter(|_| before != owner) {
-                    let changes_view = has_owner_view && [before, owner].contains(&Some(peer));
-                    self.tell(peer, id, Step::Owner(owner), changes_view, outlet);
-                }
-            }
-            Outgoing::Despawned(id) => {
-                let is_published = self.is_published(id);
-                for (peer, outlet) in clients.filter(|_| is_published) {
-                    let seat = self.seat_for(peer, id);
-                    let is_stale = self
-                        .subscribers
-                        .get(&peer)
-                        .is_some_and(|s| s.is_stale(seat));
-                    self.tell(peer, id, Step::Despawn, is_stale, outlet);
-                }
-                let seat = Seat::shared(id);
-                self.shared
-                    .entry(seat.block)
-                    .vacate(&self.blueprint, seat, world.tick);
-                self.unseat(id, world.tick);
-                *self.entity(id) = Published::default();
-                world.vacate(id.kind, id.index as usize);
-            }
-            _ => {}
-        }
-    }
-
-    /// Sends a new client the spawn of every entity: the game, then its own, then the others.
-    pub(crate) fn introduce(&mut self, peer: PeerId, outlet: &mut impl Outlet) {
-        let entities = self.entities.iter().flatten();
-        let mut spawns: Vec<_> = entities.filter_map(|e| Some((e.id?, e.owner))).collect();
-        spawns.sort_by_key(|&(id, owner)| (id != AnyId::GAME, owner != Some(peer)));
-        for (id, owner) in spawns {
-            self.tell(peer, id, Step::Spawn(owner, None), true, outlet);
-        }
-    }
-
-    /// Sends the blocks that a client is behind on. An acknowledgement may take `patience`.
-    pub(crate) fn send_state(
-        &mut self,
-        peer: PeerId,
-        tick: Tick,
-        now: Duration,
-        patience: Duration,
-        outlet: &mut impl Outlet,
-    ) {
-        let sending = Sending {
-            blueprint: &self.blueprint,
-            tick,
-            now,
-            patience,
+    /// Sends the blocks that a client is behind on.
+    pub(crate) fn send_state(&mut self, sending: Sending<'_>, outlet: &mut impl Outlet) -> Sent {
+        let Some(subscriber) = self.subscribers.get_mut(&sending.peer) else {
+            return Sent::default();
         };
-        if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.send(&mut self.shared, sending, outlet);
+        let mut hidden_fields = 0;
+        for (number, kind) in self.blueprint.kinds.iter().enumerate() {
+            let may_differ = self.has_changed[number] || !kind.observer_view.conditional.is_empty();
+            if self.filtered[number] && may_differ {
+                hidden_fields +=
+                    subscriber.mirror(sending.world, &self.shared, sending.peer, number as u16);
+            }
+        }
+        Sent {
+            hidden_fields,
+            ..subscriber.send(&mut self.shared, sending, outlet)
         }
     }
 
@@ -279,38 +238,6 @@ impl Publisher {
         if let Some(subscriber) = self.subscribers.get_mut(&peer) {
             subscriber.handle_rows_arrived(&self.lent, count);
         }
-    }
-
-    fn tell(
-        &mut self,
-        peer: PeerId,
-        id: AnyId,
-        step: Step,
-        with_state: bool,
-        outlet: &mut impl Outlet,
-    ) {
-        let seat = self.seat_for(peer, id);
-        let Some(subscriber) = self.subscribers.get_mut(&peer) else {
-            return;
-        };
-        let blocks = if seat.block.is_private {
-            &subscriber.private
-        } else {
-            &self.shared
-        };
-        let row = blocks.get(seat.block).and_then(|block| block.row(seat));
-        let state = with_state.then(|| (seat, row.expect("a published entity has a row")));
-        self.scratch.clear();
-        subscriber
-            .stream
-            .write_change(&self.blueprint, id, step, state, &mut self.scratch);
-        outlet.send_change(&self.scratch);
-    }
-
-    /// The seat from which a peer is sent an entity.
-    fn seat_for(&mut self, peer: PeerId, id: AnyId) -> Seat {
-        let private = self.entity(id).private.filter(|&(owner, _)| owner == peer);
-        private.map_or(Seat::shared(id), |(_, seat)| seat)
     }
 
     fn unseat(&mut self, id: AnyId, now: Tick) {

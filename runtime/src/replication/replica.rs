@@ -1,6 +1,7 @@
 //! A client's side of replication: stores the frames that arrive, and shows each when it is due.
 
 mod drawing;
+mod entering;
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
@@ -9,7 +10,7 @@ use super::{
     Change,
     change::{Step, Stream, Streamed},
     chunk, frames_kept,
-    seat::{BlockId, BlockMap, MAX_ENTITIES, Seat, grown},
+    seat::{BlockId, BlockMap, Seat, grown},
 };
 use crate::{
     clock::Tick,
@@ -93,7 +94,7 @@ impl Replica {
         let Some(frame) = chunk::decode(&self.blueprint, id, track, now, input)? else {
             return Ok(None);
         };
-        let private_rows = if id.is_private {
+        let private_rows = if id.is_owners() {
             frame.filled.count_ones()
         } else {
             0
@@ -110,6 +111,7 @@ impl Replica {
     ) -> Result<Option<Change>, Malformed> {
         match self.stream.read(&self.blueprint, now, input)? {
             Streamed::Change(change) => Ok(Some(change)),
+            Streamed::Part => Ok(None),
             Streamed::Row(seat, tick, row) => {
                 let track = &mut self.blocks.entry(seat.block).track;
                 let mut frame = track.blank(seat.block.layout(&self.blueprint), tick);
@@ -142,40 +144,15 @@ impl Replica {
         tick: Tick,
         change: Change,
     ) -> Result<(), Malformed> {
-        let Change { id, step, state } = change;
+        if let Step::Spawn(_) = change.step {
+            return self.show_spawn(world, tick, change);
+        }
+        let Change {
+            id, step, state, ..
+        } = change;
         match (step, world.find(id), state) {
-            (Step::Spawn(owner, key), None, Some((seat, row))) => {
-                if world.table(id.kind).slots.len() > MAX_ENTITIES {
-                    return Err(Malformed("there are too many entities"));
-                }
-                let layout = seat.block.layout(&self.blueprint);
-                let predicted = key.and_then(|key| world.confirm(key, id));
-                let source = |field: usize| {
-                    let is_kept = predicted.is_some() && layout.fields[field].is_predicted;
-                    (!is_kept).then(|| layout.field(row.as_ref(), field))
-                };
-                let mut reader = RowReader::new(&source, layout.reading);
-                let slot = match predicted {
-                    Some(slot) => world
-                        .apply(&self.blueprint, id.kind, slot, &mut reader)
-                        .map(|()| slot)?,
-                    None => world.build(id, owner, &mut reader)?,
-                };
-                let origin = origin(layout, tick, row.as_ref());
-                *grown(&mut self.shown[usize::from(id.kind)], slot) = Some(Shown {
-                    seat,
-                    tick,
-                    block: seat.block,
-                    latest: tick,
-                    row,
-                    origin,
-                });
-                self.blocks.entry(seat.block).occupants.push(slot);
-                self.seated.push(id);
-                if predicted.is_none() {
-                    world.announce(id);
-                }
-            }
+            (Step::Bury, ..) if world.is_frozen(id) => world.despawn_unseen(id),
+            (Step::Bury, ..) => {}
             (Step::Owner(owner), Some(slot), state) => {
                 if state.is_some() {
                     world.note_handover(id, slot);
@@ -186,21 +163,22 @@ impl Replica {
                 world.set_owner(id, owner);
                 world.settle();
             }
-            (Step::Despawn, Some(slot), state) => {
+            (Step::Despawn | Step::Leave, Some(slot), state) => {
                 self.show_state(world, id, slot, tick, state)?;
-                if let Some(shown) = self.shown[usize::from(id.kind)][slot].take() {
+                if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
                     shown.show_last_word(world, &self.blueprint, slot)?;
                     self.blocks
                         .entry(shown.seat.block)
                         .occupants
                         .retain(|&other| other != slot);
                 }
-                world.despawn(id);
+                match step {
+                    Step::Leave => world.lose_sight_of(id),
+                    _ => world.despawn(id),
+                }
             }
             _ => {
-                return Err(Malformed(
-                    "an entity spawned twice, or changed before its spawn",
-                ));
+                return Err(Malformed("an entity changed before its spawn"));
             }
         }
         Ok(())
@@ -215,7 +193,8 @@ impl Replica {
         tick: Tick,
         state: Option<(Seat, Row)>,
     ) -> Result<(), Malformed> {
-        let (Some((seat, row)), Some(shown)) = (state, &mut self.shown[usize::from(id.kind)][slot])
+        let (Some((seat, row)), Some(shown)) =
+            (state, grown(&mut self.shown[usize::from(id.kind)], slot))
         else {
             return self.catch_up(world, id, tick);
         };
@@ -313,8 +292,7 @@ impl Shown {
     ) -> Result<(), Malformed> {
         let layout = self.block.layout(blueprint);
         let source = |field: usize| {
-            let is_local =
-                layout.fields[field].is_predicted || layout.interpolated.contains(&field);
+            let is_local = layout.fields[field].is_local() || layout.interpolated.contains(&field);
             is_local.then(|| layout.field(self.row.as_ref(), field))
         };
         world.apply(
@@ -358,20 +336,24 @@ impl Shown {
         row: RowRef<'_>,
     ) -> Result<(), Malformed> {
         (self.seat, self.tick, self.latest) = (seat, tick, self.latest.max(tick));
-        let is_same_view = self.block.is_private == seat.block.is_private;
+        let is_same_view = self.block.is_owners() == seat.block.is_owners();
         if is_same_view && self.row.as_ref() == row {
             return Ok(());
         }
         let (before, after) = (self.block.layout(blueprint), seat.block.layout(blueprint));
         let old = self.row.as_ref();
-        // A predicted field is the predictor's to write. When prediction starts or ends, the field
-        // changes codec, so it is written whatever its words were, and its hook does not run.
-        let is_predicted =
-            |field: usize| before.fields[field].is_predicted || after.fields[field].is_predicted;
+        // A field that the client predicts or writes is left to it. When that starts or ends, or the
+        // server overrules what it wrote, the field is set whatever its words were, with no hook.
+        let is_local =
+            |field: usize| before.fields[field].is_local() || after.fields[field].is_local();
+        let is_overruled = |field: usize| {
+            after.fields[field].is_written
+                && before.jumps(old).overrules() != after.jumps(row).overrules()
+        };
         let changed = |field| {
             let new = after.field(row, field);
-            let is_due = if is_predicted(field) {
-                !is_same_view
+            let is_due = if is_local(field) {
+                !is_same_view || is_overruled(field)
             } else {
                 !same_words(new, before.field(old, field))
             };
@@ -381,13 +363,13 @@ impl Shown {
         let goes_back = |(index, field): (usize, &FieldLayout)| {
             field.default.is_none()
                 && field.interval == 0
-                && !is_predicted(index)
+                && !is_local(index)
                 && changed(index).is_some()
         };
         if tick < self.latest && after.fields.iter().enumerate().any(goes_back) {
             return Ok(());
         }
-        let previous = |field| (!is_predicted(field)).then(|| before.field(old, field));
+        let previous = |field| (!is_local(field)).then(|| before.field(old, field));
         let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
         world.apply(blueprint, seat.block.kind, slot, &mut reader)?;
         self.block = seat.block;

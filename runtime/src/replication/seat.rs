@@ -8,24 +8,39 @@ use crate::{
 /// The most entities of one type that a client accepts.
 pub(super) const MAX_ENTITIES: usize = 1 << 22;
 
+/// Who a block is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum View {
+    /// Every client.
+    Shared,
+    /// One client, with the entities that it owns and is sent more of.
+    Owner,
+    /// One client, with the entities that are relevant to it.
+    Filtered,
+}
+
 /// Names a block on one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct BlockId {
     pub(super) kind: u16,
-    /// Whether the block holds the owner's view, for this client alone.
-    pub(super) is_private: bool,
+    pub(super) view: View,
     pub(super) number: u32,
 }
 
 impl BlockId {
+    pub(super) fn is_owners(self) -> bool {
+        self.view == View::Owner
+    }
+
     pub(super) fn layout(self, blueprint: &Blueprint) -> &Layout {
-        blueprint.kind(self.kind).view(self.is_private)
+        blueprint.kind(self.kind).view(self.is_owners())
     }
 
     pub(super) fn write(self, blueprint: &Blueprint, out: &mut BitWriter) {
         blueprint.write_kind(self.kind, out);
-        if blueprint.kind(self.kind).owner_view.is_some() {
-            out.bit(self.is_private);
+        out.bit(self.view != View::Shared);
+        if self.view != View::Shared && blueprint.kind(self.kind).owner_view.is_some() {
+            out.bit(self.is_owners());
         }
         out.golomb(self.number.into(), 0);
     }
@@ -35,16 +50,16 @@ impl BlockId {
         input: &mut BitReader<'_>,
     ) -> Result<Self, Malformed> {
         let kind = blueprint.read_kind(input)?;
-        let is_private = blueprint.kind(kind).owner_view.is_some() && input.bit()?;
+        let view = match input.bit()? {
+            false => View::Shared,
+            true if blueprint.kind(kind).owner_view.is_some() && input.bit()? => View::Owner,
+            true => View::Filtered,
+        };
         let number = read_u32(input, 0)?;
         if number as usize >= MAX_ENTITIES / SLOTS {
             return Err(Malformed("a block's number is too large"));
         }
-        Ok(Self {
-            kind,
-            is_private,
-            number,
-        })
+        Ok(Self { kind, view, number })
     }
 }
 
@@ -58,10 +73,10 @@ pub(super) struct Seat {
 
 impl Seat {
     /// The seat at `position`, counting through all the blocks of one kind and view.
-    pub(super) fn at(kind: u16, is_private: bool, position: usize, epoch: u32) -> Self {
+    pub(super) fn at(kind: u16, view: View, position: usize, epoch: u32) -> Self {
         let block = BlockId {
             kind,
-            is_private,
+            view,
             number: (position / SLOTS) as u32,
         };
         let slot = position % SLOTS;
@@ -70,7 +85,7 @@ impl Seat {
 
     /// An entity's seat in the blocks that every client shares.
     pub(super) fn shared(id: AnyId) -> Self {
-        Self::at(id.kind, false, id.index as usize, id.generation)
+        Self::at(id.kind, View::Shared, id.index as usize, id.generation)
     }
 
     pub(super) fn position(self) -> usize {
@@ -114,8 +129,19 @@ impl<T: Default> BlockMap<T> {
         grown(grown(&mut self.0, Self::group(id)), id.number as usize)
     }
 
+    /// The values of the blocks of one kind and view, by number.
+    #[inline]
+    pub(super) fn all(&self, kind: u16, view: View) -> &[T] {
+        let group = Self::group(BlockId {
+            kind,
+            view,
+            number: 0,
+        });
+        self.0.get(group).map_or(&[], Vec::as_slice)
+    }
+
     fn group(id: BlockId) -> usize {
-        usize::from(id.kind) * 2 + usize::from(id.is_private)
+        usize::from(id.kind) * 3 + id.view as usize
     }
 }
 

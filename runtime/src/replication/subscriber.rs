@@ -1,28 +1,28 @@
 //! The server's record of one client: its private blocks, what it has, and what is on its way.
 
+mod mirror;
+mod sending;
+
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{HashMap, VecDeque},
     time::Duration,
 };
 
+use self::sending::Due;
+pub(crate) use self::sending::{Sending, Sent};
 use super::{
     block::Block,
     change::Stream,
     delivery::Delivery,
-    seat::{BlockId, BlockMap, Seat, grown},
+    priority::Claim,
+    seat::{BlockId, BlockMap, Seat, View},
+    seating::Seating,
 };
 use crate::{
     clock::Tick,
     wire::BitWriter,
-    world::{Blueprint, Slots, each_slot},
+    world::{AnyId, Blueprint, Row, Slots},
 };
-
-/// The most state that one client is sent at once. Blocks that miss out go first next time.
-const MAX_BITS_PER_SEND: usize = 48 * 1024 * 8;
-/// The largest chunk. It leaves room in a datagram for the header.
-const MAX_CHUNK_BITS: usize = 1060 * 8;
-/// How long a chunk waits for its acknowledgement.
-const ACK_WINDOW: Duration = Duration::from_secs(4);
 
 /// Where a client's state goes.
 pub(crate) trait Outlet {
@@ -48,55 +48,36 @@ struct SentChunk {
     part: Part,
 }
 
-/// The private seats of one entity type.
-#[derive(Debug, Default)]
-struct Seating {
-    epochs: Vec<u32>,
-    vacant: BTreeSet<usize>,
-}
-
-/// What one sending to one client needs to know.
-#[derive(Clone, Copy)]
-pub(super) struct Sending<'a> {
-    pub(super) blueprint: &'a Blueprint,
-    pub(super) tick: Tick,
-    pub(super) now: Duration,
-    /// How long an acknowledgement may take.
-    pub(super) patience: Duration,
-}
-
 #[derive(Debug, Default)]
 pub(crate) struct Subscriber {
     pub(super) private: BlockMap<Block>,
     pub(super) stream: Stream,
-    seating: Vec<Seating>,
+    pub(super) seating: Seating,
+    /// The entities of filtered kinds that the client has been told of, each with its filtered seat
+    /// unless it sits with its owner.
+    pub(super) known: HashMap<AnyId, Option<Seat>>,
     deliveries: BlockMap<Delivery>,
-    /// The blocks with stale rows, longest waiting first: the private ones, and the shared ones.
-    queues: [VecDeque<BlockId>; 2],
+    /// The blocks with stale rows: those in the owner's view, and the others.
+    queues: [Vec<BlockId>; 2],
     sent: VecDeque<SentChunk>,
     /// The heavy rows on the stream, and how many before them have arrived.
     streaming: VecDeque<Part>,
     rows_arrived: u64,
+    /// The bits that the client's own entities may take of a sending that is rationed.
+    own_credit: isize,
+    due: Vec<Due>,
+    claims: Vec<Claim>,
+    row: Row,
     scratch: BitWriter,
 }
 
 impl Subscriber {
-    pub(super) fn take_seat(&mut self, kind: u16) -> Seat {
-        let seating = grown(&mut self.seating, kind.into());
-        let position = seating.vacant.pop_first().unwrap_or(seating.epochs.len());
-        let epoch = grown(&mut seating.epochs, position);
-        *epoch = epoch.wrapping_add(1);
-        Seat::at(kind, true, position, *epoch)
-    }
-
     pub(super) fn free_seat(&mut self, blueprint: &Blueprint, seat: Seat, now: Tick) {
         self.private.entry(seat.block).vacate(blueprint, seat, now);
-        self.seating[usize::from(seat.block.kind)]
-            .vacant
-            .insert(seat.position());
+        self.seating.free(seat);
     }
 
-    /// How many rows the private blocks hold that the client is behind on.
+    /// How many rows the blocks in the owner's view hold that the client is behind on.
     pub(super) fn private_rows_due(&self) -> u32 {
         let due = self.queues[0].iter().filter_map(|&id| {
             let streamed = self.private.get(id)?.track.newest()?.streamed;
@@ -110,12 +91,18 @@ impl Subscriber {
     }
 
     #[inline]
-    pub(super) fn handle_change(&mut self, block: BlockId, rows: Slots) {
+    pub(super) fn handle_change(&mut self, block: BlockId, rows: Slots, now: Tick) {
         let delivery = self.deliveries.entry(block);
         delivery.handle_change(rows);
         if !std::mem::replace(&mut delivery.is_queued, true) {
-            self.queues[usize::from(!block.is_private)].push_back(block);
+            delivery.priority.start_waiting(now);
+            self.queues[usize::from(!block.is_owners())].push(block);
         }
+    }
+
+    /// Sends no more of the shared blocks of the kinds that are now filtered.
+    pub(super) fn leave_shared(&mut self, is_filtered: impl Fn(u16) -> bool) {
+        self.queues[1].retain(|id| id.view != View::Shared || !is_filtered(id.kind));
     }
 
     pub(super) fn handle_ack(&mut self, shared: &BlockMap<Block>, datagram: u64) {
@@ -142,139 +129,15 @@ impl Subscriber {
     }
 
     fn acknowledge(&mut self, shared: &BlockMap<Block>, part: Part) {
-        let blocks = if part.block.is_private {
-            &self.private
-        } else {
+        let blocks = if part.block.view == View::Shared {
             shared
+        } else {
+            &self.private
         };
         if let Some(block) = blocks.get(part.block) {
             self.deliveries
                 .entry(part.block)
                 .handle_ack(&block.track, part.tick, part.rows);
         }
-    }
-
-    /// Sends the blocks that the client is behind on.
-    pub(super) fn send(
-        &mut self,
-        shared: &mut BlockMap<Block>,
-        sending: Sending<'_>,
-        outlet: &mut impl Outlet,
-    ) {
-        while self
-            .sent
-            .front()
-            .is_some_and(|sent| sent.at + ACK_WINDOW < sending.now)
-        {
-            self.sent.pop_front();
-        }
-        let mut private = std::mem::take(&mut self.private);
-        let mut spent = 0;
-        for (queue, blocks) in [&mut private, shared].into_iter().enumerate() {
-            // Each queue has a budget of its own, so that neither starves the other.
-            let budget = spent + MAX_BITS_PER_SEND;
-            for _ in 0..self.queues[queue].len() {
-                let Some(id) = self.queues[queue].pop_front_if(|_| spent < budget) else {
-                    break;
-                };
-                let (block, delivery) = (blocks.entry(id), self.deliveries.entry(id));
-                let newest = block.track.newest().expect("a block is queued by a frame");
-                delivery.stale &= newest.streamed;
-                delivery.is_queued = delivery.stale != 0;
-                if delivery.is_queued {
-                    let rows = delivery.poll_rows(newest, sending.now, sending.patience);
-                    spent += self.send_rows(id, block, rows, sending, outlet);
-                    self.queues[queue].push_back(id);
-                }
-            }
-        }
-        self.private = private;
-    }
-
-    /// Sends rows of a block's newest frame, in as many parts as it takes. Returns their bits.
-    fn send_rows(
-        &mut self,
-        id: BlockId,
-        block: &mut Block,
-        rows: Slots,
-        sending: Sending<'_>,
-        outlet: &mut impl Outlet,
-    ) -> usize {
-        let Sending {
-            blueprint, tick, ..
-        } = sending;
-        let Some(frame_tick) = block
-            .track
-            .newest()
-            .map(|frame| frame.tick)
-            .filter(|_| rows != 0)
-        else {
-            return 0;
-        };
-        let delivery = self.deliveries.entry(id);
-        let baseline = delivery.baseline(
-            &block.track,
-            rows,
-            block.chunks(tick),
-            blueprint.send_interval,
-        );
-        let chunk = block.chunk(blueprint, id, tick, rows, baseline);
-        let (light, mut heavy, mut spent) = (rows & !chunk.heavy, chunk.heavy, 0);
-        // Two chunks of over half a datagram cannot share one.
-        if chunk.bits.len() > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
-            let lower = each_slot(light).take(light.count_ones() as usize / 2);
-            let lower = lower.fold(0, |set, slot| set | 1 << slot);
-            for half in [lower, light & !lower] {
-                spent += self.send_rows(id, block, half, sending, outlet);
-            }
-        } else if chunk.bits.len() > MAX_CHUNK_BITS {
-            heavy = rows;
-        } else if light != 0 {
-            spent = chunk.bits.len();
-            self.sent.push_back(SentChunk {
-                datagram: outlet.send_chunk(&chunk.bits),
-                at: sending.now,
-                part: Part {
-                    block: id,
-                    tick: frame_tick,
-                    rows: light,
-                },
-            });
-        }
-        for slot in each_slot(heavy) {
-            spent += self.stream_row(id, block, slot, sending, outlet);
-        }
-        spent
-    }
-
-    fn stream_row(
-        &mut self,
-        id: BlockId,
-        block: &Block,
-        slot: usize,
-        sending: Sending<'_>,
-        outlet: &mut impl Outlet,
-    ) -> usize {
-        let frame = block
-            .track
-            .newest()
-            .expect("a heavy row comes from a frame");
-        let seat = Seat {
-            block: id,
-            slot,
-            epoch: frame.epoch(slot).expect("a streamed slot is filled"),
-        };
-        let (age, out) = (sending.tick.since(frame.tick), &mut self.scratch);
-        out.clear();
-        self.stream
-            .write_heavy_row(sending.blueprint, seat, age, frame.row(slot), out);
-        outlet.send_change(out);
-        self.deliveries.entry(id).streaming |= seat.bit();
-        self.streaming.push_back(Part {
-            block: id,
-            tick: frame.tick,
-            rows: seat.bit(),
-        });
-        out.len()
     }
 }

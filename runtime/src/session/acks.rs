@@ -17,6 +17,8 @@ const MAX_TRACKED: usize = 4096;
 /// How long the server waits to hear of a datagram.
 const MAX_WAIT: Duration = Duration::from_secs(4);
 const DELAY_ORDER: u32 = 4;
+/// What a datagram of state takes beyond its chunks: its header, and those of QUIC, UDP and IP.
+pub(super) const DATAGRAM_OVERHEAD: usize = 70;
 
 /// The datagrams that a client has decoded and stored.
 #[derive(Debug, Default)]
@@ -87,12 +89,28 @@ impl Receipts {
     }
 }
 
+#[derive(Debug)]
+struct Issued {
+    at: Duration,
+    bits: usize,
+    is_acked: bool,
+}
+
+/// Word that a datagram has been decoded and stored.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ack {
+    pub(super) number: u64,
+    pub(super) bytes: usize,
+    /// If it was timed: its round trip, and when it was sent.
+    pub(super) timing: Option<(Duration, Duration)>,
+}
+
 /// The datagrams that the server has sent to one client, numbered from 1.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
-    /// When each of the latest was sent, and whether it has been acknowledged.
-    recent: VecDeque<(Duration, bool)>,
+    recent: VecDeque<Issued>,
     newest: u64,
+    newest_acked: u64,
     pub(super) round_trip: RoundTrip,
     /// When the newest that has been acknowledged was sent.
     pub(super) acked_sent_at: Option<Duration>,
@@ -105,7 +123,21 @@ impl Ledger {
 
     /// When the newest was sent.
     pub(super) fn sent_at(&self) -> Option<Duration> {
-        self.recent.back().map(|entry| entry.0)
+        self.recent.back().map(|entry| entry.at)
+    }
+
+    /// When the oldest was sent of those that are newer than any acknowledged.
+    pub(super) fn unanswered_since(&self) -> Option<Duration> {
+        let count = usize::try_from(self.newest - self.newest_acked).unwrap_or(usize::MAX);
+        let oldest = self.recent.get(self.recent.len().saturating_sub(count));
+        oldest.map(|entry| entry.at)
+    }
+
+    /// Adds to the size of the newest.
+    pub(super) fn grow(&mut self, bits: usize) {
+        if let Some(newest) = self.recent.back_mut() {
+            newest.bits += bits;
+        }
     }
 
     /// Numbers a datagram that is sent at `now`.
@@ -114,11 +146,15 @@ impl Ledger {
             || self
                 .recent
                 .front()
-                .is_some_and(|entry| entry.0 + MAX_WAIT < now)
+                .is_some_and(|entry| entry.at + MAX_WAIT < now)
         {
             self.recent.pop_front();
         }
-        self.recent.push_back((now, false));
+        self.recent.push_back(Issued {
+            at: now,
+            bits: DATAGRAM_OVERHEAD * 8,
+            is_acked: false,
+        });
         self.newest += 1;
         self.newest
     }
@@ -128,7 +164,7 @@ impl Ledger {
         &mut self,
         arrived: Duration,
         input: &mut BitReader<'_>,
-        mut on_ack: impl FnMut(u64),
+        mut on_ack: impl FnMut(Ack),
     ) -> Result<(), Malformed> {
         if !input.bit()? {
             return Ok(());
@@ -145,14 +181,20 @@ impl Ledger {
         for _ in 0..MAX_RUNS {
             let start = end.saturating_sub(input.golomb(1)?.saturating_add(1));
             for number in start.max(oldest)..end {
-                let (sent, is_acked) = &mut self.recent[(number - oldest) as usize];
-                if !std::mem::replace(is_acked, true) {
-                    if number == newest {
-                        self.round_trip
-                            .observe(arrived.saturating_sub(*sent + delay));
+                let sent = &mut self.recent[(number - oldest) as usize];
+                if !std::mem::replace(&mut sent.is_acked, true) {
+                    let round_trip = arrived.saturating_sub(sent.at + delay);
+                    let timing = (number == newest).then_some((round_trip, sent.at));
+                    if timing.is_some() {
+                        self.round_trip.observe(round_trip);
                     }
-                    self.acked_sent_at = self.acked_sent_at.max(Some(*sent));
-                    on_ack(number);
+                    self.acked_sent_at = self.acked_sent_at.max(Some(sent.at));
+                    self.newest_acked = self.newest_acked.max(number);
+                    on_ack(Ack {
+                        number,
+                        bytes: sent.bits / 8,
+                        timing,
+                    });
                 }
             }
             if !input.bit()? {
@@ -185,7 +227,7 @@ mod tests {
             receipts.write(now, &mut out);
             let mut input = BitReader::new(out.finish());
             ledger
-                .read(now, &mut input, |number| acked.push(number))
+                .read(now, &mut input, |ack| acked.push(ack.number))
                 .unwrap();
         }
         arrived.sort_unstable();

@@ -2,7 +2,7 @@
 
 use tickwire_schema::Delivery;
 
-use super::packet::{Batch, Tag, write_whole_tick};
+use super::packet::{Batch, MAIN_STREAM, Tag, write_whole_tick};
 use crate::{
     clock::Tick,
     rpc,
@@ -73,6 +73,11 @@ impl CallBatches {
             }
         });
         out.append(item);
+    }
+
+    /// Marks the place of a client's bulk message.
+    pub(super) fn push_marker(&mut self) {
+        self.streams[usize::from(MAIN_STREAM)].push_header(|out| Tag::Marker.write(out));
     }
 
     /// Sends them all. Returns their bytes.

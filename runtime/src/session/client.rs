@@ -6,25 +6,26 @@ mod simulate;
 use std::{collections::VecDeque, time::Duration};
 
 use super::{
-    Arrival, Config, Status,
+    Arrival, Config, Progress, Status, Transfer,
     acks::Receipts,
     calls::CallBatches,
+    courier::{Inbound, Outbound},
     gauge::Gauge,
     handshake::Terms,
     matches,
     pacing::Pacing,
-    packet::{MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
+    packet::{Batch, MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
     report::{self, InputCalls},
     timeline::Timeline,
 };
 use crate::{
     clock::Tick,
     prediction::{InputSender, Predictor},
-    replication::Replica,
+    replication::{Replica, WriteSender},
     rpc::Sequencer,
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
     wire::BitWriter,
-    world::{Event, Reason, Stats, World},
+    world::{Event, Parcel, Reason, Stats, World},
 };
 
 /// How often the server is told the counts that only a client can make.
@@ -32,7 +33,7 @@ const COUNTS_INTERVAL: Duration = Duration::from_millis(250);
 
 /// What one datagram said of the server's progress. It holds once `events` events have come.
 #[derive(Clone, Copy, Debug)]
-struct Progress {
+struct Settling {
     events: u64,
     /// The datagram's tick, if it left this client's own entities as they were on it.
     settled: Option<Tick>,
@@ -57,10 +58,16 @@ pub(super) struct Client {
     receipts: Receipts,
     sequencer: Sequencer,
     calls: CallBatches,
+    outbound: Outbound,
+    inbound: Inbound,
+    /// The reliable and unreliable messages that the game has yet to be handed.
+    mail: VecDeque<Parcel>,
+    writes: WriteSender,
+    written: Batch,
     inputs: InputSender,
     input_calls: InputCalls,
     predictor: Predictor,
-    progress: VecDeque<Progress>,
+    progress: VecDeque<Settling>,
     /// The newest tick on which the server's word on all this client's own entities is known.
     settled: Option<Tick>,
     has_ticked: bool,
@@ -90,6 +97,11 @@ impl Client {
             has_ticked: false,
             gauge: Gauge::default(),
             counts_due: Duration::ZERO,
+            outbound: Outbound::new(blueprint, false, config.backlog_bytes),
+            inbound: Inbound::new(blueprint, None),
+            mail: VecDeque::new(),
+            writes: WriteSender::default(),
+            written: Batch::of_datagrams(),
             config,
             transport,
             connection: None,
@@ -109,6 +121,18 @@ impl Client {
 
     pub(super) fn is_active(&self) -> bool {
         matches!(self.status, Status::Connecting | Status::Joined)
+    }
+
+    pub(super) fn loading(&self) -> Option<Progress> {
+        self.timeline.loading().filter(|_| self.is_active())
+    }
+
+    pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
+        let all = self
+            .inbound
+            .transfers(self.world.local_peer)
+            .chain(self.outbound.transfers());
+        all.filter(|_| self.is_active())
     }
 
     pub(super) fn update(&mut self, now: Duration) {
@@ -144,6 +168,9 @@ impl Client {
         self.stats.state_age = self.pacing.state_age(self.now, round_trip);
         self.gauge.poll(self.now, &mut self.stats);
         let input_lag = self.simulate()?;
+        if let Some(layer) = self.world.layers.mismatch.take() {
+            return Err(Reason::LevelMismatch { layer });
+        }
         self.world
             .peers
             .entry(peer)
@@ -185,7 +212,13 @@ impl Client {
 
     fn send_calls(&mut self, connection: ConnectionId) {
         self.collect_calls();
-        self.stats.bytes_sent += self.calls.flush(&mut *self.transport, connection);
+        let transport = &mut *self.transport;
+        (self.world.post.drain(..)).for_each(|parcel| self.outbound.push(parcel));
+        self.stats.bytes_sent += self.calls.flush(transport, connection)
+            + (self.written).drain(|packet| transport.send_datagram(connection, packet))
+            + (self.outbound.flush(transport, connection, self.now))
+                .iter()
+                .sum::<u64>();
     }
 
     fn send_report(&mut self, connection: ConnectionId, input_lag: f64) {
@@ -216,6 +249,9 @@ impl Client {
     pub(super) fn close(&mut self, reason: &Reason) {
         if let Some(connection) = self.connection.take() {
             self.send_calls(connection);
+            if *reason == Reason::Left {
+                self.outbound.finish(&mut *self.transport, connection);
+            }
             self.terms.close(&mut *self.transport, connection, reason);
             self.transport.flush(self.now);
         }
@@ -227,10 +263,15 @@ impl Client {
             return;
         }
         self.close(&reason);
-        if !matches!(reason, Reason::Left | Reason::Malformed(_)) {
+        self.world.uplink = None;
+        if !matches!(
+            reason,
+            Reason::Left | Reason::Malformed(_) | Reason::LevelMismatch { .. }
+        ) {
             // A fault in what is left changes nothing: the connection is over either way.
             let _ = self.show(Tick(u64::MAX));
         }
+        self.world.unload_layers();
         for id in self.world.all_ids().into_iter().rev() {
             self.world.despawn(id);
         }

@@ -27,6 +27,8 @@ pub struct Config {
     pub(super) join_timeout: Duration,
     pub(super) calls_per_second: u32,
     pub(super) backlog_bytes: usize,
+    pub(super) state_bytes_per_second: usize,
+    pub(super) has_peer_messages: bool,
     pub(super) interpolation_delay: Option<Duration>,
     pub(super) type_delays: BTreeMap<u16, Duration>,
     pub(super) max_extrapolation: Duration,
@@ -46,6 +48,8 @@ impl Default for Config {
             join_timeout: Duration::from_secs(10),
             calls_per_second: 4000,
             backlog_bytes: 32 << 20,
+            state_bytes_per_second: 0,
+            has_peer_messages: true,
             interpolation_delay: None,
             type_delays: BTreeMap::new(),
             max_extrapolation: Duration::from_millis(100),
@@ -101,8 +105,8 @@ impl Config {
         self
     }
 
-    /// The most calls that a server takes from one client in a second, before it drops that client.
-    /// The default is 4,000, and 0 is no cap.
+    /// The most calls and messages that a server takes from one client in a second, before it drops
+    /// that client. The default is 4,000, and 0 is no cap.
     pub fn calls_per_second(mut self, count: u32) -> Self {
         self.calls_per_second = count;
         self
@@ -112,6 +116,20 @@ impl Config {
     /// default is 32 MiB.
     pub fn backlog_bytes(mut self, bytes: usize) -> Self {
         self.backlog_bytes = bytes;
+        self
+    }
+
+    /// The most state that a server sends one client in a second, however good its link. The
+    /// default, 0, is no cap. Calls, spawns and messages are not counted.
+    pub fn state_bytes_per_second(mut self, bytes: usize) -> Self {
+        self.state_bytes_per_second = bytes;
+        self
+    }
+
+    /// Whether a server passes [messages](crate::Session::send) from one player to others. By
+    /// default it does.
+    pub fn peer_messages(mut self, are_allowed: bool) -> Self {
+        self.has_peer_messages = are_allowed;
         self
     }
 

@@ -27,6 +27,7 @@ const TIMED_OUT: u8 = 7;
 const MALFORMED: u8 = 8;
 const TOO_MANY_CALLS: u8 = 9;
 const TOO_SLOW: u8 = 10;
+const LEVEL_MISMATCH: u8 = 11;
 
 impl From<Malformed> for Reason {
     fn from(error: Malformed) -> Self {
@@ -96,6 +97,7 @@ impl Terms {
             Reason::Malformed(text) => (MALFORMED, text.as_str()),
             Reason::TooManyCalls => (TOO_MANY_CALLS, ""),
             Reason::TooSlow => (TOO_SLOW, ""),
+            Reason::LevelMismatch { layer } => (LEVEL_MISMATCH, layer.as_str()),
             Reason::Left | Reason::BadAddress(_) | Reason::ConnectionLost(_) => (LEFT, ""),
         };
         let packet = |first: u8, most: usize| {
@@ -150,6 +152,9 @@ pub(super) fn client_reason(closure: Closure) -> Reason {
         Closure::Farewell(farewell) => match farewell.split_first() {
             Some((&TIMED_OUT, _)) => Reason::TimedOut,
             Some((&TOO_SLOW, _)) => Reason::TooSlow,
+            Some((&LEVEL_MISMATCH, text)) => Reason::LevelMismatch {
+                layer: String::from_utf8_lossy(text).into_owned(),
+            },
             Some((&MALFORMED, text)) => {
                 Reason::Malformed(String::from_utf8_lossy(text).into_owned())
             }

@@ -40,6 +40,18 @@ pub(crate) enum Tag {
     Pulse,
     /// A client's acknowledgements and inputs.
     Report,
+    /// A client's writes to the fields that it owns.
+    Writes,
+    /// The place of a client's next bulk message among its calls.
+    Marker,
+    /// The start of a reliable or bulk message.
+    Message,
+    /// More of it.
+    More,
+    /// An unreliable message, or a part of one.
+    Fragment,
+    /// How much of a client's messages the server has finished with.
+    Receipt,
     /// Anything about a rollback or lockstep match.
     Match = 32,
 }
@@ -53,7 +65,8 @@ impl Tag {
         use Tag::*;
         let byte = input.bits(8)?;
         let tags = [
-            Hello, Welcome, Detail, Events, Calls, State, Pulse, Report, Match,
+            Hello, Welcome, Detail, Events, Calls, State, Pulse, Report, Writes, Marker, Message,
+            More, Fragment, Receipt, Match,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
         tag.ok_or(Malformed("a packet is of no known kind"))
@@ -68,15 +81,32 @@ pub(super) enum EventTag {
     Change,
     Call,
     Roster,
-    /// The world as it was on joining has all been sent.
+    /// The count of changes that will bring the world as it is on joining.
+    Loading,
+    /// They have all been sent.
     Ready,
+    Layer,
+    /// The place of the next bulk message.
+    Marker,
 }
 
 impl EventTag {
+    /// The bits of the first three. Any other is a 3 in these, and then as many more.
     pub(super) const BITS: u32 = 2;
 
+    pub(super) fn write(self, out: &mut BitWriter) {
+        out.bits((self as u64).min(3), Self::BITS);
+        if let Some(rest) = (self as u64).checked_sub(3) {
+            out.bits(rest, Self::BITS);
+        }
+    }
+
     pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
-        Ok([Self::Change, Self::Call, Self::Roster, Self::Ready][input.bits(Self::BITS)? as usize])
+        Ok(match input.bits(Self::BITS)? as usize {
+            3 => [Self::Loading, Self::Ready, Self::Layer, Self::Marker]
+                [input.bits(Self::BITS)? as usize],
+            common => [Self::Change, Self::Call, Self::Roster][common],
+        })
     }
 }
 
@@ -232,9 +262,11 @@ impl Batch {
         &mut self.open
     }
 
-    /// Starts a packet that has no items, in a batch that is empty.
+    /// Adds a packet that has no items.
     pub(super) fn push_header(&mut self, header: impl FnOnce(&mut BitWriter)) {
+        self.close();
         header(&mut self.open);
+        self.close();
     }
 
     /// Hands over every packet. Returns their bytes in all.
@@ -264,7 +296,7 @@ impl Batch {
 pub(crate) fn server_limits(blueprint: &Blueprint) -> TransportLimits {
     TransportLimits {
         message_bytes: BATCH_BYTES + blueprint.protocol.limits.rpc_bytes,
-        streams: super::matches::stream(blueprint) + 1,
+        streams: super::courier::streams(blueprint)[1] + 1,
     }
 }
 

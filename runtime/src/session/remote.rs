@@ -1,35 +1,36 @@
 //! The server's end of one client's connection: reads its packets, and builds those it is sent.
 
+mod incoming;
+
 use std::time::Duration;
 
+use self::incoming::Held;
 use super::{
-    Config,
-    acks::Ledger,
+    Config, Transfer,
+    acks::{DATAGRAM_OVERHEAD, Ledger},
     calls::{CallBatches, Place},
+    courier::{Inbound, Outbound},
     gauge::Gauge,
     handshake::Welcome,
-    matches,
+    layers,
     packet::{
-        Batch, EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL,
-        SUBTICKS, Tag, subticks, write_tick,
+        Batch, EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, PULSE_INTERVAL, Tag, write_tick,
     },
-    report::{self, InputCalls},
 };
 use crate::{
     clock::Tick,
     prediction::InputBuffer,
-    replication::{Outlet, Publisher},
+    replication::{Budget, Outlet, Publisher, Sending, Streams, WriteBuffer},
     rpc::{self, Allowance, Sequencer},
     transport::{ConnectionId, Transport},
-    wire::{BitReader, BitWriter, Malformed},
-    world::{Blueprint, Call, PeerId, Reason, Stamp, Stats, World},
+    wire::BitWriter,
+    world::{Blueprint, Call, LayerChange, Parcel, PeerId, Stats, World},
 };
 
-/// Of the inputs that first arrive together, only this many count towards the client's lead. A
-/// longer run is an outage, which no lead would cover.
-const MAX_LEAD_INPUTS: u64 = 6;
-/// At a high tick rate this much of a run counts, so that a slow frame is not taken for an outage.
-const MAX_LEAD_RUN: Duration = Duration::from_millis(100);
+/// A client that acknowledges nothing for this much longer than it should is sent little.
+const SILENCE: Duration = Duration::from_millis(250);
+/// Streams that hold more than this are competing with state for the link.
+const BUSY_BACKLOG: usize = 32 * 1024;
 /// The ticks that a client may hold an acknowledgement back, waiting for its next frame or input.
 const ACK_DELAY_TICKS: f64 = 2.0;
 
@@ -48,6 +49,15 @@ pub(super) struct Remote {
     pub(super) heard_at: Duration,
     pub(super) stats: Stats,
     inputs: InputBuffer,
+    writes: WriteBuffer,
+    pub(super) outbound: Outbound,
+    inbound: Inbound,
+    held: Held,
+    has_peer_messages: bool,
+    budget: Budget,
+    /// The bytes that have been put on streams, and those that the transport last held.
+    stream_bytes: u64,
+    pub(super) backlog: usize,
     gauge: Gauge,
     ledger: Ledger,
     sequencer: Sequencer,
@@ -83,6 +93,17 @@ impl Remote {
             heard_at: now,
             stats: Stats::default(),
             inputs: InputBuffer::default(),
+            writes: WriteBuffer::default(),
+            outbound: Outbound::new(blueprint, true, config.backlog_bytes),
+            inbound: Inbound::new(blueprint, Some(peer)),
+            held: Held::default(),
+            has_peer_messages: config.has_peer_messages,
+            budget: Budget::new(
+                blueprint.rate.time(blueprint.send_interval as f64),
+                config.state_bytes_per_second,
+            ),
+            stream_bytes: 0,
+            backlog: 0,
             gauge: Gauge::default(),
             had_state: false,
             has_sent_lead: false,
@@ -100,157 +121,56 @@ impl Remote {
         }
     }
 
-    /// Handles a message from `stream`, or else a datagram, that has waited `age` by `now`.
-    pub(super) fn handle_packet(
-        &mut self,
-        world: &mut World,
-        publisher: &mut Publisher,
-        stream: Option<u8>,
-        bytes: &[u8],
-        now: Duration,
-        age: Duration,
-    ) -> Result<(), Reason> {
-        self.heard_at = self.heard_at.max(now.saturating_sub(age));
-        self.stats.bytes_received += bytes.len() as u64;
-        let input = &mut BitReader::new(bytes);
-        match (Tag::read(input)?, stream) {
-            (Tag::Report, None) => self.read_report(world, publisher, now, age, input)?,
-            (Tag::Calls, _) => self.read_calls(world, stream, now, input)?,
-            (Tag::Match, _) => {
-                return Ok(matches::handle_up(world, self.peer, stream, bytes, now)?);
-            }
-            _ => return Err(OUT_OF_PLACE.into()),
+    /// Sends the state that the budget has room for. Call it after this tick's events.
+    pub(super) fn send_state(&mut self, world: &World, publisher: &mut Publisher) {
+        if world.blueprint.predicts {
+            // It lets the client tell when its own entities and predicted spawns are up to date.
+            let private_rows = publisher.private_rows_due(self.peer);
+            self.feedback.progress = Some((private_rows, self.event_count as u16));
         }
-        Ok(input.finish()?)
-    }
-
-    fn read_report(
-        &mut self,
-        world: &mut World,
-        publisher: &mut Publisher,
-        now: Duration,
-        age: Duration,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
-        let stamp = input.bits(16)? as u16;
-        let on_ack = |datagram| {
-            publisher.handle_ack(self.peer, datagram);
-            self.gauge.count_arrival(datagram);
+        let (peer, now, datagrams) = (self.peer, self.now, self.ledger.newest());
+        let patience =
+            self.ledger.round_trip.patience() + world.blueprint.rate.time(ACK_DELAY_TICKS);
+        let is_silent =
+            (self.ledger.unanswered_since()).is_some_and(|it| now > it + patience + SILENCE);
+        let streams = Streams {
+            taken: self.stream_bytes.saturating_sub(self.backlog as u64),
+            is_busy: self.backlog > BUSY_BACKLOG || self.outbound.is_busy(),
         };
-        self.ledger.read(now.saturating_sub(age), input, on_ack)?;
-        publisher.handle_rows_arrived(self.peer, input.golomb(0)?);
-        report::read_counts(&mut self.stats, input)?;
-        report::read_lags(&world.blueprint, &mut self.inputs.lags, input)?;
-        if let Some(round_trip) = self.ledger.round_trip.smoothed() {
-            (self.stats.round_trip, self.stats.jitter) =
-                (round_trip, self.ledger.round_trip.deviation());
-            world
-                .peers
-                .entry(self.peer)
-                .and_modify(|peer| peer.round_trip = Some(round_trip));
+        let allowance = self.budget.poll(now, streams, is_silent);
+        let sent = publisher.send_state(
+            Sending {
+                world,
+                peer,
+                now,
+                patience,
+                allowance,
+            },
+            self,
+        );
+        let overhead = (self.ledger.newest() - datagrams) as usize * DATAGRAM_OVERHEAD;
+        self.budget
+            .spend(sent.bits / 8 + overhead, sent.was_limited);
+        (self.stats.state_budget, self.stats.withheld.fields) =
+            (self.budget.rate(), sent.hidden_fields);
+    }
+
+    /// Sends the messages that the link has room for.
+    pub(super) fn send_messages(&mut self, transport: &mut dyn Transport, now: Duration) {
+        let to = self.address.connection;
+        let [mut on_streams, in_datagrams] = self.outbound.flush(transport, to, now);
+        if let Some((stream, mut receipt)) = self.inbound.poll_receipt() {
+            on_streams += receipt.finish().len() as u64;
+            transport.send_message(to, stream, receipt.finish());
         }
-
-        let new_inputs = self.inputs.read(
-            &world.blueprint,
-            world.server_tick(),
-            &mut self.stats,
-            input,
-        )?;
-        if new_inputs.is_some() {
-            self.feedback.input = Some(self.inputs.newest());
-        }
-        // The stamp is when the newest input was due on the client's own clock. Each one before
-        // it that is new was due a tick earlier, and took that much longer to get here.
-        let most = MAX_LEAD_INPUTS.max(world.blueprint.rate.ticks(MAX_LEAD_RUN).ceil() as u64);
-        if let Some(earlier) = new_inputs.unwrap_or(1).min(most).checked_sub(1) {
-            let arrival = world.server_position - world.blueprint.rate.ticks(age);
-            let lead = subticks(arrival)
-                .wrapping_sub(stamp)
-                .wrapping_add(earlier as u16 * SUBTICKS as u16);
-            if new_inputs.is_some() {
-                let early = world
-                    .blueprint
-                    .rate
-                    .time(self.inputs.newest().position() - arrival);
-                self.stats.input_lead = (self.stats.input_lead * 15 + early) / 16;
-            }
-            if self
-                .feedback
-                .lead
-                .is_none_or(|other| lead.wrapping_sub(other).cast_signed() > 0)
-            {
-                self.feedback.lead = Some(lead);
-            }
-        }
-        Ok(())
+        self.stream_bytes += on_streams;
+        self.stats.bytes_sent += on_streams + in_datagrams;
     }
 
-    fn read_calls(
-        &mut self,
-        world: &mut World,
-        stream: Option<u8>,
-        now: Duration,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Reason> {
-        let number = self.sequencer.read_number(stream, input)?;
-        while input.bit()? {
-            if !self.allowance.spend(now) {
-                return Err(Reason::TooManyCalls);
-            }
-            let call = rpc::read(&world.blueprint, true, stream.into(), input)?;
-            if !self.is_kicked(world)
-                && self
-                    .sequencer
-                    .admit(&world.blueprint, &call, number, &mut self.stats)
-            {
-                rpc::run(world, &call, Some(self.peer), &mut self.stats)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn is_kicked(&self, world: &World) -> bool {
-        world.kicks.iter().any(|(peer, _)| *peer == self.peer)
-    }
-
-    /// Takes up the input for the world's tick.
-    pub(super) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
-        Ok(self.inputs.consume(world, self.peer, &mut self.stats)?)
-    }
-
-    /// Runs the calls that came with the inputs just taken up.
-    pub(super) fn run_input_calls(
-        &mut self,
-        world: &mut World,
-        now: Duration,
-    ) -> Result<(), Reason> {
-        for (tick, bytes) in std::mem::take(&mut self.inputs.attached) {
-            let input = &mut BitReader::new(&bytes);
-            while let Some((view, call)) = InputCalls::read(&world.blueprint, tick, input)? {
-                if !self.allowance.spend(now) {
-                    return Err(Reason::TooManyCalls);
-                }
-                if !self.is_kicked(world) {
-                    let lags = self.inputs.lags.clone();
-                    world.stamp = Some(Stamp { view, lags });
-                    let ran = rpc::run(world, &call, Some(self.peer), &mut self.stats);
-                    world.stamp = None;
-                    ran?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Lets the client work out when its own entities, and its predicted spawns, are up to date.
-    /// Call it after this tick's events.
-    pub(super) fn set_progress(&mut self, private_rows: u32) {
-        self.feedback.progress = Some((private_rows, self.event_count as u16));
-    }
-
-    /// How long it may take to hear that a datagram arrived.
-    pub(super) fn patience(&self, blueprint: &Blueprint) -> Duration {
-        self.ledger.round_trip.patience() + blueprint.rate.time(ACK_DELAY_TICKS)
+    pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
+        self.inbound
+            .transfers(None)
+            .chain(self.outbound.transfers())
     }
 
     /// Starts the sending of one tick. [`flush`](Self::flush) ends it.
@@ -279,6 +199,22 @@ impl Remote {
         PeerId::write(Some(peer), out);
     }
 
+    pub(super) fn push_loading(&mut self, count: usize) {
+        self.push_event(EventTag::Loading, 128)
+            .golomb(count as u64, 0);
+    }
+
+    pub(super) fn push_layer(&mut self, blueprint: &Blueprint, change: &LayerChange) {
+        let mut bits = BitWriter::default();
+        layers::write(blueprint, change, &mut bits);
+        self.push_event(EventTag::Layer, bits.len()).append(&bits);
+    }
+
+    pub(super) fn push_bulk(&mut self, parcel: Parcel) {
+        self.push_event(EventTag::Marker, 0);
+        self.outbound.push(parcel);
+    }
+
     pub(super) fn push_ready(&mut self) {
         self.push_event(EventTag::Ready, 0);
     }
@@ -299,11 +235,13 @@ impl Remote {
 
     fn push_event(&mut self, tag: EventTag, bits: usize) -> &mut BitWriter {
         self.event_count += 1;
-        let out = self.events.push(bits + EventTag::BITS as usize, |header| {
-            Tag::Events.write(header);
-            write_tick(self.tick, header);
-        });
-        out.bits(tag as u64, EventTag::BITS);
+        let out = self
+            .events
+            .push(bits + 2 * EventTag::BITS as usize, |header| {
+                Tag::Events.write(header);
+                write_tick(self.tick, header);
+            });
+        tag.write(out);
         out
     }
 
@@ -322,13 +260,11 @@ impl Remote {
             });
         }
         let to = self.address.connection;
-        self.stats.bytes_sent += self
-            .events
-            .drain(|packet| transport.send_message(to, MAIN_STREAM, packet))
-            + self.calls.flush(transport, to)
-            + self
-                .state
-                .drain(|packet| transport.send_datagram(to, packet));
+        let events = (self.events).drain(|packet| transport.send_message(to, MAIN_STREAM, packet));
+        let calls = self.calls.flush(transport, to);
+        let state = (self.state).drain(|packet| transport.send_datagram(to, packet));
+        self.stream_bytes += events + calls;
+        self.stats.bytes_sent += events + calls + state;
     }
 }
 
@@ -339,6 +275,7 @@ impl Outlet for Remote {
             write_header(Tag::State, ledger.issue(self.now), self.tick, feedback, out)
         };
         self.state.push(bits.len(), header).append(bits);
+        self.ledger.grow(bits.len());
         self.gauge.count_update(self.tick);
         self.stats.state_bits += bits.len() as u64 + 1;
         self.ledger.newest()

@@ -1,9 +1,11 @@
 //! The server's half of a session: admits clients, runs ticks and sends the results.
 
+mod publish;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Config,
+    Config, Transfer,
     handshake::{Terms, client_reason},
     matches,
     packet::MAIN_STREAM,
@@ -11,9 +13,10 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    interest::Judge,
     replication::Publisher,
     transport::{Incoming, Transport},
-    world::{AnyId, Outgoing, PeerId, Reason, Stats, World},
+    world::{Host, Outgoing, PeerId, Reason, Stats, To, World},
 };
 
 /// The most connections that may be open without having said hello.
@@ -24,6 +27,7 @@ pub(super) struct Server {
     config: Config,
     terms: Terms,
     publisher: Publisher,
+    judge: Judge,
     transports: Vec<Box<dyn Transport>>,
     /// The transport of a host's own player, who never times out.
     local_transport: Option<usize>,
@@ -44,6 +48,7 @@ impl Server {
         Self {
             terms: Terms::new(&world.blueprint, &config.content),
             publisher: Publisher::new(world.blueprint.clone()),
+            judge: Judge::default(),
             world,
             config,
             transports: Vec::new(),
@@ -61,12 +66,17 @@ impl Server {
     pub(super) fn add_transport(&mut self, transport: Box<dyn Transport>, is_local: bool) {
         if is_local {
             self.local_transport = Some(self.transports.len());
+            self.world.slots.host = Host::Joining;
         }
         self.transports.push(transport);
     }
 
     pub(super) fn stats(&self, peer: PeerId) -> Option<&Stats> {
         self.remotes.get(&peer).map(|remote| &remote.stats)
+    }
+
+    pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
+        self.remotes.values().flat_map(Remote::transfers)
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -97,6 +107,7 @@ impl Server {
                 packet.send(transport, address.connection, stats);
             }
         });
+        self.send_messages();
         self.drop_the_unresponsive();
         self.transports
             .iter_mut()
@@ -109,6 +120,10 @@ impl Server {
             let interval = self.world.blueprint.send_interval;
             self.world.tick = Tick((self.world.tick.0 + 1).next_multiple_of(interval));
             self.publish();
+            self.world
+                .peers()
+                .into_iter()
+                .for_each(|peer| self.finish_messages(peer));
         }
         for &address in self.peers.keys().chain(self.ungreeted.keys()) {
             let kick = self
@@ -196,6 +211,9 @@ impl Server {
         self.peers.insert(address, peer);
         self.remotes.insert(peer, remote);
         self.publisher.subscribe(peer);
+        if Some(address.transport) == self.local_transport {
+            self.world.slots.host = Host::Joined(peer);
+        }
         self.world.add_peer(peer);
         Ok(())
     }
@@ -228,6 +246,7 @@ impl Server {
         if tick.0.is_multiple_of(self.world.blueprint.send_interval) {
             self.publish();
             for (peer, text) in std::mem::take(&mut self.world.kicks) {
+                self.finish_messages(peer);
                 if let Some(remote) = self.remotes.get(&peer) {
                     self.disconnect(remote.address, Reason::Kicked(text));
                 }
@@ -257,60 +276,29 @@ impl Server {
         }
     }
 
-    /// Records the world, and sends each client its events, calls and state.
-    fn publish(&mut self) {
-        let Self {
-            world,
-            publisher,
-            remotes,
-            outbox,
-            now,
-            ..
-        } = self;
-        publisher.capture(world);
-        std::mem::swap(&mut world.outbox, outbox);
-        remotes
-            .values_mut()
-            .for_each(|remote| remote.begin(world.tick, *now));
+    /// Hands each connection the messages that are for it, and sends what its link has room for.
+    fn send_messages(&mut self) {
+        for parcel in self.world.post.drain(..) {
+            if let To::Peer(peer) = parcel.to
+                && let Some(remote) = self.remotes.get_mut(&peer)
+            {
+                remote.outbound.push(parcel);
+            }
+        }
+        for remote in self.remotes.values_mut() {
+            remote.send_messages(&mut *self.transports[remote.address.transport], self.now);
+        }
+    }
 
-        for item in &*outbox {
-            let introduced = remotes.values_mut().filter(|remote| remote.is_introduced);
-            match *item {
-                Outgoing::PeerJoined(peer) => introduced.for_each(|r| r.push_roster(peer, true)),
-                Outgoing::PeerLeft(peer) => introduced.for_each(|r| r.push_roster(peer, false)),
-                Outgoing::Call(..) => {
-                    introduced.for_each(|r| forward_call(world, publisher, item, r))
-                }
-                _ => publisher.publish(world, item, introduced.map(|remote| (remote.peer, remote))),
-            }
+    /// Sends a client all that the game has given it, before its connection is closed.
+    fn finish_messages(&mut self, peer: PeerId) {
+        self.send_messages();
+        if let Some(Remote {
+            address, outbound, ..
+        }) = self.remotes.get_mut(&peer)
+        {
+            outbound.finish(&mut *self.transports[address.transport], address.connection);
         }
-        for remote in remotes.values_mut() {
-            // The game's own spawn is held back while a field of it breaks a limit.
-            if !publisher.is_published(AnyId::GAME) {
-                break;
-            }
-            let transport = &mut *self.transports[remote.address.transport];
-            if !std::mem::replace(&mut remote.is_introduced, true) {
-                remote.send_welcome(transport, world.seed);
-                publisher.introduce(remote.peer, remote);
-                world
-                    .peers
-                    .keys()
-                    .for_each(|&peer| remote.push_roster(peer, true));
-                remote.push_ready();
-                outbox
-                    .iter()
-                    .for_each(|item| forward_call(world, publisher, item, remote));
-            }
-            if world.blueprint.predicts {
-                remote.set_progress(publisher.private_rows_due(remote.peer));
-            }
-            let patience = remote.patience(&world.blueprint);
-            publisher.send_state(remote.peer, world.tick, *now, patience, remote);
-            remote.flush(transport);
-        }
-        outbox.clear();
-        publisher.lend(world);
     }
 
     fn drop_the_unresponsive(&mut self) {
@@ -320,30 +308,18 @@ impl Server {
         let ungreeted = (self.ungreeted.iter())
             .filter(|&(&address, &opened)| is_overdue(address, opened, self.config.join_timeout))
             .map(|(&address, _)| (address, Reason::TimedOut));
-        let joined = self.remotes.values().filter_map(
-            |&Remote {
-                 address, heard_at, ..
-             }| {
-                let backlog = self.transports[address.transport].backlog(address.connection);
-                if is_overdue(address, heard_at, self.config.timeout) {
-                    Some((address, Reason::TimedOut))
-                } else {
-                    (backlog > self.config.backlog_bytes).then_some((address, Reason::TooSlow))
-                }
-            },
-        );
+        let joined = self.remotes.values_mut().filter_map(|remote| {
+            let (address, timeout) = (remote.address, self.config.timeout);
+            remote.backlog = self.transports[address.transport].backlog(address.connection);
+            if is_overdue(address, remote.heard_at, timeout) {
+                return Some((address, Reason::TimedOut));
+            }
+            let is_stuck = is_overdue(address, remote.outbound.last_headway(), timeout);
+            (is_stuck || remote.backlog > self.config.backlog_bytes)
+                .then_some((address, Reason::TooSlow))
+        });
         for (address, reason) in ungreeted.chain(joined).collect::<Vec<_>>() {
             self.disconnect(address, reason);
         }
-    }
-}
-
-/// Sends `item` to a client, if it is a call that the client should run.
-fn forward_call(world: &World, publisher: &Publisher, item: &Outgoing, remote: &mut Remote) {
-    if let Outgoing::Call(call, recipients) = item
-        && recipients.include(remote.peer)
-        && publisher.is_published(call.entity)
-    {
-        remote.push_call(&world.blueprint, call);
     }
 }

@@ -2,17 +2,20 @@
 //!
 //! Events on the main stream are numbered. A call on any other channel says how many of them came
 //! before it, so it runs in its place whenever it arrives in time. Whatever concerns an entity that
-//! this client owns runs on arrival.
+//! this client owns runs on arrival. A bulk message holds back the main stream's calls after it.
 
-use std::collections::VecDeque;
+mod held;
 
-use super::calls::Place;
+use std::collections::{BTreeSet, VecDeque};
+
+use self::held::Held;
+use super::{Progress, calls::Place};
 use crate::{
     clock::Tick,
     replication::{Change, Replica},
     rpc,
     wire::Malformed,
-    world::{AnyId, Call, Event, PeerId, Stats, World},
+    world::{AnyId, Call, Event, LayerChange, Parcel, PeerId, Stats, World},
 };
 
 /// The most events and calls that may wait.
@@ -24,7 +27,12 @@ pub(super) enum Item {
     Call(Call),
     PeerJoined(PeerId),
     PeerLeft(PeerId),
+    /// This many changes will bring the world as it is on joining.
+    Loading(usize),
     Ready,
+    Layer(LayerChange),
+    /// The place of a bulk message.
+    Marker,
 }
 
 #[derive(Debug)]
@@ -40,6 +48,16 @@ impl Entry {
             Item::Call(call) => Some(call.entity),
             _ => None,
         }
+    }
+
+    /// The entities whose earlier events must have run before it does.
+    fn entities(&self) -> impl Iterator<Item = AnyId> {
+        let change = match &self.item {
+            Item::Change(change) => Some(change),
+            _ => None,
+        };
+        let called = self.entity().filter(|_| change.is_none());
+        change.into_iter().flat_map(Change::entities).chain(called)
     }
 }
 
@@ -60,6 +78,8 @@ pub(super) struct Timeline {
     reliable: VecDeque<Entry>,
     /// In order of place.
     unreliable: VecDeque<Entry>,
+    held: Held,
+    loading: Option<Progress>,
     is_ready: bool,
 }
 
@@ -67,6 +87,15 @@ impl Timeline {
     /// Whether the world as it was on joining has been shown.
     pub(super) fn is_ready(&self) -> bool {
         self.is_ready
+    }
+
+    pub(super) fn loading(&self) -> Option<Progress> {
+        self.loading
+    }
+
+    /// Adds a bulk message that has arrived whole.
+    pub(super) fn push_bulk(&mut self, parcel: Parcel) {
+        self.held.messages.push_back(parcel);
     }
 
     /// How many events of the main stream have come.
@@ -97,16 +126,25 @@ impl Timeline {
     /// Runs what is this client's own, and everything else up to the `view`.
     pub(super) fn run(&mut self, stage: &mut Stage<'_>, view: Tick) -> Result<(), Malformed> {
         self.sort_arrivals(stage)?;
-        if self.main.len() + self.reliable.len() + self.unreliable.len() > MAX_WAITING {
+        if self.main.len() + self.reliable.len() + self.unreliable.len() + self.held.len()
+            > MAX_WAITING
+        {
             return Err(Malformed("too many events lie in the future"));
         }
         while let Some(tick) = self.next_tick(stage).filter(|&tick| tick <= view) {
             loop {
                 self.run_calls_due(stage, tick)?;
-                let Some(entry) = self.main.pop_front_if(|entry| entry.place.tick <= tick) else {
+                if let Some(entry) = self.held.pop_due(tick, self.main.front()) {
+                    self.perform(stage, entry)?;
+                    for entry in self.held.take_if_open() {
+                        self.sort(stage, entry)?;
+                    }
+                } else if let Some(entry) = self.main.pop_front_if(|entry| entry.place.tick <= tick)
+                {
+                    self.perform(stage, entry)?;
+                } else {
                     break;
-                };
-                self.perform(stage, entry)?;
+                }
             }
             while let Some(entry) = self
                 .unreliable
@@ -121,23 +159,8 @@ impl Timeline {
 
     fn sort_arrivals(&mut self, stage: &mut Stage<'_>) -> Result<(), Malformed> {
         while let Some(entry) = self.arrived.pop_front() {
-            let is_gain = matches!(&entry.item, Item::Change(change) if stage.world.is_owner(change.new_owner()));
-            match entry
-                .entity()
-                .filter(|&id| is_gain || is_own(stage.world, id))
-            {
-                Some(id) => {
-                    if is_gain {
-                        for earlier in
-                            take_where(&mut self.main, |other| other.entity() == Some(id))
-                        {
-                            self.perform_own(stage, id, earlier)?;
-                        }
-                    }
-                    self.perform_own(stage, id, entry)?;
-                }
-                None if self.is_ready => self.main.push_back(entry),
-                None => self.perform(stage, entry)?,
+            if let Some(entry) = self.held.admit(entry) {
+                self.sort(stage, entry)?;
             }
         }
         self.run_calls_where(stage, |world, entry| {
@@ -145,15 +168,48 @@ impl Timeline {
         })
     }
 
+    /// Runs an event of the main stream now if it is this client's own, and else has it wait.
+    fn sort(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
+        let is_gain =
+            matches!(&entry.item, Item::Change(change) if stage.world.is_owner(change.new_owner()));
+        if is_gain {
+            for earlier in self.take_causes_of(&entry) {
+                self.perform_early(stage, earlier)?;
+            }
+        }
+        if is_gain || entry.entity().is_some_and(|id| is_own(stage.world, id)) {
+            self.perform_early(stage, entry)
+        } else if self.is_ready {
+            let index = (self.main).partition_point(|other| other.place.after < entry.place.after);
+            self.main.insert(index, entry);
+            Ok(())
+        } else {
+            self.perform(stage, entry)
+        }
+    }
+
+    /// Takes the waiting events that `entry` builds on: those of its entities, and all up to the
+    /// last change of layers, since it may stand on their ground.
+    fn take_causes_of(&mut self, entry: &Entry) -> Vec<Entry> {
+        let mut entities: BTreeSet<AnyId> = entry.entities().collect();
+        let (mut causes, mut takes_all) = (Vec::new(), false);
+        let earlier = (self.main).partition_point(|other| other.place.after < entry.place.after);
+        for index in (0..earlier).rev() {
+            let other = &self.main[index];
+            takes_all |= matches!(other.item, Item::Layer(_));
+            if takes_all || other.entities().any(|id| entities.contains(&id)) {
+                entities.extend(other.entities());
+                causes.extend(self.main.remove(index));
+            }
+        }
+        causes.reverse();
+        causes
+    }
+
     /// Runs an event ahead of the view, after the calls to its entity that were made before it.
-    fn perform_own(
-        &mut self,
-        stage: &mut Stage<'_>,
-        id: AnyId,
-        entry: Entry,
-    ) -> Result<(), Malformed> {
+    fn perform_early(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
         self.run_calls_where(stage, |_, call| {
-            call.entity() == Some(id) && call.place.after <= entry.place.after
+            call.entity() == entry.entity() && call.place.after <= entry.place.after
         })?;
         self.perform(stage, entry)
     }
@@ -208,7 +264,8 @@ impl Timeline {
             .reliable
             .front()
             .filter(|call| self.has_turn(stage.world, call));
-        let fronts = [self.main.front(), reliable, self.unreliable.front()];
+        let held = self.held.next(self.main.front());
+        let fronts = [self.main.front(), held, reliable, self.unreliable.front()];
         let ticks = fronts.into_iter().flatten().map(|entry| entry.place.tick);
         ticks.chain(stage.replica.next_frame()).min()
     }
@@ -220,7 +277,19 @@ impl Timeline {
             stats,
         } = stage;
         match entry.item {
-            Item::Change(change) => replica.show_change(world, entry.place.tick, change)?,
+            Item::Change(change) => {
+                replica.show_change(world, entry.place.tick, change)?;
+                if let Some(loading) = &mut self.loading {
+                    loading.done += 1;
+                }
+            }
+            Item::Layer(change) => world.change_layers(change),
+            Item::Marker => {
+                if let Some(parcel) = self.held.messages.pop_front() {
+                    world.deliver(parcel.message);
+                }
+            }
+            Item::Loading(total) => self.loading = Some(Progress { done: 0, total }),
             Item::Call(call) => {
                 replica.catch_up(world, call.entity, entry.place.tick)?;
                 rpc::run(world, &call, None, stats)?;
@@ -228,7 +297,7 @@ impl Timeline {
             Item::PeerJoined(peer) => world.add_peer(peer),
             Item::PeerLeft(peer) => world.remove_peer(peer, None),
             Item::Ready => {
-                self.is_ready = true;
+                (self.is_ready, self.loading) = (true, None);
                 world.mailbox.events.push(Event::Joined);
             }
         }

@@ -1,16 +1,16 @@
 //! Compares what a client holds with what the server does.
 
-use crate::world::{AnyId, Place, RowPacker, World};
+use crate::world::{AnyId, Layer, Outgoing, Place, Reach, RowPacker, World, each_slot};
 
-/// How a client's world differs from the server's, a sentence each: entities, owners, and every
-/// field that the client is sent, after its codec. Empty once the client has converged.
+/// How a client's world differs from the server's, a sentence each: layers, the entities that are
+/// relevant to it, their owners, and every field that it is sent, after its codec. Empty once the
+/// client has converged.
 ///
-/// A `Serde` field is compared by its bytes, so a `HashMap` in one can differ by its order alone.
+/// Relevance is as of the server's last send, and frozen entities are left out. A `Serde` field is
+/// compared by its bytes, so a `HashMap` in one can differ by its order alone.
 pub fn differences(server: &World, client: &World) -> Vec<String> {
-    let blueprint = &server.blueprint;
-    let who = client
-        .local_peer()
-        .map_or("a client".to_owned(), |peer| peer.to_string());
+    let (blueprint, peer) = (&server.blueprint, client.local_peer());
+    let who = peer.map_or("a client".to_owned(), |peer| peer.to_string());
     let name = |id: AnyId| {
         format!(
             "{}#{}v{}",
@@ -19,17 +19,42 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
             id.generation
         )
     };
+    // An entity that has just spawned has not been judged yet.
+    let is_new = |id| {
+        server
+            .outbox
+            .iter()
+            .any(|item| matches!(*item, Outgoing::Spawned(new) if new == id))
+    };
+    let is_relevant = |id| server.contains(id) && peer.is_none_or(|peer| server.sees(peer, id));
+    let is_local = |id| {
+        client
+            .layer_of(id)
+            .is_some_and(|it| it.reach == Reach::Clients)
+    };
+    let is_held = |id| client.find(id).is_some() && !client.is_frozen(id) && !is_local(id);
+
     let extra = client
         .all_ids()
         .into_iter()
-        .filter(|&id| !server.contains(id));
+        .filter(|&id| is_held(id) && !is_relevant(id));
     let mut found: Vec<String> = extra
         .map(|id| format!("{who} still has {}", name(id)))
         .collect();
+    let is_shared = |layer: &&Layer| layer.reach != Reach::Server;
+    if !server.layers().filter(is_shared).eq(client.layers()) {
+        found.push(format!("{who} has other layers"));
+    }
 
     let [mut ours, mut theirs] = [(); 2].map(|()| RowPacker::new(blueprint.field_rules().limits));
-    for id in server.all_ids() {
-        let (Some(our_slot), Some(their_slot)) = (server.find(id), client.find(id)) else {
+    for id in server
+        .all_ids()
+        .into_iter()
+        .filter(|&id| is_relevant(id) || is_new(id))
+    {
+        let (Some(our_slot), Some(their_slot), true) =
+            (server.find(id), client.find(id), is_held(id))
+        else {
             found.push(format!("{who} lacks {}", name(id)));
             continue;
         };
@@ -40,14 +65,19 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
         server.pack(id.kind, our_slot, false, &mut ours);
         client.pack(id.kind, their_slot, false, &mut theirs);
         let layout = blueprint.kind(id.kind).view(client.is_owner(owner));
+        let hidden = peer.map_or(0, |peer| server.hidden_fields(id.kind, our_slot, peer));
         let fields = layout
             .fields
             .iter()
             .take(layout.teleports.unwrap_or(usize::MAX));
         for (index, field) in fields.enumerate() {
-            if !matches!(field.place, Place::Withheld)
-                && ours.words_of(index) != theirs.words_of(index)
-            {
+            let is_hidden = each_slot(hidden).any(|n| layout.conditional[n] == index);
+            let expected = field.default.as_deref().filter(|_| is_hidden);
+            let is_same = field.is_same(
+                expected.unwrap_or(ours.words_of(index)),
+                theirs.words_of(index),
+            );
+            if !is_same && !matches!(field.place, Place::Withheld) {
                 found.push(format!(
                     "{who} has another value in {}.{}",
                     name(id),

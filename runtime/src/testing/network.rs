@@ -185,9 +185,9 @@ pub struct Packet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum PacketKind {
-    /// The handshake, spawns, despawns, the roster or reliable calls.
+    /// The handshake, spawns, despawns, the roster, or reliable calls and messages.
     Reliable,
-    /// Unreliable calls.
+    /// Unreliable calls and messages.
     Unreliable,
     /// Changes to replicated fields.
     State,
@@ -197,6 +197,8 @@ pub enum PacketKind {
     Report,
     /// The inputs of a rollback or lockstep match.
     Match,
+    /// A client's writes to the fields that it owns.
+    Writes,
     /// The end of the connection, with its reason.
     Farewell,
     /// The transport's own opening and acknowledgements.
@@ -211,6 +213,7 @@ impl Packet {
             Ok(Tag::State) => PacketKind::State,
             Ok(Tag::Pulse) => PacketKind::Pulse,
             Ok(Tag::Report) => PacketKind::Report,
+            Ok(Tag::Writes) => PacketKind::Writes,
             Ok(Tag::Match) => PacketKind::Match,
             _ => PacketKind::Unreliable,
         };

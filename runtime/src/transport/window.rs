@@ -18,6 +18,11 @@ const MAX_WINDOW: u64 = 8 * 1024 * 1024;
 /// The queueing delay that is put up with. It is above ordinary jitter and delayed acks.
 const TARGET_DELAY: Duration = Duration::from_millis(50);
 
+/// On a fast link the target is lower, down to this, so that the queue holds no more than these
+/// bytes. Should the link collapse, they are what must drain through it.
+const MIN_TARGET_DELAY: Duration = Duration::from_millis(20);
+const TARGET_BYTES: f64 = 20.0 * 1024.0;
+
 /// Delay counts as a queue once this many acks in a row, over this long, are above the target.
 const QUEUE_ACKS: u32 = 3;
 const QUEUE_SPAN: Duration = Duration::from_millis(100);
@@ -55,8 +60,8 @@ struct Round {
     start: Duration,
     delivered: u64,
     peak_flight: u64,
-    /// When the current run of acks above the target began, and its length.
-    late: Option<(Duration, u32)>,
+    /// When the current run of acks above the target began, its length, and the bytes since.
+    late: Option<(Duration, u32, u64)>,
 }
 
 impl Window {
@@ -98,21 +103,23 @@ impl Window {
                 };
                 (bytes, Phase::Growing)
             }
-            _ if round_trip <= self.base + TARGET_DELAY => {
+            _ if round_trip <= self.base + target(flight, round_trip) => {
                 self.round.late = None;
                 // The queue that a window builds shows only once all of it has been sent.
                 if sent < self.round.start + self.base {
                     return;
                 }
-                (self.grown(now, round_trip), Phase::Growing)
+                (self.grown(now, round_trip, flight), Phase::Growing)
             }
             _ => {
-                let (since, acks) = self.round.late.get_or_insert((now, 0));
-                *acks += 1;
+                let (since, acks, bytes) = self.round.late.get_or_insert((now, 0, 0));
+                (*acks, *bytes) = (*acks + 1, *bytes + acked);
                 if *acks < QUEUE_ACKS || now < *since + QUEUE_SPAN {
                     return;
                 }
-                self.backed_off(round_trip)
+                // Much of the flight may have been dropped, so the rate of late is the surer guide.
+                let rate = *bytes as f64 / (now - *since).as_secs_f64();
+                self.backed_off(round_trip, (rate * round_trip.as_secs_f64()) as u64)
             }
         };
         self.bytes = bytes.clamp(MIN_WINDOW, MAX_WINDOW);
@@ -126,8 +133,8 @@ impl Window {
     /// The window that would queue for the target delay if the link were full already. Past the
     /// initial window it must be earned by delivery, which bounds it where a queue is too short to
     /// show as delay.
-    fn grown(&self, now: Duration, round_trip: Duration) -> u64 {
-        let growth = (self.base + TARGET_DELAY).div_duration_f64(round_trip);
+    fn grown(&self, now: Duration, round_trip: Duration, flight: u64) -> u64 {
+        let growth = (self.base + target(flight, round_trip)).div_duration_f64(round_trip);
         let grown = (self.bytes as f64 * growth.clamp(MIN_GROWTH, MAX_GROWTH)) as u64;
         let round_trips = (now - self.round.start)
             .div_duration_f64(round_trip)
@@ -136,8 +143,9 @@ impl Window {
         grown.min(earned.max(INITIAL_WINDOW))
     }
 
-    fn backed_off(&self, round_trip: Duration) -> (u64, Phase) {
-        let flight = self.round.peak_flight.min(self.bytes);
+    /// The link is `carrying` this many bytes in a round trip.
+    fn backed_off(&self, round_trip: Duration, carrying: u64) -> (u64, Phase) {
+        let flight = self.round.peak_flight.min(self.bytes).min(carrying);
         match self.phase {
             Phase::Draining { before } => (
                 MIN_WINDOW,
@@ -147,10 +155,12 @@ impl Window {
                     round_trip,
                 },
             ),
-            _ => (
-                self.drained(flight, round_trip),
-                Phase::Draining { before: self.bytes },
-            ),
+            _ => {
+                // A longer path still delivers all that is sent, and a collapsed one does not.
+                let has_collapsed = carrying < self.round.peak_flight / 2;
+                let before = if has_collapsed { flight } else { self.bytes };
+                (self.drained(flight, round_trip), Phase::Draining { before })
+            }
         }
     }
 
@@ -158,6 +168,12 @@ impl Window {
     fn drained(&self, flight: u64, round_trip: Duration) -> u64 {
         (flight as f64 * self.base.div_duration_f64(round_trip)) as u64
     }
+}
+
+/// The queueing delay that is put up with at this rate.
+fn target(flight: u64, round_trip: Duration) -> Duration {
+    let by_bytes = round_trip.mul_f64(TARGET_BYTES / flight.max(1) as f64);
+    by_bytes.clamp(MIN_TARGET_DELAY, TARGET_DELAY)
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@
 //! Each numeric codec also applies to an `Option`, a `Vec` or an array of what it takes.
 
 mod angle;
+mod placed;
 mod predicted;
 mod ranged;
 mod rotation;
@@ -23,12 +24,13 @@ mod vector;
 use tickwire_schema::{Shape, Types};
 
 pub use self::angle::Angle;
-#[doc(hidden)]
-pub use self::predicted::Predicted;
 pub use self::ranged::Ranged;
 pub use self::rotation::Rotation;
 pub use self::serde::Serde;
+pub(crate) use self::serde::{from_bytes, to_bytes};
 pub use self::vector::Vector;
+#[doc(hidden)]
+pub use self::{placed::Placed, predicted::Predicted};
 use super::values::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};
 use super::{Malformed, Packer, Unpacker, Wire};
 

@@ -22,6 +22,10 @@ pub struct Packer {
     pub(super) flags: PackFlags,
     /// Whether predicted fields go without their codecs, as their owner is sent them.
     pub(crate) is_exact: bool,
+    /// Whether a layer has been loaded at an offset, so that positions may leave their range.
+    pub(crate) has_offsets: bool,
+    /// Whether such a position is being packed.
+    pub(super) is_unbounded: bool,
     meter: Meter,
 }
 

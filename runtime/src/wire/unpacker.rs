@@ -17,6 +17,8 @@ pub struct Unpacker<'a> {
     finite: bool,
     /// Whether predicted fields come without their codecs, as their owner is sent them.
     pub(super) is_exact: bool,
+    /// Whether a position is being unpacked, which may lie outside its range.
+    pub(super) is_unbounded: bool,
     meter: Meter,
 }
 
@@ -27,6 +29,7 @@ impl<'a> Unpacker<'a> {
             words,
             finite: rules.finite,
             is_exact: false,
+            is_unbounded: false,
             meter: Meter::new(rules.limits),
         }
     }

@@ -75,9 +75,9 @@ impl<'a> Blender<'a> {
 }
 
 impl Sample<'_> {
-    /// Runs `write` with a blender for the fields that `layout` does not leave to prediction.
+    /// Runs `write` with a blender for the fields that `layout` does not leave to the client.
     pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
-        self.blend_where(layout, |field| !layout.fields[field].is_predicted, write)
+        self.blend_where(layout, |field| !layout.fields[field].is_local(), write)
     }
 
     /// Runs `write` with a blender for every interpolated field.

@@ -2,7 +2,10 @@
 
 use glam::{Quat, Vec3};
 
-use super::{Blender, ClientCx, FieldList, Registry, RowPacker, RowReader};
+use super::{
+    Blender, ClientCx, Concealment, FieldList, PeerId, Registry, RowPacker, RowReader, ServerCx,
+    World,
+};
 use crate::wire::{Malformed, Wire};
 
 /// A type with `#[net_entity]` that a schema file lists, or the game itself.
@@ -44,6 +47,12 @@ pub trait Fields: Sized + Send + Sync + 'static {
     const CLIENT_ONLY: &'static [&'static str];
     /// Whether a field is marked `position`.
     const HAS_POSITION: bool = false;
+    /// Whether every client is told of it, whatever the rules of interest say.
+    const ALWAYS_RELEVANT: bool = false;
+    /// Its weight when a client's link cannot carry all that has changed.
+    const PRIORITY: f32 = 1.0;
+    /// Whether the struct has a `visible_if`.
+    const IS_CONDITIONAL: bool = false;
 
     /// Lists the fields.
     fn describe(fields: &mut FieldList<'_>);
@@ -64,6 +73,23 @@ pub trait Fields: Sized + Send + Sync + 'static {
     /// Writes the interpolated fields.
     fn blend(&mut self, _: &mut Blender<'_>) -> Result<(), Malformed> {
         Ok(())
+    }
+
+    /// The struct's `visible_if`.
+    fn __tickwire_is_visible(&self, _: &World, _: PeerId) -> bool {
+        true
+    }
+
+    /// Runs the `visible_if` of each field that has one.
+    fn __tickwire_conceal(&self, _: &World, _: PeerId, _: &mut Concealment) {}
+
+    /// Writes the fields that the owner has sent, unless the check of one refuses it.
+    fn __tickwire_accept(
+        &mut self,
+        _: &mut RowReader<'_>,
+        _: &mut ServerCx<'_, Self>,
+    ) -> Result<bool, Malformed> {
+        Ok(true)
     }
 
     /// The field marked `position`.

@@ -24,8 +24,16 @@ pub enum Event {
     },
     /// An entity appeared. The game is the first.
     Spawned(AnyId),
-    /// An entity disappeared.
+    /// An entity disappeared: it despawned, or is no longer relevant to this client.
     Despawned(AnyId),
+    /// The server began to tell this client of an authored entity, which is now up to date.
+    Thawed(AnyId),
+    /// An authored entity is no longer relevant to this client, and stays as it is.
+    Frozen(AnyId),
+    /// The layer of this name was loaded.
+    LayerLoaded(String),
+    /// The layer of this name was unloaded.
+    LayerUnloaded(String),
     /// The server made a spawn that this client predicted, and the entity has the server's id now.
     Confirmed {
         /// The id that it was spawned with here, which still resolves to it.
@@ -75,6 +83,12 @@ pub enum Reason {
         /// The server's tag.
         server: String,
     },
+    /// The client's `layer_loaded` hook placed other entities than the server's did.
+    #[error("the layer {layer:?} has other contents on the server")]
+    LevelMismatch {
+        /// The layer's name.
+        layer: String,
+    },
     /// The address is not `host:port`, or the host's name is unknown.
     #[error("the address gives no server: {0}")]
     BadAddress(String),
@@ -87,10 +101,12 @@ pub enum Reason {
     /// One side sent bytes that the protocol does not allow.
     #[error("a packet was malformed: {0}")]
     Malformed(String),
-    /// The client made more calls than [`Config::calls_per_second`](crate::Config::calls_per_second).
+    /// The client sent more calls and messages than
+    /// [`Config::calls_per_second`](crate::Config::calls_per_second).
     #[error("the client made too many calls")]
     TooManyCalls,
-    /// More than [`Config::backlog_bytes`](crate::Config::backlog_bytes) were waiting to be sent.
+    /// More than [`Config::backlog_bytes`](crate::Config::backlog_bytes) were waiting to be sent, or
+    /// a message made no headway for [`Config::timeout`](crate::Config::timeout).
     #[error("the connection could not keep up")]
     TooSlow,
     /// The transport failed.

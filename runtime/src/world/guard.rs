@@ -3,7 +3,7 @@
 use super::{Cx, Entity, Role, RowPacker, RowReader, Warning};
 
 /// Runs a game's handler. On a client, any replicated field that it changes is then put back, unless
-/// a predicted step changed a predicted field of this client's own.
+/// the entity is its own and the field is one that it predicts, in a step, or writes.
 #[inline]
 pub(super) fn guarded<T: Entity, R>(
     entity: &mut T,
@@ -32,10 +32,12 @@ fn pack<T: Entity>(entity: &T, cx: &mut Cx<'_, T>) -> RowPacker {
 fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, after: &RowPacker) {
     let blueprint = cx.world.blueprint.clone();
     let layout = blueprint.kind(T::KIND).view(true);
-    let is_predicting = cx.world.stepping.is_in_step && cx.role().contains(Role::Owner);
+    let is_owner = cx.role().contains(Role::Owner);
+    let is_predicting = cx.world.stepping.is_in_step && is_owner;
     let forbidden = |field: usize| {
         let old = before.words_of(field);
-        let is_allowed = is_predicting && layout.fields[field].is_predicted;
+        let is_allowed = (is_predicting && layout.fields[field].is_predicted)
+            || (is_owner && layout.fields[field].is_written);
         // A value past the end of its codec's range has the words of that end, and a flag.
         let is_same =
             old == after.words_of(field) && before.flags_of(field) == after.flags_of(field);

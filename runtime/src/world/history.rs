@@ -139,7 +139,8 @@ impl Frame {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
     frames: VecDeque<Frame>,
-    spare: Option<Frame>,
+    /// Frames that have been dropped, kept for their memory.
+    spare: Vec<Frame>,
 }
 
 impl Track {
@@ -173,7 +174,7 @@ impl Track {
 
     /// An empty frame, to fill and then [`merge`](Self::merge).
     pub(crate) fn blank(&mut self, layout: &Layout, tick: Tick) -> Frame {
-        let mut frame = self.spare.take().unwrap_or_default();
+        let mut frame = self.spare.pop().unwrap_or_default();
         frame.reset(layout, tick);
         frame
     }
@@ -188,7 +189,7 @@ impl Track {
                     stored.fill(slot, frame.epochs[slot]);
                     stored.set_row(slot, frame.row(slot));
                 }
-                self.spare = Some(frame);
+                self.spare.push(frame);
             }
         }
     }
@@ -196,7 +197,7 @@ impl Track {
     /// Drops the oldest frames beyond `capacity`, but none from `keep` on.
     pub(crate) fn trim(&mut self, capacity: usize, keep: Tick) {
         while self.frames.len() > capacity && self.frames[0].tick < keep {
-            self.spare = self.frames.pop_front();
+            self.spare.extend(self.frames.pop_front());
         }
     }
 

@@ -2,10 +2,11 @@
 
 use std::any::Any;
 
+use glam::Vec3;
+
 use super::{
-    AnyId, Blender, Entity, Methods, PeerId, RowPacker, RowReader, SlotIndex, World,
-    methods::{Arguments, Cause},
-    table::Table,
+    AnyId, Blender, Concealment, Entity, Hook, Methods, PeerId, RowPacker, RowReader, SlotIndex,
+    World, methods::Arguments, table::Table,
 };
 use crate::wire::{Malformed, Unpacker};
 
@@ -51,10 +52,26 @@ pub(super) trait Behaviour: Send + Sync {
         row: &mut RowReader<'_>,
     ) -> Result<(), Malformed>;
 
-    fn run_hooks(&self, world: &mut World, slot: SlotIndex, cause: Cause, peer: Option<PeerId>);
+    fn run_hooks(&self, world: &mut World, slot: SlotIndex, hook: Hook, payload: &dyn Any);
+
+    fn has_hook(&self, hook: Hook, on_server: bool) -> bool;
+
+    /// `None` while one of its handlers is running.
+    fn position(&self, table: &Table, slot: SlotIndex) -> Option<Vec3>;
+
+    fn is_visible_to(&self, world: &World, slot: SlotIndex, peer: PeerId) -> bool;
+
+    fn conceal(&self, world: &World, slot: SlotIndex, peer: PeerId) -> Concealment;
+
+    fn accept(
+        &self,
+        world: &mut World,
+        slot: SlotIndex,
+        row: &mut RowReader<'_>,
+    ) -> Result<bool, Malformed>;
 
     /// Runs the hooks of every entity that exists when it is called.
-    fn run_hooks_of_all(&self, world: &mut World, cause: Cause, peer: Option<PeerId>);
+    fn run_hooks_of_all(&self, world: &mut World, hook: Hook, payload: &dyn Any);
 
     fn run_rpc(
         &self,
@@ -138,22 +155,56 @@ impl<T: Entity> Behaviour for Typed<T> {
         applied.unwrap_or(Ok(()))
     }
 
-    fn run_hooks(&self, world: &mut World, slot: SlotIndex, cause: Cause, peer: Option<PeerId>) {
+    fn run_hooks(&self, world: &mut World, slot: SlotIndex, hook: Hook, payload: &dyn Any) {
         let on_server = world.is_server();
         let hooks = self.methods.hooks.iter();
         let mut hooks = hooks
-            .filter(|hook| hook.answers(cause, on_server))
+            .filter(|entry| entry.answers(hook, on_server))
             .peekable();
         if hooks.peek().is_some() {
             world.enter(slot, None, |entity, cx| {
-                hooks.for_each(|hook| hook.run(entity, cx, peer));
+                hooks.for_each(|entry| (entry.body)(entity, cx, payload));
             });
         }
     }
 
-    fn run_hooks_of_all(&self, world: &mut World, cause: Cause, peer: Option<PeerId>) {
-        let on_server = world.is_server();
-        if !(self.methods.hooks.iter()).any(|hook| hook.answers(cause, on_server)) {
+    fn has_hook(&self, hook: Hook, on_server: bool) -> bool {
+        (self.methods.hooks.iter()).any(|entry| entry.answers(hook, on_server))
+    }
+
+    fn position(&self, table: &Table, slot: SlotIndex) -> Option<Vec3> {
+        let entity = table.values::<T>()[slot].as_ref();
+        entity.filter(|_| T::HAS_POSITION).map(T::position)
+    }
+
+    fn is_visible_to(&self, world: &World, slot: SlotIndex, peer: PeerId) -> bool {
+        let entity = world.table(T::KIND).values::<T>()[slot].as_ref();
+        entity.is_some_and(|entity| entity.__tickwire_is_visible(world, peer))
+    }
+
+    fn conceal(&self, world: &World, slot: SlotIndex, peer: PeerId) -> Concealment {
+        let mut fields = Concealment::default();
+        if let Some(entity) = &world.table(T::KIND).values::<T>()[slot] {
+            entity.__tickwire_conceal(world, peer, &mut fields);
+        }
+        fields
+    }
+
+    fn accept(
+        &self,
+        world: &mut World,
+        slot: SlotIndex,
+        row: &mut RowReader<'_>,
+    ) -> Result<bool, Malformed> {
+        let owner = world.table(T::KIND).slots[slot].owner;
+        let accepted = world.enter(slot, owner, |entity: &mut T, cx| {
+            entity.__tickwire_accept(row, &mut cx.as_server())
+        });
+        accepted.unwrap_or(Ok(false))
+    }
+
+    fn run_hooks_of_all(&self, world: &mut World, hook: Hook, payload: &dyn Any) {
+        if !self.has_hook(hook, world.is_server()) {
             return;
         }
         let mut slots = std::mem::take(&mut world.spare_slots);
@@ -162,7 +213,7 @@ impl<T: Entity> Behaviour for Typed<T> {
         // No slot is filled again before the next capture, so a live one holds the same entity.
         for &slot in &slots {
             if world.table(T::KIND).slots[slot].is_visible() {
-                self.run_hooks(world, slot, cause, peer);
+                self.run_hooks(world, slot, hook, payload);
             }
         }
         world.spare_slots = slots;

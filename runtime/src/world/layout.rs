@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use tickwire_schema::{Audience, Field, Limits, Protocol, Types};
 
-use super::{Entity, RowReader, registry::rules};
+use super::{Entity, Jumps, RowReader, registry::rules};
 use crate::{
     codec::Plain,
     wire::{Codec, Form, Lane, Packer, Reading, ValueLimits},
@@ -27,6 +27,7 @@ pub(super) struct FieldEntry {
     pub(super) field: Field,
     /// What a client holds while the field is kept from it.
     default: Option<Blob>,
+    is_conditional: bool,
 }
 
 impl<'a> FieldList<'a> {
@@ -52,9 +53,14 @@ impl<'a> FieldList<'a> {
             interval_ms,
             predicted: None,
             is_interpolated: false,
+            is_position: false,
+            is_owner_written: false,
         };
-        let default = None;
-        self.entries.push(FieldEntry { field, default });
+        self.entries.push(FieldEntry {
+            field,
+            default: None,
+            is_conditional: false,
+        });
         self
     }
 
@@ -65,11 +71,43 @@ impl<'a> FieldList<'a> {
         codec: &(impl Codec<T> + ?Sized),
         interval_ms: u32,
     ) -> &mut Self {
+        self.add(name, codec, interval_ms)
+            .with_default(codec)
+            .field
+            .audience = Audience::Owner;
+        self
+    }
+
+    /// Adds a field that has a `visible_if`.
+    pub fn add_conditional<T: Default>(
+        &mut self,
+        name: &str,
+        codec: &(impl Codec<T> + ?Sized),
+        interval_ms: u32,
+    ) -> &mut Self {
+        self.add(name, codec, interval_ms)
+            .with_default(codec)
+            .is_conditional = true;
+        self
+    }
+
+    fn with_default<T: Default>(&mut self, codec: &(impl Codec<T> + ?Sized)) -> &mut FieldEntry {
         let mut packer = Packer::new(self.limits);
         codec.pack(&T::default(), &mut packer);
-        let entry = self.add(name, codec, interval_ms).last();
-        entry.field.audience = Audience::Owner;
+        let entry = self.last();
         entry.default = Some(packer.words().into());
+        entry
+    }
+
+    /// Marks the last field as the entity's position.
+    pub fn position(&mut self) -> &mut Self {
+        self.last().field.is_position = true;
+        self
+    }
+
+    /// Marks the last field as one that the owner writes.
+    pub fn owner_written(&mut self) -> &mut Self {
+        self.last().field.is_owner_written = true;
         self
     }
 
@@ -89,9 +127,11 @@ impl<'a> FieldList<'a> {
         self.entries.last_mut().expect("a mark follows its field")
     }
 
-    /// The fields. If any is interpolated, one of Tickwire's own follows that counts teleports.
+    /// The fields. If any is interpolated or written by the owner, one of Tickwire's own follows
+    /// that counts the entity's [`Jumps`](super::Jumps).
     pub(super) fn finish(mut self) -> Vec<FieldEntry> {
-        if self.entries.iter().any(|entry| entry.field.is_interpolated) {
+        let can_jump = |field: &Field| field.is_interpolated || field.is_owner_written;
+        if self.entries.iter().any(|entry| can_jump(&entry.field)) {
             let is_predicted = self
                 .entries
                 .iter()
@@ -117,6 +157,10 @@ pub(crate) struct Layout {
     pub(crate) is_plain: bool,
     /// The positions of the interpolated fields.
     pub(crate) interpolated: Vec<usize>,
+    /// The positions of the fields that have a `visible_if`.
+    pub(crate) conditional: Vec<usize>,
+    /// The positions of the fields that this audience writes.
+    pub(crate) written: Vec<usize>,
     /// The position of the field that counts teleports.
     pub(crate) teleports: Option<usize>,
     pub(crate) reading: Reading,
@@ -131,6 +175,8 @@ pub(crate) struct FieldLayout {
     pub(crate) default: Option<Blob>,
     /// Whether this audience works the field out for itself.
     pub(crate) is_predicted: bool,
+    /// Whether this audience writes the field.
+    pub(crate) is_written: bool,
 }
 
 pub(crate) enum Place {
@@ -142,14 +188,18 @@ pub(crate) enum Place {
 
 impl Layout {
     pub(super) fn new(entries: &[FieldEntry], audience: Audience, protocol: &Protocol) -> Self {
+        let is_written = |field: &Field| field.is_owner_written && audience == Audience::Owner;
+        let positions = |test: &dyn Fn(&FieldEntry) -> bool| {
+            (0..entries.len()).filter(|&n| test(&entries[n])).collect()
+        };
         let mut layout = Layout {
             fields: Vec::new(),
             lanes: Vec::new(),
             blobs: Vec::new(),
             is_plain: true,
-            interpolated: (0..entries.len())
-                .filter(|&n| entries[n].field.is_interpolated)
-                .collect(),
+            interpolated: positions(&|entry| entry.field.is_interpolated),
+            conditional: positions(&|entry| entry.is_conditional),
+            written: positions(&|entry| is_written(&entry.field)),
             teleports: entries
                 .iter()
                 .position(|entry| entry.field.name == TELEPORTS),
@@ -158,7 +208,7 @@ impl Layout {
                 is_exact: audience == Audience::Owner,
             },
         };
-        for FieldEntry { field, default } in entries {
+        for FieldEntry { field, default, .. } in entries {
             let exact = field
                 .predicted
                 .as_ref()
@@ -192,6 +242,7 @@ impl Layout {
                 interval,
                 default,
                 is_predicted: exact.is_some(),
+                is_written: is_written(field),
             });
         }
         layout
@@ -206,9 +257,12 @@ impl Layout {
         .ok()
     }
 
+    pub(crate) fn jumps(&self, row: RowRef<'_>) -> Jumps {
+        Jumps(self.teleports.map_or(0, |field| self.field(row, field)[0]))
+    }
+
     pub(crate) fn has_teleported(&self, from: RowRef<'_>, to: RowRef<'_>) -> bool {
-        self.teleports
-            .is_some_and(|field| self.field(from, field) != self.field(to, field))
+        self.jumps(from) != self.jumps(to)
     }
 
     /// The words of a field in `row`.
@@ -224,12 +278,17 @@ impl Layout {
 }
 
 impl FieldLayout {
+    /// Whether this audience's copy of the field runs ahead of the server's.
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_predicted || self.is_written
+    }
+
     /// Whether two packings are of the same value. Either may be padded to the field's lanes.
     pub(crate) fn is_same(&self, a: &[u32], b: &[u32]) -> bool {
-        match self.place {
+        match self.form.lanes() {
             // A tag leads the words that vary in number, so equal starts mean equal lengths.
-            Place::Lanes(_) => a.starts_with(b) || b.starts_with(a),
-            _ => same_words(a, b),
+            Some(_) => a.starts_with(b) || b.starts_with(a),
+            None => same_words(a, b),
         }
     }
 }
@@ -252,6 +311,27 @@ impl Row {
     pub(crate) fn set(&mut self, row: RowRef<'_>) {
         row.words.clone_into(&mut self.words);
         row.blobs.clone_into(&mut self.blobs);
+    }
+
+    /// Writes the words of one field.
+    pub(crate) fn put(&mut self, place: &Place, words: &[u32]) {
+        match place {
+            Place::Lanes(lanes) => {
+                let (used, padding) = self.words[lanes.clone()].split_at_mut(words.len());
+                used.copy_from_slice(words);
+                padding.fill(0);
+            }
+            Place::Blob(blob) => self.blobs[*blob] = words.into(),
+            Place::Withheld => {}
+        }
+    }
+
+    /// Gives a field the value that a client holds while the field is kept from it.
+    pub(crate) fn conceal(&mut self, field: &FieldLayout) {
+        match (&field.place, &field.default) {
+            (&Place::Blob(blob), Some(default)) => self.blobs[blob] = default.clone(),
+            (place, default) => self.put(place, default.as_deref().unwrap_or_default()),
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! Runs handlers, and takes entities and peers through their lives with the hooks in order.
 
+use std::any::Any;
+
 use super::{
-    AccessError, AnyId, Blender, Blueprint, Call, Cx, Entity, Event, Hook, Id, Peer, PeerHook,
-    PeerId, Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
-    methods::Cause,
+    AccessError, AnyId, Blender, Blueprint, Call, Cx, Entity, Event, Hook, Id, LayerChange, Parcel,
+    Peer, PeerId, Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World,
+    guard::guarded,
 };
 use crate::wire::{Malformed, Unpacker};
 
@@ -18,6 +20,8 @@ pub(crate) enum Outgoing {
     PeerJoined(PeerId),
     PeerLeft(PeerId),
     Call(Call, Recipients),
+    Layer(LayerChange),
+    Bulk(Parcel),
 }
 
 impl World {
@@ -96,6 +100,7 @@ impl World {
         table.touch(slot);
         let id = table.slots[slot].id;
         self.outbox.push(Outgoing::Spawned(id));
+        self.note_gain(owner, T::KIND);
         self.defer(move |world| world.announce(id));
         id.cast()
     }
@@ -135,14 +140,29 @@ impl World {
         }
     }
 
+    /// On the server, the entity's children despawn first.
     pub(crate) fn despawn(&mut self, id: AnyId) {
+        if self.is_server && self.rigs.is_parent(id) {
+            let rig: Vec<AnyId> = self.rigs.members(id).collect();
+            rig.into_iter().rev().for_each(|id| self.despawn_alone(id));
+        } else {
+            self.despawn_alone(id);
+        }
+    }
+
+    fn despawn_alone(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
         self.set_authority(id, false);
         self.run_hooks(id, Hook::Despawn);
         self.mailbox.events.push(Event::Despawned(id));
+        self.leave_layer(id, slot);
         if self.is_server {
             self.table_mut(id.kind).slots[slot].presence = Presence::Departed;
             self.outbox.push(Outgoing::Despawned(id));
+            // Its despawn hook may have given it more.
+            for child in self.children_of(id) {
+                self.defer(move |world| world.despawn(child));
+            }
         } else {
             self.vacate(id.kind, slot);
         }
@@ -151,20 +171,24 @@ impl World {
     /// Drops a despawned entity, and frees its slot.
     pub(crate) fn vacate(&mut self, kind: u16, slot: SlotIndex) {
         let table = &mut self.tables[usize::from(kind)];
+        let id = table.slots[slot].id;
         self.blueprint.kind(kind).behaviour.vacate(table, slot);
+        self.rigs.remove(id);
+        self.layers.secrets.remove(&id);
+        self.accepted.remove(&id);
     }
 
     /// Changes the owner. The authority hooks are deferred.
     pub(crate) fn set_owner(&mut self, id: AnyId, owner: Option<PeerId>) {
         let Some(slot) = self.find(id) else { return };
-        let table = self.table_mut(id.kind);
-        let before = std::mem::replace(&mut table.slots[slot].owner, owner);
-        if before == owner {
+        if self.table_mut(id.kind).set_owner(slot, owner) == owner {
             return;
         }
         if self.is_server {
             self.table_mut(id.kind).touch(slot);
             self.outbox.push(Outgoing::OwnerChanged(id));
+            self.note_gain(owner, id.kind);
+            self.accepted.remove(&id);
         }
         self.defer(move |world| world.update_authority(id));
     }
@@ -175,7 +199,9 @@ impl World {
         if self.is_server {
             self.outbox.push(Outgoing::PeerJoined(peer));
         }
-        self.run_hooks_of_all(Cause::Roster(PeerHook::Joined), Some(peer));
+        self.run_hooks_of_all(Hook::PeerJoined, &peer);
+        self.hand_out_slots();
+        self.settle();
     }
 
     /// Takes a peer off the roster. On the server, what it still owns after the hooks either
@@ -188,30 +214,33 @@ impl World {
         if self.is_server {
             self.outbox.push(Outgoing::PeerLeft(peer));
         }
-        self.run_hooks_of_all(Cause::Roster(PeerHook::Left), Some(peer));
+        self.run_hooks_of_all(Hook::PeerLeft, &peer);
         if !self.is_server {
             return;
         }
-        for id in self.all_ids() {
-            match self.slot(id).filter(|slot| slot.owner == Some(peer)) {
-                Some(slot) if slot.avatar_of == Some(peer) => {
-                    self.defer(move |world| world.despawn(id));
-                }
-                Some(_) => self.set_owner(id, None),
-                None => {}
+        for id in self.all_owned_by(peer).collect::<Vec<_>>() {
+            if self
+                .slot(id)
+                .is_some_and(|slot| slot.avatar_of == Some(peer))
+            {
+                self.defer(move |world| world.despawn(id));
+            } else if self.parent_of(id).is_none() {
+                self.set_owner_of_rig(id, None);
             }
         }
+        self.free_slots_of(peer);
         self.settle();
     }
 
     pub(crate) fn run_tick_hooks(&mut self) {
-        self.run_hooks_of_all(Cause::Own(Hook::Tick), None);
+        self.run_hooks_of_all(Hook::Tick, &());
     }
 
     /// Packs an entity for observers or, if `is_exact`, for its owner.
     #[inline]
     pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, is_exact: bool, row: &mut RowPacker) {
         let (table, kind) = (self.table(kind), self.blueprint.kind(kind));
+        row.allow_offsets(self.layers.has_offsets);
         kind.behaviour.pack(
             table,
             slot,
@@ -268,14 +297,14 @@ impl World {
         if let Some(slot) = self.find(id) {
             let blueprint = self.blueprint.clone();
             let behaviour = &blueprint.kind(id.kind).behaviour;
-            behaviour.run_hooks(self, slot, Cause::Own(hook), None);
+            behaviour.run_hooks(self, slot, hook, &());
         }
     }
 
-    fn run_hooks_of_all(&mut self, cause: Cause, peer: Option<PeerId>) {
+    pub(super) fn run_hooks_of_all(&mut self, hook: Hook, payload: &dyn Any) {
         let blueprint = self.blueprint.clone();
         for kind in &blueprint.kinds {
-            kind.behaviour.run_hooks_of_all(self, cause, peer);
+            kind.behaviour.run_hooks_of_all(self, hook, payload);
         }
     }
 }

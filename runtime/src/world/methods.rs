@@ -4,7 +4,7 @@ use std::any::Any;
 
 use tickwire_schema::{Shape, Target, Types};
 
-use super::{ClientCx, Cx, Entity, Game, PeerId, ServerCx};
+use super::{ClientCx, Cx, Entity, Game, ServerCx};
 use crate::wire::{Codec, Malformed, Unpacker};
 
 /// A moment in an entity's life.
@@ -24,15 +24,16 @@ pub enum Hook {
     Reconcile,
     /// The server did not make this predicted spawn.
     Rejected,
-}
-
-/// A change of the roster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PeerHook {
-    /// A peer joined.
-    Joined,
-    /// A peer left.
-    Left,
+    /// A peer joined. It passes a `PeerId`.
+    PeerJoined,
+    /// A peer left. It passes a `PeerId`.
+    PeerLeft,
+    /// A layer is being loaded. It passes a `LayerLoad`.
+    LayerLoaded,
+    /// A layer is about to be unloaded. It passes a `Layer`.
+    LayerUnloaded,
+    /// A message came. It passes the `Message`.
+    Message,
 }
 
 /// The options of an `#[rpc]` attribute.
@@ -82,40 +83,23 @@ type Describe = fn(&mut ArgumentList<'_>);
 type ServerRpc<T> = fn(&mut T, &mut ServerCx<'_, T>, &mut Arguments<'_>) -> Result<(), Malformed>;
 type ClientRpc<T> = fn(&mut T, &mut ClientCx<'_, T>, &mut Arguments<'_>) -> Result<(), Malformed>;
 
-/// What makes a hook run, without the peer that a roster hook is told of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
-    Own(Hook),
-    Roster(PeerHook),
-}
-
-enum HookBody<T> {
-    Server(fn(&mut T, &mut ServerCx<'_, T>)),
-    Client(fn(&mut T, &mut ClientCx<'_, T>)),
-    ServerPeer(fn(&mut T, &mut ServerCx<'_, T>, PeerId)),
-    ClientPeer(fn(&mut T, &mut ClientCx<'_, T>, PeerId)),
-}
+/// A method, and whatever it is passed after its context.
+type Handler<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync>;
 
 pub(super) struct HookEntry<T> {
-    cause: Cause,
-    body: HookBody<T>,
+    hook: Hook,
+    is_for_server: bool,
+    pub(super) body: Handler<T>,
 }
 
 impl<T> HookEntry<T> {
-    pub(super) fn answers(&self, cause: Cause, on_server: bool) -> bool {
-        let for_server = matches!(self.body, HookBody::Server(_) | HookBody::ServerPeer(_));
-        self.cause == cause && for_server == on_server
+    pub(super) fn answers(&self, hook: Hook, on_server: bool) -> bool {
+        self.hook == hook && self.is_for_server == on_server
     }
+}
 
-    pub(super) fn run(&self, entity: &mut T, cx: &mut Cx<'_, T>, peer: Option<PeerId>) {
-        match (&self.body, peer) {
-            (HookBody::Server(body), _) => body(entity, &mut cx.as_server()),
-            (HookBody::Client(body), _) => body(entity, &mut cx.as_client()),
-            (HookBody::ServerPeer(body), Some(peer)) => body(entity, &mut cx.as_server(), peer),
-            (HookBody::ClientPeer(body), Some(peer)) => body(entity, &mut cx.as_client(), peer),
-            (_, None) => {}
-        }
-    }
+fn passed<P: 'static>(payload: &dyn Any) -> &P {
+    (payload.downcast_ref()).expect("a method is registered for what it is passed")
 }
 
 enum RpcBody<T> {
@@ -143,19 +127,16 @@ impl<T> RpcEntry<T> {
     }
 }
 
-/// A predicted step, which is passed the game's input.
-type Step<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync>;
-
 /// The hooks, RPCs and steps of `T`.
 pub struct Methods<T> {
     pub(super) hooks: Vec<HookEntry<T>>,
     pub(super) rpcs: Vec<RpcEntry<T>>,
-    pub(super) steps: Vec<Step<T>>,
+    pub(super) steps: Vec<Handler<T>>,
     #[cfg(feature = "physics")]
     pub(super) attachments: Vec<super::Erased>,
 }
 
-impl<T> Methods<T> {
+impl<T: 'static> Methods<T> {
     /// The table that `fill` writes, with its RPCs in the order of their ids.
     pub(super) fn collect(fill: fn(&mut Self)) -> Self {
         let mut methods = Self {
@@ -172,30 +153,38 @@ impl<T> Methods<T> {
 
     /// Adds a hook for the server's world.
     pub fn server_hook(&mut self, hook: Hook, body: fn(&mut T, &mut ServerCx<'_, T>)) {
-        self.add_hook(Cause::Own(hook), HookBody::Server(body));
+        self.add_hook(hook, true, move |entity, cx, _| {
+            body(entity, &mut cx.as_server())
+        });
     }
 
     /// Adds a hook for a client's world.
     pub fn client_hook(&mut self, hook: Hook, body: fn(&mut T, &mut ClientCx<'_, T>)) {
-        self.add_hook(Cause::Own(hook), HookBody::Client(body));
+        self.add_hook(hook, false, move |entity, cx, _| {
+            body(entity, &mut cx.as_client())
+        });
     }
 
-    /// Adds a roster hook for the server's world.
-    pub fn server_peer_hook(
+    /// Adds a hook for the server's world that is passed a `P`.
+    pub fn server_hook_with<P: 'static>(
         &mut self,
-        hook: PeerHook,
-        body: fn(&mut T, &mut ServerCx<'_, T>, PeerId),
+        hook: Hook,
+        body: fn(&mut T, &mut ServerCx<'_, T>, &P),
     ) {
-        self.add_hook(Cause::Roster(hook), HookBody::ServerPeer(body));
+        self.add_hook(hook, true, move |entity, cx, payload| {
+            body(entity, &mut cx.as_server(), passed(payload));
+        });
     }
 
-    /// Adds a roster hook for a client's world.
-    pub fn client_peer_hook(
+    /// Adds a hook for a client's world that is passed a `P`.
+    pub fn client_hook_with<P: 'static>(
         &mut self,
-        hook: PeerHook,
-        body: fn(&mut T, &mut ClientCx<'_, T>, PeerId),
+        hook: Hook,
+        body: fn(&mut T, &mut ClientCx<'_, T>, &P),
     ) {
-        self.add_hook(Cause::Roster(hook), HookBody::ClientPeer(body));
+        self.add_hook(hook, false, move |entity, cx, payload| {
+            body(entity, &mut cx.as_client(), passed(payload));
+        });
     }
 
     /// Adds an RPC that the server runs.
@@ -214,13 +203,7 @@ impl<T> Methods<T> {
         T: Entity,
     {
         self.steps.push(Box::new(move |entity, cx, input| {
-            body(
-                entity,
-                cx,
-                input
-                    .downcast_ref()
-                    .expect("a world holds its own game's inputs"),
-            );
+            body(entity, cx, passed(input))
         }));
     }
 
@@ -230,8 +213,18 @@ impl<T> Methods<T> {
         self.attachments.push(Box::new(value));
     }
 
-    fn add_hook(&mut self, cause: Cause, body: HookBody<T>) {
-        self.hooks.push(HookEntry { cause, body });
+    fn add_hook(
+        &mut self,
+        hook: Hook,
+        is_for_server: bool,
+        body: impl Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync + 'static,
+    ) {
+        let body = Box::new(body);
+        self.hooks.push(HookEntry {
+            hook,
+            is_for_server,
+            body,
+        });
     }
 
     fn add_rpc(&mut self, spec: RpcSpec, describe: Describe, body: RpcBody<T>) {

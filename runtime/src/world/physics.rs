@@ -23,6 +23,7 @@ mod level;
 mod proxy;
 mod query;
 mod scene;
+mod sight;
 mod simulation;
 mod stride;
 mod surroundings;
@@ -30,6 +31,7 @@ mod surroundings;
 use glam::{Quat, Vec3};
 use rapier3d::math::Pose;
 
+pub(super) use self::level::{switch_layer, unload_layer};
 pub use self::{
     body::RigidBody,
     character::{Character, Movement},
@@ -39,7 +41,7 @@ pub use self::{
     level::StaticId,
     query::Query,
 };
-pub(crate) use self::{scene::PastScene, simulation::step};
+pub(crate) use self::{scene::PastScene, sight::Occluders, simulation::step};
 
 /// The largest magnitude of a coordinate, size, distance, velocity or impulse.
 ///

@@ -100,15 +100,18 @@ impl Registry {
         let layout = |audience| Layout::new(&fields, audience, &self.protocol);
         let is_predicted = fields.iter().any(|entry| entry.field.predicted.is_some());
         let has_owner_view = is_predicted
-            || fields
-                .iter()
-                .any(|entry| entry.field.audience == Audience::Owner);
+            || fields.iter().any(|entry| {
+                entry.field.audience == Audience::Owner || entry.field.is_owner_written
+            });
         #[cfg(feature = "physics")]
         let mut methods = methods;
         self.kinds.push(Kind {
             name: T::NAME,
             is_predicted,
             has_step,
+            is_always_relevant: T::ALWAYS_RELEVANT || T::KIND == 0,
+            is_conditional: T::IS_CONDITIONAL,
+            priority: T::PRIORITY,
             #[cfg(feature = "physics")]
             attachments: std::mem::take(&mut methods.attachments),
             observer_view: layout(Audience::Observers),
@@ -283,6 +286,10 @@ pub(crate) struct Kind {
     /// Whether it has a predicted field.
     pub(crate) is_predicted: bool,
     pub(crate) has_step: bool,
+    pub(crate) is_always_relevant: bool,
+    /// Whether its struct has a `visible_if`.
+    pub(crate) is_conditional: bool,
+    pub(crate) priority: f32,
     #[cfg(feature = "physics")]
     pub(super) attachments: Vec<super::Erased>,
     pub(crate) observer_view: Layout,

@@ -51,6 +51,11 @@ impl RowPacker {
         }
     }
 
+    /// Says whether a layer has been loaded at an offset, so that positions may leave their range.
+    pub(crate) fn allow_offsets(&mut self, has_offsets: bool) {
+        self.packer.has_offsets = has_offsets;
+    }
+
     /// Replaces the contents with the fields of a row.
     pub(crate) fn copy_row(&mut self, layout: &Layout, row: RowRef<'_>) {
         self.clear();
@@ -135,6 +140,20 @@ impl<'a> RowReader<'a> {
     pub fn field<T>(&mut self, codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
         let words = self.next_words().unwrap_or_default();
         self.unpack(words, codec)
+    }
+
+    /// Passes over the next field.
+    pub fn skip(&mut self) {
+        self.next += 1;
+    }
+
+    /// The next field, if it changed.
+    pub fn proposed<T>(
+        &mut self,
+        codec: &(impl Codec<T> + ?Sized),
+    ) -> Result<Option<T>, Malformed> {
+        let words = self.next_words();
+        words.map(|words| self.unpack(words, codec)).transpose()
     }
 
     /// Writes the next field if it changed.

@@ -13,7 +13,8 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 
     /// Spawns an entity that `peer` owns. It despawns when that peer leaves, unless it has changed
-    /// hands by then. If the peer has already left, it despawns as soon as this handler returns.
+    /// hands by then or is [marked to stay](Self::mark_to_stay). If the peer has already left, it
+    /// despawns as soon as this handler returns.
     pub fn spawn_for<U: Entity<Game = T::Game>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
@@ -22,6 +23,15 @@ impl<T: Entity> ServerCx<'_, T> {
             self.despawn(id);
         }
         id
+    }
+
+    /// Has an entity from [`spawn_for`](Self::spawn_for) return to the server when its peer leaves,
+    /// rather than despawn.
+    pub fn mark_to_stay(&mut self, id: impl Into<AnyId>) {
+        let (id, world) = (id.into(), &mut *self.0.world);
+        if let Some(slot) = world.find(id) {
+            world.table_mut(id.kind).slots[slot].avatar_of = None;
+        }
     }
 
     /// Spawns the default value of the entity type whose struct is called `name`.
@@ -38,8 +48,8 @@ impl<T: Entity> ServerCx<'_, T> {
         id.ok_or_else(|| SpawnError::NoDefault(name.to_owned()))
     }
 
-    /// Despawns an entity when the outermost handler returns. It may be this one. Nothing happens
-    /// if it is absent by then, or is the game.
+    /// Despawns an entity and its children when the outermost handler returns. It may be this one.
+    /// Nothing happens if it is absent by then, or is the game.
     pub fn despawn(&mut self, id: impl Into<AnyId>) {
         let id = id.into();
         if id != AnyId::GAME {
@@ -62,22 +72,28 @@ impl<T: Entity> ServerCx<'_, T> {
         }
     }
 
-    /// Makes `peer` the entity's owner. It returns to the server when that peer leaves.
+    /// Makes `peer` the owner of the entity and its children. They return to the server when that
+    /// peer leaves.
     ///
-    /// Returns `false`, and changes nothing, if the entity is absent or is the game, or the peer
-    /// is not on the roster.
+    /// Returns `false`, and changes nothing, if the entity is absent, a child or the game, or the
+    /// peer is not on the roster.
     pub fn give_ownership(&mut self, id: impl Into<AnyId>, peer: PeerId) -> bool {
-        let (id, world) = (id.into(), &mut *self.0.world);
-        let can = id != AnyId::GAME && world.contains(id) && world.peers.contains_key(&peer);
-        if can {
-            world.set_owner(id, Some(peer));
-        }
-        can
+        self.0.world.peers.contains_key(&peer) && self.assign(id.into(), Some(peer))
     }
 
-    /// Makes the server the entity's owner.
+    /// Makes the server the owner of the entity and its children. A child keeps its parent's owner.
     pub fn take_ownership(&mut self, id: impl Into<AnyId>) {
-        self.0.world.set_owner(id.into(), None);
+        self.assign(id.into(), None);
+    }
+
+    fn assign(&mut self, id: AnyId, owner: Option<PeerId>) -> bool {
+        let world = &mut *self.0.world;
+        let can = id != AnyId::GAME && world.contains(id) && world.parent_of(id).is_none();
+        if can {
+            world.set_owner_of_rig(id, owner);
+            world.slots.assign(id, owner);
+        }
+        can
     }
 
     /// Disconnects a peer, after it has been sent the reliable calls made so far. It is told

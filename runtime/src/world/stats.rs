@@ -38,11 +38,36 @@ pub struct Stats {
     /// Bits of entity state, spawns, despawns and changes of owner that the server sent or the
     /// client received, without packet headers. It stands still while the world does.
     pub state_bits: u64,
-    /// Received calls that were refused because the sender does not own the entity.
+    /// Received calls that were refused because the sender does not own the entity, and messages
+    /// that were because players may not message each other.
     pub calls_refused: u64,
     /// Received calls that were dropped because their entity is absent, or because a newer call
     /// on their sequenced channel had come.
     pub calls_dropped: u64,
     /// Inputs that the server refused because they were stamped too far in the future.
     pub inputs_refused: u64,
+    /// Writes of owner-written fields that came after a newer one, or after the server had
+    /// overruled them or taken the entity away. The server only.
+    pub stale_writes: u64,
+    /// The bytes of state a second that the link is thought to carry. The server only.
+    pub state_budget: u64,
+    /// What the client was not told of, as of the last send. The server only.
+    pub withheld: Withheld,
+}
+
+/// How many entities each rule is keeping from one peer. A rig counts as one, under the first rule
+/// that hides it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Withheld {
+    /// By [`Relevance::Withheld`](crate::Relevance::Withheld).
+    pub by_override: u32,
+    /// By [`Interest::radius`](crate::Interest::radius), or for want of a viewpoint.
+    pub by_radius: u32,
+    /// By the `visible_if` of their struct.
+    pub by_condition: u32,
+    /// By line of sight.
+    pub by_sight: u32,
+    /// The fields that a `visible_if` hides, in the entities that the peer is told of.
+    pub fields: u32,
 }

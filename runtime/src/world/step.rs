@@ -35,6 +35,8 @@ pub(crate) struct Stepping {
     pub(crate) born: Vec<AnyId>,
     /// The entities that this client has gained or lost, each as it was last drawn.
     pub(crate) handovers: Vec<(AnyId, RowPacker)>,
+    /// The entities with fields that this client writes, and that it has teleported.
+    pub(crate) teleported: Vec<AnyId>,
 }
 
 impl AnyId {
@@ -47,10 +49,7 @@ impl AnyId {
 impl<T: Entity> Cx<'_, T> {
     /// Says that this entity has jumped, so that no view and no rewind shows it on the way.
     pub fn teleport(&mut self) {
-        if let Some(slot) = self.world.find(self.id().into()) {
-            let slot = &mut self.world.table_mut(T::KIND).slots[slot];
-            slot.teleports = slot.teleports.wrapping_add(1);
-        }
+        self.world.teleport(self.id().into());
     }
 
     /// Spawns an entity from a predicted step, on both sides. This entity's owner owns it.
@@ -219,12 +218,7 @@ impl World {
             }
             return id;
         }
-        self.stepping.provisional_count += 1;
-        let id = AnyId {
-            kind: U::KIND,
-            index: FIRST_PROVISIONAL_INDEX | self.stepping.provisional_count,
-            generation: 0,
-        };
+        let id = self.make_up_id(U::KIND);
         let owner = self.local_peer;
         self.table_mut(U::KIND).insert(entity, Some(id), owner);
         self.stepping.keys.insert(key, id);
@@ -236,6 +230,16 @@ impl World {
             world.stepping.is_replaying = was_replaying;
         });
         id
+    }
+
+    /// An id that no server gives.
+    pub(super) fn make_up_id(&mut self, kind: u16) -> AnyId {
+        self.stepping.provisional_count += 1;
+        AnyId {
+            kind,
+            index: FIRST_PROVISIONAL_INDEX | self.stepping.provisional_count,
+            generation: 0,
+        }
     }
 
     /// The slot of a predicted spawn that is still waiting for the server's word.

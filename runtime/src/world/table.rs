@@ -3,7 +3,7 @@
 use std::{
     any::Any,
     cmp::Reverse,
-    collections::{BinaryHeap, HashMap},
+    collections::{BTreeSet, BinaryHeap, HashMap},
 };
 
 use super::{AnyId, PeerId, SpawnKey};
@@ -56,6 +56,8 @@ pub(crate) struct Table {
     vacant: BinaryHeap<Reverse<SlotIndex>>,
     /// A client's entities whose slot is not their index.
     displaced: HashMap<AnyId, SlotIndex>,
+    /// The slots that peers own.
+    owned: BTreeSet<(PeerId, SlotIndex)>,
     /// The slots that the server's game has had mutable access to since the last capture.
     pub(crate) touched: Vec<SlotIndex>,
 }
@@ -68,6 +70,7 @@ impl Table {
             values: Box::new(Vec::<Option<T>>::new()),
             vacant: BinaryHeap::new(),
             displaced: HashMap::new(),
+            owned: BTreeSet::new(),
             touched: Vec::new(),
         }
     }
@@ -133,10 +136,27 @@ impl Table {
             self.slots[index] = slot;
             self.values_mut()[index] = Some(value);
         }
+        self.owned.extend(owner.map(|peer| (peer, index)));
         if id.index as usize != index {
             self.displaced.insert(id, index);
         }
         index
+    }
+
+    /// The slots that `peer` owns, in order. On the server some may have departed.
+    pub(crate) fn owned_by(&self, peer: PeerId) -> impl Iterator<Item = SlotIndex> {
+        let owned = self.owned.range((peer, 0)..=(peer, SlotIndex::MAX));
+        owned.map(|&(_, index)| index)
+    }
+
+    /// Returns the owner before.
+    pub(super) fn set_owner(&mut self, index: SlotIndex, owner: Option<PeerId>) -> Option<PeerId> {
+        let before = std::mem::replace(&mut self.slots[index].owner, owner);
+        if let Some(peer) = before {
+            self.owned.remove(&(peer, index));
+        }
+        self.owned.extend(owner.map(|peer| (peer, index)));
+        before
     }
 
     /// Gives a provisional entity its real id. Both ids then find it.
@@ -148,6 +168,7 @@ impl Table {
 
     pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
         self.values_mut::<T>()[index] = None;
+        self.set_owner(index, None);
         let slot = &mut self.slots[index];
         slot.presence = Presence::Vacant;
         self.displaced.remove(&slot.id);

@@ -69,6 +69,12 @@ fn describe_field(field: &Field) -> String {
     if field.is_interpolated {
         text += ", interpolated";
     }
+    if field.is_position {
+        text += ", position";
+    }
+    if field.is_owner_written {
+        text += ", from Owner";
+    }
     text
 }
 

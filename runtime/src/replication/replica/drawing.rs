@@ -75,7 +75,7 @@ impl Replica {
     pub(crate) fn word(&self, world: &World, id: AnyId) -> Option<(Tick, RowRef<'_>)> {
         let shown = self
             .shown(world, id)
-            .filter(|shown| shown.block.is_private && shown.seat.block.is_private)?;
+            .filter(|shown| shown.block.is_owners() && shown.seat.block.is_owners())?;
         Some((shown.tick, shown.row.as_ref()))
     }
 
@@ -88,7 +88,7 @@ impl Replica {
     ) -> Option<T> {
         let shown = self.shown(world, id)?;
         let mut trail = self.trail(shown)?;
-        let is_in_view = shown.block.is_private == shown.seat.block.is_private;
+        let is_in_view = shown.block.is_owners() == shown.seat.block.is_owners();
         trail.origin = trail
             .origin
             .or(is_in_view.then(|| (shown.tick, shown.row.as_ref())));

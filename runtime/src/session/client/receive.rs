@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Client, Progress};
+use super::{Client, Settling};
 use crate::{
     clock::widen,
     rpc::{self, Route},
@@ -10,7 +10,7 @@ use crate::{
         Arrival,
         calls::{PLACE_ORDER, Place},
         handshake::Welcome,
-        matches,
+        layers, matches,
         packet::{
             EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, Tag, read_tick,
             read_whole_tick,
@@ -19,7 +19,7 @@ use crate::{
     },
     transport::Incoming,
     wire::{BitReader, Malformed},
-    world::{PeerId, Reason},
+    world::{MessageKind, PeerId, Reason, Windows, read_u32},
 };
 
 /// A state datagram that is this much older than the newest is ignored.
@@ -70,6 +70,16 @@ impl Client {
                     return Ok(());
                 }
             }
+            (Tag::Receipt, Some(_)) => self.outbound.handle_receipt(input)?,
+            (Tag::Message | Tag::More | Tag::Fragment, _) => {
+                match self.inbound.read(stream, bytes)? {
+                    Some(parcel) if parcel.message.kind == MessageKind::Bulk => {
+                        self.timeline.push_bulk(parcel)
+                    }
+                    parcel => self.mail.extend(parcel),
+                }
+                return Ok(());
+            }
             (Tag::Match, _) => {
                 return matches::handle_down(&mut self.world, stream, bytes, self.now);
             }
@@ -82,6 +92,7 @@ impl Client {
         let Welcome { peer, seed, tick } = Welcome::read(input)?;
         (self.world.local_peer, self.world.seed, self.world.tick) = (Some(peer), seed, tick);
         self.heard_at = Some(self.now);
+        self.world.uplink = Some(Windows::default());
         self.pacing.start(tick, self.now);
         Ok(())
     }
@@ -114,6 +125,9 @@ impl Client {
                     (_, None) => return Err(Malformed("a change of the roster names no peer")),
                 },
                 EventTag::Ready => Some(Item::Ready),
+                EventTag::Loading => Some(Item::Loading(read_u32(input, 0)? as usize)),
+                EventTag::Layer => Some(Item::Layer(layers::read(&self.world.blueprint, input)?)),
+                EventTag::Marker => Some(Item::Marker),
             };
             self.timeline.push_event(tick, item);
         }
@@ -192,7 +206,7 @@ impl Client {
             .progress
             .filter(|_| self.progress.len() < MAX_PROGRESS)
         {
-            self.progress.push_back(Progress {
+            self.progress.push_back(Settling {
                 events: widen(events.into(), 16, self.timeline.event_count()),
                 settled: (private_rows == rows_due).then_some(tick),
                 consumed: feedback.consumed,

@@ -3,8 +3,12 @@
 use super::Client;
 use crate::{
     clock::Tick,
-    session::{Status, timeline::Stage},
-    wire::Malformed,
+    session::{
+        Status,
+        packet::{Tag, write_tick},
+        timeline::Stage,
+    },
+    wire::{BitWriter, Malformed},
     world::{AnyId, Entity, Outgoing, World},
 };
 
@@ -47,6 +51,16 @@ impl Client {
             self.world.run_tick_hooks();
             self.collect_calls();
         }
+        if has_ticks {
+            let tick = self.world.tick;
+            self.writes.poll(&mut self.world, &self.replica, |write| {
+                let header = |out: &mut BitWriter| {
+                    Tag::Writes.write(out);
+                    write_tick(tick, out);
+                };
+                self.written.push(write.len(), header).append(write);
+            });
+        }
         let lag = (position - self.world.tick.position()).clamp(0.0, 1.0);
         self.predictor.draw(&mut self.world, lag as f32, self.now)?;
         Ok((has_ticks && self.inputs.is_active()).then_some(lag))
@@ -61,6 +75,9 @@ impl Client {
         let shown = self.timeline.run(&mut stage, view);
         if self.timeline.is_ready() {
             self.status = Status::Joined;
+            while let Some(parcel) = self.mail.pop_front() {
+                self.world.deliver(parcel.message);
+            }
         }
         shown
     }
@@ -100,14 +117,18 @@ impl Client {
     /// Moves the calls that the game has made to where they wait to be sent.
     pub(super) fn collect_calls(&mut self) {
         for item in self.world.outbox.drain(..) {
-            let (blueprint, Outgoing::Call(call, _)) = (&self.world.blueprint, item) else {
-                continue;
-            };
-            if call.info(blueprint).spec.with_input {
-                self.inputs.activate(blueprint);
-                self.input_calls.push(self.pacing.view, call);
-            } else {
-                self.calls.push(blueprint, &call, None);
+            let blueprint = &self.world.blueprint;
+            match item {
+                Outgoing::Call(call, _) if call.info(blueprint).spec.with_input => {
+                    self.inputs.activate(blueprint);
+                    self.input_calls.push(self.pacing.view, call);
+                }
+                Outgoing::Call(call, _) => self.calls.push(blueprint, &call, None),
+                Outgoing::Bulk(parcel) => {
+                    self.calls.push_marker();
+                    self.outbound.push(parcel);
+                }
+                _ => {}
             }
         }
     }

@@ -116,7 +116,8 @@ impl Sender {
     /// Adds to `out` all that is due and that the windows allow.
     pub(super) fn poll_transmit(&mut self, now: Duration, out: &mut Vec<Packet>) {
         self.expire(now);
-        while self.flight_bytes < self.window.bytes()
+        // As in quinn, the last packet's worth of the window stays unused.
+        while self.flight_bytes + 2 * (SEGMENT_BYTES as u64) < self.window.bytes()
             && let Some(segment) = self.next_segment(now)
         {
             self.flight_bytes += segment.size();

@@ -107,6 +107,8 @@ impl Scale {
         let index = if value > min && value < max {
             let nearest = round((value - grid.origin()) * self.per_unit);
             nearest.max(grid.first()).min(grid.last())
+        } else if packer.is_unbounded && value.is_finite() && value != min && value != max {
+            self.index_beyond(value, packer)
         } else {
             packer.flags.clamped |= value < min || value > max;
             packer.flags.non_finite |= !value.is_finite();
@@ -124,11 +126,28 @@ impl Scale {
     #[inline]
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<f64, Malformed> {
         let grid = &self.grid;
-        let offset = unpacker.word()?.wrapping_sub(grid.first() as u32);
-        if u64::from(offset) > grid.span() {
-            return Err(Malformed::OUT_OF_RANGE);
+        let word = unpacker.word()?;
+        let offset = word.wrapping_sub(grid.first() as u32);
+        if u64::from(offset) <= grid.span() {
+            Ok(grid.value(grid.first() + i64::from(offset)))
+        } else if unpacker.is_unbounded {
+            let from_middle = word.wrapping_sub(self.middle() as u32).cast_signed();
+            Ok(grid.origin() + (self.middle() + i64::from(from_middle)) as f64 * grid.step())
+        } else {
+            Err(Malformed::OUT_OF_RANGE)
         }
-        Ok(grid.value(grid.first() + i64::from(offset)))
+    }
+
+    /// The nearest point of the grid, carried on past its ends for as far as a word reaches.
+    fn index_beyond(&self, value: f64, packer: &mut Packer) -> i64 {
+        let nearest = round((value - self.grid.origin()) * self.per_unit);
+        let [lowest, highest] = [i32::MIN, i32::MAX].map(|end| self.middle() + i64::from(end));
+        packer.flags.clamped |= !(lowest..=highest).contains(&nearest);
+        nearest.clamp(lowest, highest)
+    }
+
+    fn middle(&self) -> i64 {
+        (self.grid.first() + self.grid.last() + 1) >> 1
     }
 }
 

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tickwire_schema::{Shape, Types};
 
 use super::Codec;
-use crate::wire::{Malformed, Packer, Rules, Unpacker, Violation};
+use crate::wire::{Malformed, Packer, Rules, Unpacker, ValueLimits, Violation};
 
 /// Sends any type that implements serde's `Serialize` and `Deserialize`, in bitcode's format.
 ///
@@ -37,10 +37,26 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<T, Malformed> {
         let bytes = unpacker.bytes()?;
         let rules = unpacker.rules();
-        let (value, memory) = contain_panic(|| guard::deserialize(&bytes, rules))?;
+        let (value, memory) = from_bytes(&bytes, rules)?;
         unpacker.allocate(1, memory)?;
         Ok(value)
     }
+}
+
+/// The bytes of a value that travels alone.
+pub(crate) fn to_bytes<T: Serialize>(value: &T, limits: ValueLimits) -> Result<Vec<u8>, Violation> {
+    contain_panic(|| {
+        probe::inspect(value, limits)?;
+        bitcode::serialize(value).map_err(unserializable)
+    })
+}
+
+/// The value in bytes that may come from anyone, and the memory that it holds.
+pub(crate) fn from_bytes<T: DeserializeOwned>(
+    bytes: &[u8],
+    rules: Rules,
+) -> Result<(T, usize), Violation> {
+    contain_panic(|| guard::deserialize(bytes, rules))
 }
 
 /// The bytes of `value`, once they have been read back as the receiver will read them.

@@ -157,6 +157,11 @@ impl Collider {
         self
     }
 
+    pub(super) fn moved_by(self, distance: Vec3) -> Self {
+        let offset = self.offset + distance;
+        self.offset(offset)
+    }
+
     /// Its shape, and where that is if its origin has the pose `origin`.
     pub(super) fn solid(&self, origin: &Pose) -> Option<Solid<'_>> {
         let shape: &dyn Shape = match &self.geometry {

@@ -181,7 +181,11 @@ impl Description {
             Some(method) => method.find(world, id),
             None => collider_methods(kind).next()?.find(world, id),
         }?;
-        Some(Self::new(kind, entity, pose))
+        let mut description = Self::new(kind, entity, pose);
+        if world.layers.off.contains(&id) {
+            (description.colliders, description.body) = (Vec::new(), None);
+        }
+        Some(description)
     }
 
     fn of<T: Entity>(kind: &Kind, entity: &T) -> Self {

@@ -1,6 +1,6 @@
 //! The colliders of a world that belong to no entity and never move.
 
-use std::{cell::RefCell, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use rapier3d::{geometry::Aabb, math::Pose, parry::partitioning::Bvh};
 
@@ -9,9 +9,9 @@ use super::{
     cast::Sweep,
     collider::Solid,
     hit::Holder,
-    simulation::{Simulation, resource_or_default},
+    simulation::{Simulation, mark_stale, resource_or_default},
 };
-use crate::world::{Cx, World};
+use crate::world::{AnyId, Cx, LayerLoad, World};
 
 /// A collider of one world's level, from [`Cx::add_static`].
 ///
@@ -23,9 +23,20 @@ pub struct StaticId {
     slot: u32,
 }
 
+#[derive(Clone)]
+struct Piece {
+    id: StaticId,
+    collider: Collider,
+    is_on: bool,
+}
+
+/// The pieces of the level that were placed in each layer, by its number.
+#[derive(Default)]
+struct LayerPieces(BTreeMap<u32, Vec<StaticId>>);
+
 #[derive(Clone, Default)]
 pub(super) struct Level {
-    slots: Vec<Option<(StaticId, Collider)>>,
+    slots: Vec<Option<Piece>>,
     vacant: Vec<u32>,
     added: u64,
     /// Its leaves are slots.
@@ -37,6 +48,7 @@ impl Level {
         world.resource()
     }
 
+    /// Adds a piece that is switched off.
     fn insert(&mut self, collider: Collider) -> StaticId {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(None);
@@ -47,26 +59,45 @@ impl Level {
             serial: self.added,
             slot,
         };
-        if let Some(solid) = collider.solid(&Pose::IDENTITY) {
-            self.tree.insert(solid.bounds(), slot);
-        }
-        self.slots[slot as usize] = Some((id, collider));
+        self.slots[slot as usize] = Some(Piece {
+            id,
+            collider,
+            is_on: false,
+        });
         id
     }
 
+    /// Returns whether that changed anything.
+    fn switch(&mut self, id: StaticId, is_on: bool) -> bool {
+        let piece = self
+            .slots
+            .get_mut(id.slot as usize)
+            .and_then(Option::as_mut);
+        let Some(piece) = piece.filter(|piece| piece.id == id && piece.is_on != is_on) else {
+            return false;
+        };
+        piece.is_on = is_on;
+        match piece.collider.solid(&Pose::IDENTITY) {
+            Some(solid) if is_on => self.tree.insert(solid.bounds(), id.slot),
+            Some(_) => self.tree.remove(id.slot),
+            None => {}
+        }
+        true
+    }
+
+    /// Removes a piece that is switched off.
     fn remove(&mut self, id: StaticId) -> bool {
         let slot = self.slots.get_mut(id.slot as usize);
-        let removed = slot.and_then(|slot| slot.take_if(|(held, _)| *held == id));
+        let removed = slot.and_then(|slot| slot.take_if(|piece| piece.id == id));
         if removed.is_some() {
-            self.tree.remove(id.slot);
             self.vacant.push(id.slot);
         }
         removed.is_some()
     }
 
     fn get(&self, slot: u32) -> Option<(StaticId, Solid<'_>)> {
-        let (id, collider) = self.slots[slot as usize].as_ref()?;
-        Some((*id, collider.solid(&Pose::IDENTITY)?))
+        let piece = self.slots[slot as usize].as_ref().filter(|it| it.is_on)?;
+        Some((piece.id, piece.collider.solid(&Pose::IDENTITY)?))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (StaticId, Solid<'_>)> {
@@ -109,21 +140,66 @@ impl<T> Cx<'_, T> {
     /// The level is not networked. Build it in the game's `#[on(spawn)]` hook, with a `Cx`, which
     /// runs on the server and on every client.
     pub fn add_static(&mut self, collider: Collider) -> StaticId {
-        let level = resource_or_default::<Arc<Level>>(self.world);
-        let id = Arc::make_mut(level).insert(collider.clone());
-        if let Some(simulation) = self.resource_mut::<Simulation>()
-            && let Some(solid) = collider.solid(&Pose::IDENTITY)
-        {
-            simulation.dynamics.add_static(id, solid);
-        }
+        let id = level_mut(self.world).insert(collider);
+        switch(self.world, id, true);
+        id
+    }
+
+    /// Adds a collider to the level as part of the layer that is being loaded, moved by its offset.
+    /// It is switched off and unloaded with the layer.
+    pub fn place_static(&mut self, layer: &LayerLoad, collider: Collider) -> StaticId {
+        let id = level_mut(self.world).insert(collider.moved_by(layer.offset));
+        switch(self.world, id, layer.is_on);
+        let LayerPieces(pieces) = resource_or_default(self.world);
+        pieces.entry(layer.number).or_default().push(id);
         id
     }
 
     /// Takes a collider out of this world's level. Returns whether it was there.
     pub fn remove_static(&mut self, id: StaticId) -> bool {
-        if let Some(simulation) = self.resource_mut::<Simulation>() {
-            simulation.dynamics.remove_static(id);
+        remove(self.world, id)
+    }
+}
+
+pub(in crate::world) fn unload_layer(world: &mut World, number: u32) {
+    let LayerPieces(pieces) = resource_or_default(world);
+    for id in pieces.remove(&number).unwrap_or_default() {
+        remove(world, id);
+    }
+}
+
+/// Follows the switch of the layer at this position among those loaded.
+pub(in crate::world) fn switch_layer(world: &mut World, index: usize) {
+    let loaded = &world.layers.loaded[index];
+    let (number, is_on) = (loaded.number, loaded.layer.is_on);
+    let entities = loaded.placed.iter().flat_map(|&id| world.rigs.members(id));
+    for id in entities.collect::<Vec<AnyId>>() {
+        mark_stale(world, id);
+    }
+    let LayerPieces(pieces) = resource_or_default(world);
+    for id in pieces.get(&number).cloned().unwrap_or_default() {
+        switch(world, id, is_on);
+    }
+}
+
+fn level_mut(world: &mut World) -> &mut Level {
+    Arc::make_mut(resource_or_default::<Arc<Level>>(world))
+}
+
+fn remove(world: &mut World, id: StaticId) -> bool {
+    switch(world, id, false);
+    level_mut(world).remove(id)
+}
+
+/// Puts a piece into the queries and the simulation, or takes it out of them.
+fn switch(world: &mut World, id: StaticId, is_on: bool) {
+    if level_mut(world).switch(id, is_on)
+        && let Some(level) = Level::of(world).cloned()
+        && let Some(simulation) = Simulation::existing(world)
+    {
+        match level.get(id.slot) {
+            Some((_, solid)) => simulation.dynamics.add_static(id, solid),
+            None => simulation.dynamics.remove_static(id),
         }
-        (self.resource_mut::<Arc<Level>>()).is_some_and(|level| Arc::make_mut(level).remove(id))
     }
 }

@@ -1,6 +1,9 @@
 //! The colliders that a query sees: those of a world as it is, or as a player saw it.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use rapier3d::math::Pose;
 
@@ -11,6 +14,8 @@ use crate::world::{AnyId, Past, World};
 #[derive(Clone)]
 pub(crate) struct PastScene {
     level: Option<Arc<Level>>,
+    /// The entities whose layer is switched off.
+    off: Arc<BTreeSet<AnyId>>,
     /// Each collider with its entity's pose, gathered by the first query that needs them.
     entities: OnceLock<Vec<(AnyId, Pose, Collider)>>,
 }
@@ -19,6 +24,7 @@ impl PastScene {
     pub(crate) fn new(world: &World) -> Self {
         Self {
             level: Level::of(world).cloned(),
+            off: world.layers.off.clone(),
             entities: OnceLock::new(),
         }
     }
@@ -38,6 +44,17 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// Visits the colliders of the entities in their tables, each with its entity's pose.
+    pub(super) fn each_in_world(world: &World, visit: &mut dyn FnMut(AnyId, &Pose, Collider)) {
+        for method in world.blueprint.kinds.iter().flat_map(collider_methods) {
+            method.each_in_world(world, &mut |id, origin, collider| {
+                if !world.layers.off.contains(&id) {
+                    visit(id, origin, collider);
+                }
+            });
+        }
+    }
+
     /// Visits the colliders of every entity but the calling one.
     pub(super) fn each_of_entities(self, mut visit: impl FnMut(AnyId, Solid<'_>)) {
         let mut place = |id, origin: &Pose, collider: &Collider| {
@@ -47,13 +64,9 @@ impl<'a> Scene<'a> {
         };
         match self {
             // An entity is out of its table while its handler runs, which leaves the caller out.
-            Self::Present(world) => {
-                for method in world.blueprint.kinds.iter().flat_map(collider_methods) {
-                    method.each_in_world(world, &mut |id, origin, collider| {
-                        place(id, origin, &collider);
-                    });
-                }
-            }
+            Self::Present(world) => Self::each_in_world(world, &mut |id, origin, collider| {
+                place(id, origin, &collider)
+            }),
             Self::Past(past) => {
                 for (id, origin, collider) in past.scene.entities.get_or_init(|| gather(past)) {
                     place(*id, origin, collider);
@@ -67,7 +80,7 @@ fn gather(past: &Past) -> Vec<(AnyId, Pose, Collider)> {
     let mut gathered = Vec::new();
     for method in past.blueprint.kinds.iter().flat_map(collider_methods) {
         method.each_in_past(past, &mut |id, origin, collider| {
-            if id != past.caller {
+            if id != past.caller && !past.scene.off.contains(&id) {
                 gathered.push((id, *origin, collider));
             }
         });

@@ -126,11 +126,13 @@ impl Simulation {
                 body.follow(dynamics, entity.pose, settings, entity.colliders);
             }
             (Some(settings), None) => {
+                self.kinematics.remove(&id);
                 let body = Dynamic::new(dynamics, entity.pose, settings, entity.colliders);
                 dynamics.rapier.bodies[body.handle].user_data = to_user_data(id);
                 self.bodies.insert(id, body);
             }
-            (None, _) => {
+            (None, Some(_)) => self.remove(id),
+            (None, None) => {
                 let kinematic = self.kinematics.entry(id).or_default();
                 kinematic.follow(dynamics, entity.pose, &entity.colliders, dt);
             }

@@ -1,0 +1,262 @@
+//! Decides which entities each peer is told of, by the game's rules.
+//!
+//! It follows the *roots* that can be hidden: entities with no parent, of a type that is not
+//! `always_relevant`. It also keeps the graves of authored ones, so that a peer learns of a despawn
+//! only once it could have seen it.
+
+mod grid;
+mod spots;
+
+use std::collections::BTreeMap;
+
+use glam::Vec3;
+
+use self::spots::{Handle, Nature, Spots};
+use crate::world::{AnyId, Outgoing, PeerId, Relevance, Sight, Sightline, Withheld, World};
+
+/// How what a peer is told of has changed.
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub(crate) entered: Vec<AnyId>,
+    pub(crate) left: Vec<AnyId>,
+    pub(crate) withheld: Withheld,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Seen {
+    id: AnyId,
+    handle: Handle,
+    /// For how many sends it has been out of sight.
+    unseen: u8,
+}
+
+#[derive(Debug, Default)]
+struct Watcher {
+    seen: Vec<Seen>,
+    viewpoint: Option<Vec3>,
+    /// The versions of the spots and of the rules that `seen` follows from.
+    judged: Option<(u64, u64)>,
+    withheld: Withheld,
+}
+
+/// What the judgment under way knows of one spot.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mark {
+    /// The other fields are of this judgment only if this is its number.
+    judgment: u32,
+    was_seen: bool,
+    is_decided: bool,
+    is_seen: bool,
+    unseen: u8,
+}
+
+/// On each send of a world that filters: [`track`](Self::track) before the touched entities are
+/// captured, [`judge`](Self::judge) for each peer, and [`finish`](Self::finish).
+#[derive(Default)]
+pub(crate) struct Judge {
+    spots: Spots,
+    watchers: BTreeMap<PeerId, Watcher>,
+    #[cfg(feature = "physics")]
+    occluders: crate::world::physics::Occluders,
+    marks: Vec<Mark>,
+    judgment: u32,
+    next: Vec<Seen>,
+    near: Vec<(Handle, Vec3)>,
+    verdict: Verdict,
+}
+
+impl Judge {
+    pub(crate) fn track(&mut self, world: &World) {
+        self.spots.track(world);
+        self.marks.resize(self.spots.capacity(), Mark::default());
+        #[cfg(feature = "physics")]
+        if let Some(Sight::Colliders(layer)) = &world.interest.sight {
+            self.occluders.gather(world, layer);
+        }
+    }
+
+    /// Works out what a peer should be told of now, and leaves that in its outlook.
+    pub(crate) fn judge(&mut self, world: &mut World, peer: PeerId) -> &Verdict {
+        let mut watcher = std::mem::take(self.watchers.entry(peer).or_default());
+        let (from, eyes) = world.viewpoint(peer).unzip();
+        let from = from.or(watcher.viewpoint);
+        let has_moved = std::mem::replace(&mut watcher.viewpoint, from) != from;
+        let versions = Some((self.spots.version(), world.rules_version));
+        let has_changed = std::mem::replace(&mut watcher.judged, versions) != versions;
+        let asks_the_game = world.interest.sight.is_some()
+            || (world.blueprint.kinds.iter()).any(|kind| kind.is_conditional);
+        self.verdict.entered.clear();
+        self.verdict.left.clear();
+        if has_moved || has_changed || asks_the_game {
+            self.begin(&watcher.seen);
+            watcher.withheld = self.apply_rules(world, peer, from, eyes.flatten());
+            self.end(&mut watcher.seen);
+            if let Some(outlook) = world.peers.get_mut(&peer).map(|it| &mut it.outlook) {
+                outlook
+                    .overrides
+                    .retain(|&id, _| self.spots.find(id).is_some());
+                outlook.sees.extend(&self.verdict.entered);
+                for id in &self.verdict.left {
+                    outlook.sees.remove(id);
+                }
+            }
+        }
+        self.verdict.withheld = watcher.withheld;
+        self.watchers.insert(peer, watcher);
+        &self.verdict
+    }
+
+    /// Forgets what the `outbox` says has gone.
+    pub(crate) fn finish(&mut self, world: &World, outbox: &[Outgoing]) {
+        for item in outbox {
+            match *item {
+                Outgoing::Despawned(id) => self.spots.bury(world, id),
+                Outgoing::Layer(_) => self.spots.clear_graves(world),
+                Outgoing::PeerLeft(peer) => drop(self.watchers.remove(&peer)),
+                _ => {}
+            }
+        }
+    }
+
+    fn begin(&mut self, seen: &[Seen]) {
+        if self.judgment == u32::MAX {
+            self.judgment = 0;
+            self.marks.fill(Mark::default());
+        }
+        self.judgment += 1;
+        self.next.clear();
+        for seen in seen.iter().filter(|it| self.spots.holds(it.handle, it.id)) {
+            self.marks[seen.handle] = Mark {
+                judgment: self.judgment,
+                was_seen: true,
+                unseen: seen.unseen,
+                ..Mark::default()
+            };
+        }
+    }
+
+    fn apply_rules(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        from: Option<Vec3>,
+        eyes: Option<AnyId>,
+    ) -> Withheld {
+        let mut withheld = Withheld::default();
+        for id in world.all_owned_by(peer) {
+            if let Some(handle) = self.spots.find(id) {
+                self.decide(handle, Some(0));
+            }
+        }
+        let overrides = world.peers.get(&peer).map(|peer| &peer.outlook.overrides);
+        for (&id, &relevance) in overrides.into_iter().flatten() {
+            let handle = self.spots.find(id);
+            if let Some(handle) =
+                handle.filter(|&it| self.spots[it].nature != Nature::Secret && self.is_open(it))
+            {
+                let is_pinned = relevance == Relevance::Pinned;
+                self.decide(handle, is_pinned.then_some(0));
+                withheld.by_override += u32::from(!is_pinned && self.spots[handle].is_live());
+            }
+        }
+
+        let mut near = std::mem::take(&mut self.near);
+        let rules = &world.interest;
+        let needs_viewpoint = rules.radius.is_some() || rules.sight.is_some();
+        self.spots
+            .near(from.or((!needs_viewpoint).then_some(Vec3::ZERO)), &mut near);
+        for &(handle, to) in &near {
+            if !self.is_open(handle) {
+                continue;
+            }
+            let spot = self.spots[handle];
+            let (entity, is_live) = (spot.id, spot.is_live());
+            let is_refused = spot.nature == Nature::Conditional
+                && !world.passes_condition(entity.kind, entity.index as usize, peer);
+            let is_clear = || match (&rules.sight, from) {
+                (Some(sight), Some(from)) if spot.has_position => {
+                    let (from, to) = (from + rules.eye, to + rules.eye);
+                    self.is_clear(
+                        world,
+                        sight,
+                        Sightline {
+                            peer,
+                            entity,
+                            from,
+                            to,
+                        },
+                        eyes,
+                    )
+                }
+                _ => true,
+            };
+            let Mark {
+                was_seen, unseen, ..
+            } = self.marks[handle];
+            if is_refused {
+                withheld.by_condition += 1;
+            } else if is_clear() {
+                self.decide(handle, Some(0));
+            } else if was_seen && unseen < rules.damping {
+                self.decide(handle, Some(unseen + 1));
+            } else {
+                withheld.by_sight += u32::from(is_live);
+            }
+        }
+        self.near = near;
+
+        let seen = self
+            .next
+            .iter()
+            .filter(|it| self.spots[it.handle].is_live());
+        let others = withheld.by_override + withheld.by_condition + withheld.by_sight;
+        withheld.by_radius = (self.spots.live_count() - seen.count()) as u32 - others;
+        withheld
+    }
+
+    #[cfg_attr(not(feature = "physics"), expect(unused_variables))]
+    fn is_clear(&self, world: &World, sight: &Sight, line: Sightline, eyes: Option<AnyId>) -> bool {
+        match sight {
+            Sight::Test(test) => test(world, line),
+            #[cfg(feature = "physics")]
+            Sight::Colliders(_) => {
+                (self.occluders).is_clear(world, line.from, line.to, [eyes, Some(line.entity)])
+            }
+        }
+    }
+
+    /// Whether this judgment has yet to decide on a spot.
+    #[inline]
+    fn is_open(&mut self, handle: Handle) -> bool {
+        let (mark, judgment) = (&mut self.marks[handle], self.judgment);
+        if mark.judgment != judgment {
+            *mark = Mark {
+                judgment,
+                ..Mark::default()
+            };
+        }
+        !mark.is_decided
+    }
+
+    /// Shows a spot that has been out of sight for `unseen` sends, or else hides it.
+    #[inline]
+    fn decide(&mut self, handle: Handle, unseen: Option<u8>) {
+        self.is_open(handle);
+        let (mark, id) = (&mut self.marks[handle], self.spots[handle].id);
+        (mark.is_decided, mark.is_seen) = (true, unseen.is_some());
+        if let Some(unseen) = unseen {
+            self.next.push(Seen { id, handle, unseen });
+            if !mark.was_seen {
+                self.verdict.entered.push(id);
+            }
+        }
+    }
+
+    fn end(&mut self, seen: &mut Vec<Seen>) {
+        let is_kept =
+            |it: &&Seen| self.spots.holds(it.handle, it.id) && self.marks[it.handle].is_seen;
+        let left = seen.iter().filter(|it| !is_kept(it));
+        self.verdict.left.extend(left.map(|it| it.id));
+        seen.clone_from(&self.next);
+    }
+}

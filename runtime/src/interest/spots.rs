@@ -1,0 +1,191 @@
+//! The roots and graves that can be hidden, and where each is.
+
+use std::{collections::BTreeMap, ops::Index};
+
+use glam::Vec3;
+
+use super::grid::Grid;
+use crate::world::{AnyId, Presence, SlotIndex, World};
+
+/// The position of a spot among all of them.
+pub(super) type Handle = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Nature {
+    Plain,
+    /// Its struct has a `visible_if`.
+    Conditional,
+    /// It is in a server-only layer.
+    Secret,
+    Grave,
+    Vacant,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spot {
+    pub(super) id: AnyId,
+    pub(super) nature: Nature,
+    pub(super) has_position: bool,
+}
+
+impl Spot {
+    /// Whether it is an entity that the rules judge.
+    pub(super) fn is_live(&self) -> bool {
+        matches!(self.nature, Nature::Plain | Nature::Conditional)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Spots {
+    spots: Vec<Spot>,
+    vacant: Vec<Handle>,
+    /// By kind and slot. It is empty until the first tracking.
+    handles: Vec<Vec<Option<u32>>>,
+    graves: BTreeMap<AnyId, Handle>,
+    grid: Grid,
+    live_count: usize,
+    version: u64,
+}
+
+impl Spots {
+    pub(super) fn capacity(&self) -> usize {
+        self.spots.len()
+    }
+
+    pub(super) fn live_count(&self) -> usize {
+        self.live_count
+    }
+
+    /// Changes whenever a spot may have.
+    pub(super) fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub(super) fn find(&self, id: AnyId) -> Option<Handle> {
+        let handle = self.at(id.kind, id.index as usize);
+        let handle = handle.filter(|&handle| self.spots[handle].id == id);
+        handle.or_else(|| self.graves.get(&id).copied())
+    }
+
+    #[inline]
+    pub(super) fn holds(&self, handle: Handle, id: AnyId) -> bool {
+        self.spots[handle].id == id && self.spots[handle].nature != Nature::Vacant
+    }
+
+    /// Lists the spots that have no position, and those within the radius of `from`.
+    pub(super) fn near(&self, from: Option<Vec3>, out: &mut Vec<(Handle, Vec3)>) {
+        self.grid.near(from, out);
+    }
+
+    /// Follows the entities that the game has touched or, the first time, all of them.
+    pub(super) fn track(&mut self, world: &World) {
+        self.grid.set_radius(world.interest.radius);
+        let is_first = self.handles.is_empty();
+        self.handles.resize(world.blueprint.kinds.len(), Vec::new());
+        let kinds = (0..).zip(&world.blueprint.kinds);
+        for (kind, _) in kinds.filter(|(_, kind)| !kind.is_always_relevant) {
+            let table = world.table(kind);
+            if is_first {
+                (0..table.slots.len()).for_each(|slot| self.follow(world, kind, slot));
+            } else {
+                (table.touched.iter()).for_each(|&slot| self.follow(world, kind, slot));
+            }
+            self.version += u64::from(!table.touched.is_empty());
+        }
+        if is_first {
+            for (&id, &position) in &world.layers.graves {
+                if !world.blueprint.kind(id.kind).is_always_relevant && self.find(id).is_none() {
+                    let handle = self.add(id, Nature::Grave, position);
+                    self.graves.insert(id, handle);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn follow(&mut self, world: &World, kind: u16, slot: SlotIndex) {
+        let position = world.position_at(kind, slot);
+        if let Some(handle) = self.at(kind, slot) {
+            if let Some(position) = position.filter(|_| self.spots[handle].is_live()) {
+                self.grid.shift(handle, position);
+            }
+            return;
+        }
+        let entry = &world.table(kind).slots[slot];
+        if entry.presence == Presence::Vacant || world.rigs.parent(entry.id).is_some() {
+            return;
+        }
+        let nature = match world.blueprint.kind(kind).is_conditional {
+            _ if world.layers.is_secret(entry.id) => Nature::Secret,
+            true => Nature::Conditional,
+            false => Nature::Plain,
+        };
+        let handle = self.add(entry.id, nature, position);
+        let handles = &mut self.handles[usize::from(kind)];
+        handles.resize(handles.len().max(slot + 1), None);
+        handles[slot] = Some(handle as u32);
+    }
+
+    /// Takes away an entity that has despawned, and leaves its grave if it has one.
+    pub(super) fn bury(&mut self, world: &World, id: AnyId) {
+        let Some(handle) = self.at(id.kind, id.index as usize) else {
+            return;
+        };
+        self.handles[usize::from(id.kind)][id.index as usize] = None;
+        self.live_count -= usize::from(self.spots[handle].is_live());
+        self.version += 1;
+        if world.layers.graves.contains_key(&id) {
+            self.spots[handle].nature = Nature::Grave;
+            self.graves.insert(id, handle);
+        } else {
+            self.remove(handle);
+        }
+    }
+
+    /// Takes away the graves of the layers that have been unloaded.
+    pub(super) fn clear_graves(&mut self, world: &World) {
+        let gone = (self.graves).extract_if(.., |id, _| !world.layers.graves.contains_key(id));
+        for (_, handle) in gone.collect::<Vec<_>>() {
+            self.remove(handle);
+            self.version += 1;
+        }
+    }
+
+    #[inline]
+    fn at(&self, kind: u16, slot: SlotIndex) -> Option<Handle> {
+        let handle = *self.handles.get(usize::from(kind))?.get(slot)?;
+        handle.map(|handle| handle as Handle)
+    }
+
+    fn add(&mut self, id: AnyId, nature: Nature, position: Option<Vec3>) -> Handle {
+        let spot = Spot {
+            id,
+            nature,
+            has_position: position.is_some(),
+        };
+        let handle = self.vacant.pop().unwrap_or(self.spots.len());
+        self.spots.resize(self.spots.len().max(handle + 1), spot);
+        self.spots[handle] = spot;
+        self.live_count += usize::from(spot.is_live());
+        if nature != Nature::Secret {
+            self.grid.insert(handle, position);
+        }
+        handle
+    }
+
+    fn remove(&mut self, handle: Handle) {
+        if std::mem::replace(&mut self.spots[handle].nature, Nature::Vacant) != Nature::Secret {
+            self.grid.remove(handle);
+        }
+        self.vacant.push(handle);
+    }
+}
+
+impl Index<Handle> for Spots {
+    type Output = Spot;
+
+    #[inline]
+    fn index(&self, handle: Handle) -> &Spot {
+        &self.spots[handle]
+    }
+}

@@ -1,0 +1,267 @@
+//! Tells each client, on its ordered stream, of the entities that come, go and change hands.
+
+use super::{Published, Publisher};
+use crate::{
+    replication::{
+        Outlet,
+        change::{Spawn, Step},
+        seat::{Seat, View},
+    },
+    world::{AnyId, Outgoing, PeerId, World},
+};
+
+impl Publisher {
+    /// Whether the entity's spawn has gone out, and its despawn has not.
+    pub(crate) fn is_published(&self, id: AnyId) -> bool {
+        let entity = self.entities[usize::from(id.kind)].get(id.index as usize);
+        entity.is_some_and(|entity| entity.id == Some(id))
+    }
+
+    /// Whether a client that has been introduced has the entity.
+    pub(crate) fn is_known(&self, world: &World, peer: PeerId, id: AnyId) -> bool {
+        match self.subscribers.get(&peer) {
+            Some(subscriber) if self.filtered[usize::from(id.kind)] => {
+                subscriber.known.contains_key(&id)
+            }
+            _ => self.is_published(id) && !world.layers.is_secret(id),
+        }
+    }
+
+    /// Tells a client of the roots that have `left` its interest, and of those that have `entered`.
+    pub(crate) fn adjust(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        left: &[AnyId],
+        entered: &[AnyId],
+        outlet: &mut impl Outlet,
+    ) {
+        if self.is_starting_to_filter {
+            return self.start_filtering(world, peer, outlet);
+        }
+        let mut rig = std::mem::take(&mut self.rig);
+        for &root in left {
+            rig.clear();
+            rig.extend(world.rigs.members(root));
+            for &id in rig.iter().rev() {
+                if self.is_known(world, peer, id) {
+                    self.tell(world, peer, id, Step::Leave, false, outlet);
+                }
+            }
+        }
+        self.rig = rig;
+        (entered.iter()).for_each(|&root| self.reveal(world, peer, root, outlet));
+    }
+
+    /// Moves a client that has every entity to blocks of its own.
+    fn start_filtering(&mut self, world: &World, peer: PeerId, outlet: &mut impl Outlet) {
+        if let Some(subscriber) = self.subscribers.get_mut(&peer) {
+            subscriber.leave_shared(|kind| self.filtered[usize::from(kind)]);
+        }
+        let entities = self
+            .entities
+            .iter()
+            .flatten()
+            .filter_map(|it| Some((it.id?, it.owner)));
+        let filtered = entities.filter(|(id, _)| self.filtered[usize::from(id.kind)]);
+        for (id, owner) in filtered.collect::<Vec<_>>() {
+            let is_seen = world.sees(peer, id);
+            let step = if is_seen {
+                Step::Owner(owner)
+            } else {
+                Step::Leave
+            };
+            self.tell(world, peer, id, step, is_seen, outlet);
+        }
+    }
+
+    /// Tells `clients` of a spawn, a despawn or a change of owner. Any other item is ignored.
+    pub(crate) fn publish<'a, O: Outlet + 'a>(
+        &mut self,
+        world: &mut World,
+        item: &Outgoing,
+        clients: impl Iterator<Item = (PeerId, &'a mut O)>,
+    ) {
+        match *item {
+            Outgoing::Spawned(id) => {
+                let mut rig = std::mem::take(&mut self.rig);
+                rig.clear();
+                rig.extend(world.rigs.members(id).filter(|&id| self.admit(world, id)));
+                for (peer, outlet) in clients.filter(|&(peer, _)| world.sees(peer, id)) {
+                    self.tell_spawns(world, peer, &rig, true, outlet);
+                }
+                self.rig = rig;
+            }
+            Outgoing::OwnerChanged(id) if self.is_published(id) => {
+                let owner = owner_of(world, id);
+                let before = std::mem::replace(&mut self.entity(id).owner, owner);
+                let has_owner_view = self.blueprint.kind(id.kind).owner_view.is_some();
+                for (peer, outlet) in clients.filter(|_| before != owner) {
+                    let changes_view = has_owner_view && [before, owner].contains(&Some(peer));
+                    if self.is_known(world, peer, id) {
+                        self.tell(world, peer, id, Step::Owner(owner), changes_view, outlet);
+                    }
+                }
+            }
+            Outgoing::Despawned(id) => {
+                for (peer, outlet) in clients {
+                    if self.is_known(world, peer, id) {
+                        let seat = self.seat_for(world, peer, id);
+                        let is_stale = self
+                            .subscribers
+                            .get(&peer)
+                            .is_some_and(|it| it.is_stale(seat));
+                        self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
+                    }
+                }
+                let seat = Seat::shared(id);
+                (self.shared.entry(seat.block)).vacate(&self.blueprint, seat, world.tick);
+                self.unseat(id, world.tick);
+                *self.entity(id) = Published::default();
+                world.vacate(id.kind, id.index as usize);
+            }
+            _ => {}
+        }
+    }
+
+    /// Publishes an entity, unless that has been done, or its parent or a field of it is held back.
+    fn admit(&mut self, world: &World, id: AnyId) -> bool {
+        let is_orphan = world
+            .rigs
+            .parent(id)
+            .is_some_and(|it| !self.is_published(it));
+        if is_orphan || self.is_published(id) {
+            return false;
+        }
+        let seat = Seat::shared(id);
+        let is_recorded = self.shared.entry(seat.block).row(seat).is_some();
+        let entity = self.entity(id);
+        (entity.id, entity.owner) = (is_recorded.then_some(id), owner_of(world, id));
+        entity.is_withheld = !is_recorded;
+        is_recorded
+    }
+
+    /// What to [`reveal`](Self::reveal) to a new client, after the game: its own entities, and
+    /// then the others, nearest first.
+    pub(crate) fn introduction(&self, world: &World, peer: PeerId) -> Vec<AnyId> {
+        let published = self.entities.iter().flatten().filter_map(|it| it.id);
+        let roots = published.filter(|&id| id != AnyId::GAME && world.rigs.parent(id).is_none());
+        let from = world.viewpoint(peer).map(|(from, _)| from);
+        let order = |id: AnyId| {
+            let ends = from.zip(world.position_at(id.kind, id.index as usize));
+            let distance = ends.map_or(0.0, |(from, to)| from.distance(to));
+            (owner_of(world, id) != Some(peer), distance.to_bits(), id)
+        };
+        let mut roots: Vec<_> = roots
+            .filter(|&id| world.sees(peer, id))
+            .map(order)
+            .collect();
+        roots.sort_unstable();
+        let graves = world
+            .layers
+            .graves
+            .keys()
+            .filter(|&&id| world.sees(peer, id));
+        roots
+            .into_iter()
+            .map(|(.., id)| id)
+            .chain(graves.copied())
+            .collect()
+    }
+
+    /// Tells a client of a root that it lacks: the spawns of its rig, or that it has despawned.
+    pub(crate) fn reveal(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        root: AnyId,
+        outlet: &mut impl Outlet,
+    ) {
+        let mut rig = std::mem::take(&mut self.rig);
+        rig.clear();
+        rig.extend(world.rigs.members(root).filter(|&id| self.is_published(id)));
+        if rig.is_empty() && world.layers.graves.contains_key(&root) {
+            self.tell(world, peer, root, Step::Bury, false, outlet);
+        }
+        self.tell_spawns(world, peer, &rig, false, outlet);
+        self.rig = rig;
+    }
+
+    fn tell_spawns(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        rig: &[AnyId],
+        is_new: bool,
+        outlet: &mut impl Outlet,
+    ) {
+        for (index, &id) in rig.iter().enumerate() {
+            let slot = &world.table(id.kind).slots[id.index as usize];
+            let spawn = Spawn {
+                owner: slot.owner,
+                key: slot
+                    .spawn_key
+                    .filter(|_| is_new && slot.owner == Some(peer)),
+                parent: world.rigs.parent(id),
+                has_more: index + 1 < rig.len(),
+            };
+            self.tell(world, peer, id, Step::Spawn(spawn), true, outlet);
+        }
+    }
+
+    fn tell(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        id: AnyId,
+        step: Step,
+        with_state: bool,
+        outlet: &mut impl Outlet,
+    ) {
+        let seat = with_state.then(|| self.seat_for(world, peer, id));
+        let Some(subscriber) = self.subscribers.get_mut(&peer) else {
+            return;
+        };
+        let state = seat.map(|seat| {
+            let blocks = if seat.block.view == View::Shared {
+                &self.shared
+            } else {
+                &subscriber.private
+            };
+            let row = blocks.get(seat.block).and_then(|block| block.row(seat));
+            (seat, row.expect("a published entity has a row"))
+        });
+        self.scratch.clear();
+        (subscriber.stream).write_change(&self.blueprint, id, step, state, &mut self.scratch);
+        outlet.send_change(&self.scratch);
+        if matches!(step, Step::Despawn | Step::Leave)
+            && let Some(Some(seat)) = subscriber.known.remove(&id)
+        {
+            subscriber.free_seat(&self.blueprint, seat, world.tick);
+        }
+    }
+
+    /// The seat from which a peer is sent an entity, taken if need be, and up to date.
+    fn seat_for(&mut self, world: &World, peer: PeerId, id: AnyId) -> Seat {
+        let owned = self.entity(id).private.filter(|&(owner, _)| owner == peer);
+        let (owned, subscriber) = (owned.map(|(_, seat)| seat), self.subscribers.get_mut(&peer));
+        let Some(subscriber) = subscriber.filter(|_| self.filtered[usize::from(id.kind)]) else {
+            return owned.unwrap_or(Seat::shared(id));
+        };
+        let filtered = subscriber.known.entry(id).or_default();
+        if let Some(seat) = owned {
+            if let Some(unused) = filtered.take() {
+                subscriber.free_seat(&self.blueprint, unused, world.tick);
+            }
+            return seat;
+        }
+        let seat = *filtered.get_or_insert_with(|| subscriber.seating.take(id, View::Filtered));
+        subscriber.refresh(world, &self.shared, peer, seat);
+        seat
+    }
+}
+
+/// The owner of an entity that may have departed.
+fn owner_of(world: &World, id: AnyId) -> Option<PeerId> {
+    world.table(id.kind).slots[id.index as usize].owner
+}

@@ -1,0 +1,111 @@
+//! Copies the rows that one client may see from the shared blocks into its filtered ones.
+
+use super::Subscriber;
+use crate::{
+    replication::{
+        block::Block,
+        seat::{BlockId, BlockMap, Seat, View},
+    },
+    world::{PeerId, SLOTS, Slots, World, each_slot},
+};
+
+impl Subscriber {
+    /// Brings the filtered blocks of one kind up to date. Returns how many fields they hide.
+    pub(in crate::replication) fn mirror(
+        &mut self,
+        world: &World,
+        shared: &BlockMap<Block>,
+        peer: PeerId,
+        kind: u16,
+    ) -> u32 {
+        let is_conditional = !world
+            .blueprint
+            .kind(kind)
+            .observer_view
+            .conditional
+            .is_empty();
+        let mut hidden = 0;
+        for number in 0..self.private.all(kind, View::Filtered).len() as u32 {
+            let block = BlockId {
+                kind,
+                view: View::Filtered,
+                number,
+            };
+            if !is_conditional {
+                self.copy_changes(world, shared.all(kind, View::Shared), block);
+                continue;
+            }
+            for slot in 0..SLOTS {
+                let newest = self.private.entry(block).track.newest();
+                if let Some(epoch) = newest.and_then(|frame| frame.epoch(slot)) {
+                    hidden += self.refresh(world, shared, peer, Seat { block, slot, epoch });
+                }
+            }
+        }
+        hidden
+    }
+
+    /// Brings one filtered seat up to date, or fills it. Returns how many fields it hides.
+    pub(in crate::replication) fn refresh(
+        &mut self,
+        world: &World,
+        shared: &BlockMap<Block>,
+        peer: PeerId,
+        seat: Seat,
+    ) -> u32 {
+        let (kind, from) = (
+            seat.block.kind,
+            self.seating.occupants(seat.block)(seat.slot),
+        );
+        let source = shared.all(kind, View::Shared)[from / SLOTS].track.newest();
+        self.row.set(
+            source
+                .expect("a published entity has a row")
+                .row(from % SLOTS),
+        );
+        let (layout, hidden) = (
+            seat.block.layout(&world.blueprint),
+            world.hidden_fields(kind, from, peer),
+        );
+        for index in each_slot(hidden) {
+            self.row.conceal(&layout.fields[layout.conditional[index]]);
+        }
+        let block = self.private.entry(seat.block);
+        if block
+            .write(&world.blueprint, seat, self.row.as_ref(), world.tick)
+            .is_some()
+        {
+            self.handle_change(seat.block, seat.bit(), world.tick);
+        }
+        hidden.count_ones()
+    }
+
+    fn copy_changes(&mut self, world: &World, sources: &[Block], id: BlockId) {
+        let (block, occupant, now) = (
+            self.private.entry(id),
+            self.seating.occupants(id),
+            world.tick,
+        );
+        let seated = block.track.newest().map_or(0, |frame| frame.filled) & !block.spawned_on(now);
+        let mut rows = [None; SLOTS];
+        let mut changed: Slots = 0;
+        for slot in each_slot(seated) {
+            let from = occupant(slot);
+            let frame = sources[from / SLOTS].changes_on(now);
+            if let Some(frame) = frame.filter(|frame| frame.changed >> (from % SLOTS) & 1 == 1) {
+                rows[slot] = Some(frame.row(from % SLOTS));
+                changed |= 1 << slot;
+            }
+        }
+        drop(occupant);
+        if changed != 0 {
+            let frame = block.change(&world.blueprint, id, changed, now);
+            for (slot, row) in rows.into_iter().enumerate() {
+                if let Some(row) = row {
+                    frame.set_row(slot, row);
+                }
+            }
+            self.handle_change(id, changed, now);
+        }
+    }
+}

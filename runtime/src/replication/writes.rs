@@ -1,0 +1,236 @@
+//! Carries the fields that an owner writes to the server.
+//!
+//! The owner sends a field on every tick until the server's state shows the same value, so nothing
+//! needs an acknowledgement. Each write is stamped like an input, and takes effect on its tick.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::{
+    Replica,
+    columns::{read_lone, write_lone},
+};
+use crate::{
+    clock::Tick,
+    wire::{BitReader, BitWriter, Malformed, Violation, unzigzag, zigzag},
+    world::{
+        AnyId, Blueprint, FieldLayout, OwnerWrite, PeerId, RowPacker, RowRef, Stats, Warning,
+        World, check_value,
+    },
+};
+
+/// The most that one entity's write may take, so that it fits a datagram.
+const MAX_WRITE_BYTES: usize = 1000;
+/// The most writes of one client that wait for their tick.
+const MAX_WAITING: usize = 4096;
+/// How many seconds ahead of the server a write may be stamped.
+const MAX_LEAD_SECONDS: u64 = 2;
+const TELEPORT_BITS: u32 = 4;
+
+/// What was last sent of one entity.
+#[derive(Debug)]
+struct Written {
+    fields: RowPacker,
+    overrules: u16,
+    /// Since the last overrule.
+    teleports: u8,
+}
+
+/// The owner's end.
+#[derive(Debug, Default)]
+pub(crate) struct WriteSender {
+    entities: BTreeMap<AnyId, Written>,
+    owned: Vec<AnyId>,
+    bits: BitWriter,
+}
+
+impl WriteSender {
+    /// Encodes a write for each entity of this client's that the server is behind on.
+    pub(crate) fn poll(
+        &mut self,
+        world: &mut World,
+        replica: &Replica,
+        mut send: impl FnMut(&BitWriter),
+    ) {
+        let (blueprint, Some(peer)) = (world.blueprint.clone(), world.local_peer) else {
+            return;
+        };
+        let is_written = |id: &AnyId| !blueprint.kind(id.kind).view(true).written.is_empty();
+        let mut owned = std::mem::take(&mut self.owned);
+        owned.extend(world.all_owned_by(peer).filter(is_written));
+        self.entities
+            .retain(|&id, _| world.owner_of(id) == Some(peer));
+        for id in owned.drain(..) {
+            let (Some(slot), Some((_, word))) = (world.find(id), replica.word(world, id)) else {
+                continue;
+            };
+            let fields = world.packed_exactly(id.kind, slot);
+            match self.encode(world, &blueprint, id, fields, word) {
+                Ok(true) => send(&self.bits),
+                Ok(false) => {}
+                Err(warning) => world.warn_once(warning),
+            }
+        }
+        world.stepping.teleported.clear();
+        self.owned = owned;
+    }
+
+    /// Returns whether there is anything to send.
+    fn encode(
+        &mut self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        id: AnyId,
+        fields: RowPacker,
+        word: RowRef<'_>,
+    ) -> Result<bool, Warning> {
+        let (kind, out) = (blueprint.kind(id.kind), &mut self.bits);
+        let (layout, mut rules) = (kind.view(true), blueprint.field_rules());
+        (rules.finite, rules.limits.bytes) = (true, rules.limits.bytes.min(MAX_WRITE_BYTES));
+        let overrules = layout.jumps(word).overrules();
+        let last = self
+            .entities
+            .get(&id)
+            .filter(|it| it.overrules == overrules);
+        let has_teleported = world.stepping.teleported.contains(&id);
+        let teleports = last
+            .map_or(0, |it| it.teleports)
+            .wrapping_add(has_teleported.into());
+
+        out.clear();
+        blueprint.write_id(id, out);
+        out.bits(overrules.into(), u16::BITS);
+        out.bits(teleports.into(), TELEPORT_BITS);
+        let mut has_news = false;
+        for &index in &layout.written {
+            let (field, words) = (&layout.fields[index], fields.words_of(index));
+            let is_due = fields
+                .flags_of(index)
+                .is_some_and(|it| it.non_finite || it.refused.is_some())
+                || !field.is_same(words, layout.field(word, index))
+                || last.is_some_and(|it| it.fields.words_of(index) != words);
+            out.bit(is_due);
+            if is_due {
+                let item = || format!("{}.{}", kind.name, field.name);
+                match check_value(world, &fields, index, &field.form, rules, item) {
+                    // A position past the end of its range does not fit its form, but does its lanes.
+                    Err(Warning::Unserializable { .. }) if field.form.lanes().is_some() => {}
+                    checked => checked?,
+                }
+                write_field(field, words, out);
+            }
+            has_news |= is_due;
+        }
+        let bytes = out.len().div_ceil(8);
+        if bytes > MAX_WRITE_BYTES {
+            return Err(Warning::refused(
+                kind.name.to_owned(),
+                Violation::TooLarge { bytes },
+                rules,
+            ));
+        }
+        let old = self.entities.insert(
+            id,
+            Written {
+                fields,
+                overrules,
+                teleports,
+            },
+        );
+        world.spare_packers.extend(old.map(|old| old.fields));
+        Ok(has_news)
+    }
+}
+
+fn write_field(field: &FieldLayout, words: &[u32], out: &mut BitWriter) {
+    let Some(lanes) = field.form.lanes() else {
+        return field.form.write(words, None, out);
+    };
+    for lane in 0..lanes.len() {
+        let word = words.get(lane).copied().unwrap_or(0);
+        out.bit(word != 0);
+        if word != 0 {
+            write_lone(zigzag(word.cast_signed()), out);
+        }
+    }
+}
+
+fn read_field(
+    blueprint: &Blueprint,
+    field: &FieldLayout,
+    input: &mut BitReader<'_>,
+) -> Result<Vec<u32>, Malformed> {
+    let (mut words, mut rules) = (Vec::new(), blueprint.field_rules());
+    rules.finite = true;
+    let Some(lanes) = field.form.lanes() else {
+        return field
+            .form
+            .read(None, input, rules, &mut words)
+            .map(|()| words);
+    };
+    for _ in lanes {
+        let word = if input.bit()? {
+            unzigzag(read_lone(input)?)
+        } else {
+            0
+        };
+        words.push(word.cast_unsigned());
+    }
+    Ok(words)
+}
+
+/// The server's end: the writes of one client that wait for their tick.
+#[derive(Debug, Default)]
+pub(crate) struct WriteBuffer(VecDeque<OwnerWrite>);
+
+impl WriteBuffer {
+    /// Reads one entity's write, stamped with `tick`.
+    pub(crate) fn read(
+        &mut self,
+        world: &World,
+        tick: Tick,
+        stats: &mut Stats,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        let id = world.blueprint.read_id(input)?;
+        let layout = world.blueprint.kind(id.kind).view(true);
+        if layout.written.is_empty() {
+            return Err(Malformed(
+                "a client wrote to a type that only the server may",
+            ));
+        }
+        let mut write = OwnerWrite {
+            id,
+            tick,
+            overrules: input.bits(u16::BITS)? as u16,
+            teleports: input.bits(TELEPORT_BITS)? as u8,
+            fields: vec![None; layout.fields.len()],
+        };
+        for &index in &layout.written {
+            if input.bit()? {
+                write.fields[index] =
+                    Some(read_field(&world.blueprint, &layout.fields[index], input)?);
+            }
+        }
+        let horizon = world.server_tick() + MAX_LEAD_SECONDS * u64::from(world.blueprint.rate.0);
+        if tick > horizon || self.0.len() >= MAX_WAITING {
+            stats.inputs_refused += 1;
+        } else {
+            let index = self.0.partition_point(|other| other.tick <= tick);
+            self.0.insert(index, write);
+        }
+        Ok(())
+    }
+
+    /// Applies the writes that are due on the world's tick.
+    pub(crate) fn apply(
+        &mut self,
+        world: &mut World,
+        peer: PeerId,
+        stats: &mut Stats,
+    ) -> Result<(), Malformed> {
+        while let Some(write) = self.0.pop_front_if(|write| write.tick <= world.tick) {
+            stats.stale_writes += u64::from(!world.take_write(peer, &write)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,239 @@
+//! Puts the messages that come over one connection together again.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
+
+use super::{FRAGMENT_BYTES, LENGTH_ORDER, streams};
+use crate::{
+    rpc::Sequencer,
+    session::{
+        Progress, Transfer,
+        packet::{OUT_OF_PLACE, Tag},
+    },
+    wire::{BitReader, BitWriter, Malformed},
+    world::{Blueprint, Charge, Message, MessageKind, Parcel, PeerId, RELIABLE_WINDOW, To, Window},
+};
+
+/// The most that a client holds of messages that it cannot hand to the game yet.
+const CLIENT_WINDOW: usize = 256 << 20;
+/// The most bytes of unreliable messages that are incomplete, or that wait to be passed on.
+const UNRELIABLE_WINDOW: usize = 2 << 20;
+/// The most unreliable messages that may be incomplete.
+const MAX_INCOMPLETE: usize = 16;
+/// A receipt waits until it is for this much. The window has room for that and a whole message.
+const MIN_RECEIPT: usize = 64 * 1024;
+
+/// What precedes a message's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Heading {
+    sender: Option<PeerId>,
+    to: To,
+    kind: MessageKind,
+    length: usize,
+}
+
+impl Heading {
+    fn parcel(self, bytes: Vec<u8>, charge: Charge) -> Parcel {
+        let message = Message {
+            sender: self.sender,
+            kind: self.kind,
+            bytes: Arc::new(bytes),
+        };
+        Parcel {
+            message,
+            to: self.to,
+            charge: Arc::new(charge),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Incomplete {
+    /// The number of its first datagram.
+    number: u64,
+    heading: Heading,
+    fragments: BTreeMap<u64, Vec<u8>>,
+    charge: Charge,
+}
+
+#[derive(Debug)]
+pub(in crate::session) struct Inbound {
+    /// The client at the other end, if this is the server's.
+    client: Option<PeerId>,
+    streams: [u8; 2],
+    /// The message that is coming on each stream.
+    arriving: [Option<(Heading, Vec<u8>, Charge)>; 2],
+    reliable: Window,
+    /// What has been charged to that window and has had no receipt.
+    unreceipted: usize,
+    unreliable: Window,
+    sequencer: Sequencer,
+    incomplete: VecDeque<Incomplete>,
+}
+
+impl Inbound {
+    pub(in crate::session) fn new(blueprint: &Blueprint, client: Option<PeerId>) -> Self {
+        Self {
+            client,
+            streams: streams(blueprint),
+            arriving: [None, None],
+            reliable: Window::default(),
+            unreceipted: 0,
+            unreliable: Window::default(),
+            sequencer: Sequencer::default(),
+            incomplete: VecDeque::new(),
+        }
+    }
+
+    /// Reads a `Message`, `More` or `Fragment`. Returns the message that it completes.
+    pub(in crate::session) fn read(
+        &mut self,
+        stream: Option<u8>,
+        packet: &[u8],
+    ) -> Result<Option<Parcel>, Malformed> {
+        let input = &mut BitReader::new(packet);
+        let index = self.streams.iter().position(|&it| Some(it) == stream);
+        let index = match (Tag::read(input)?, index) {
+            (Tag::Fragment, _) if stream.is_none() => return self.read_fragment(packet, input),
+            (Tag::Message, Some(index)) if self.arriving[index].is_none() => {
+                let heading =
+                    self.read_heading([MessageKind::Reliable, MessageKind::Bulk][index], input)?;
+                let limit = self.client.map_or(CLIENT_WINDOW, |_| RELIABLE_WINDOW);
+                let charge = self.reliable.charge(heading.length, limit);
+                let charge = charge.ok_or(Malformed("too many messages are under way"))?;
+                self.unreceipted = self.unreceipted.wrapping_add(Window::cost(heading.length));
+                self.arriving[index] = Some((heading, Vec::new(), charge));
+                index
+            }
+            (Tag::More, Some(index)) => index,
+            _ => return Err(OUT_OF_PLACE),
+        };
+        let (heading, bytes, _) = self.arriving[index].as_mut().ok_or(OUT_OF_PLACE)?;
+        let body = body(packet, input);
+        if bytes.len() + body.len() > heading.length {
+            return Err(Malformed("a message is longer than it said"));
+        }
+        bytes.extend_from_slice(body);
+        let whole =
+            self.arriving[index].take_if(|(heading, bytes, _)| bytes.len() == heading.length);
+        Ok(whole.map(|(heading, bytes, charge)| heading.parcel(bytes, charge)))
+    }
+
+    fn read_fragment(
+        &mut self,
+        packet: &[u8],
+        input: &mut BitReader<'_>,
+    ) -> Result<Option<Parcel>, Malformed> {
+        let number = self.sequencer.read_number(None, input)?;
+        let (heading, index) = (
+            self.read_heading(MessageKind::Unreliable, input)?,
+            input.golomb(0)?,
+        );
+        let (body, count) = (
+            body(packet, input),
+            heading.length.div_ceil(FRAGMENT_BYTES).max(1),
+        );
+        let rest = || heading.length - index as usize * FRAGMENT_BYTES;
+        if index >= count as u64 || body.len() != rest().min(FRAGMENT_BYTES) {
+            return Err(Malformed("a fragment does not fit its message"));
+        }
+        let Some(number) = number.map(|number| number.wrapping_sub(index)) else {
+            return Ok(None);
+        };
+        let is_it = |it: &Incomplete| it.number == number && it.heading == heading;
+        let Some(position) =
+            (self.incomplete.iter().position(is_it)).or_else(|| self.start(number, heading))
+        else {
+            return Ok(None);
+        };
+        let fragments = &mut self.incomplete[position].fragments;
+        fragments.insert(index, body.to_vec());
+        let whole = (fragments.len() == count).then(|| self.incomplete.remove(position));
+        Ok(whole
+            .flatten()
+            .map(|it| heading.parcel(it.fragments.into_values().flatten().collect(), it.charge)))
+    }
+
+    /// Makes room for an unreliable message by giving up on older ones, and returns its position.
+    fn start(&mut self, number: u64, heading: Heading) -> Option<usize> {
+        loop {
+            let has_room = self.incomplete.len() < MAX_INCOMPLETE;
+            if let Some(charge) = self
+                .unreliable
+                .charge(heading.length, UNRELIABLE_WINDOW)
+                .filter(|_| has_room)
+            {
+                let fragments = BTreeMap::new();
+                (self.incomplete).push_back(Incomplete {
+                    number,
+                    heading,
+                    fragments,
+                    charge,
+                });
+                return Some(self.incomplete.len() - 1);
+            }
+            self.incomplete.pop_front()?;
+        }
+    }
+
+    /// On a client, `to` says nothing.
+    fn read_heading(
+        &self,
+        kind: MessageKind,
+        input: &mut BitReader<'_>,
+    ) -> Result<Heading, Malformed> {
+        let (sender, to) = match self.client {
+            None => (PeerId::read(input)?, To::All),
+            client if input.bit()? => (client, To::All),
+            client => (client, PeerId::read(input)?.map_or(To::Server, To::Peer)),
+        };
+        let length = input.golomb(LENGTH_ORDER)?;
+        if length > kind.max_bytes() as u64 {
+            return Err(Malformed("a message is over the size limit"));
+        }
+        Ok(Heading {
+            sender,
+            to,
+            kind,
+            length: length as usize,
+        })
+    }
+
+    /// Writes a receipt for the messages that have been handled or passed on, if one is due.
+    pub(in crate::session) fn poll_receipt(&mut self) -> Option<(u8, BitWriter)> {
+        let freed = self.unreceipted - self.reliable.used();
+        (freed >= MIN_RECEIPT).then(|| {
+            self.unreceipted -= freed;
+            let mut out = BitWriter::default();
+            Tag::Receipt.write(&mut out);
+            out.golomb(freed as u64, LENGTH_ORDER);
+            (self.streams[0], out)
+        })
+    }
+
+    /// A client's own peer is `me`.
+    pub(in crate::session) fn transfers(
+        &self,
+        me: Option<PeerId>,
+    ) -> impl Iterator<Item = Transfer> {
+        self.arriving
+            .iter()
+            .flatten()
+            .map(move |(heading, bytes, _)| Transfer {
+                sender: heading.sender,
+                to: me.map_or(heading.to, To::Peer),
+                is_incoming: true,
+                progress: Progress {
+                    done: bytes.len(),
+                    total: heading.length,
+                },
+            })
+    }
+}
+
+/// The whole bytes that are left.
+fn body<'a>(packet: &'a [u8], input: &BitReader<'_>) -> &'a [u8] {
+    &packet[packet.len() - input.remaining() / 8..]
+}

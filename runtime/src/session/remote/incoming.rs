@@ -1,0 +1,257 @@
+//! Reads one client's packets, and runs what they ask for.
+
+use std::{collections::VecDeque, time::Duration};
+
+use super::Remote;
+use crate::{
+    replication::Publisher,
+    rpc,
+    session::{
+        acks::Ack,
+        matches,
+        packet::{MAIN_STREAM, OUT_OF_PLACE, SUBTICKS, Tag, read_tick, subticks},
+        report::{self, InputCalls},
+    },
+    wire::{BitReader, Malformed},
+    world::{Call, MessageKind, Parcel, Reason, Stamp, To, World},
+};
+
+/// Of the inputs that first arrive together, only this many count towards the client's lead. A
+/// longer run is an outage, which no lead would cover.
+const MAX_LEAD_INPUTS: u64 = 6;
+/// At a high tick rate this much of a run counts, so that a slow frame is not taken for an outage.
+const MAX_LEAD_RUN: Duration = Duration::from_millis(100);
+/// The most memory that calls may take while they wait for a bulk message.
+const MAX_HELD_BYTES: usize = 16 << 20;
+
+/// The calls of the main stream that wait for a bulk message made before them.
+#[derive(Debug, Default)]
+pub(super) struct Held {
+    /// `None` is the place of a message.
+    queue: VecDeque<Option<Call>>,
+    bytes: usize,
+    /// The messages that have come before their turn.
+    messages: VecDeque<Parcel>,
+}
+
+impl Held {
+    fn push(&mut self, call: Option<Call>) -> Result<(), Reason> {
+        self.bytes += Self::size(call.as_ref());
+        self.queue.push_back(call);
+        if self.bytes > MAX_HELD_BYTES {
+            Err(Reason::TooManyCalls)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn size(call: Option<&Call>) -> usize {
+        size_of::<Call>() + call.map_or(0, |call| size_of_val(&*call.words))
+    }
+}
+
+impl Remote {
+    /// Handles a message from `stream`, or else a datagram, that has waited `age` by `now`.
+    pub(in crate::session) fn handle_packet(
+        &mut self,
+        world: &mut World,
+        publisher: &mut Publisher,
+        stream: Option<u8>,
+        bytes: &[u8],
+        now: Duration,
+        age: Duration,
+    ) -> Result<(), Reason> {
+        self.heard_at = self.heard_at.max(now.saturating_sub(age));
+        self.stats.bytes_received += bytes.len() as u64;
+        let input = &mut BitReader::new(bytes);
+        match (Tag::read(input)?, stream) {
+            (Tag::Report, None) => self.read_report(world, publisher, now, age, input)?,
+            (Tag::Calls, _) => self.read_calls(world, stream, now, input)?,
+            (Tag::Writes, None) => {
+                let tick = read_tick(world.tick, input)?;
+                while input.bit()? {
+                    self.writes.read(world, tick, &mut self.stats, input)?;
+                }
+            }
+            (Tag::Marker, Some(MAIN_STREAM)) if !input.bit()? => {
+                self.held.push(None)?;
+                self.release(world)?;
+            }
+            (Tag::Message | Tag::More | Tag::Fragment, _) => {
+                return self.read_message(world, stream, bytes, now);
+            }
+            (Tag::Match, _) => {
+                return Ok(matches::handle_up(world, self.peer, stream, bytes, now)?);
+            }
+            _ => return Err(OUT_OF_PLACE.into()),
+        }
+        Ok(input.finish()?)
+    }
+
+    fn read_report(
+        &mut self,
+        world: &mut World,
+        publisher: &mut Publisher,
+        now: Duration,
+        age: Duration,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        let stamp = input.bits(16)? as u16;
+        let on_ack = |ack: Ack| {
+            publisher.handle_ack(self.peer, ack.number);
+            self.gauge.count_arrival(ack.number);
+            self.budget.handle_ack(ack.bytes, ack.timing);
+        };
+        self.ledger.read(now.saturating_sub(age), input, on_ack)?;
+        publisher.handle_rows_arrived(self.peer, input.golomb(0)?);
+        report::read_counts(&mut self.stats, input)?;
+        report::read_lags(&world.blueprint, &mut self.inputs.lags, input)?;
+        if let Some(round_trip) = self.ledger.round_trip.smoothed() {
+            (self.stats.round_trip, self.stats.jitter) =
+                (round_trip, self.ledger.round_trip.deviation());
+            world
+                .peers
+                .entry(self.peer)
+                .and_modify(|peer| peer.round_trip = Some(round_trip));
+        }
+
+        let new_inputs = self.inputs.read(
+            &world.blueprint,
+            world.server_tick(),
+            &mut self.stats,
+            input,
+        )?;
+        if new_inputs.is_some() {
+            self.feedback.input = Some(self.inputs.newest());
+        }
+        // The stamp is when the newest input was due on the client's own clock. Each one before
+        // it that is new was due a tick earlier, and took that much longer to get here.
+        let most = MAX_LEAD_INPUTS.max(world.blueprint.rate.ticks(MAX_LEAD_RUN).ceil() as u64);
+        if let Some(earlier) = new_inputs.unwrap_or(1).min(most).checked_sub(1) {
+            let arrival = world.server_position - world.blueprint.rate.ticks(age);
+            let lead = subticks(arrival)
+                .wrapping_sub(stamp)
+                .wrapping_add(earlier as u16 * SUBTICKS as u16);
+            if new_inputs.is_some() {
+                let early = world
+                    .blueprint
+                    .rate
+                    .time(self.inputs.newest().position() - arrival);
+                self.stats.input_lead = (self.stats.input_lead * 15 + early) / 16;
+            }
+            if self
+                .feedback
+                .lead
+                .is_none_or(|other| lead.wrapping_sub(other).cast_signed() > 0)
+            {
+                self.feedback.lead = Some(lead);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_calls(
+        &mut self,
+        world: &mut World,
+        stream: Option<u8>,
+        now: Duration,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Reason> {
+        let number = self.sequencer.read_number(stream, input)?;
+        while input.bit()? {
+            if !self.allowance.spend(now) {
+                return Err(Reason::TooManyCalls);
+            }
+            let call = rpc::read(&world.blueprint, true, stream.into(), input)?;
+            if stream == Some(MAIN_STREAM) && !self.held.queue.is_empty() {
+                self.held.push(Some(call))?;
+            } else if (self.sequencer).admit(&world.blueprint, &call, number, &mut self.stats) {
+                self.run(world, &call)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_message(
+        &mut self,
+        world: &mut World,
+        stream: Option<u8>,
+        bytes: &[u8],
+        now: Duration,
+    ) -> Result<(), Reason> {
+        let Some(parcel) = self.inbound.read(stream, bytes)? else {
+            return Ok(());
+        };
+        if !self.allowance.spend(now) {
+            return Err(Reason::TooManyCalls);
+        }
+        match parcel.message.kind {
+            MessageKind::Bulk => self.held.messages.push_back(parcel),
+            _ => self.route(world, parcel),
+        }
+        Ok(self.release(world)?)
+    }
+
+    /// Handles each bulk message whose turn has come, and the calls that waited for it.
+    fn release(&mut self, world: &mut World) -> Result<(), Malformed> {
+        while let Some(call) =
+            (self.held.queue).pop_front_if(|call| call.is_some() || !self.held.messages.is_empty())
+        {
+            self.held.bytes -= Held::size(call.as_ref());
+            if let Some(call) = call {
+                self.run(world, &call)?;
+            } else if let Some(parcel) = self.held.messages.pop_front() {
+                self.route(world, parcel);
+            }
+        }
+        Ok(())
+    }
+
+    fn route(&mut self, world: &mut World, parcel: Parcel) {
+        match parcel.to {
+            _ if self.is_kicked(world) => {}
+            To::Server => world.deliver(parcel.message),
+            _ if self.has_peer_messages => world.relay(parcel),
+            _ => self.stats.calls_refused += 1,
+        }
+    }
+
+    fn run(&mut self, world: &mut World, call: &Call) -> Result<(), Malformed> {
+        if self.is_kicked(world) {
+            return Ok(());
+        }
+        rpc::run(world, call, Some(self.peer), &mut self.stats)
+    }
+
+    fn is_kicked(&self, world: &World) -> bool {
+        world.kicks.iter().any(|(peer, _)| *peer == self.peer)
+    }
+
+    /// Takes up the input and the writes for the world's tick.
+    pub(in crate::session) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
+        self.inputs.consume(world, self.peer, &mut self.stats)?;
+        Ok(self.writes.apply(world, self.peer, &mut self.stats)?)
+    }
+
+    /// Runs the calls that came with the inputs just taken up.
+    pub(in crate::session) fn run_input_calls(
+        &mut self,
+        world: &mut World,
+        now: Duration,
+    ) -> Result<(), Reason> {
+        for (tick, bytes) in std::mem::take(&mut self.inputs.attached) {
+            let input = &mut BitReader::new(&bytes);
+            while let Some((view, call)) = InputCalls::read(&world.blueprint, tick, input)? {
+                if !self.allowance.spend(now) {
+                    return Err(Reason::TooManyCalls);
+                }
+                let lags = self.inputs.lags.clone();
+                world.stamp = Some(Stamp { view, lags });
+                let ran = self.run(world, &call);
+                world.stamp = None;
+                ran?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! One sending: records the world, and sends each client its events, calls and state.
+
+use super::Server;
+use crate::{
+    replication::Publisher,
+    session::remote::Remote,
+    transport::Transport,
+    world::{AnyId, Outgoing, To, World},
+};
+
+impl Server {
+    pub(super) fn publish(&mut self) {
+        let Self {
+            world,
+            publisher,
+            judge,
+            remotes,
+            outbox,
+            now,
+            ..
+        } = self;
+        if world.is_filtering {
+            judge.track(world);
+        }
+        publisher.capture(world);
+        std::mem::swap(&mut world.outbox, outbox);
+        for remote in remotes.values_mut() {
+            remote.begin(world.tick, *now);
+            if world.is_filtering {
+                let verdict = judge.judge(world, remote.peer);
+                remote.stats.withheld = verdict.withheld;
+                if remote.is_introduced {
+                    publisher.adjust(world, remote.peer, &verdict.left, &verdict.entered, remote);
+                }
+            }
+        }
+
+        for item in &*outbox {
+            let introduced = remotes.values_mut().filter(|remote| remote.is_introduced);
+            match item {
+                &Outgoing::PeerJoined(peer) => introduced.for_each(|r| r.push_roster(peer, true)),
+                &Outgoing::PeerLeft(peer) => introduced.for_each(|r| r.push_roster(peer, false)),
+                Outgoing::Layer(change) => {
+                    introduced.for_each(|r| r.push_layer(&world.blueprint, change))
+                }
+                Outgoing::Call(..) | Outgoing::Bulk(_) => {
+                    introduced.for_each(|r| forward(world, publisher, item, r))
+                }
+                _ => publisher.publish(world, item, introduced.map(|remote| (remote.peer, remote))),
+            }
+        }
+        // The game's own spawn is held back while a field of it breaks a limit.
+        let has_game = publisher.is_published(AnyId::GAME);
+        for remote in remotes.values_mut().filter(|_| has_game) {
+            let transport = &mut *self.transports[remote.address.transport];
+            if !std::mem::replace(&mut remote.is_introduced, true) {
+                introduce(world, publisher, remote, transport);
+                (outbox.iter()).for_each(|item| forward(world, publisher, item, remote));
+            }
+            remote.send_state(world, publisher);
+            remote.flush(transport);
+        }
+        if world.is_filtering {
+            judge.finish(world, outbox);
+        }
+        outbox.clear();
+        publisher.lend(world);
+    }
+}
+
+/// Sends a new client the world as it is: the game, the layers, the entities and the roster.
+fn introduce(
+    world: &World,
+    publisher: &mut Publisher,
+    remote: &mut Remote,
+    transport: &mut dyn Transport,
+) {
+    let (peer, roots) = (remote.peer, publisher.introduction(world, remote.peer));
+    remote.send_welcome(transport, world.seed);
+    remote.push_loading(1 + roots.len());
+    publisher.reveal(world, peer, AnyId::GAME, remote);
+    for change in world.layers.introduction() {
+        remote.push_layer(&world.blueprint, &change);
+    }
+    for root in roots {
+        publisher.reveal(world, peer, root, remote);
+    }
+    for &peer in world.peers.keys() {
+        remote.push_roster(peer, true);
+    }
+    remote.push_ready();
+}
+
+/// Sends `item` to a client, if it is a call that the client should run or a message for it.
+fn forward(world: &World, publisher: &Publisher, item: &Outgoing, remote: &mut Remote) {
+    match item {
+        Outgoing::Call(call, recipients)
+            if recipients.include(remote.peer)
+                && publisher.is_known(world, remote.peer, call.entity) =>
+        {
+            remote.push_call(&world.blueprint, call);
+        }
+        Outgoing::Bulk(parcel) if parcel.to == To::Peer(remote.peer) => {
+            remote.push_bulk(parcel.clone())
+        }
+        _ => {}
+    }
+}

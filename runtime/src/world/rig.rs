@@ -1,0 +1,109 @@
+//! Entities that are the children of another.
+
+use std::collections::BTreeMap;
+
+use super::{AnyId, Entity, Id, PeerId, ServerCx, World, server_context::not_the_game};
+
+/// Who is whose child. A link lasts until one of its ends has left its slot.
+#[derive(Debug, Default)]
+pub(crate) struct Rigs {
+    parents: BTreeMap<AnyId, AnyId>,
+    children: BTreeMap<AnyId, Vec<AnyId>>,
+}
+
+impl Rigs {
+    pub(crate) fn add(&mut self, parent: AnyId, child: AnyId) {
+        // A server that names a loop would make `root` run for ever.
+        if self.root(parent) != child {
+            self.parents.insert(child, parent);
+            self.children.entry(parent).or_default().push(child);
+        }
+    }
+
+    pub(super) fn remove(&mut self, id: AnyId) {
+        let parent = self.parents.remove(&id);
+        if let Some(siblings) = parent.and_then(|parent| self.children.get_mut(&parent)) {
+            siblings.retain(|&other| other != id);
+        }
+        for child in self.children.remove(&id).unwrap_or_default() {
+            self.parents.remove(&child);
+        }
+    }
+
+    pub(crate) fn parent(&self, id: AnyId) -> Option<AnyId> {
+        self.parents.get(&id).copied()
+    }
+
+    pub(super) fn is_parent(&self, id: AnyId) -> bool {
+        self.children.contains_key(&id)
+    }
+
+    /// The ancestor that has no parent, or else the entity itself.
+    pub(crate) fn root(&self, mut id: AnyId) -> AnyId {
+        while let Some(parent) = self.parent(id) {
+            id = parent;
+        }
+        id
+    }
+
+    /// The entity and its descendants, each before its own children.
+    pub(crate) fn members(&self, id: AnyId) -> impl Iterator<Item = AnyId> {
+        let (mut next, mut rest) = (Some(id), Vec::new());
+        std::iter::from_fn(move || {
+            let id = next?;
+            rest.extend(self.children.get(&id).into_iter().flatten().rev());
+            next = rest.pop();
+            Some(id)
+        })
+    }
+}
+
+impl<T: Entity> ServerCx<'_, T> {
+    /// Spawns an entity as a child of `parent`, usually from the parent's spawn hook.
+    ///
+    /// A child has its parent's owner, is relevant whenever its parent is, and despawns with it.
+    /// A client builds a parent and the children that it has by then, and only then runs their
+    /// spawn hooks. If the parent is absent, the child despawns as soon as this handler returns.
+    pub fn spawn_child<U: Entity<Game = T::Game>>(
+        &mut self,
+        parent: impl Into<AnyId>,
+        entity: U,
+    ) -> Id<U> {
+        const {
+            not_the_game::<U>();
+            assert!(
+                !U::ALWAYS_RELEVANT,
+                "a child is relevant whenever its parent is; remove `always_relevant` from its type"
+            );
+        };
+        let (parent, world) = (parent.into(), &mut *self.0.world);
+        let id = world.spawn(entity, world.owner_of(parent));
+        world.table_mut(U::KIND).slots[AnyId::from(id).index as usize].avatar_of = None;
+        if world.contains(parent) {
+            world.rigs.add(parent, id.into());
+            world.follow_layer_of(parent, id.into());
+        } else {
+            self.despawn(id);
+        }
+        id
+    }
+}
+
+impl World {
+    /// The entity that this one is a [child](ServerCx::spawn_child) of.
+    pub fn parent_of(&self, id: impl Into<AnyId>) -> Option<AnyId> {
+        self.rigs.parent(id.into()).filter(|&id| self.contains(id))
+    }
+
+    /// An entity's [children](ServerCx::spawn_child), oldest first.
+    pub fn children_of(&self, id: impl Into<AnyId>) -> Vec<AnyId> {
+        let children = self.rigs.children.get(&id.into()).into_iter().flatten();
+        children.copied().filter(|&id| self.contains(id)).collect()
+    }
+
+    pub(super) fn set_owner_of_rig(&mut self, root: AnyId, owner: Option<PeerId>) {
+        for id in self.rigs.members(root).collect::<Vec<_>>() {
+            self.set_owner(id, owner);
+        }
+    }
+}

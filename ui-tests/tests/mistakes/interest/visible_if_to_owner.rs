@@ -1,0 +1,12 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[replicated(to = Owner, visible_if = is_near)]
+    pub angle: f32,
+}
+
+fn main() {}
