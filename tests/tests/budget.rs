@@ -161,6 +161,50 @@ fn link(round_trip: u64, bits_per_second: u64) -> Link {
 }
 
 #[test]
+fn the_rate_follows_the_link_down_and_up_without_queueing() {
+    for round_trip in [40, 150] {
+        let mut sim = Sim::new(Hive::default(), 1, link(round_trip, 10_000_000));
+        let bees = add_bees(&mut sim, 1000, |_| 0.0);
+        buzz(&mut sim, &bees, 3 * SECOND);
+        let (demand, _) = measure(&mut sim, &bees, 2);
+        assert!(demand > 110_000, "{demand}");
+
+        for bits_per_second in [200_000, 600_000] {
+            sim.lines[0].set_link(link(round_trip, bits_per_second));
+            buzz(&mut sim, &bees, 2 * SECOND);
+            let (rate, transit) = measure(&mut sim, &bees, 20);
+            let share = rate as f64 * 8.0 / bits_per_second as f64;
+            assert!(
+                share > 0.6 && transit < ms(round_trip / 2 + 150),
+                "{share} of {bits_per_second}, {transit:?}"
+            );
+        }
+
+        sim.lines[0].set_link(link(round_trip, 10_000_000));
+        buzz(&mut sim, &bees, 4 * SECOND);
+        assert!(measure(&mut sim, &bees, 2).0 > demand * 9 / 10);
+        rest(&mut sim);
+    }
+}
+
+#[test]
+fn random_loss_and_jitter_do_not_lower_the_rate() {
+    let mut sim = Sim::new(Hive::default(), 1, Link::bad().loss(0.2));
+    let bees = add_bees(&mut sim, 2000, |_| 0.0);
+    buzz(&mut sim, &bees, 5 * SECOND);
+    let updates = |sim: &Sim<Hive>| {
+        sim.clients[0]
+            .view::<Bee>()
+            .map(|(_, it)| it.updates)
+            .sum::<u32>()
+    };
+    let before = updates(&sim);
+    buzz(&mut sim, &bees, 10 * SECOND);
+    let share = f64::from(updates(&sim) - before) / (2000.0 * 300.0);
+    assert!(share > 0.72, "{share}");
+}
+
+#[test]
 fn a_longer_path_is_not_mistaken_for_a_queue() {
     let mut sim = Sim::new(Hive::default(), 1, Link::perfect().round_trip(ms(40)));
     let bees = add_bees(&mut sim, 500, |_| 0.0);
@@ -356,4 +400,26 @@ fn a_slow_reader_alone_is_dropped_before_its_backlog_passes_the_cap() {
     for client in &mut sim.clients[..19] {
         assert_eq!(client.drain::<usize>().count(), calls);
     }
+}
+
+#[test]
+fn state_stays_fresh_when_the_link_collapses_under_a_bulk_message() {
+    let mut sim = Sim::new(Hive::default(), 1, link(50, 10_000_000));
+    let bees = add_bees(&mut sim, 60, |_| 0.0);
+    sim.server
+        .send(To::All, MessageKind::Bulk, vec![0; 16 << 20])
+        .unwrap();
+    buzz(&mut sim, &bees, 3 * SECOND);
+    sim.lines[0].set_link(link(50, 200_000));
+    buzz(&mut sim, &bees, 2 * SECOND);
+    let transits = buzz(&mut sim, &bees, 8 * SECOND);
+    assert!(
+        transits.len() > 100 && p99(&transits) < ms(25 + 150),
+        "{} at {:?}",
+        transits.len(),
+        p99(&transits)
+    );
+    sim.lines[0].set_link(link(50, 10_000_000));
+    buzz(&mut sim, &bees, 20 * SECOND);
+    assert_eq!(sim.clients[0].messages().count(), 1);
 }

@@ -30,9 +30,10 @@ const HEADROOM: f64 = 0.85;
 const DEEPEST_CUT: f64 = 0.25;
 /// Each calm round adds this much to the growth of the next, up to a doubling.
 const ACCELERATION: f64 = 0.01;
-/// Growth stays this gentle until the rate is this many times what the link last carried.
-const GENTLE_GROWTH: f64 = 0.08;
-const GENTLE_REACH: f64 = 3.0;
+/// The most growth in a round while the rate is under each multiple of what the link last carried.
+const GENTLE_GROWTH: [(f64, f64); 2] = [(1.2, 0.03), (3.0, 0.08)];
+/// The weight of a calm round in the averages of jitter and of random loss.
+const SMOOTHING: f64 = 1.0 / 16.0;
 
 /// A delay that stays within this much for so many rounds after a cut is not a queue of ours.
 const FLAT_DELAY: Duration = Duration::from_millis(20);
@@ -63,6 +64,7 @@ struct Round {
     least: Option<(Duration, Duration)>,
     samples: u32,
     acked: u64,
+    spent: u64,
     taken_before: u64,
     was_limited: bool,
 }
@@ -77,6 +79,32 @@ struct Cut {
     /// The delay when it last changed, and the rounds since.
     delay: Duration,
     flat_rounds: u32,
+}
+
+/// What the link does to datagrams when it is not full.
+#[derive(Debug, Default)]
+struct Noise {
+    /// How much the least round trip varies from round to round.
+    jitter: Duration,
+    last: Duration,
+    /// The bytes of a round that are sent, and those that arrive.
+    spent: f64,
+    acked: f64,
+}
+
+impl Noise {
+    fn observe(&mut self, round: &Round, round_trip: Duration) {
+        // A queue that is building only ever lengthens it, so only falls count, twice each.
+        let fall = std::mem::replace(&mut self.last, round_trip).saturating_sub(round_trip);
+        self.jitter = self.jitter.mul_f64(1.0 - SMOOTHING) + fall.mul_f64(2.0 * SMOOTHING);
+        self.spent += (round.spent as f64 - self.spent) * SMOOTHING;
+        self.acked += (round.acked as f64 - self.acked) * SMOOTHING;
+    }
+
+    /// The share that random loss leaves.
+    fn survival(&self) -> f64 {
+        ((self.acked + 1.0) / (self.spent + 1.0)).clamp(0.5, 1.0)
+    }
 }
 
 #[derive(Debug)]
@@ -95,6 +123,7 @@ pub(crate) struct Budget {
     bases: [Duration; 2],
     window_ends: Duration,
     cut: Option<Cut>,
+    noise: Noise,
 }
 
 impl Budget {
@@ -115,6 +144,7 @@ impl Budget {
             bases: [Duration::MAX; 2],
             window_ends: Duration::ZERO,
             cut: None,
+            noise: Noise::default(),
         }
     }
 
@@ -148,14 +178,18 @@ impl Budget {
                 ..Round::default()
             };
             let round = std::mem::replace(&mut self.round, next);
-            let bytes = round.acked + streams.taken.saturating_sub(round.taken_before);
-            let share =
-                bytes as f64 / elapsed.as_secs_f64() / if streams.is_busy { 2.0 } else { 1.0 };
+            let taken = streams.taken.saturating_sub(round.taken_before);
+            let bytes = (round.acked + taken) as f64 / self.noise.survival();
+            let share = bytes / elapsed.as_secs_f64() / if streams.is_busy { 2.0 } else { 1.0 };
             let delay = round_trip - self.base(now, round_trip);
-            if delay > TARGET_DELAY {
+            let excess = delay.saturating_sub(2 * self.noise.jitter);
+            if excess > TARGET_DELAY {
                 self.back_off(now, sent, round_trip, delay, share);
             } else {
-                let has_room = delay < CALM_DELAY || (streams.is_busy && self.rate < share);
+                if self.cut.is_none() {
+                    self.noise.observe(&round, round_trip);
+                }
+                let has_room = excess < CALM_DELAY || (streams.is_busy && self.rate < share);
                 let rounds = elapsed.div_duration_f64(round_trip).min(1.0);
                 self.recover(has_room, round.was_limited, rounds);
             }
@@ -176,6 +210,7 @@ impl Budget {
     /// Ends a sending, which `was_limited` if it left anything out.
     pub(crate) fn spend(&mut self, bytes: usize, was_limited: bool) {
         self.credit -= bytes as f64;
+        self.round.spent += bytes as u64;
         self.round.was_limited |= was_limited;
     }
 
@@ -227,8 +262,11 @@ impl Budget {
             self.earlier = [self.rate; 2];
         } else if has_room {
             self.growth = (self.growth + ACCELERATION).min(1.0);
-            if was_limited && self.rate < self.last_share * GENTLE_REACH {
-                self.growth = self.growth.min(GENTLE_GROWTH);
+            let gentle = GENTLE_GROWTH
+                .iter()
+                .find(|it| self.rate < self.last_share * it.0);
+            if let Some(&(_, most)) = gentle.filter(|_| was_limited) {
+                self.growth = self.growth.min(most);
             }
             self.rate *= 1.0
                 + if was_limited {

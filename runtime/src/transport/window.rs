@@ -27,6 +27,9 @@ const TARGET_BYTES: f64 = 20.0 * 1024.0;
 const QUEUE_ACKS: u32 = 3;
 const QUEUE_SPAN: Duration = Duration::from_millis(100);
 
+/// How long the least window puts up with delay before the base is measured afresh.
+const SLOW_LINK_PATIENCE: Duration = Duration::from_secs(15);
+
 /// The least and most that the window is multiplied by in one step of growth.
 const MIN_GROWTH: f64 = 1.0625;
 const MAX_GROWTH: f64 = 2.0;
@@ -35,6 +38,8 @@ const MAX_GROWTH: f64 = 2.0;
 pub(super) struct Window {
     bytes: u64,
     base: Duration,
+    /// When the round trip was last under the target.
+    calm_at: Duration,
     phase: Phase,
     round: Round,
 }
@@ -69,6 +74,7 @@ impl Window {
         Self {
             bytes: INITIAL_WINDOW,
             base: Duration::MAX,
+            calm_at: Duration::ZERO,
             phase: Phase::Growing,
             round: Round::default(),
         }
@@ -94,22 +100,29 @@ impl Window {
                 flight,
                 round_trip: loaded,
             } => {
-                self.base = round_trip;
                 let queue_was_ours = loaded > round_trip + TARGET_DELAY / 2;
                 let bytes = if queue_was_ours {
-                    self.drained(flight, loaded)
+                    // The first cut was not enough, so this one errs low.
+                    self.drained(flight, loaded) / 2
                 } else {
+                    (self.base, self.calm_at) = (round_trip, now);
                     before
                 };
                 (bytes, Phase::Growing)
             }
             _ if round_trip <= self.base + target(flight, round_trip) => {
-                self.round.late = None;
+                (self.round.late, self.calm_at) = (None, now);
                 // The queue that a window builds shows only once all of it has been sent.
                 if sent < self.round.start + self.base {
                     return;
                 }
                 (self.grown(now, round_trip, flight), Phase::Growing)
+            }
+            // On a slow link even the least window queues, and a probe would take that for the path.
+            Phase::Growing
+                if self.bytes < 2 * MIN_WINDOW && now < self.calm_at + SLOW_LINK_PATIENCE =>
+            {
+                (MIN_WINDOW, Phase::Growing)
             }
             _ => {
                 let (since, acks, bytes) = self.round.late.get_or_insert((now, 0, 0));
