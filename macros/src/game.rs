@@ -2,6 +2,7 @@
 
 mod expand;
 mod load;
+mod matches;
 
 use std::path::PathBuf;
 

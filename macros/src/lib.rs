@@ -11,6 +11,7 @@ mod game;
 mod methods;
 mod options;
 mod relevance;
+mod rollback;
 mod side;
 #[cfg(test)]
 mod snapshots;
@@ -225,6 +226,45 @@ pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     entity::stray("client_only", item.into()).into()
+}
+
+/// Makes a struct or enum part of a match's state, or gives a match its rules.
+///
+/// ```ignore
+/// #[rollback]
+/// pub struct Duel {
+///     fighters: [Fighter; 2],
+///     timer: u16,
+/// }
+///
+/// #[rollback]
+/// impl Duel {
+///     #[on(frame)]
+///     fn step(&mut self, cx: &mut MatchCx, inputs: &Inputs<Pad>) {}
+/// }
+/// ```
+///
+/// On a type, every field is copied, restored, hashed and compared. A field whose type cannot be, such
+/// as a `HashMap`, an `Instant` or an `Rc`, does not compile.
+///
+/// | Attribute | The field |
+/// |---|---|
+/// | none | is part of the state; its type is `Rollback` |
+/// | `#[rollback(serde)]` | is part of the state, through `Clone`, `Debug` and serde's traits |
+/// | `#[rollback(skip)]` | is not: it starts as its `Default`, and the rules must not depend on it |
+///
+/// On an `impl` block, each `#[on(frame)]` method runs once a frame, in the order written. It takes
+/// `&mut self` and any of `&mut MatchCx`, `&Inputs<..>` and `&Orders<..>`. List the type under
+/// `[matches]` in the schema file too.
+#[proc_macro_attribute]
+pub fn rollback(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    rollback::expand(arguments.into(), item.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_derive(__Rollback, attributes(rollback))]
+pub fn rollback_state(item: TokenStream) -> TokenStream {
+    rollback::derive(item.into()).into()
 }
 
 /// Lets a struct or enum be a replicated field, an input or an RPC's argument.

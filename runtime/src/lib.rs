@@ -12,6 +12,7 @@
 //! | hide things from players | [`Interest`], [`ServerCx::set_relevance`] |
 //! | build levels | [`Layer`], [`Cx::place`] |
 //! | send bytes | [`Session::send`], [`Bare`] |
+//! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
@@ -22,6 +23,7 @@ mod clock;
 mod interest;
 mod prediction;
 mod replication;
+pub mod rollback;
 mod rpc;
 mod session;
 pub mod testing;
@@ -37,6 +39,10 @@ pub use crate::world::physics;
 pub use crate::{
     bare::Bare,
     clock::Tick,
+    rollback::{
+        Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
+        Slot,
+    },
     session::{Arrival, Config, Progress, Session, StartError, Status, Transfer},
     transport::{Conditions, Link, Trace, TraceError},
     wire::{Button, Wire, codec},
@@ -53,9 +59,10 @@ pub mod prelude {
     pub use glam::{Quat, Vec2, Vec3};
 
     pub use crate::{
-        AnyId, Button, ClientCx, Config, Cx, Event, Id, Interest, Interpolate, Layer, LayerLoad,
-        Link, Message, MessageKind, PeerId, Reason, Relevance, Role, ServerCx, Session, Status,
-        Tick, To, Warning, Wire, World, client_only, net_entity, net_game, on, predicted, rpc,
+        AnyId, Button, ClientCx, Config, Cx, Event, Frame, Id, Inputs, Interest, Interpolate,
+        Layer, LayerLoad, Link, MatchConfig, MatchCx, MatchEvent, MatchId, Message, MessageKind,
+        Orders, Outcome, PeerId, Reason, Relevance, Role, ServerCx, Session, Slot, Status, Tick,
+        To, Warning, Wire, World, client_only, net_entity, net_game, on, predicted, rollback, rpc,
         server_only,
     };
 }
@@ -68,6 +75,7 @@ pub mod __private {
     };
 
     pub use crate::{
+        rollback::private::*,
         wire::{
             Codec, Malformed, Packer, Unpacker,
             codec::{Placed, Predicted},

@@ -39,7 +39,8 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
         .enumerate();
     let members = members.map(|(kind, member)| self::member(game, member, kind));
     let channels = schema.channels.iter().map(|channel| &channel.name);
-    let register = register(game, schema, &entities);
+    let [matches, register_matches] = super::matches::expand(game, &schema.matches, &file.name);
+    let register = register(game, schema, &entities, &register_matches);
     generate! {
         #codecs
 
@@ -47,6 +48,7 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
             #rebuild
             #(#aliases)*
             #(#members)*
+            #matches
 
             #[automatically_derived]
             impl ::tickwire::Game for #game {
@@ -59,14 +61,14 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
 }
 
 /// A local name for a type that the file lists.
-struct Alias {
-    name: Ident,
-    definition: TokenStream,
+pub(super) struct Alias {
+    pub name: Ident,
+    pub definition: TokenStream,
 }
 
 /// Names the type once, so that a wrong path gives one error. No span can point into the file, but
 /// the compiler names the macro that an error comes from, and that name holds the line.
-fn alias(role: &str, listed: &TypePath, file: &LitStr) -> Alias {
+pub(super) fn alias(role: &str, listed: &TypePath, file: &LitStr) -> Alias {
     let span = Span::call_site().located_at(file.span());
     let name = format_ident!("__{role}{}", listed.name(), span = span);
     let Position { line, column } = listed.position;
@@ -94,7 +96,12 @@ fn member(game: &Ident, member: &Ident, kind: usize) -> TokenStream {
     }
 }
 
-fn register(game: &Ident, schema: &Schema, entities: &[&Ident]) -> TokenStream {
+fn register(
+    game: &Ident,
+    schema: &Schema,
+    entities: &[&Ident],
+    matches: &TokenStream,
+) -> TokenStream {
     let name = &schema.name;
     let Limits {
         field_bytes,
@@ -131,6 +138,7 @@ fn register(game: &Ident, schema: &Schema, entities: &[&Ident]) -> TokenStream {
                     (&::tickwire::__private::Probe::<#entities>::NEW).constructor(),
                 );
             )*
+            #matches
             registry
         }
     }

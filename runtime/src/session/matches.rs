@@ -1,12 +1,24 @@
 //! Carries rollback and lockstep matches over a session's connections.
+//!
+//! Each side keeps its matches in its world, where the game's contexts can reach them. A game whose
+//! schema lists none never has any.
 
-use std::time::Duration;
+mod client;
+mod framing;
+mod server;
+mod server_cx;
+mod session;
+mod tape;
 
-use super::packet::OUT_OF_PLACE;
+use std::sync::Arc;
+
+pub(super) use self::{
+    client::{handle_down, play},
+    server::{handle_up, referee},
+};
 use crate::{
-    transport::{ConnectionId, Transport},
-    wire::Malformed,
-    world::{Blueprint, PeerId, Stats, World},
+    rollback::{Kind, MatchEvent, MatchId},
+    world::{Blueprint, World},
 };
 
 /// The stream of every match's reliable messages.
@@ -14,48 +26,39 @@ pub(super) fn stream(blueprint: &Blueprint) -> u8 {
     blueprint.protocol.channels.len() as u8
 }
 
-/// A message for a stream, or else a datagram.
-#[derive(Clone, Copy)]
-pub(super) struct Packet<'a> {
-    stream: Option<u8>,
-    bytes: &'a [u8],
+fn kind(blueprint: &Blueprint, number: u16) -> Option<Arc<Kind>> {
+    let kind = blueprint.matches.get(usize::from(number))?;
+    kind.downcast_ref().cloned()
 }
 
-impl Packet<'_> {
-    pub(super) fn send(self, transport: &mut dyn Transport, to: ConnectionId, stats: &mut Stats) {
-        stats.bytes_sent += self.bytes.len() as u64;
-        match self.stream {
-            Some(stream) => transport.send_message(to, stream, self.bytes),
-            None => transport.send_datagram(to, self.bytes),
-        }
+/// An event in a world's mailbox, which bounds how many go unread.
+struct Posted(MatchId, MatchEvent);
+
+fn post_events(world: &mut World, events: &mut Vec<(MatchId, MatchEvent)>) {
+    if !events.is_empty() {
+        let posted = events.drain(..).map(|(id, event)| Posted(id, event));
+        world.mailbox.emitted().extend(posted);
     }
 }
 
-/// Reads a client's packet. No match can start yet, so none is in place.
-pub(super) fn handle_up(
-    _: &mut World,
-    _: PeerId,
-    _: Option<u8>,
-    _: &[u8],
-    _: Duration,
-) -> Result<(), Malformed> {
-    Err(OUT_OF_PLACE)
+fn take_events(world: &mut World) -> impl Iterator<Item = (MatchId, MatchEvent)> + use<> {
+    let posted = std::mem::take(world.mailbox.emitted());
+    posted.into_iter().map(|Posted(id, event)| (id, event))
 }
 
-/// Reads the server's packet. No match can start yet, so none is in place.
-pub(super) fn handle_down(
-    _: &mut World,
-    _: Option<u8>,
-    _: &[u8],
-    _: Duration,
-) -> Result<(), Malformed> {
-    Err(OUT_OF_PLACE)
+/// A world's side of the matches, if it has had any.
+fn side<S: 'static>(world: &World) -> Option<&S> {
+    world.matches.as_ref()?.downcast_ref()
 }
 
-/// Runs a server's matches.
-pub(super) fn referee(world: &mut World, _: Duration, _: impl FnMut(PeerId, Packet<'_>)) {
-    debug_assert!(world.matches.is_none() && world.blueprint.matches.is_empty());
+/// Lends `work` the world's side of the matches, along with the world.
+fn with_side<S: Default + Send + Sync + 'static, R>(
+    world: &mut World,
+    work: impl FnOnce(&mut S, &mut World) -> R,
+) -> R {
+    let taken = world.matches.take().and_then(|side| side.downcast().ok());
+    let mut side: Box<S> = taken.unwrap_or_default();
+    let result = work(&mut side, world);
+    world.matches = Some(side);
+    result
 }
-
-/// Runs a client's match.
-pub(super) fn play(_: &mut World, _: Duration, _: impl FnMut(Packet<'_>)) {}

@@ -1,0 +1,104 @@
+//! `#[rollback]` on an `impl` block: calls its `#[on(frame)]` methods.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
+use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, Type};
+
+use crate::errors::Errors;
+use crate::options::Options;
+use crate::syntax::{cfgs, generate, generate_at, refuse_conditional, take_one};
+
+pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
+    let mut calls = Vec::new();
+    for item in &mut block.items {
+        let ImplItem::Fn(method) = item else { continue };
+        refuse_conditional(&mut method.attrs, errors);
+        if let Some(attribute) = take_one(&mut method.attrs, "on", errors) {
+            let before = errors.count();
+            let options = Options::of(&attribute, &["frame"], errors);
+            if options.get("frame").is_none() && errors.count() == before {
+                errors.add(attribute, "name the event: `#[on(frame)]`");
+            }
+            calls.push(call(method, errors));
+        }
+    }
+    let state = &block.self_ty;
+    if block.trait_.is_some() || !block.generics.params.is_empty() {
+        let message =
+            "`#[rollback]` goes on the match's own `impl` block, with no trait or generics";
+        errors.add(state, message);
+        return block.into_token_stream();
+    }
+    if calls.is_empty() && errors.count() == 0 {
+        let message = "a match needs its rules: mark a method of this block `#[on(frame)]`";
+        errors.add(state, message);
+    }
+    let rules = generate_at! { state.span() =>
+        #[automatically_derived]
+        impl ::tickwire::__private::Rules for #state {
+            #[allow(unused_variables)]
+            fn __tickwire_step(
+                &mut self,
+                cx: &mut ::tickwire::MatchCx<'_>,
+                inputs: &::tickwire::Inputs<Self::Input>,
+                orders: &::tickwire::Orders<Self::Order>,
+            ) {
+                let state = self;
+                #(#calls)*
+            }
+        }
+    };
+    quote!(#block #rules)
+}
+
+/// The statement that calls a method with what its parameters ask for.
+fn call(method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
+    let (signature, before) = (&method.sig, errors.count());
+    let name = &signature.ident;
+    if signature.receiver().is_none() {
+        errors.add(name, "a frame's method takes `&mut self` first");
+    }
+    if signature.asyncness.is_some() || signature.generics.type_params().next().is_some() {
+        errors.add(name, "a frame's method is neither `async` nor generic");
+    }
+    if let syn::ReturnType::Type(_, ty) = &signature.output {
+        errors.add(
+            ty,
+            "a frame's method returns nothing; end the match with `cx.finish(..)`",
+        );
+    }
+    let arguments: Vec<_> = (signature.inputs.iter())
+        .filter_map(|parameter| match parameter {
+            FnArg::Receiver(_) => None,
+            FnArg::Typed(typed) => argument(&typed.ty, errors),
+        })
+        .collect();
+    let conditions = cfgs(&method.attrs);
+    (errors.count() == before).then(|| generate!(#conditions Self::#name(state, #(#arguments),*);))
+}
+
+fn argument(ty: &Type, errors: &mut Errors) -> Option<TokenStream> {
+    match referent(ty, false).as_deref() {
+        Some("MatchCx") => Some(generate_at!(ty.span() => cx)),
+        Some("Inputs") => Some(generate_at!(ty.span() => inputs)),
+        Some("Orders") => Some(generate_at!(ty.span() => orders)),
+        _ => {
+            let message = "a frame's method takes any of `&mut MatchCx`, `&Inputs<..>` and \
+                           `&Orders<..>`, and nothing else";
+            errors.add(ty, message);
+            None
+        }
+    }
+}
+
+/// The name of the type that a reference refers to.
+fn referent(ty: &Type, is_inside: bool) -> Option<String> {
+    match ty {
+        Type::Group(group) => referent(&group.elem, is_inside),
+        Type::Paren(paren) => referent(&paren.elem, is_inside),
+        Type::Reference(reference) if !is_inside => referent(&reference.elem, true),
+        Type::Path(path) if is_inside => Some(path.path.segments.last()?.ident.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! Matches in which every peer simulates, and only inputs travel.
+//!
+//! | To | Read |
+//! |---|---|
+//! | declare a match's state and rules | [`#[rollback]`](macro@crate::rollback), [`MatchCx`] |
+//! | start one | [`ServerCx::start_match`](crate::ServerCx::start_match), [`MatchConfig`] |
+//! | play and draw it | [`Session::match_view`](crate::Session::match_view), [`MatchEvent`], [`MatchInfo`] |
+//! | stay deterministic | [`Random`], [`math`], [`SyncTest`], [`Desync`] |
+//! | watch it again | [`Replay`] |
+//!
+//! `docs/rollback.md` is the manual.
+
+// The server's `Referee` owns the log: one entry for each slot and frame, which says the input and
+// the orders, or that the player was away. Each `Player` runs a `Timeline` over its copy of that log,
+// and guesses what it lacks.
+
+mod config;
+mod context;
+mod controls;
+mod datagram;
+mod desync;
+mod effects;
+mod error;
+mod event;
+mod feed;
+mod history;
+mod id;
+mod kind;
+mod log;
+mod machine;
+pub mod math;
+mod message;
+#[cfg(feature = "physics")]
+mod physics;
+mod player;
+mod random;
+mod referee;
+mod replay;
+mod state;
+mod sync_test;
+mod timeline;
+
+/// The physics engine, whose `PhysicsWorld` and handles may be fields of a match.
+#[cfg(feature = "physics")]
+pub use rapier3d;
+
+pub use self::{
+    config::MatchConfig,
+    context::{Inputs, MatchCx, Orders},
+    desync::{Desync, Difference},
+    error::MatchError,
+    event::{MatchEvent, MatchInfo, Outcome, Phase},
+    id::{Frame, MatchId, Slot, SlotToken},
+    kind::Match,
+    random::Random,
+    replay::{Replay, ReplayError},
+    state::Rollback,
+    sync_test::SyncTest,
+};
+pub(crate) use self::{
+    kind::Kind,
+    message::{Down, MAX_DOWN_BYTES, Out, Up},
+    player::{Outbox, Player},
+    referee::Referees,
+    replay::{Progress, Recorder},
+    state::{from_bytes, to_bytes},
+};
+
+/// What generated code needs.
+pub(crate) mod private {
+    pub use super::{
+        desync::Differ,
+        kind::{HasInput, HasOrder, Listed, Rules, register_match},
+        state::{Loader, Outline, Restorer, Saver, ViaSerde, WithCopy, WithoutCopy},
+    };
+}

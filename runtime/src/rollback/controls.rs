@@ -1,0 +1,137 @@
+//! Turns what the game sets between two frames into one slot's entries.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::{
+    MatchConfig, MatchError,
+    kind::{Batch, INPUT_RULES, Kind, pack, rules},
+    log::{Entry, Track},
+};
+use crate::{
+    wire::{Button, Packer, Wire},
+    world::Warning,
+};
+
+/// The most presses of one button that wait for a frame.
+const MAX_PRESSES: u8 = 8;
+const MAX_QUEUED_INPUTS: usize = 1024;
+const MAX_QUEUED_ORDERS: usize = 256;
+
+#[derive(Clone, Copy, Default)]
+struct Presses {
+    is_held: bool,
+    waiting: u8,
+}
+
+pub(super) struct Controls {
+    /// The input as the game last set it.
+    held: Vec<u32>,
+    /// Where its buttons are.
+    offsets: Vec<usize>,
+    buttons: Vec<Presses>,
+    queued: BTreeMap<u64, Packer>,
+    orders: VecDeque<Packer>,
+}
+
+impl Controls {
+    pub(super) fn new(kind: &Kind) -> Self {
+        Self {
+            held: kind.neutral.to_vec(),
+            offsets: Vec::new(),
+            buttons: Vec::new(),
+            queued: BTreeMap::new(),
+            orders: VecDeque::new(),
+        }
+    }
+
+    /// Sets the input from now on. If it cannot be sent, the one before it stays.
+    pub(super) fn set(&mut self, kind: &Kind, input: &impl Wire) -> Result<(), Warning> {
+        let packed = pack(input, &kind.input, INPUT_RULES).map_err(|violation| {
+            Warning::refused(
+                format!("the input of {}", kind.name),
+                violation,
+                INPUT_RULES,
+            )
+        })?;
+        self.hold(kind, packed.words());
+        Ok(())
+    }
+
+    /// Sets the input from a frame on.
+    pub(super) fn queue(
+        &mut self,
+        kind: &Kind,
+        frame: u64,
+        input: &impl Wire,
+    ) -> Result<(), MatchError> {
+        if self.queued.len() >= MAX_QUEUED_INPUTS {
+            return Err(MatchError::QueueFull);
+        }
+        let packed = pack(input, &kind.input, INPUT_RULES).map_err(MatchError::unsendable)?;
+        self.queued.insert(frame, packed);
+        Ok(())
+    }
+
+    fn hold(&mut self, kind: &Kind, words: &[u32]) {
+        words.clone_into(&mut self.held);
+        self.offsets.clear();
+        kind.input.buttons(words, &mut self.offsets);
+        self.buttons.resize(self.offsets.len(), Presses::default());
+        for (button, &offset) in self.buttons.iter_mut().zip(&self.offsets) {
+            let is_held = words[offset] & Button::HELD != 0;
+            if words[offset] & Button::PRESSED != 0 || (is_held && !button.is_held) {
+                button.waiting = (button.waiting + 1).min(MAX_PRESSES);
+            }
+            button.is_held = is_held;
+        }
+    }
+
+    pub(super) fn order(
+        &mut self,
+        kind: &Kind,
+        config: &MatchConfig,
+        order: &impl Wire,
+    ) -> Result<(), MatchError> {
+        if self.orders.len() >= MAX_QUEUED_ORDERS {
+            return Err(MatchError::QueueFull);
+        }
+        let rules = rules(config.order_bytes as usize);
+        self.orders
+            .push_back(pack(order, &kind.order, rules).map_err(MatchError::unsendable)?);
+        Ok(())
+    }
+
+    /// Adds the track's next entry. Returns the orders that were waiting, and the frame that they got.
+    pub(super) fn sample(
+        &mut self,
+        kind: &Kind,
+        config: &MatchConfig,
+        track: &mut Track,
+    ) -> Option<(u64, Batch)> {
+        let frame = track.end();
+        while let Some(due) = self.queued.first_entry().filter(|it| *it.key() <= frame) {
+            let packed = due.remove();
+            self.hold(kind, packed.words());
+        }
+        for (button, &offset) in self.buttons.iter_mut().zip(&self.offsets) {
+            self.held[offset] &= !Button::PRESSED;
+            if button.waiting > 0 {
+                button.waiting -= 1;
+                self.held[offset] |= Button::PRESSED;
+            }
+        }
+        let count = self.orders.len().min(config.orders_per_frame as usize);
+        let ordered = (count > 0).then(|| {
+            let due = frame + u64::from(config.order_frames() - config.input_delay);
+            let batch = kind.write_batch(self.orders.drain(..count));
+            track.early.insert(due, batch.clone());
+            (due, batch)
+        });
+        let entry = Entry {
+            input: Some(self.held[..].into()),
+            orders: track.early.get(&frame).cloned(),
+        };
+        track.push(kind, entry);
+        ordered
+    }
+}

@@ -1,0 +1,173 @@
+//! A match's whole state, behind a trait object: the game's own, the random numbers and the outcome.
+
+use std::any::Any;
+
+use xxhash_rust::xxh64::xxh64;
+
+use super::{
+    Difference, Inputs, Match, MatchCx, MatchError, Orders, Outcome, Random, Rollback, Slot,
+    config::{MAX_ORDER_BYTES, MAX_ORDERS},
+    desync::Differ,
+    effects::Effects,
+    kind::{INPUT_RULES, Kind, unpack},
+    log::Entry,
+    message::MAX_STATE_BYTES,
+    state::{Saver, from_bytes},
+};
+use crate::wire::Malformed;
+
+/// What a step needs besides the state.
+pub(super) struct Step<'a> {
+    pub(super) kind: &'a Kind,
+    pub(super) frame: u64,
+    pub(super) dt: f32,
+    /// An entry for each slot.
+    pub(super) row: &'a [Entry],
+    pub(super) effects: &'a mut Effects,
+}
+
+pub(crate) trait Machine: Any + Send + Sync {
+    /// Runs a frame, unless the match has finished.
+    fn step(&mut self, step: Step<'_>);
+    fn snapshot(&self) -> Box<dyn Machine>;
+    /// `from` is of the same type of match.
+    fn restore(&mut self, from: &dyn Machine);
+    fn save(&self, saver: &mut Saver);
+    /// `expected` is of the same type of match.
+    fn diff(&self, expected: &dyn Machine) -> Vec<Difference>;
+    /// The frame after the last, and how the match ended, if it has.
+    fn end(&self) -> Option<(u64, Outcome)>;
+    /// The game's own state.
+    fn state(&self) -> &dyn Any;
+}
+
+impl dyn Machine {
+    pub(super) fn hash(&self) -> u64 {
+        let mut saver = Saver {
+            is_hashing: true,
+            ..Saver::default()
+        };
+        self.save(&mut saver);
+        xxh64(&saver.bytes, 0)
+    }
+
+    pub(super) fn to_bytes(&self) -> Result<Vec<u8>, MatchError> {
+        let mut saver = Saver::default();
+        self.save(&mut saver);
+        match saver.bytes.len() {
+            ..=MAX_STATE_BYTES => Ok(saver.bytes),
+            bytes => Err(MatchError::Unsendable(format!(
+                "the state is {bytes} bytes, over the limit of {MAX_STATE_BYTES}"
+            ))),
+        }
+    }
+}
+
+/// What is saved, in this order.
+type Whole<M> = (M, Random, Option<(u64, Outcome)>);
+
+struct Typed<M: Match> {
+    whole: Whole<M>,
+    inputs: Inputs<M::Input>,
+    orders: Orders<M::Order>,
+}
+
+fn boxed<M: Match>(whole: Whole<M>) -> Box<dyn Machine> {
+    let (inputs, orders) = (Inputs(Vec::new()), Orders(Vec::new()));
+    Box::new(Typed {
+        whole,
+        inputs,
+        orders,
+    })
+}
+
+/// A match at its start, as every peer will load it.
+pub(super) fn start<M: Match>(state: M, seed: u64) -> Result<Box<dyn Machine>, MatchError> {
+    let bytes = boxed((state, Random::new(seed), None)).to_bytes()?;
+    load::<M>(&bytes).map_err(MatchError::unsendable)
+}
+
+pub(super) fn load<M: Match>(bytes: &[u8]) -> Result<Box<dyn Machine>, Malformed> {
+    from_bytes::<Whole<M>>(bytes).map(boxed)
+}
+
+fn whole<M: Match>(machine: &dyn Machine) -> &Whole<M> {
+    let machine: &dyn Any = machine;
+    let typed = machine.downcast_ref::<Typed<M>>();
+    &typed.expect("a match has one type of state").whole
+}
+
+impl<M: Match> Machine for Typed<M> {
+    fn step(
+        &mut self,
+        Step {
+            kind,
+            frame,
+            dt,
+            row,
+            effects,
+        }: Step<'_>,
+    ) {
+        let (state, random, end) = &mut self.whole;
+        if end.is_some() {
+            return;
+        }
+        // Every entry was checked on its way into the log, so it unpacks.
+        self.inputs.0.clear();
+        self.orders.0.clear();
+        for (slot, entry) in row.iter().enumerate() {
+            let words = entry.input.as_ref().unwrap_or(&kind.neutral);
+            let input = unpack(words, INPUT_RULES).unwrap_or_default();
+            self.inputs.0.push((input, entry.input.is_some()));
+            if let Some(batch) = &entry.orders {
+                let _ = kind.read_batch(batch, (MAX_ORDERS, MAX_ORDER_BYTES), |words, rules| {
+                    self.orders.0.push((Slot::at(slot), unpack(words, rules)?));
+                    Ok(())
+                });
+            }
+        }
+        let mut cx = MatchCx {
+            frame,
+            dt,
+            random,
+            outcome: None,
+            effects,
+        };
+        state.__tickwire_step(&mut cx, &self.inputs, &self.orders);
+        *end = cx.outcome.map(|outcome| (frame + 1, outcome));
+    }
+
+    fn snapshot(&self) -> Box<dyn Machine> {
+        boxed(self.whole.snapshot())
+    }
+
+    fn restore(&mut self, from: &dyn Machine) {
+        self.whole.restore(whole(from));
+    }
+
+    fn save(&self, saver: &mut Saver) {
+        self.whole.save(saver);
+    }
+
+    fn diff(&self, expected: &dyn Machine) -> Vec<Difference> {
+        let (own, other, mut differ) = (&self.whole, whole::<M>(expected), Differ::default());
+        own.0.diff(&other.0, &mut differ);
+        if own.1 != other.1 {
+            let states = [own.1, other.1].map(|it| format!("{it:x?}"));
+            differ.field("cx.random()", |differ| differ.report(states));
+        }
+        if own.2 != other.2 {
+            let ends = [own.2, other.2].map(|it| format!("{it:?}"));
+            differ.field("cx.finish()", |differ| differ.report(ends));
+        }
+        differ.finish()
+    }
+
+    fn end(&self) -> Option<(u64, Outcome)> {
+        self.whole.2
+    }
+
+    fn state(&self) -> &dyn Any {
+        &self.whole.0
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads what the referee sends. It stores and answers, and runs none of the match's rules.
+
+use std::time::Duration;
+
+use super::{Outbox, Player};
+use crate::{
+    rollback::{
+        Frame, MatchEvent, Slot,
+        datagram::{self, Said},
+        desync::tidy,
+        feed::Feed,
+        log::{Carry, Run, Track},
+        machine::Machine,
+        message::{Down, Note, OUT_OF_PLACE, Snapshot, Standing, plausible},
+    },
+    wire::{BitReader, Malformed},
+    world::PeerId,
+};
+
+/// The most frames of one slot whose orders may wait for their inputs.
+const MAX_EARLY_ORDERS: usize = 2048;
+/// How far the tracks may be ahead of the complete part of the log.
+const MAX_TRACK_LEAD: u64 = 4096;
+
+impl Player {
+    pub(crate) fn handle_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Malformed> {
+        let (slots, near) = (self.config.players, self.log.complete());
+        let Some((header, said)) = datagram::read(&self.kind, bytes, self.epoch, slots, near)?
+        else {
+            return Ok(());
+        };
+        if header.saw_gap {
+            self.cadence.handle_gap(now);
+        }
+        self.pace.others_lag = header.lag;
+        let (own, ceiling) = (self.standing.playing(), self.ceiling());
+        for (index, (track, said)) in self.log.tracks.iter_mut().zip(said).enumerate() {
+            // Around a return, the two sides may disagree for a moment on whether this is a player.
+            match (said, own == Some(Slot::at(index))) {
+                (Said::Ack(frame), true) => self.feed.handle_ack(frame, track),
+                (Said::Entries(run), false) => {
+                    self.cadence.owes_ack = true;
+                    self.cadence.saw_gap |= track.accept(&self.kind, run, ceiling);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes any message but those that say which match this client is in.
+    pub(crate) fn handle_message(
+        &mut self,
+        message: Down,
+        me: Option<PeerId>,
+        out: &mut Outbox,
+    ) -> Result<(), Malformed> {
+        match message {
+            Down::Start(_) | Down::Dismiss | Down::ReturnRefused(_) => return Err(OUT_OF_PLACE),
+            Down::Log { slot, start, run } => self.read_log(slot, start, &run)?,
+            Down::Orders { slot, frame, batch } => self.read_orders(slot, frame, batch)?,
+            Down::Presence { slot, peer, frame } => {
+                *self.players.get_mut(slot.index()).ok_or(OUT_OF_PLACE)? = peer;
+                let frame = Frame(frame);
+                let event = match peer {
+                    Some(peer) => MatchEvent::SlotReturned { slot, peer, frame },
+                    None => MatchEvent::SlotLeft { slot, frame },
+                };
+                self.report(event, out);
+            }
+            Down::Resume => self.resume()?,
+            Down::FrameTime(time) => self.pace.set_frame_time(time)?,
+            Down::Limit(limit) => (self.limit, self.recalled) = (limit, None),
+            Down::Donate(asked) => {
+                let state = self.donation(asked);
+                self.tell(Note::Donation { asked, state }, out);
+            }
+            Down::Examine(Snapshot { frame, bytes }) => {
+                let expected = (self.kind.load)(&bytes)?;
+                let own = self.timeline.history.hashed(frame);
+                let differences = own.map(|own| own.diff(&*expected));
+                self.tell(Note::Findings(differences.unwrap_or_default()), out);
+            }
+            Down::Desync(mut desync) => {
+                tidy(&mut desync.differences);
+                self.is_diverged |= desync.peer == me;
+                self.report(MatchEvent::Desync(desync), out);
+            }
+            Down::Restore(Snapshot { frame, bytes }) => {
+                self.replacement = Some((plausible(frame)?, (self.kind.load)(&bytes)?));
+            }
+            Down::End(end) if end.id == self.id => _ = self.end.get_or_insert(end),
+            Down::End(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The first frame that there is no room for.
+    fn ceiling(&self) -> u64 {
+        self.timeline.frame + 2 * u64::from(self.config.log_frames) + MAX_TRACK_LEAD
+    }
+
+    /// The track of a slot that this client does not play.
+    fn foreign_track(&mut self, slot: Slot) -> Result<&mut Track, Malformed> {
+        if self.standing.playing() == Some(slot) {
+            return Err(OUT_OF_PLACE);
+        }
+        self.log.track_mut(slot)
+    }
+
+    fn read_log(&mut self, slot: Slot, start: u64, bytes: &[u8]) -> Result<(), Malformed> {
+        let (kind, ceiling, input) = (
+            self.kind.clone(),
+            self.ceiling(),
+            &mut BitReader::new(bytes),
+        );
+        let run = Run::read(&kind, plausible(start)?, Carry::whole(&self.config), input)?;
+        input.finish()?;
+        if run.end() > ceiling || self.foreign_track(slot)?.accept(&kind, run, ceiling) {
+            return Err(Malformed("a match's log does not continue what is held"));
+        }
+        self.cadence.owes_ack = true;
+        Ok(())
+    }
+
+    fn read_orders(&mut self, slot: Slot, frame: u64, batch: Vec<u8>) -> Result<(), Malformed> {
+        let limits = (self.config.orders_per_frame, self.config.order_bytes);
+        self.kind.check_batch(&batch, limits)?;
+        let track = self.foreign_track(slot)?;
+        if track.early.len() >= MAX_EARLY_ORDERS {
+            return Err(Malformed("too many orders are ahead of their frames"));
+        }
+        if frame >= track.end() {
+            track.early.insert(frame, batch.into());
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self) -> Result<(), Malformed> {
+        let Standing::Returning(slot) = self.standing else {
+            return Err(OUT_OF_PLACE);
+        };
+        self.standing = Standing::Playing(slot);
+        self.feed = Feed::new(self.log.tracks[slot.index()].end());
+        if let Some(end) = self.others_end() {
+            let lag = (self.pace.others_lag).unwrap_or(-(self.config.input_delay as f32));
+            let present = (end + f64::from(lag)) as u64;
+            self.pace.jump(present.max(self.timeline.frame));
+        }
+        Ok(())
+    }
+
+    fn donation(&self, asked: Option<u64>) -> Option<Snapshot> {
+        let history = &self.timeline.history;
+        let (frame, state): (_, &dyn Machine) = match asked {
+            Some(frame) => (frame, history.hashed(frame)?),
+            None => history.keyframe(self.confirmed),
+        };
+        let bytes = state.to_bytes().ok()?;
+        Some(Snapshot { frame, bytes })
+    }
+}

@@ -1,0 +1,362 @@
+//! The server's part in a match. It alone writes the log, so every peer agrees on what happened.
+
+mod audit;
+mod league;
+mod relay;
+mod seats;
+mod snapshots;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub(crate) use self::league::Referees;
+use self::{
+    audit::{Check, Tally},
+    league::Post,
+};
+use super::{
+    Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Outcome, Phase,
+    Progress, Recorder, SlotToken,
+    effects::Effect,
+    feed::{Cadence, Feed},
+    kind::Kind,
+    log::Log,
+    machine::Machine,
+    message::{Down, End, Note, Snapshot, Standing},
+    timeline::{MAX_FRAMES_PER_UPDATE, Timeline},
+};
+use crate::{
+    wire::Malformed,
+    world::{PeerId, World},
+};
+
+/// A stretched turn is this many times the slowest round trip...
+const STRETCH: f64 = 1.2;
+/// ...up to this...
+const MAX_STRETCH: Duration = Duration::from_millis(500);
+/// ...judged this often.
+const STRETCH_INTERVAL: Duration = Duration::from_secs(1);
+/// How much faster than real time a player may give inputs. An honest clock slews by less.
+const MAX_SPEED: f64 = 1.25;
+
+/// A peer in a match.
+struct Member {
+    standing: Standing,
+    /// `None` until it has been sent a start.
+    epoch: Option<u8>,
+    /// How far it has each track.
+    feeds: Vec<Feed>,
+    cadence: Cadence,
+    heard_at: Duration,
+    lag: Option<f32>,
+    /// Where its own track has ended while others waited for it, and since when.
+    blocking: Option<(u64, Duration)>,
+    check: Check,
+}
+
+impl Member {
+    fn new(standing: Standing) -> Self {
+        Self {
+            standing,
+            epoch: None,
+            feeds: Vec::new(),
+            cadence: Cadence::default(),
+            heard_at: Duration::ZERO,
+            lag: None,
+            blocking: None,
+            check: Check::default(),
+        }
+    }
+}
+
+/// Where the referee gets states from.
+enum Source {
+    Simulated(Box<Timeline>),
+    /// It keeps the start, and later on what players have donated.
+    Relayed(Snapshot),
+}
+
+pub(crate) struct Referee {
+    id: MatchId,
+    kind: Arc<Kind>,
+    config: MatchConfig,
+    phase: Phase,
+    /// When it last changed phase, or last had a player.
+    active_at: Duration,
+    log: Log,
+    source: Source,
+    /// The frames before this one are complete and, if the referee simulates, have run.
+    confirmed: u64,
+    /// Inputs from this frame on are refused.
+    ceiling: f64,
+    refused_inputs: u64,
+    /// The frame at which the match is paused.
+    limit: Option<u64>,
+    frame_time: Duration,
+    players: Vec<Option<PeerId>>,
+    tokens: Vec<SlotToken>,
+    members: BTreeMap<PeerId, Member>,
+    /// The longest round trip of any player.
+    slowest: Duration,
+    tally: Tally,
+    /// The player that was last asked for a state.
+    donor: Option<PeerId>,
+    donation_due: Duration,
+    snapshot_due: Duration,
+    stretch_due: Duration,
+    updated_at: Duration,
+}
+
+impl Referee {
+    fn new(
+        id: MatchId,
+        kind: Arc<Kind>,
+        config: MatchConfig,
+        state: Box<dyn Machine>,
+    ) -> Result<Self, MatchError> {
+        let source = match config.simulates {
+            true => Source::Simulated(Box::new(Timeline::new(kind.clone(), &config, 0, state))),
+            false => Source::Relayed(Snapshot {
+                frame: 0,
+                bytes: state.to_bytes()?,
+            }),
+        };
+        Ok(Self {
+            id,
+            phase: Phase::Waiting,
+            active_at: Duration::ZERO,
+            log: Log::opening(&kind, &config),
+            source,
+            confirmed: 0,
+            ceiling: config.max_input_lead.into(),
+            refused_inputs: 0,
+            limit: None,
+            frame_time: config.frame_time(),
+            players: vec![None; config.players],
+            tokens: (0..config.players).map(|_| SlotToken::new(id)).collect(),
+            members: BTreeMap::new(),
+            slowest: Duration::ZERO,
+            tally: Tally::default(),
+            donor: None,
+            donation_due: Duration::ZERO,
+            snapshot_due: Duration::ZERO,
+            stretch_due: Duration::ZERO,
+            updated_at: Duration::ZERO,
+            kind,
+            config,
+        })
+    }
+
+    fn handle_note(&mut self, peer: PeerId, note: Note, post: &mut Post) -> Result<(), Malformed> {
+        match note {
+            Note::Inputs(bytes) => self.handle_inputs(peer, &bytes, post.now)?,
+            Note::Orders { frame, batch } => self.handle_orders(peer, frame, batch, post)?,
+            Note::Hashes(hashes) => self.handle_hashes(peer, hashes)?,
+            Note::Ready => self.handle_ready(peer, post)?,
+            Note::Donation { asked, state } => self.handle_donation(peer, asked, state, post)?,
+            Note::Findings(differences) => self.handle_findings(peer, differences, post),
+            Note::Restored => self.handle_restored(peer),
+            Note::Finished { frame, outcome } => {
+                self.handle_finished(peer, frame, outcome, post.now)?
+            }
+            Note::Leave => self.remove(peer, post),
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, world: &World, post: &mut Post) {
+        let now = post.now;
+        let elapsed = now - std::mem::replace(&mut self.updated_at, now);
+        if self.outcome().is_some() {
+            return;
+        }
+        self.remove_the_departed(world, post);
+        let seated = self
+            .members
+            .iter()
+            .filter(|(_, it)| it.standing.slot().is_some());
+        let round_trips = seated.filter_map(|(&peer, _)| world.round_trip(peer));
+        self.slowest = round_trips.max().unwrap_or_default();
+        if self.phase == Phase::Waiting {
+            if self.players.contains(&None) {
+                return;
+            }
+            self.open(world, post);
+        }
+
+        self.log.trim(self.confirmed, &self.config);
+        self.time_out_players(post);
+        self.fill_empty_slots();
+        let finish = self.advance();
+        let lead = (self.log.complete() + u64::from(self.config.max_input_lead)) as f64;
+        let allowed = elapsed.div_duration_f64(self.config.frame_time()) * MAX_SPEED;
+        self.ceiling = lead.min(self.ceiling + allowed);
+        self.stretch_turns(post);
+        self.audit(post);
+
+        if self
+            .members
+            .values()
+            .any(|it| it.standing.slot().is_some() && it.epoch.is_some())
+        {
+            self.active_at = now;
+        }
+        let is_abandoned = now - self.active_at > self.config.abandon_after;
+        let abandonment = is_abandoned.then_some((self.confirmed, Outcome::Abandoned));
+        match finish.or_else(|| self.verdict(now)).or(abandonment) {
+            Some((frame, outcome)) => self.end(frame, outcome, post),
+            None => {
+                self.serve_snapshots(post);
+                self.relay(post);
+            }
+        }
+    }
+
+    /// Confirms the frames that are complete. Returns how the match finished, if it did.
+    fn advance(&mut self) -> Option<(u64, Outcome)> {
+        let complete = self.log.complete().min(self.limit.unwrap_or(u64::MAX));
+        let Source::Simulated(timeline) = &mut self.source else {
+            self.confirmed = self.confirmed.max(complete);
+            return None;
+        };
+        let last = complete.min(timeline.frame + MAX_FRAMES_PER_UPDATE);
+        while timeline.frame < last && timeline.machine.end().is_none() {
+            timeline.advance(&self.log);
+        }
+        self.confirmed = timeline.frame;
+        timeline.effects.confirm(self.confirmed);
+        timeline.machine.end()
+    }
+
+    fn stretch_turns(&mut self, post: &mut Post) {
+        if !self.config.stretches || !self.config.has_turns() || post.now < self.stretch_due {
+            return;
+        }
+        self.stretch_due = post.now + STRETCH_INTERVAL;
+        let needed = self.slowest.mul_f64(STRETCH).min(MAX_STRETCH);
+        let length = Duration::from_millis(needed.as_millis() as u64).max(self.config.frame_time());
+        if length != std::mem::replace(&mut self.frame_time, length) {
+            self.broadcast(&Down::FrameTime(length), post);
+        }
+    }
+
+    fn end(&mut self, frame: u64, outcome: Outcome, post: &mut Post) {
+        self.close_examinations(Duration::MAX, post);
+        (self.phase, self.active_at) = (Phase::Ended(outcome), post.now);
+        self.confirmed = frame;
+        let hash = match &self.source {
+            Source::Simulated(timeline) => {
+                timeline.machine.end().and(timeline.history.hashes.back())
+            }
+            Source::Relayed(_) => None,
+        };
+        let (id, hash) = (self.id, hash.map(|it| it.1));
+        for peer in Vec::from_iter(self.members.keys().copied()) {
+            self.send_log(peer, post);
+            // One that is waiting for a start has no log to run to the end of.
+            let has_log = self.members[&peer].epoch.is_some();
+            let (frame, hash) = if has_log { (frame, hash) } else { (0, None) };
+            post.send(
+                peer,
+                Down::End(End {
+                    id,
+                    frame,
+                    outcome,
+                    hash,
+                }),
+            );
+        }
+        post.events.push((id, MatchEvent::Ended(outcome)));
+    }
+
+    /// Pauses at the first frame that word of it is likely to be in time for.
+    fn pause(&mut self, post: &mut Post) {
+        let present = self.log.tracks.iter().filter(|it| it.is_present());
+        let newest = present.map(|it| it.end()).max().unwrap_or(0);
+        let reached = newest.saturating_sub(self.config.input_delay.into());
+        let limit = reached + self.config.frames_in(self.slowest) + 1;
+        self.set_limit(self.limit.or(Some(limit.max(self.confirmed))), post);
+    }
+
+    fn set_limit(&mut self, limit: Option<u64>, post: &mut Post) {
+        if limit != std::mem::replace(&mut self.limit, limit) {
+            self.broadcast(&Down::Limit(limit), post);
+        }
+    }
+
+    /// Sends a message to every member that has been sent a start.
+    fn broadcast(&self, message: &Down, post: &mut Post) {
+        for (&peer, _) in self.members.iter().filter(|(_, it)| it.epoch.is_some()) {
+            post.send(peer, message.clone());
+        }
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        match self.phase {
+            Phase::Ended(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn view<M: Match>(&self) -> Option<&M> {
+        match &self.source {
+            Source::Simulated(timeline) => timeline.machine.state().downcast_ref(),
+            Source::Relayed(_) => None,
+        }
+    }
+
+    pub(crate) fn info(&self) -> MatchInfo {
+        let is_paused =
+            self.phase == Phase::Running && self.limit.is_some_and(|it| self.confirmed >= it);
+        let frame = Frame(self.confirmed);
+        MatchInfo {
+            id: self.id,
+            phase: if is_paused { Phase::Paused } else { self.phase },
+            players: self.players.clone(),
+            slot: None,
+            frame,
+            confirmed: frame,
+            input_frame: frame,
+            fraction: 0.0,
+            frame_time: self.frame_time,
+            hash: self
+                .hashes()
+                .back()
+                .map(|&(frame, hash)| (Frame(frame), hash)),
+            advantage: 0.0,
+            rollbacks: 0,
+            stalls: 0,
+            refused_inputs: self.refused_inputs,
+        }
+    }
+
+    /// Starts a recording, from the oldest state that is kept.
+    pub(crate) fn record(&self) -> Result<Recorder, MatchError> {
+        let (frame, bytes) = match &self.source {
+            Source::Simulated(timeline) => {
+                let (frame, state) = timeline.history.keyframe(0);
+                (frame, state.to_bytes()?)
+            }
+            Source::Relayed(base) if base.frame >= self.log.start() => {
+                (base.frame, base.bytes.clone())
+            }
+            Source::Relayed(_) => return Err(MatchError::NothingToRecord),
+        };
+        Ok(Recorder::new(self.kind.clone(), &self.config, frame, bytes))
+    }
+
+    pub(crate) fn progress(&self) -> Progress<'_> {
+        Progress {
+            log: &self.log,
+            confirmed: self.confirmed,
+            hashes: self.hashes(),
+            outcome: self.outcome(),
+        }
+    }
+
+    fn take_effects(&mut self) -> Vec<Effect> {
+        match &mut self.source {
+            Source::Simulated(timeline) => std::mem::take(&mut timeline.effects.ready),
+            Source::Relayed(_) => Vec::new(),
+        }
+    }
+}

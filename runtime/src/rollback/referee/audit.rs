@@ -1,0 +1,313 @@
+//! Compares the peers' hashes, and finds out what differs when one does.
+//!
+//! The peer that is off is sent the right state and names the fields itself, since only it has both.
+
+use std::{cmp::Reverse, collections::VecDeque, time::Duration};
+
+use super::{Post, Referee, Source};
+use crate::{
+    rollback::{
+        Desync, Difference, Frame, MatchEvent, Outcome,
+        desync::tidy,
+        history::{MAX_HASHES, push_hash},
+        message::{Down, OUT_OF_PLACE, Snapshot},
+    },
+    wire::Malformed,
+    world::PeerId,
+};
+
+/// How long a report waits for its fields, and an outcome for the other players' word.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// A vote on a hash is held without the players who are this many hashes late.
+const MAX_UNJUDGED: usize = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Health {
+    #[default]
+    InSync,
+    /// Its hash was off, and the report is waiting for the fields.
+    Examining {
+        frame: u64,
+        reference: Option<PeerId>,
+        deadline: Duration,
+    },
+    Diverged,
+    WantsRestore,
+    /// It has been sent a state, and may still report hashes of its old one.
+    Restoring,
+}
+
+/// What is known of one member's simulation.
+#[derive(Default)]
+pub(super) struct Check {
+    pub(super) health: Health,
+    /// The hashes that have not been compared yet.
+    hashes: VecDeque<(u64, u64)>,
+    /// The frame of its newest hash.
+    newest: u64,
+    finish: Option<(u64, Outcome)>,
+}
+
+/// What the players have agreed on, when the referee does not simulate.
+#[derive(Default)]
+pub(super) struct Tally {
+    hashes: VecDeque<(u64, u64)>,
+    first_finish_at: Option<Duration>,
+}
+
+/// The commonest vote and its count. A tie goes to the earliest.
+fn commonest<T: Copy + PartialEq>(votes: &[T]) -> Option<(T, usize)> {
+    let count = |vote: &T| votes.iter().filter(|other| *other == vote).count();
+    let counted = votes.iter().map(|vote| (*vote, count(vote)));
+    counted.min_by_key(|&(_, count)| Reverse(count))
+}
+
+impl Referee {
+    /// The hashes that count as right.
+    pub(super) fn hashes(&self) -> &VecDeque<(u64, u64)> {
+        match &self.source {
+            Source::Simulated(timeline) => &timeline.history.hashes,
+            Source::Relayed(_) => &self.tally.hashes,
+        }
+    }
+
+    /// The players who are not known to be off, in the order of their slots.
+    pub(super) fn witnesses(&self) -> impl Iterator<Item = PeerId> {
+        let players = self.players.iter().flatten().copied();
+        players.filter(|peer| self.members[peer].check.health == Health::InSync)
+    }
+
+    fn check_mut(&mut self, peer: PeerId) -> Option<&mut Check> {
+        self.members.get_mut(&peer).map(|member| &mut member.check)
+    }
+
+    pub(super) fn handle_hashes(
+        &mut self,
+        peer: PeerId,
+        hashes: Vec<(u64, u64)>,
+    ) -> Result<(), Malformed> {
+        let (complete, interval) = (self.log.complete(), self.config.hash_interval.into());
+        let Some(check) = self
+            .check_mut(peer)
+            .filter(|it| it.health == Health::InSync)
+        else {
+            return Ok(());
+        };
+        if hashes.len() > MAX_HASHES {
+            return Err(Malformed("a message has too many hashes"));
+        }
+        for (frame, hash) in hashes {
+            if frame <= check.newest || frame > complete {
+                return Err(Malformed(
+                    "a hash is for a frame that is not confirmed, or not new",
+                ));
+            }
+            check.newest = frame;
+            // The last state's hash is compared by the peer, when it is told of the end.
+            if frame.is_multiple_of(interval) {
+                push_hash(&mut check.hashes, (frame, hash));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn audit(&mut self, post: &mut Post) {
+        self.compare_hashes(post);
+        while !self.config.simulates && self.vote_on_a_hash() {
+            self.compare_hashes(post);
+        }
+        self.close_examinations(post.now, post);
+    }
+
+    /// Settles the oldest hash that players have reported. Returns whether it could.
+    fn vote_on_a_hash(&mut self) -> bool {
+        let checks = || self.witnesses().map(|peer| &self.members[&peer].check);
+        let fronts = || checks().filter_map(|check| check.hashes.front());
+        let Some(frame) = fronts().map(|it| it.0).min() else {
+            return false;
+        };
+        let is_pressing = checks().any(|check| check.hashes.len() >= MAX_UNJUDGED);
+        if !is_pressing && checks().any(|check| check.newest < frame) {
+            return false;
+        }
+        let votes = Vec::from_iter(fronts().filter(|it| it.0 == frame).map(|it| it.1));
+        let winner =
+            commonest(&votes).map(|(hash, _)| push_hash(&mut self.tally.hashes, (frame, hash)));
+        winner.is_some()
+    }
+
+    fn compare_hashes(&mut self, post: &mut Post) {
+        let right = match &self.source {
+            Source::Simulated(timeline) => &timeline.history.hashes,
+            Source::Relayed(_) => &self.tally.hashes,
+        };
+        let Some(&(newest, _)) = right.back() else {
+            return;
+        };
+        let mut wrong = Vec::new();
+        for (&peer, member) in &mut self.members {
+            let check = &mut member.check;
+            while let Some((frame, hash)) = check.hashes.pop_front_if(|it| it.0 <= newest) {
+                let place = right.binary_search_by_key(&frame, |it| it.0);
+                if place.is_ok_and(|place| right[place].1 != hash) {
+                    check.hashes.clear();
+                    check.health = Health::Diverged;
+                    wrong.push((peer, frame));
+                }
+            }
+        }
+        for (peer, frame) in wrong {
+            self.examine(peer, frame, post);
+        }
+    }
+
+    fn examine(&mut self, peer: PeerId, frame: u64, post: &mut Post) {
+        let mut reference = None;
+        let is_under_way = match &self.source {
+            Source::Simulated(timeline) => {
+                let bytes = timeline
+                    .history
+                    .hashed(frame)
+                    .and_then(|it| it.to_bytes().ok());
+                bytes.map(|bytes| post.send(peer, Down::Examine(Snapshot { frame, bytes })))
+            }
+            Source::Relayed(_) => {
+                reference = self.witnesses().next();
+                reference.map(|witness| post.ask_for_state(witness, Some(frame)))
+            }
+        };
+        let deadline = post.now + is_under_way.map_or(Duration::ZERO, |()| PATIENCE);
+        if let Some(check) = self.check_mut(peer) {
+            check.health = Health::Examining {
+                frame,
+                reference,
+                deadline,
+            };
+        }
+    }
+
+    /// Passes a witness's state on to the members that are to be compared with it.
+    pub(super) fn send_for_examination(&self, witness: PeerId, state: &Snapshot, post: &mut Post) {
+        for (&peer, member) in &self.members {
+            if let Health::Examining {
+                frame, reference, ..
+            } = member.check.health
+                && (frame, reference) == (state.frame, Some(witness))
+            {
+                post.send(peer, Down::Examine(state.clone()));
+            }
+        }
+    }
+
+    pub(super) fn handle_findings(
+        &mut self,
+        peer: PeerId,
+        mut differences: Vec<Difference>,
+        post: &mut Post,
+    ) {
+        let Some(check) = self.check_mut(peer) else {
+            return;
+        };
+        let Health::Examining {
+            frame, reference, ..
+        } = check.health
+        else {
+            return;
+        };
+        check.health = Health::Diverged;
+        tidy(&mut differences);
+        let desync = Desync {
+            frame: Frame(frame),
+            peer: Some(peer),
+            reference,
+            differences,
+        };
+        tracing::warn!("{} has a desync at {desync}", self.id);
+        self.broadcast(&Down::Desync(desync.clone()), post);
+        post.events.push((self.id, MatchEvent::Desync(desync)));
+    }
+
+    /// Reports, with no fields, the desyncs whose deadline has come by `now`.
+    pub(super) fn close_examinations(&mut self, now: Duration, post: &mut Post) {
+        let is_due =
+            |health| matches!(health, Health::Examining { deadline, .. } if deadline <= now);
+        let due = self
+            .members
+            .iter()
+            .filter(|(_, it)| is_due(it.check.health));
+        for peer in Vec::from_iter(due.map(|(&peer, _)| peer)) {
+            self.handle_findings(peer, Vec::new(), post);
+        }
+    }
+
+    pub(super) fn resync(&mut self, peer: PeerId) {
+        let member = self.members.get_mut(&peer).filter(|it| it.epoch.is_some());
+        if let Some(check) = member
+            .map(|it| &mut it.check)
+            .filter(|it| it.health != Health::Restoring)
+        {
+            *check = Check {
+                health: Health::WantsRestore,
+                ..Check::default()
+            };
+        }
+    }
+
+    pub(super) fn handle_restored(&mut self, peer: PeerId) {
+        if let Some(check) = self
+            .check_mut(peer)
+            .filter(|it| it.health == Health::Restoring)
+        {
+            *check = Check::default();
+        }
+    }
+
+    pub(super) fn handle_finished(
+        &mut self,
+        peer: PeerId,
+        frame: u64,
+        outcome: Outcome,
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        if self.config.simulates
+            || frame > self.log.complete()
+            || self.members[&peer].standing.playing().is_none()
+        {
+            return Err(OUT_OF_PLACE);
+        }
+        let outcome = match outcome {
+            Outcome::Winner(slot) if slot.index() >= self.config.players => Outcome::Disputed,
+            other => other,
+        };
+        if let Some(check) = self
+            .check_mut(peer)
+            .filter(|it| it.health == Health::InSync)
+        {
+            check.finish = Some((frame, outcome));
+            self.tally.first_finish_at.get_or_insert(now);
+        }
+        Ok(())
+    }
+
+    /// How the players say that the match ended, once most agree or it is plain that they will not.
+    pub(super) fn verdict(&mut self, now: Duration) -> Option<(u64, Outcome)> {
+        let since = self.tally.first_finish_at?;
+        let votes = Vec::from_iter(
+            self.witnesses()
+                .filter_map(|it| self.members[&it].check.finish),
+        );
+        let voters = self.witnesses().count();
+        match commonest(&votes) {
+            Some((finish, count)) if count * 2 > voters => return Some(finish),
+            // One player's word does not end a match that most are still playing.
+            Some(_) if votes.len() * 2 < voters => {}
+            Some(_) if votes.len() == voters || now - since > PATIENCE => {
+                return Some((self.confirmed, Outcome::Disputed));
+            }
+            Some(_) => return None,
+            None => {}
+        }
+        self.tally.first_finish_at = (!votes.is_empty()).then_some(now);
+        None
+    }
+}

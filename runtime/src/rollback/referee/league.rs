@@ -1,0 +1,279 @@
+//! All of a server's matches, and which one each peer is in.
+//!
+//! Each update: `handle_message` and `handle_datagram` for what has arrived, and then `update`.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use super::Referee;
+use crate::{
+    rollback::{
+        Match, MatchConfig, MatchError, MatchEvent, MatchId, Outcome, Random, Slot, SlotToken,
+        kind::Kind,
+        machine,
+        message::{Down, MAX_DOWN_BYTES, MAX_UP_BYTES, Note, OUT_OF_PLACE, Out, Standing, Up},
+    },
+    wire::Malformed,
+    world::{PeerId, World},
+};
+
+/// How long a match that has ended can still be looked at.
+const LINGER: Duration = Duration::from_secs(10);
+
+/// What the referees have for their peers, and for the game.
+#[derive(Default)]
+pub(crate) struct Post {
+    pub(crate) packets: Vec<(PeerId, Out<Down>)>,
+    pub(crate) events: Vec<(MatchId, MatchEvent)>,
+    pub(super) now: Duration,
+    ledgers: BTreeMap<PeerId, Ledger>,
+}
+
+/// What holds for a peer from one match to the next.
+#[derive(Default)]
+struct Ledger {
+    /// That of the last start that it was sent.
+    epoch: u8,
+    /// How many states it has been asked for and has not sent.
+    owed_states: u32,
+}
+
+impl Post {
+    pub(super) fn send(&mut self, peer: PeerId, message: Down) {
+        self.packets.push((peer, Out::Message(message)));
+    }
+
+    pub(super) fn next_epoch(&mut self, peer: PeerId) -> u8 {
+        let ledger = self.ledgers.entry(peer).or_default();
+        ledger.epoch = ledger.epoch.wrapping_add(1);
+        ledger.epoch
+    }
+
+    /// Asks a peer for its state at a hashed frame, or else for a recent one.
+    pub(super) fn ask_for_state(&mut self, peer: PeerId, frame: Option<u64>) {
+        let ledger = self.ledgers.entry(peer).or_default();
+        ledger.owed_states = ledger.owed_states.saturating_add(1);
+        self.send(peer, Down::Donate(frame));
+    }
+
+    /// Counts a state that a peer has sent. Returns whether it was asked for one.
+    fn take_owed_state(&mut self, peer: PeerId) -> bool {
+        let ledger = self.ledgers.get_mut(&peer).filter(|it| it.owed_states > 0);
+        ledger.map(|ledger| ledger.owed_states -= 1).is_some()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Referees {
+    matches: BTreeMap<MatchId, Referee>,
+    /// The match that each peer was last put in. It may have left since.
+    places: BTreeMap<PeerId, MatchId>,
+    count: u32,
+    pub(crate) post: Post,
+}
+
+impl Referees {
+    pub(crate) fn start<M: Match>(
+        &mut self,
+        world: &World,
+        kind: Arc<Kind>,
+        state: M,
+        players: &[PeerId],
+        config: MatchConfig,
+    ) -> Result<MatchId, MatchError> {
+        config.check()?;
+        if players.len() > config.players {
+            return Err(MatchError::Full(config.players));
+        }
+        let id = MatchId(self.count.wrapping_add(1));
+        for (index, &peer) in players.iter().enumerate() {
+            self.check_free(world, peer)?;
+            if players[..index].contains(&peer) {
+                return Err(MatchError::AlreadyPlaying(peer, id));
+            }
+        }
+        let drawn = Random::new(Random::new(world.seed()).bits() ^ u64::from(id.0)).bits();
+        let state = machine::start(state, config.seed.unwrap_or(drawn))?;
+        self.matches
+            .insert(id, Referee::new(id, kind, config, state)?);
+        self.count = id.0;
+        for &peer in players {
+            self.join(world, id, peer)?;
+        }
+        Ok(id)
+    }
+
+    pub(crate) fn join(
+        &mut self,
+        world: &World,
+        id: MatchId,
+        peer: PeerId,
+    ) -> Result<Slot, MatchError> {
+        self.check_free(world, peer)?;
+        let slot = self.running(id)?.0.open_slot()?;
+        self.place(id, peer, Standing::Playing(slot));
+        Ok(slot)
+    }
+
+    pub(crate) fn spectate(
+        &mut self,
+        world: &World,
+        id: MatchId,
+        peer: PeerId,
+    ) -> Result<(), MatchError> {
+        self.check_free(world, peer)?;
+        if !self.running(id)?.0.members.contains_key(&peer) {
+            self.place(id, peer, Standing::Watching);
+        }
+        Ok(())
+    }
+
+    /// Takes a peer out of the match that it is in, if that has not ended.
+    pub(crate) fn dismiss(&mut self, peer: PeerId) {
+        if let Some((referee, post)) = self.referee_of(peer) {
+            referee.dismiss(peer, post);
+        }
+    }
+
+    pub(crate) fn resync(&mut self, peer: PeerId) {
+        if let Some((referee, _)) = self.referee_of(peer) {
+            referee.resync(peer);
+        }
+    }
+
+    pub(crate) fn stop(&mut self, id: MatchId) -> Result<(), MatchError> {
+        let (referee, post) = self.running(id)?;
+        referee.end(referee.confirmed, Outcome::Stopped, post);
+        Ok(())
+    }
+
+    pub(crate) fn pause(&mut self, id: MatchId) -> Result<(), MatchError> {
+        self.running(id).map(|(referee, post)| referee.pause(post))
+    }
+
+    /// Moves a pause on by a frame, or else ends it.
+    pub(crate) fn release(&mut self, id: MatchId, by_one_frame: bool) -> Result<(), MatchError> {
+        let (referee, post) = self.running(id)?;
+        let limit = referee.limit.filter(|_| by_one_frame);
+        referee.set_limit(limit.map(|limit| limit + 1), post);
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, id: MatchId) -> Option<&Referee> {
+        self.matches.get(&id)
+    }
+
+    /// The matches that have not ended.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = MatchId> {
+        let running = self.matches.values().filter(|it| it.outcome().is_none());
+        running.map(|referee| referee.id)
+    }
+
+    /// The longest message that a peer may send now.
+    pub(crate) fn message_limit(&self, peer: PeerId) -> usize {
+        match self.post.ledgers.get(&peer) {
+            Some(ledger) if ledger.owed_states > 0 => MAX_DOWN_BYTES,
+            _ => MAX_UP_BYTES,
+        }
+    }
+
+    pub(crate) fn handle_datagram(
+        &mut self,
+        peer: PeerId,
+        bytes: &[u8],
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        match self.referee_of(peer) {
+            Some((referee, _)) => referee.handle_inputs(peer, bytes, now),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn handle_message(
+        &mut self,
+        peer: PeerId,
+        message: Up,
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        self.post.now = now;
+        match message {
+            Up::Return(token) => self.handle_return(peer, token),
+            Up::Note(epoch, note) => {
+                let is_donation = matches!(note, Note::Donation { .. });
+                if is_donation && !self.post.take_owed_state(peer) {
+                    return Err(OUT_OF_PLACE);
+                }
+                if let Some((referee, post)) = self.referee_of(peer)
+                    && referee.members[&peer].epoch == Some(epoch)
+                {
+                    referee.handle_note(peer, note, post)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs every match, and hands the world what their rules emitted.
+    pub(crate) fn update(&mut self, world: &mut World, now: Duration) {
+        self.post.now = now;
+        for referee in self.matches.values_mut() {
+            referee.update(world, &mut self.post);
+            referee
+                .take_effects()
+                .into_iter()
+                .for_each(|effect| effect.post(world));
+        }
+        (self.matches).retain(|_, it| it.outcome().is_none() || now - it.active_at < LINGER);
+        self.places.retain(|peer, _| world.peers.contains_key(peer));
+        self.post
+            .ledgers
+            .retain(|peer, _| world.peers.contains_key(peer));
+    }
+
+    fn handle_return(&mut self, peer: PeerId, token: SlotToken) {
+        let held = self.seat_of(peer);
+        let referee = self.running(token.id).ok();
+        let slot = referee.and_then(|(referee, _)| referee.slot_of(token));
+        match slot {
+            Some(slot) if held == Some((token.id, slot)) => {}
+            Some(slot) if held.is_none() => self.place(token.id, peer, Standing::Returning(slot)),
+            _ => self.post.send(peer, Down::ReturnRefused(token.id)),
+        }
+    }
+
+    fn place(&mut self, id: MatchId, peer: PeerId, standing: Standing) {
+        if self.places.get(&peer) != Some(&id) {
+            self.dismiss(peer);
+        }
+        self.places.insert(peer, id);
+        if let Ok((referee, post)) = self.running(id) {
+            referee.admit(peer, standing, post);
+        }
+    }
+
+    fn check_free(&mut self, world: &World, peer: PeerId) -> Result<(), MatchError> {
+        match self.seat_of(peer) {
+            _ if !world.peers.contains_key(&peer) => Err(MatchError::NoSuchPeer(peer)),
+            Some((id, _)) => Err(MatchError::AlreadyPlaying(peer, id)),
+            None => Ok(()),
+        }
+    }
+
+    fn seat_of(&mut self, peer: PeerId) -> Option<(MatchId, Slot)> {
+        let (referee, _) = self.referee_of(peer)?;
+        Some((referee.id, referee.members[&peer].standing.slot()?))
+    }
+
+    /// The match that a peer is a member of, unless it has ended.
+    fn referee_of(&mut self, peer: PeerId) -> Option<(&mut Referee, &mut Post)> {
+        let found = self.running(*self.places.get(&peer)?).ok();
+        found.filter(|(referee, _)| referee.members.contains_key(&peer))
+    }
+
+    fn running(&mut self, id: MatchId) -> Result<(&mut Referee, &mut Post), MatchError> {
+        let referee = self
+            .matches
+            .get_mut(&id)
+            .filter(|it| it.outcome().is_none());
+        Ok((referee.ok_or(MatchError::NoSuchMatch(id))?, &mut self.post))
+    }
+}

@@ -1,0 +1,137 @@
+//! A state's bytes: numbers in little-endian order, and lengths and tags in LEB128.
+//!
+//! Replays hold them, so a change here is a new version of that format.
+
+use super::Rollback;
+use crate::wire::Malformed;
+
+/// How many boxes and collections may enclose one another.
+const MAX_DEPTH: u32 = 128;
+/// The memory that loading may take: this much, and `MEMORY_FACTOR` times the bytes given.
+const MIN_MEMORY: usize = 16 << 20;
+const MEMORY_FACTOR: usize = 32;
+
+pub(super) const OUT_OF_RANGE: Malformed = Malformed("a value of a match is out of range");
+
+pub(crate) fn to_bytes(value: &impl Rollback) -> Vec<u8> {
+    let mut saver = Saver::default();
+    value.save(&mut saver);
+    saver.bytes
+}
+
+pub(crate) fn from_bytes<T: Rollback>(bytes: &[u8]) -> Result<T, Malformed> {
+    let mut loader = Loader {
+        bytes,
+        depth: 0,
+        memory: MIN_MEMORY.saturating_add(bytes.len().saturating_mul(MEMORY_FACTOR)),
+    };
+    let value = T::load(&mut loader)?;
+    match loader.bytes {
+        [] => Ok(value),
+        _ => Err(Malformed("there is data after the end")),
+    }
+}
+
+/// The bytes that values are saved into.
+#[derive(Debug, Default)]
+pub struct Saver {
+    pub(crate) bytes: Vec<u8>,
+    /// Whether they are only to be hashed, so that a value may leave its caches out.
+    pub(crate) is_hashing: bool,
+}
+
+impl Saver {
+    /// Appends the tag of one of `count` variants.
+    #[inline]
+    pub fn variant(&mut self, tag: usize, count: usize) {
+        if count > 1 {
+            self.length(tag);
+        }
+    }
+
+    #[inline]
+    pub(super) fn length(&mut self, mut length: usize) {
+        while length >= 0x80 {
+            self.bytes.push(length as u8 | 0x80);
+            length >>= 7;
+        }
+        self.bytes.push(length as u8);
+    }
+
+    pub(super) fn slice(&mut self, bytes: &[u8]) {
+        self.length(bytes.len());
+        self.bytes.extend_from_slice(bytes);
+    }
+}
+
+/// The bytes that values are loaded from.
+#[derive(Debug)]
+pub struct Loader<'a> {
+    bytes: &'a [u8],
+    depth: u32,
+    /// What may still be allocated.
+    memory: usize,
+}
+
+impl<'a> Loader<'a> {
+    /// Takes the tag of one of `count` variants.
+    #[inline]
+    pub fn variant(&mut self, count: usize) -> Result<usize, Malformed> {
+        if count > 1 { self.length() } else { Ok(0) }
+    }
+
+    /// The error for a tag that no variant has.
+    pub fn unknown_variant<T>(&self) -> Result<T, Malformed> {
+        Err(Malformed("an enum has no such variant"))
+    }
+
+    #[inline]
+    pub(super) fn take<const N: usize>(&mut self) -> Result<[u8; N], Malformed> {
+        let (&taken, rest) = self.bytes.split_first_chunk().ok_or(CUT_SHORT)?;
+        self.bytes = rest;
+        Ok(taken)
+    }
+
+    pub(super) fn length(&mut self) -> Result<usize, Malformed> {
+        let mut length = 0;
+        for shift in (0..28).step_by(7) {
+            let [byte] = self.take()?;
+            length |= usize::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(length);
+            }
+        }
+        Err(OUT_OF_RANGE)
+    }
+
+    pub(super) fn slice(&mut self) -> Result<&'a [u8], Malformed> {
+        let length = self.length()?;
+        let (taken, rest) = self.bytes.split_at_checked(length).ok_or(CUT_SHORT)?;
+        self.bytes = rest;
+        Ok(taken)
+    }
+
+    /// Loads `count` values onto the heap, one level down.
+    pub(super) fn many<T: Rollback>(&mut self, count: usize) -> Result<Vec<T>, Malformed> {
+        // A value that takes no memory still takes time.
+        let size = if size_of::<T>() == 0 {
+            256
+        } else {
+            size_of::<T>()
+        };
+        let memory = self.memory.checked_sub(count.saturating_mul(size));
+        self.memory = memory.ok_or(Malformed("a value is over the size limit"))?;
+        if self.depth >= MAX_DEPTH {
+            return Err(Malformed("a value is nested too deeply"));
+        }
+        self.depth += 1;
+        let mut values = Vec::with_capacity(count.min(self.bytes.len()));
+        for _ in 0..count {
+            values.push(T::load(self)?);
+        }
+        self.depth -= 1;
+        Ok(values)
+    }
+}
+
+const CUT_SHORT: Malformed = Malformed("the data ends too soon");

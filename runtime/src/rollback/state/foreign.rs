@@ -1,0 +1,81 @@
+//! Fields marked `#[rollback(serde)]`: types from other crates, saved through bitcode.
+
+use std::{fmt::Debug, marker::PhantomData};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Loader, Outline, Saver};
+use crate::{
+    rollback::{desync::Differ, message::MAX_STATE_BYTES},
+    wire::{Codec, Malformed, Packer, Rules, Unpacker, ValueLimits, codec::Serde},
+};
+
+/// Saved before each value, and changed with every version of bitcode that changes its bytes.
+const BITCODE_FORMAT: u8 = 6;
+const MAX_DEPTH: u32 = 64;
+
+/// The functions of `Rollback` for a serde type.
+#[derive(Debug)]
+pub struct ViaSerde<T>(PhantomData<T>);
+
+#[expect(missing_docs, reason = "they are those of `Rollback`")]
+impl<T: Clone + Debug + Serialize + DeserializeOwned> ViaSerde<T> {
+    pub const IS_FLAT: bool = true;
+
+    pub fn outline(_: &mut Outline) -> String {
+        format!("serde (bitcode 0.{BITCODE_FORMAT})")
+    }
+
+    pub fn snapshot(value: &T) -> T {
+        value.clone()
+    }
+
+    pub fn restore(value: &mut T, from: &T) {
+        value.clone_from(from);
+    }
+
+    pub fn save(value: &T, saver: &mut Saver) {
+        saver.serde(value);
+    }
+
+    pub fn load(loader: &mut Loader<'_>) -> Result<T, Malformed> {
+        loader.serde()
+    }
+
+    pub fn diff(own: &T, other: &T, differ: &mut Differ) {
+        if serialize(own) != serialize(other) {
+            differ.report([own, other].map(|value| format!("{value:?}")));
+        }
+    }
+}
+
+/// A value that cannot be serialized has no bytes, and so fails to load when its match is started.
+fn serialize(value: &impl Serialize) -> Vec<u8> {
+    bitcode::serialize(value).unwrap_or_default()
+}
+
+impl Saver {
+    pub(crate) fn serde(&mut self, value: &impl Serialize) {
+        self.bytes.push(BITCODE_FORMAT);
+        self.slice(&serialize(value));
+    }
+}
+
+impl Loader<'_> {
+    /// Loads through the `Serde` codec, which bounds the depth and the memory.
+    pub(crate) fn serde<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Malformed> {
+        if self.take()? != [BITCODE_FORMAT] {
+            return Err(Malformed("a value was saved by another version of bitcode"));
+        }
+        let saved = self.slice()?;
+        let limits = ValueLimits {
+            bytes: saved.len().min(MAX_STATE_BYTES),
+            depth: MAX_DEPTH,
+        };
+        let mut words = Packer::new(limits);
+        words.word(saved.len() as u32);
+        saved.iter().for_each(|&byte| words.word(byte.into()));
+        let finite = false;
+        Serde.unpack(&mut Unpacker::new(words.words(), Rules { limits, finite }))
+    }
+}

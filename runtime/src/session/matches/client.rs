@@ -1,0 +1,128 @@
+//! A client's side of the match that it is in.
+
+use std::time::Duration;
+
+use super::{
+    framing::{Assembly, DOWN, Packet, Received, UP, frame},
+    kind, post_events,
+    tape::Tape,
+    with_side,
+};
+use crate::{
+    rollback::{Down, MAX_DOWN_BYTES, MatchEvent, Outbox, Player, SlotToken},
+    wire::Malformed,
+    world::World,
+};
+
+#[derive(Default)]
+pub(super) struct ClientSide {
+    pub(super) player: Option<Player>,
+    /// That of the last slot that this client was given.
+    pub(super) token: Option<SlotToken>,
+    pub(super) tape: Option<Tape>,
+    pub(super) outbox: Outbox,
+    assembly: Assembly,
+}
+
+impl ClientSide {
+    pub(super) fn record(&mut self, is_last: bool) {
+        if let Some(player) = &self.player {
+            let events = &mut self.outbox.events;
+            self.tape
+                .take_if(|tape| !tape.follow(&player.progress(), is_last, events));
+        }
+    }
+
+    /// Ends this client's part in its match.
+    pub(super) fn take_player(&mut self) -> Option<Player> {
+        self.record(true);
+        self.player.take()
+    }
+
+    fn handle_message(
+        &mut self,
+        world: &mut World,
+        message: Down,
+        now: Duration,
+    ) -> Result<(), Malformed> {
+        match message {
+            Down::Start(start) => {
+                let kind = kind(&world.blueprint, start.kind);
+                let kind = kind.ok_or(Malformed("a type of match does not exist"))?;
+                if let Some(player) = &mut self.player {
+                    player.conclude(now, world.local_peer, &mut self.outbox);
+                    player.take_effects().for_each(|effect| effect.post(world));
+                }
+                self.token = start.token().or(self.token);
+                let earlier = self.take_player();
+                self.player = Some(Player::new(
+                    kind,
+                    *start,
+                    earlier.as_ref(),
+                    now,
+                    &mut self.outbox,
+                )?);
+            }
+            Down::Dismiss => {
+                let dismissed = self
+                    .take_player()
+                    .map(|player| (player.id(), MatchEvent::Dismissed));
+                self.outbox.events.extend(dismissed);
+            }
+            Down::ReturnRefused(id) => self.outbox.events.push((id, MatchEvent::ReturnRefused)),
+            // With no player, this client has just left, and the server has yet to hear.
+            message => {
+                if let Some(player) = &mut self.player {
+                    player.handle_message(message, world.local_peer, &mut self.outbox)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for ClientSide {
+    fn drop(&mut self) {
+        self.record(true);
+    }
+}
+
+/// Reads the server's packet.
+pub(in crate::session) fn handle_down(
+    world: &mut World,
+    stream: Option<u8>,
+    bytes: &[u8],
+    now: Duration,
+) -> Result<(), Malformed> {
+    with_side(world, |side: &mut ClientSide, world| {
+        match side
+            .assembly
+            .read(&world.blueprint, DOWN, stream, bytes, MAX_DOWN_BYTES)?
+        {
+            Received::Datagram(body) => match &mut side.player {
+                Some(player) => player.handle_datagram(body, now),
+                None => Ok(()),
+            },
+            Received::Message(message) => side.handle_message(world, message, now),
+            Received::Part => Ok(()),
+        }
+    })
+}
+
+/// Runs a client's match.
+pub(in crate::session) fn play(world: &mut World, now: Duration, mut send: impl FnMut(Packet<'_>)) {
+    if world.matches.is_none() {
+        return;
+    }
+    with_side(world, |side: &mut ClientSide, world| {
+        if let Some(player) = &mut side.player {
+            player.update(now, world.local_peer, &mut side.outbox);
+            player.take_effects().for_each(|effect| effect.post(world));
+        }
+        side.record(false);
+        for out in side.outbox.packets.drain(..) {
+            frame(&world.blueprint, UP, out, &mut send);
+        }
+        post_events(world, &mut side.outbox.events);
+    });
+}

@@ -1,0 +1,8 @@
+use tickwire::prelude::*;
+
+#[rollback]
+struct Duel {
+    started: std::time::Instant,
+}
+
+fn main() {}

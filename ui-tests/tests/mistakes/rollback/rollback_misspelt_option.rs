@@ -1,0 +1,9 @@
+use tickwire::prelude::*;
+
+#[rollback]
+struct Duel {
+    #[rollback(skipp)]
+    flash: f32,
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "duel.toml")]
+struct Dojo {}
+
+#[rollback]
+struct Duel {}
+
+#[rollback]
+impl Duel {
+    fn step(&mut self) {}
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use tickwire::prelude::*;
+
+#[rollback]
+struct Duel {
+    name: &'static str,
+}
+
+fn main() {}
