@@ -33,12 +33,27 @@ fn assert_quotes(page: &str, language: &str, source: &str) {
 
 #[test]
 fn the_pages_quote_this_code() {
-    let source = read("tests/tests/manual.rs") + &read("tests/tests/manual/game.rs");
+    let source = read("tests/tests/manual.rs")
+        + &read("tests/tests/manual/game.rs")
+        + &read("tests/tests/owner_writes.rs");
     for page in PAGES {
         assert_quotes(&format!("docs/{page}.md"), "rust", &source);
     }
     let schema = read("tests/tests/manual/net.toml");
     assert_quotes("docs/attributes.md", "toml", &schema);
+}
+
+#[test]
+fn the_pages_on_secrets_levels_and_messages_quote_the_examples() {
+    let hideout =
+        read("examples/hideout/src/game.rs") + &read("examples/hideout/src/game/player.rs");
+    assert_quotes("docs/interest.md", "rust", &hideout);
+    assert_quotes("docs/levels.md", "rust", &hideout);
+    assert_quotes(
+        "docs/messages.md",
+        "rust",
+        &read("examples/echo/src/main.rs"),
+    );
 }
 
 #[test]
