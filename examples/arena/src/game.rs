@@ -20,6 +20,8 @@ pub use self::{
 };
 
 const DRONES: u16 = 50;
+/// How far away a client is told of rockets, crates and the door.
+pub const RANGE: f32 = 24.0;
 
 /// The settings that the server and its clients start from.
 pub fn config() -> Config {
@@ -59,6 +61,7 @@ impl Arena {
 
     #[on(spawn)]
     fn furnish(&mut self, cx: &mut ServerCx<Self>) {
+        cx.set_interest(Interest::new().radius(RANGE));
         // Players push crates by impulses, and so cannot crush one into a wall.
         cx.set_layers_collide(level::PLAYERS, level::PROPS, false);
         cx.spawn(Door::closed());
@@ -73,6 +76,17 @@ impl Arena {
     #[on(peer_joined)]
     fn welcome(&mut self, cx: &mut ServerCx<Self>, peer: PeerId) {
         cx.spawn_for(peer, Player::at(level::spawn_point(peer.get())));
+        // The scores and the chat need every player, and drones can be shot from anywhere.
+        for other in cx.peers() {
+            for id in cx.ids::<Player>() {
+                if other == peer || cx.owner_of(id) == Some(peer) {
+                    cx.set_relevance(other, id, Relevance::Pinned);
+                }
+            }
+        }
+        for id in cx.ids::<Drone>() {
+            cx.set_relevance(peer, id, Relevance::Pinned);
+        }
     }
 }
 
