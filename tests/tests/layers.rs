@@ -580,6 +580,20 @@ fn children_are_relevant_exactly_when_their_root_is() {
 }
 
 #[test]
+fn a_child_that_comes_too_late_for_its_hidden_parent_is_hidden_too() {
+    let mut sim = Sim::new(Castle, 1, Link::perfect());
+    look_from(&mut sim, Vec3::ZERO);
+    let horse = spawn(&mut sim.server, Horse { position: FAR });
+    settle(&mut sim);
+    sim.clients[0].events().for_each(drop);
+    sim.server.with_server(|_, cx| cx.despawn(horse));
+    sim.server
+        .with_server(|_, cx| cx.spawn_child(horse, Saddle::default()));
+    settle(&mut sim);
+    assert_eq!(sim.clients[0].events().collect::<Vec<_>>(), []);
+}
+
+#[test]
 fn rigs_that_flap_and_change_hands_on_a_bad_link_converge() {
     let mut sim = Sim::new(Castle, 2, Link::bad());
     let peers = sim.server.world().peers();

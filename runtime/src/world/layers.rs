@@ -35,7 +35,8 @@ pub(crate) struct Layers {
     /// The entities of the layers that are switched off, and their children.
     pub(super) off: Arc<BTreeSet<AnyId>>,
     pub(super) has_offsets: bool,
-    /// The entities of server-only layers, until they have left their slots.
+    /// The entities of server-only layers and the children of absent parents, until
+    /// they have left their slots.
     pub(super) secrets: BTreeSet<AnyId>,
     /// On the server: the authored entities that have despawned, and where. A client that did not
     /// see it happen is told when that place is relevant to it.
@@ -57,7 +58,7 @@ impl Layers {
         self.loaded.iter().position(|it| it.layer.name == name)
     }
 
-    /// Whether the entity was placed in a layer that only the server has.
+    /// Whether the entity is one that only the server may know of.
     pub(crate) fn is_secret(&self, id: AnyId) -> bool {
         self.secrets.contains(&id)
     }

@@ -83,6 +83,10 @@ impl<T: Entity> ServerCx<'_, T> {
             world.rigs.add(parent, id.into());
             world.follow_layer_of(parent, id.into());
         } else {
+            // It has no root to be judged by, and could give away a parent that was hidden.
+            if world.is_filtering {
+                world.layers.secrets.insert(id.into());
+            }
             self.despawn(id);
         }
         id
