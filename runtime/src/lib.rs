@@ -13,6 +13,7 @@
 //! | build levels | [`Layer`], [`Cx::place`] |
 //! | send bytes | [`Session::send`], [`Bare`] |
 //! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
+//! | let players talk | [`voice`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
@@ -28,6 +29,7 @@ mod rpc;
 mod session;
 pub mod testing;
 mod transport;
+pub mod voice;
 mod wire;
 mod world;
 

@@ -17,6 +17,7 @@ mod report;
 mod server;
 mod start;
 mod timeline;
+mod voice;
 
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
@@ -85,6 +86,8 @@ pub struct Session<G: Game> {
     /// When [`Session::update`] was first called, and what `now` was then.
     epoch: Option<(Instant, Duration)>,
     now: Duration,
+    #[cfg(feature = "voice")]
+    voice: crate::voice::Voice,
     game: PhantomData<fn() -> G>,
 }
 
@@ -101,6 +104,8 @@ impl<G: Game> Session<G> {
     /// A time that is earlier than the last counts as the last.
     pub fn update_at(&mut self, now: Duration) {
         self.now = self.now.max(now);
+        #[cfg(feature = "voice")]
+        self.capture_voice();
         if let Some(client) = &mut self.client {
             client.world.mailbox.trim();
             client.arrivals.clear();
@@ -114,6 +119,8 @@ impl<G: Game> Session<G> {
                 client.update(self.now);
             }
         }
+        #[cfg(feature = "voice")]
+        self.play_voice();
     }
 
     /// Where the session stands. A host's status is that of its own player.

@@ -333,6 +333,12 @@ impl World {
         self.resources.insert(TypeId::of::<R>(), Box::new(resource));
     }
 
+    pub(crate) fn resource_or_default<R: Default + Send + Sync + 'static>(&mut self) -> &mut R {
+        let entry = self.resources.entry(TypeId::of::<R>());
+        let resource = entry.or_insert_with(|| Box::new(R::default()));
+        (resource.downcast_mut()).expect("a resource is kept under its own type")
+    }
+
     /// Whether an entity with this `owner` is this world's own.
     pub(crate) fn is_owner(&self, owner: Option<PeerId>) -> bool {
         owner == self.local_peer && (self.is_server || owner.is_some())

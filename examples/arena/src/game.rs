@@ -9,7 +9,7 @@ mod rocket;
 
 use std::time::Duration;
 
-use tickwire::prelude::*;
+use tickwire::{prelude::*, voice::Listeners};
 
 pub use self::{
     controls::Controls,
@@ -22,6 +22,8 @@ pub use self::{
 const DRONES: u16 = 50;
 /// How far away a client is told of rockets, crates and the door.
 pub const RANGE: f32 = 24.0;
+/// How far a voice carries.
+pub const EARSHOT: f32 = 30.0;
 
 /// The settings that the server and its clients start from.
 pub fn config() -> Config {
@@ -64,6 +66,7 @@ impl Arena {
         cx.set_interest(Interest::new().radius(RANGE));
         // Players push crates by impulses, and so cannot crush one into a wall.
         cx.set_layers_collide(level::PLAYERS, level::PROPS, false);
+        cx.set_default_listeners(Listeners::everyone().within(EARSHOT));
         cx.spawn(Door::closed());
         for position in level::CRATES {
             cx.spawn(Crate::at(position));

@@ -8,6 +8,8 @@ mod overlay;
 mod paint;
 mod probe;
 mod scene;
+#[cfg(feature = "voice")]
+mod voice;
 
 use std::{cell::Cell, rc::Rc, thread};
 
@@ -54,10 +56,14 @@ async fn play_match(options: &Options) -> Result<Report, Error> {
 async fn show(mut client: Client, is_over: impl Fn() -> bool) -> Result<(), Error> {
     let (mut input, mut feed, mut overlay) = (Input::new(), Feed::default(), Overlay::default());
     prevent_quit();
+    #[cfg(feature = "voice")]
+    voice::start(&mut client.net);
     while !is_quit_requested() && !input.has_quit && !is_over() {
         if client.obey(input.read(client.me())) {
             feed.note_hit();
         }
+        #[cfg(feature = "voice")]
+        voice::update(&mut client.net, &input);
         if !client.update()? {
             break;
         }
@@ -66,6 +72,8 @@ async fn show(mut client: Client, is_over: impl Fn() -> bool) -> Result<(), Erro
 
         scene::draw(&client, &input, &feed);
         hud::draw(&client, &input, &feed);
+        #[cfg(feature = "voice")]
+        voice::draw(&client.net);
         if input.shows_overlay {
             overlay.draw(&client);
         }

@@ -5,12 +5,14 @@
 pub mod level;
 mod player;
 mod props;
+mod voice;
 
 use tickwire::prelude::*;
 
 pub use self::{
     player::{Controls, Player, Side},
     props::{Body, Valve},
+    voice::EARSHOT,
 };
 
 /// One player in this many is a traitor.
@@ -147,6 +149,7 @@ impl Hideout {
             .sight_damping(secrecy.damping);
         cx.set_interest(interest);
         cx.insert_resource(secrecy);
+        voice::route(cx);
         cx.load_scene(level::FLOORS.map(|floor| Layer::new(floor.name).at(floor.origin)));
     }
 

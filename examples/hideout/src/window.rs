@@ -1,5 +1,8 @@
 //! A view from above. It draws all that the first client holds, and hides nothing itself.
 
+#[cfg(feature = "voice")]
+mod voice;
+
 use std::{cell::Cell, rc::Rc, time::Duration};
 
 use hideout::{
@@ -40,8 +43,12 @@ pub fn play(mut round: Round) -> Report {
     Window::from_config(conf, async move {
         let mut owed = Duration::ZERO;
         prevent_quit();
+        #[cfg(feature = "voice")]
+        voice::start(&mut round.sim.clients[0]);
         while !is_quit_requested() && !is_key_pressed(KeyCode::Escape) {
             obey(&mut round.sim.clients[0]);
+            #[cfg(feature = "voice")]
+            voice::update(&mut round);
             owed += Duration::from_secs_f32(get_frame_time().clamp(0.0, 0.25));
             while let Some(rest) = owed.checked_sub(FRAME) {
                 owed = rest;
@@ -50,6 +57,8 @@ pub fn play(mut round: Round) -> Report {
             clear_background(Color::from_hex(0x14161c));
             draw_floor(&round.sim.clients[0]);
             draw_words(&round.sim.clients[0], &round.report);
+            #[cfg(feature = "voice")]
+            voice::draw(&round.sim.clients[0]);
             next_frame().await;
         }
         result.set(round.report);

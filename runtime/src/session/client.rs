@@ -192,6 +192,8 @@ impl Client {
             return Ok(());
         };
         self.send_calls(connection);
+        let (world, transport) = (&mut self.world, &mut *self.transport);
+        super::voice::speak(world, transport, connection, &mut self.stats, self.now);
         matches::play(&mut self.world, self.now, |packet| {
             packet.send(&mut *self.transport, connection, &mut self.stats);
         });

@@ -54,6 +54,8 @@ pub(crate) enum Tag {
     Receipt,
     /// Anything about a rollback or lockstep match.
     Match = 32,
+    /// Frames of speech, from a speaker or for a listener.
+    Voice = 48,
 }
 
 impl Tag {
@@ -66,7 +68,7 @@ impl Tag {
         let byte = input.bits(8)?;
         let tags = [
             Hello, Welcome, Detail, Events, Calls, State, Pulse, Report, Writes, Marker, Message,
-            More, Fragment, Receipt, Match,
+            More, Fragment, Receipt, Match, Voice,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
         tag.ok_or(Malformed("a packet is of no known kind"))

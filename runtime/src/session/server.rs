@@ -108,6 +108,8 @@ impl Server {
             }
         });
         self.send_messages();
+        let (remotes, transports) = (&mut self.remotes, &mut self.transports);
+        super::voice::forward(&mut self.world, &self.config, remotes, transports, now);
         self.drop_the_unresponsive();
         self.transports
             .iter_mut()

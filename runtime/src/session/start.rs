@@ -119,6 +119,8 @@ impl<G: Game> Parts<G> {
             address: None,
             epoch: None,
             now: Duration::ZERO,
+            #[cfg(feature = "voice")]
+            voice: Default::default(),
             game: PhantomData,
         }
     }

@@ -199,6 +199,8 @@ pub enum PacketKind {
     Match,
     /// A client's writes to the fields that it owns.
     Writes,
+    /// Speech.
+    Voice,
     /// The end of the connection, with its reason.
     Farewell,
     /// The transport's own opening and acknowledgements.
@@ -215,6 +217,7 @@ impl Packet {
             Ok(Tag::Report) => PacketKind::Report,
             Ok(Tag::Writes) => PacketKind::Writes,
             Ok(Tag::Match) => PacketKind::Match,
+            Ok(Tag::Voice) => PacketKind::Voice,
             _ => PacketKind::Unreliable,
         };
         Self {

@@ -35,6 +35,12 @@ pub struct Stats {
     pub bytes_sent: u64,
     /// Bytes that this end received.
     pub bytes_received: u64,
+    /// Those of the bytes sent that were voice.
+    pub voice_bytes_sent: u64,
+    /// Those of the bytes received that were voice.
+    pub voice_bytes_received: u64,
+    /// The client's datagrams of voice that were over the rate limit. The server only.
+    pub voice_dropped: u64,
     /// Bits of entity state, spawns, despawns and changes of owner that the server sent or the
     /// client received, without packet headers. It stands still while the world does.
     pub state_bits: u64,

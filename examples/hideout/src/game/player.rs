@@ -2,7 +2,7 @@
 
 use tickwire::prelude::*;
 
-use super::{Body, Circle, Secrecy, Sighting, Valve, codecs, level};
+use super::{Body, Circle, Secrecy, Sighting, Valve, codecs, level, voice};
 
 const SPEED: f32 = 4.0;
 /// The ticks between two kills, and before the first.
@@ -142,6 +142,7 @@ impl Player {
         let body = Body::at(prey.position, cx.tick());
         cx.spawn(body);
         let _ = cx.with(id, |prey, _| prey.is_dead = true);
+        voice::route(cx);
         self.cooldown = COOLDOWN;
     }
 

@@ -16,6 +16,7 @@ use crate::{
             read_whole_tick,
         },
         timeline::Item,
+        voice,
     },
     transport::Incoming,
     wire::{BitReader, Malformed},
@@ -79,6 +80,9 @@ impl Client {
                     parcel => self.mail.extend(parcel),
                 }
                 return Ok(());
+            }
+            (Tag::Voice, None) => {
+                return voice::handle_down(&mut self.world, &mut self.stats, bytes, self.now);
             }
             (Tag::Match, _) => {
                 return matches::handle_down(&mut self.world, stream, bytes, self.now);

@@ -11,6 +11,7 @@ use crate::{
         matches,
         packet::{MAIN_STREAM, OUT_OF_PLACE, SUBTICKS, Tag, read_tick, subticks},
         report::{self, InputCalls},
+        voice,
     },
     wire::{BitReader, Malformed},
     world::{Call, MessageKind, Parcel, Reason, Stamp, To, World},
@@ -79,6 +80,9 @@ impl Remote {
             }
             (Tag::Message | Tag::More | Tag::Fragment, _) => {
                 return self.read_message(world, stream, bytes, now);
+            }
+            (Tag::Voice, None) => {
+                return Ok(voice::handle_up(world, self.peer, &mut self.stats, bytes)?);
             }
             (Tag::Match, _) => {
                 return Ok(matches::handle_up(world, self.peer, stream, bytes, now)?);

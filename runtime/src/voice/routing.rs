@@ -1,0 +1,126 @@
+//! The server's say over who hears whom, and how much anyone may send.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use glam::Vec3;
+
+use crate::world::{PeerId, World};
+
+/// What a datagram counts for beyond its bytes, so that tiny ones are limited too.
+const DATAGRAM_OVERHEAD: usize = 40;
+
+/// Who hears a speaker. Nobody hears themselves, and the default is that nobody hears anyone.
+///
+/// ```
+/// # use tickwire::{PeerId, voice::Listeners};
+/// # let team: Vec<PeerId> = Vec::new();
+/// let nearby = Listeners::everyone().within(22.0);
+/// let radio = Listeners::only(team);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Listeners {
+    /// `None` is everyone, later joiners included.
+    peers: Option<BTreeSet<PeerId>>,
+    earshot: Option<f32>,
+}
+
+impl Default for Listeners {
+    fn default() -> Self {
+        Self::nobody()
+    }
+}
+
+impl Listeners {
+    /// No one. The speaker's packets stop at the server.
+    pub fn nobody() -> Self {
+        Self::only([])
+    }
+
+    /// Every peer, and those who join later.
+    pub fn everyone() -> Self {
+        Self {
+            peers: None,
+            earshot: None,
+        }
+    }
+
+    /// These peers.
+    pub fn only(peers: impl IntoIterator<Item = PeerId>) -> Self {
+        Self {
+            peers: Some(peers.into_iter().collect()),
+            earshot: None,
+        }
+    }
+
+    /// Narrows them to those within `earshot` of the speaker, as each packet passes.
+    ///
+    /// A peer is where its viewpoint is: by default, at an entity that it owns and that has a
+    /// `position`. A peer that is nowhere is out of earshot.
+    pub fn within(mut self, earshot: f32) -> Self {
+        self.earshot = Some(earshot);
+        self
+    }
+}
+
+/// A resource of the server's world.
+#[derive(Default)]
+pub(crate) struct Router {
+    pub(crate) default: Listeners,
+    pub(crate) overrides: BTreeMap<PeerId, Listeners>,
+    /// When each speaker's bytes so far will have been paid for, at the permitted rate.
+    paid_at: BTreeMap<PeerId, Duration>,
+}
+
+impl Router {
+    /// Whether a datagram is within the rate, which allows a burst of one second. Zero is no limit.
+    pub(crate) fn admit(
+        &mut self,
+        speaker: PeerId,
+        bytes: usize,
+        rate: u32,
+        now: Duration,
+    ) -> bool {
+        const SECOND: Duration = Duration::from_secs(1);
+        let cost = (SECOND * (bytes + DATAGRAM_OVERHEAD) as u32).checked_div(rate);
+        let paid_at = self.paid_at.entry(speaker).or_default();
+        let then = now.max(*paid_at) + cost.unwrap_or_default();
+        let is_within = then <= now + SECOND;
+        if is_within {
+            *paid_at = then;
+        }
+        is_within
+    }
+
+    /// Forgets the speakers who have left.
+    pub(crate) fn retain(&mut self, is_present: impl Fn(&PeerId) -> bool) {
+        self.overrides.retain(|peer, _| is_present(peer));
+        self.paid_at.retain(|peer, _| is_present(peer));
+    }
+
+    /// Who hears `speaker` now, given where each peer is.
+    pub(crate) fn listeners(
+        &self,
+        world: &World,
+        speaker: PeerId,
+        mut place: impl FnMut(PeerId) -> Option<Vec3>,
+    ) -> Vec<PeerId> {
+        let Listeners { peers, earshot } = self.overrides.get(&speaker).unwrap_or(&self.default);
+        let mut listeners: Vec<_> = match peers {
+            Some(peers) => peers.iter().copied().collect(),
+            None => world.peers(),
+        };
+        let is_present = |peer| world.peers.contains_key(&peer);
+        listeners.retain(|&peer| peer != speaker && is_present(peer) && is_present(speaker));
+        if let Some(earshot) = *earshot {
+            let mouth = place(speaker);
+            listeners.retain(|&peer| {
+                (mouth.zip(place(peer))).is_some_and(|(mouth, ear)| mouth.distance(ear) <= earshot)
+            });
+        }
+        listeners
+    }
+}
