@@ -90,7 +90,7 @@ impl Call {
         voice.speaker_stats(self.sim.peer(SPEAKER)).unwrap()
     }
 
-    pub fn bytes_sent(&self) -> u64 {
+    pub fn voice_bytes_sent(&self) -> u64 {
         self.sim.clients[SPEAKER].stats().unwrap().voice_bytes_sent
     }
 

@@ -60,7 +60,7 @@ fn push_to_talk_is_the_default_and_sends_only_while_the_key_is_held() {
     call.microphone().auto_gain = false;
     let sound = tone(300.0, -15.0);
     let mut heard = call.say(0.5, sound).left;
-    assert!(is_silent(&heard) && call.bytes_sent() == 0);
+    assert!(is_silent(&heard) && call.voice_bytes_sent() == 0);
 
     call.microphone().is_key_held = true;
     heard.extend(call.say(0.5, sound).left);
@@ -70,10 +70,10 @@ fn push_to_talk_is_the_default_and_sends_only_while_the_key_is_held() {
     }
     call.microphone().is_key_held = false;
     heard.extend(call.say(0.1, sound).left);
-    let sent = call.bytes_sent();
+    let sent = call.voice_bytes_sent();
     assert!(call.sim.clients[LISTENER].world().talking().is_empty());
     assert!(is_silent(&call.say(0.5, sound).left));
-    assert_eq!((call.bytes_sent(), call.stats().concealed), (sent, 0));
+    assert_eq!((call.voice_bytes_sent(), call.stats().concealed), (sent, 0));
 
     let loud = contour(&heard).into_iter().filter(|&level| level > -21.0);
     assert_near(loud.count() as f32, 50.0, 2.0);
@@ -87,7 +87,7 @@ fn voice_activation_sends_speech_and_its_short_pauses_but_not_the_room() {
         threshold_db: -50.0,
     };
     call.say(1.0, noise(-60.0));
-    assert_eq!(call.bytes_sent(), 0);
+    assert_eq!(call.voice_bytes_sent(), 0);
     let voice = call.sim.clients[SPEAKER].voice();
     assert_near(voice.microphone_level_db(), -60.0, 1.5);
 
@@ -95,13 +95,13 @@ fn voice_activation_sends_speech_and_its_short_pauses_but_not_the_room() {
     call.say(0.2, noise(-60.0));
     assert_eq!(call.sim.server.world().talking().len(), 1);
     call.say(0.2, noise(-60.0));
-    let sent = call.bytes_sent();
+    let sent = call.voice_bytes_sent();
     assert!(is_silent(&call.say(1.0, noise(-60.0)).left));
-    assert_eq!(call.bytes_sent(), sent);
+    assert_eq!(call.voice_bytes_sent(), sent);
 
     call.microphone().transmit = Transmit::Never;
     call.say(0.5, speech);
-    assert_eq!(call.bytes_sent(), sent);
+    assert_eq!(call.voice_bytes_sent(), sent);
 }
 
 /// The level of speech that is spoken `decibels` louder than usual, once the gain has found it.
@@ -174,7 +174,7 @@ fn the_highest_bitrate_is_within_the_servers_limit() {
         assert_near(level(&call.say(10.0, speech).left), SPEECH_DB, 4.0);
         let stats = call.sim.server.peer_stats(call.sim.peer(SPEAKER)).unwrap();
         assert_eq!(stats.voice_dropped, 0);
-        call.bytes_sent()
+        call.voice_bytes_sent()
     });
     assert!(high > 3 * low);
 }

@@ -20,16 +20,9 @@ pub fn clip(seconds: usize, sound: impl Fn(f64) -> f32) -> Clip {
     Clip::new(Format::new(16_000, 1), &samples)
 }
 
-#[test]
-fn the_handles_can_go_to_an_audio_thread_and_the_session_is_still_sync() {
-    fn is_send<T: Send>() -> bool {
-        true
-    }
-    fn is_sync<T: Send + Sync>() -> bool {
-        true
-    }
-    assert!(is_send::<(Input, Mixer, Tap)>() && is_sync::<Session<Square>>());
-}
+// The handles can go to an audio thread, and a session with voice is still `Sync`.
+const _: Option<&dyn Send> = Some(&None::<(Input, Mixer, Tap)>);
+const _: Option<&dyn Sync> = Some(&None::<Session<Square>>);
 
 #[test]
 fn a_tap_takes_one_speaker_out_of_the_mix_until_it_is_dropped() {
