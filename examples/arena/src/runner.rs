@@ -27,6 +27,10 @@ const MAX_SETTLING: Duration = Duration::from_secs(10);
 const STILLNESS: Duration = Duration::from_secs(1);
 
 /// What a player on another thread adds to the report.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every note is the large one"
+)]
 pub enum Note {
     Shot(Shot),
     Stats(PeerId, Stats),
