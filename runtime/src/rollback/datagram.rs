@@ -45,14 +45,15 @@ pub(super) enum Said {
     Entries(Run),
 }
 
-/// Writes a packet. `is_short` says that the reader is sure to be near `base`.
+/// Writes a packet. `is_short` says that the reader is sure to be near `base`. Returns whether
+/// every run fitted.
 pub(super) fn write<'a>(
     kind: &Kind,
     header: Header,
     (base, is_short): (u64, bool),
-    parts: impl ExactSizeIterator<Item = Part<'a>>,
+    parts: impl Iterator<Item = Part<'a>>,
     out: &mut BitWriter,
-) {
+) -> bool {
     out.bits(header.epoch.into(), 8);
     out.bit(header.saw_gap);
     out.bit(header.lag.is_some());
@@ -66,7 +67,9 @@ pub(super) fn write<'a>(
     } else {
         out.golomb(base, 12);
     }
-    let share = RUN_BITS / parts.len();
+    let parts = Vec::from_iter(parts);
+    let runs = parts.iter().filter(|it| matches!(it, Part::Entries(..)));
+    let (share, mut is_whole) = (RUN_BITS / runs.count().max(1), true);
     let write_frame = |frame: u64, out: &mut BitWriter| {
         out.golomb(zigzag(frame.wrapping_sub(base) as i32).into(), 2);
     };
@@ -79,11 +82,13 @@ pub(super) fn write<'a>(
             Part::Entries(track, frames) if !frames.is_empty() => {
                 out.bits(0b10, 2);
                 write_frame(frames.start, out);
-                track.write(kind, frames, Carry::Marks, share, out);
+                is_whole &=
+                    track.write(kind, frames.clone(), Carry::Marks, share, out) == frames.end;
             }
             Part::Entries(..) => out.bits(0, 2),
         }
     }
+    is_whole
 }
 
 /// Reads a packet, unless it is of another epoch. Its frames are taken to be `near` that one.

@@ -1,9 +1,6 @@
 //! Hands each emitted value to the main loop once, however often its frame runs.
 
-use std::{
-    any::Any,
-    collections::{BTreeMap, VecDeque},
-};
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::world::{Erased, World};
 
@@ -29,17 +26,20 @@ impl Effect {
     }
 }
 
+/// What was handed over on one frame.
+#[derive(Default)]
 struct Played {
-    value: Erased,
-    /// Whether the frame's latest run has emitted it.
-    is_claimed: bool,
+    /// By its latest run.
+    latest: VecDeque<Erased>,
+    /// By earlier runs only, so far.
+    earlier: VecDeque<Erased>,
 }
 
 #[derive(Default)]
 pub(super) struct Effects {
     pub(super) ready: Vec<Effect>,
     /// What was handed over on each frame that may yet run again.
-    played: BTreeMap<u64, Vec<Played>>,
+    played: BTreeMap<u64, Played>,
     held: VecDeque<(u64, Effect)>,
     /// `emit` does nothing on the frames before this one.
     quiet_before: u64,
@@ -69,18 +69,14 @@ impl Effects {
         #[expect(clippy::eq_op)]
         let is_same = |other: &V| *other == value || (other != other && value != value);
         let played = self.played.entry(frame).or_default();
-        let earlier = played.iter_mut().find(|it| {
-            let other: &dyn Any = &*it.value;
-            !it.is_claimed && other.downcast_ref().is_some_and(is_same)
-        });
-        match earlier {
-            Some(earlier) => earlier.is_claimed = true,
+        let place = played
+            .earlier
+            .iter()
+            .position(|other| other.downcast_ref().is_some_and(is_same));
+        match place {
+            Some(place) => played.latest.extend(played.earlier.remove(place)),
             None => {
-                let (copy, is_claimed) = (Box::new(value.clone()), true);
-                played.push(Played {
-                    value: copy,
-                    is_claimed,
-                });
+                played.latest.push_back(Box::new(value.clone()));
                 self.ready.push(Effect::new(value));
             }
         }
@@ -99,8 +95,10 @@ impl Effects {
 
     /// The frames from `frame` on are about to run again.
     pub(super) fn rewind(&mut self, frame: u64) {
-        let played = self.played.range_mut(frame..).flat_map(|(_, list)| list);
-        played.for_each(|it| it.is_claimed = false);
+        for (_, played) in self.played.range_mut(frame..) {
+            played.latest.append(&mut played.earlier);
+            std::mem::swap(&mut played.latest, &mut played.earlier);
+        }
         while self.held.pop_back_if(|held| held.0 >= frame).is_some() {}
     }
 

@@ -128,6 +128,8 @@ pub(crate) enum Down {
         frame: u64,
         batch: Vec<u8>,
     },
+    /// The answer to [`Note::Inputs`]: the referee has the player's entries before this frame.
+    Ack(u64),
     /// Who plays a slot from a frame on.
     Presence {
         slot: Slot,

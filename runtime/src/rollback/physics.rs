@@ -18,6 +18,9 @@ use crate::{rollback, wire::Malformed};
 /// Saved before each world, and changed with every version of rapier that changes its bytes or steps.
 const RAPIER_FORMAT: u8 = 36;
 
+/// The most of any kind of iteration or substep that a world may ask of a peer.
+const MAX_ITERATIONS: usize = 64;
+
 /// What is hashed and compared.
 #[rollback]
 struct Observed {
@@ -78,6 +81,21 @@ impl Observed {
     }
 }
 
+fn most_iterations(world: &PhysicsWorld) -> usize {
+    let settings = &world.integration_parameters;
+    let shared = [
+        settings.num_solver_iterations,
+        settings.num_internal_pgs_iterations,
+        settings.num_internal_stabilization_iterations,
+        settings.max_ccd_substeps,
+    ];
+    let extra = world.bodies.iter().map(|(_, body)| {
+        body.additional_solver_iterations()
+            .max(body.additional_pgs_iterations())
+    });
+    extra.chain(shared).max().unwrap_or(0)
+}
+
 impl Rollback for PhysicsWorld {
     fn outline(_: &mut Outline) -> String {
         format!("PhysicsWorld (rapier3d 0.{RAPIER_FORMAT})")
@@ -117,6 +135,9 @@ impl Rollback for PhysicsWorld {
             ));
         }
         let world: Self = loader.serde()?;
+        if most_iterations(&world) > MAX_ITERATIONS {
+            return Err(Malformed("a physics world asks for too many iterations"));
+        }
         // rapier takes its own indices on trust, so a copy is tried before the game relies on it.
         let trial = AssertUnwindSafe(|| {
             Observed::of(&world);

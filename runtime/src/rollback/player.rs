@@ -6,7 +6,7 @@ mod pace;
 mod receive;
 mod run;
 
-use std::{any::TypeId, sync::Arc, time::Duration};
+use std::{any::TypeId, collections::VecDeque, sync::Arc, time::Duration};
 
 use self::pace::Pace;
 use super::{
@@ -56,6 +56,8 @@ pub(crate) struct Player {
     reported: u64,
     has_reported_end: bool,
     is_diverged: bool,
+    /// The states that the referee has asked for.
+    asked: VecDeque<Option<u64>>,
     /// The host's state, until this timeline has reached its frame.
     replacement: Option<(u64, Box<dyn Machine>)>,
     /// The frame at which the match is paused.
@@ -124,6 +126,7 @@ impl Player {
             reported: frame,
             has_reported_end: false,
             is_diverged: false,
+            asked: VecDeque::new(),
             replacement: None,
             recalled: None,
             end: None,

@@ -148,7 +148,7 @@ impl Referee {
 
     fn handle_note(&mut self, peer: PeerId, note: Note, post: &mut Post) -> Result<(), Malformed> {
         match note {
-            Note::Inputs(bytes) => self.handle_inputs(peer, &bytes, post.now)?,
+            Note::Inputs(bytes) => self.handle_streamed_inputs(peer, &bytes, post)?,
             Note::Orders { frame, batch } => self.handle_orders(peer, frame, batch, post)?,
             Note::Hashes(hashes) => self.handle_hashes(peer, hashes)?,
             Note::Ready => self.handle_ready(peer, post)?,

@@ -151,3 +151,21 @@ impl Race {
         }
     }
 }
+
+/// An input that can be as large as any may be, and larger.
+#[derive(Wire, Default)]
+pub struct Chord(pub Vec<u64>);
+
+#[rollback]
+#[derive(Debug, Default, PartialEq)]
+pub struct Choir {
+    pub notes: usize,
+}
+
+#[rollback]
+impl Choir {
+    #[on(frame)]
+    fn sing(&mut self, inputs: &Inputs<Chord>) {
+        self.notes += inputs.iter().map(|(_, chord)| chord.0.len()).sum::<usize>();
+    }
+}

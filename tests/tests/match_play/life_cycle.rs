@@ -8,7 +8,7 @@ use tickwire::{
 use tickwire_tests::{SECOND, hold};
 
 use crate::{
-    game::{Beat, Brawl, Club, Landed, Pad, Race, Swish, YIELD},
+    game::{Beat, Brawl, Choir, Chord, Club, Landed, Pad, Race, Swish, YIELD},
     table::{ENDLESS, Table, follow, link, offline, script},
 };
 
@@ -318,6 +318,35 @@ fn the_packets_of_one_match_do_not_reach_the_next() {
         table.news(0)[1..3],
         [MatchEvent::Ended(Outcome::Stopped), MatchEvent::Started]
     );
+}
+
+#[test]
+fn eight_players_keep_pace_on_the_largest_inputs_and_a_larger_one_is_refused() {
+    let mut table = Table::new(8, link(80));
+    let config = MatchConfig::rollback().players(8);
+    table
+        .serve(|cx| cx.start_match(Choir::default(), &cx.peers(), config))
+        .unwrap();
+    let random = &mut Random::new(0);
+    for _ in 0..100 {
+        for client in &mut table.sim.clients {
+            client.set_match_input(Chord((0..7).map(|_| random.bits()).collect()));
+        }
+        table.step();
+    }
+    assert!(table.info(0).frame > Frame(90), "{:?}", table.info(0));
+
+    let client = &mut table.sim.clients[0];
+    client.set_match_input(Chord(vec![u64::MAX; 9]));
+    let [
+        Warning::TooLarge {
+            item, limit: 64, ..
+        },
+    ] = &tickwire_tests::warnings(client)[..]
+    else {
+        panic!("there was no warning");
+    };
+    assert_eq!(item, "the input of Choir");
 }
 
 /// A host and one joiner, who race for a minute. The joiner's clock runs at `speed`.

@@ -162,3 +162,11 @@ fn a_body_that_differs_is_named() {
     let desync = test.step(&[0, 0]).unwrap_err();
     assert_eq!(desync.differences[0].path, "world.bodies[1].translation");
 }
+
+#[test]
+fn a_world_that_would_take_for_ever_to_step_does_not_load() {
+    let mut heap = Heap::new();
+    heap.world.integration_parameters.num_solver_iterations = usize::MAX;
+    let error = SyncTest::new(heap, MatchConfig::rollback()).unwrap_err();
+    assert!(error.to_string().ends_with("too many iterations"));
+}

@@ -8,7 +8,7 @@ use tickwire::{
 use tickwire_tests::{SECOND, ms, record};
 
 use crate::{
-    game::{Beat, Brawl, Landed, Pad, Race},
+    game::{Beat, Brawl, Command, Landed, Pad, Race},
     table::{ENDLESS, Table, link, offline},
 };
 
@@ -294,7 +294,7 @@ fn inputs_far_ahead_of_the_servers_clock_are_refused() {
         table.sim.clients[0].update_at(start + (now - start) * 10);
     }
     let info = table.serve(|cx| cx.match_info(id)).unwrap();
-    assert!(table.info(0).frame.since(first) > 1000 && info.refused_inputs > 0);
+    assert!(info.refused_inputs > 0 && table.info(0).frame.since(info.frame) <= 120);
     assert!(
         (200..=120 + 150 + 2).contains(&info.frame.since(first)),
         "{info:?}"
@@ -360,4 +360,18 @@ fn a_paused_match_stays_quiet_and_times_nobody_out() {
     assert!(sent.take().len() <= 2 * 5 * 4);
     table.serve(|cx| cx.resume_match(id)).unwrap();
     assert_eq!(&table.finish(&[0, 1]), offline(2, 100, 2).state());
+}
+
+#[test]
+fn a_player_who_is_alone_and_hears_nothing_stalls_rather_than_running_out_of_bounds() {
+    let config = MatchConfig::rollback().resync_after(5 * SECOND);
+    let (mut table, _) = Table::brawl(1, link(40), 300, config);
+    table.lose(0, |packet| packet.kind == PacketKind::Match);
+    table.run(240);
+    assert_eq!(
+        (table.info(0).frame, table.info(0).phase),
+        (Frame(120), Phase::Stalled)
+    );
+    table.sim.clients[0].send_order(Command::Mark(1)).unwrap();
+    assert_eq!(table.finish(&[0]).orders, [(Frame(122), Slot(0), 1)]);
 }

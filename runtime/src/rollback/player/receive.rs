@@ -19,6 +19,8 @@ use crate::{
 
 /// The most frames of one slot whose orders may wait for their inputs.
 const MAX_EARLY_ORDERS: usize = 2048;
+/// The most requests for a state that wait. One is answered in each update.
+const MAX_ASKED: usize = 8;
 /// How far the tracks may be ahead of the complete part of the log.
 const MAX_TRACK_LEAD: u64 = 4096;
 
@@ -68,12 +70,17 @@ impl Player {
                 };
                 self.report(event, out);
             }
+            Down::Ack(frame) => {
+                let slot = self.standing.playing().ok_or(OUT_OF_PLACE)?;
+                self.feed.handle_ack(frame, &self.log.tracks[slot.index()]);
+            }
             Down::Resume => self.resume()?,
             Down::FrameTime(time) => self.pace.set_frame_time(time)?,
             Down::Limit(limit) => (self.limit, self.recalled) = (limit, None),
             Down::Donate(asked) => {
-                let state = self.donation(asked);
-                self.tell(Note::Donation { asked, state }, out);
+                if self.asked.len() < MAX_ASKED && !self.asked.contains(&asked) {
+                    self.asked.push_back(asked);
+                }
             }
             Down::Examine(Snapshot { frame, bytes }) => {
                 let expected = (self.kind.load)(&bytes)?;
@@ -150,7 +157,7 @@ impl Player {
         Ok(())
     }
 
-    fn donation(&self, asked: Option<u64>) -> Option<Snapshot> {
+    pub(super) fn donation(&self, asked: Option<u64>) -> Option<Snapshot> {
         let history = &self.timeline.history;
         let (frame, state): (_, &dyn Machine) = match asked {
             Some(frame) => (frame, history.hashed(frame)?),

@@ -135,18 +135,16 @@ impl Player {
         let (frame, mut window) = (self.timeline.frame, 0);
         if let Some(slot) = self.standing.playing() {
             window = self.config.prediction_window.into();
-            while self.log.tracks[slot.index()].end() <= frame + u64::from(self.config.input_delay)
-            {
-                let track = &mut self.log.tracks[slot.index()];
+            let track = &mut self.log.tracks[slot.index()];
+            if track.end() <= frame + u64::from(self.config.input_delay) {
+                // The referee would refuse it. Only a player who is alone can get this far ahead.
+                if track.end() >= self.feed.acked + u64::from(self.config.max_input_lead) {
+                    return false;
+                }
                 if let Some((frame, batch)) = self.controls.sample(&self.kind, &self.config, track)
                 {
-                    self.tell(
-                        Note::Orders {
-                            frame,
-                            batch: batch.to_vec(),
-                        },
-                        out,
-                    );
+                    let batch = batch.to_vec();
+                    self.tell(Note::Orders { frame, batch }, out);
                 }
             }
         }
@@ -243,6 +241,10 @@ impl Player {
     }
 
     fn send_notes(&mut self, out: &mut Outbox) {
+        if let Some(asked) = self.asked.pop_front() {
+            let state = self.donation(asked);
+            self.tell(Note::Donation { asked, state }, out);
+        }
         let hashes = &self.timeline.history.hashes;
         let hashes = Vec::from_iter(hashes_between(hashes, self.reported, self.confirmed));
         if let Some(&(newest, _)) = hashes.last() {

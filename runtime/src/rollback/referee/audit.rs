@@ -18,7 +18,7 @@ use crate::{
 
 /// How long a report waits for its fields, and an outcome for the other players' word.
 const PATIENCE: Duration = Duration::from_secs(3);
-/// A vote on a hash is held without the players who are this many hashes late.
+/// A vote on a hash is held without a minority that is this many hashes late.
 const MAX_UNJUDGED: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -127,7 +127,8 @@ impl Referee {
             return false;
         };
         let is_pressing = checks().any(|check| check.hashes.len() >= MAX_UNJUDGED);
-        if !is_pressing && checks().any(|check| check.newest < frame) {
+        let late = checks().filter(|check| check.newest < frame).count();
+        if late > 0 && !(is_pressing && late * 2 < checks().count()) {
             return false;
         }
         let votes = Vec::from_iter(fronts().filter(|it| it.0 == frame).map(|it| it.1));

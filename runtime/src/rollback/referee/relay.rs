@@ -61,6 +61,19 @@ impl Referee {
         Ok(())
     }
 
+    /// Datagrams may be lost in both directions, so the answer goes on the stream too.
+    pub(super) fn handle_streamed_inputs(
+        &mut self,
+        peer: PeerId,
+        bytes: &[u8],
+        post: &mut Post,
+    ) -> Result<(), Malformed> {
+        self.handle_inputs(peer, bytes, post.now)?;
+        let slot = self.members[&peer].standing.playing().ok_or(OUT_OF_PLACE)?;
+        post.send(peer, Down::Ack(self.log.tracks[slot.index()].end()));
+        Ok(())
+    }
+
     pub(super) fn handle_orders(
         &mut self,
         peer: PeerId,
@@ -134,13 +147,10 @@ impl Referee {
                 false => Part::Entries(track, feed.take(track, repeats_all)),
             });
             let mut out = BitWriter::default();
-            datagram::write(
-                &self.kind,
-                header,
-                (complete, own.is_some()),
-                parts,
-                &mut out,
-            );
+            let base = (complete, own.is_some());
+            if !datagram::write(&self.kind, header, base, parts, &mut out) {
+                overdue.push(peer);
+            }
             post.packets
                 .push((peer, Out::Datagram(out.finish().to_vec())));
         }
