@@ -5,7 +5,7 @@ use std::{fs, path::Path, time::Duration};
 use serde_json::json;
 use tickwire::{
     prelude::*,
-    rollback::{MatchInfo, Phase, Replay, SyncTest},
+    rollback::{MatchError, MatchInfo, Phase, Replay, SyncTest},
     testing::Sim,
 };
 
@@ -167,7 +167,11 @@ fn networked(
                 .match_info()
                 .map_or(0, |info| info.input_frame.0 + QUEUED_FRAMES);
             while script.frame < wanted.min(options.frames) {
-                net.queue_match_input(Frame(script.frame), script.next())?;
+                match net.queue_match_input(Frame(script.frame), script.next()) {
+                    // A match that is no longer than the input delay is over as it starts.
+                    Ok(()) | Err(MatchError::NotPlaying) => {}
+                    Err(error) => return Err(error.into()),
+                }
             }
         }
     }
@@ -209,6 +213,14 @@ mod tests {
         assert_ne!(
             fight("--players 4 --frames 3000 --offline --seed 1").hashes,
             offline.hashes
+        );
+    }
+
+    #[test]
+    fn a_match_of_one_frame_ends_too() {
+        assert_eq!(
+            fight("--frames 1").hashes,
+            fight("--frames 1 --offline").hashes.repeat(2)
         );
     }
 

@@ -170,18 +170,21 @@ fn rollback_micros(bodies: u32) -> f64 {
         .hash_interval(0)
         .simulate_on_server(false);
     let mut duel = Duel::new(bodies, ROLLBACK_FRAMES, 1, config);
-    let times = (0..MEASURED).map(|_| {
+    let times = (0..3 * MEASURED).filter_map(|_| {
         duel.sim.clients[0].match_events().for_each(drop);
         let now = duel.sim.network().advance(duel.sim.frame);
         duel.sim.server.update_at(now);
         RULES.take();
         let whole = micros(|| duel.sim.clients[0].update_at(now));
         let (rules, steps) = RULES.take();
-        assert_eq!(steps, ROLLBACK_FRAMES + 1);
         // Each timed span holds one reading of the clock, and each step adds another outside its own.
-        whole - rules.as_secs_f64() * 1e6 - clock * f64::from(steps + 1)
+        let time = whole - rules.as_secs_f64() * 1e6 - clock * f64::from(steps + 1);
+        // As the clocks slew, some updates roll back a frame more or less.
+        (steps == ROLLBACK_FRAMES + 1).then_some(time)
     });
-    let time = median(times.collect());
+    let times = Vec::from_iter(times.take(MEASURED as usize));
+    assert_eq!(times.len() as u64, MEASURED);
+    let time = median(times);
     duel.check();
     time
 }

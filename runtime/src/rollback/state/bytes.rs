@@ -37,6 +37,7 @@ pub(crate) fn from_bytes<T: Rollback>(bytes: &[u8]) -> Result<T, Malformed> {
 pub struct Saver {
     pub(crate) bytes: Vec<u8>,
     /// Whether they are only to be hashed, so that a value may leave its caches out.
+    #[cfg_attr(not(feature = "physics"), expect(dead_code))]
     pub(crate) is_hashing: bool,
 }
 
