@@ -110,7 +110,7 @@ fn play(options: Options) -> Result<(), Box<dyn std::error::Error>> {
         let mut net = Session::host(Skirmish {}, config.clone().listen("127.0.0.1:0"))?;
         net.update();
         let address = net.local_address().ok_or("the host has no port")?;
-        let (mut other, mut bot) = (Session::join(address, config)?, Bot::new(5));
+        let (mut other, mut bot) = (Session::join(address, config)?, Bot::new(10));
         window::open(net, move || {
             other.update();
             bot.play(&mut other);

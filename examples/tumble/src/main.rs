@@ -60,8 +60,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     sim.run_until(|sim| {
         let wobble = math::sin(sim.network().now().as_secs() as f32 * 2.0) * 0.05;
-        for (net, x) in sim.clients.iter_mut().zip([1.0, -1.0]) {
-            net.set_match_input(Vec2::new(x, wobble));
+        for net in &mut sim.clients {
+            if let Some(slot) = net.match_info().and_then(|info| info.slot) {
+                net.set_match_input(Vec2::new([1.0, -1.0][slot.index()], wobble));
+            }
         }
         let mut phases = sim
             .clients
