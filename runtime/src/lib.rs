@@ -14,6 +14,7 @@
 //! | send bytes | [`Session::send`], [`Bare`] |
 //! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
 //! | let players talk | [`voice`] |
+//! | play over the internet | [`Config::relay`], [`Admission`], [`Config::resume_grace`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
@@ -21,6 +22,8 @@ extern crate self as tickwire;
 
 mod bare;
 mod clock;
+#[cfg(feature = "headless")]
+pub mod headless;
 mod interest;
 mod prediction;
 mod replication;
@@ -28,6 +31,8 @@ pub mod rollback;
 mod rpc;
 mod session;
 pub mod testing;
+#[cfg(feature = "tokens")]
+pub mod token;
 mod transport;
 pub mod voice;
 mod wire;
@@ -36,6 +41,8 @@ mod world;
 pub use glam;
 pub use tickwire_macros::*;
 
+#[cfg(feature = "quic")]
+pub use crate::transport::{Authorities, Certificate, Fingerprint, KeyError, relay};
 #[cfg(feature = "physics")]
 pub use crate::world::physics;
 pub use crate::{
@@ -45,14 +52,17 @@ pub use crate::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
     },
-    session::{Arrival, Config, Progress, Session, StartError, Status, Transfer},
-    transport::{Conditions, Link, Trace, TraceError},
+    session::{
+        Admission, Applicant, Arrival, Config, Progress, Requirement, Session, StartError, Status,
+        Transfer,
+    },
+    transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, AnyId, ClientCx, Cx, DecodeError, Entity, Event, Game, Id, Interest,
-        Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, PeerId, Reason,
-        Relevance, Role, SendError, ServerCx, Sightline, SpawnError, Stats, To, Viewpoint, Warning,
-        Withheld, World, interpolate_angle,
+        AccessError, AnyId, ClientCx, Cx, DecodeError, Denial, Entity, Event, Game, Id, Identity,
+        Interest, Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, PeerId,
+        Reason, Relevance, Role, SendError, ServerCx, Sightline, SpawnError, Stats, To, Viewpoint,
+        Warning, Withheld, World, interpolate_angle,
     },
 };
 

@@ -1,15 +1,18 @@
 //! One machine's part in a game: a server, a client, or both.
 
 mod acks;
+mod admission;
 mod calls;
 mod client;
 mod config;
 mod courier;
+mod credentials;
 mod gauge;
 mod handshake;
 mod layers;
 mod matches;
 mod messages;
+mod online;
 mod pacing;
 mod packet;
 mod remote;
@@ -21,12 +24,13 @@ mod voice;
 
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
-use self::{client::Client, server::Server};
 pub use self::{
+    admission::{Admission, Applicant, Requirement},
     config::Config,
     messages::{Progress, Transfer},
     start::StartError,
 };
+use self::{client::Client, server::Server};
 pub(crate) use self::{packet::Tag, start::Parts};
 use crate::{
     clock::Tick,
@@ -45,6 +49,9 @@ pub enum Status {
     Connecting,
     /// This machine's player is in the game.
     Joined,
+    /// This machine's player has lost the link, and the server may still
+    /// [have their place](Config::resume_grace).
+    Resuming,
     /// This is a dedicated server, and it is running.
     Serving,
     /// This machine's player never got into the game.
@@ -83,6 +90,8 @@ pub struct Session<G: Game> {
     client: Option<Client>,
     set_link: Box<dyn Fn(Link) + Send + Sync>,
     address: Option<SocketAddr>,
+    #[cfg(feature = "quic")]
+    venue: Option<online::venue::Venue>,
     /// When [`Session::update`] was first called, and what `now` was then.
     epoch: Option<(Instant, Duration)>,
     now: Duration,
@@ -104,6 +113,7 @@ impl<G: Game> Session<G> {
     /// A time that is earlier than the last counts as the last.
     pub fn update_at(&mut self, now: Duration) {
         self.now = self.now.max(now);
+        self.update_online();
         #[cfg(feature = "voice")]
         self.capture_voice();
         if let Some(client) = &mut self.client {
@@ -330,7 +340,7 @@ impl<G: Game> Session<G> {
         self.client.as_ref().map_or(&[], |client| &client.arrivals)
     }
 
-    /// The address that a host or server listens on.
+    /// The address that a host or server listens on. One that uses a relay has none.
     pub fn local_address(&self) -> Option<SocketAddr> {
         self.address
     }

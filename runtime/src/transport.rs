@@ -3,10 +3,13 @@
 //! A transport knows nothing of what it carries, and never decides that a silent peer is gone:
 //! the session does, so that every transport times out alike.
 
+mod code;
 mod inbox;
 mod link;
 #[cfg(feature = "quic")]
 mod quic;
+#[cfg(feature = "quic")]
+pub mod relay;
 mod sim;
 mod window;
 
@@ -16,9 +19,16 @@ mod conformance;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use code::{LobbyCode, LobbyCodeError};
 pub use link::{Conditions, Link, Trace, TraceError};
+#[cfg(feature = "headless")]
+pub(crate) use quic::Worker;
+#[cfg(feature = "tokens")]
+pub(crate) use quic::without_bom;
 #[cfg(feature = "quic")]
-pub(crate) use quic::QuicTransport;
+pub use quic::{Authorities, Certificate, Fingerprint, KeyError};
+#[cfg(feature = "quic")]
+pub(crate) use quic::{LobbyState, LobbyWatch, QuicTransport, Relays, Route};
 pub(crate) use sim::{Carries, SimNetwork, SimPacket};
 pub use sim::{Direction, Verdict};
 
@@ -36,6 +46,16 @@ const FAREWELL_GRACE: Duration = Duration::from_secs(3);
 
 /// How long a closed end keeps repeating its last messages and its farewell.
 const CLOSE_LINGER: Duration = Duration::from_secs(30);
+
+/// A key or token, which `Debug` does not show.
+#[derive(Clone)]
+pub(crate) struct Secret(pub(crate) String);
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
 
 /// Names a connection within one transport. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -104,18 +124,24 @@ pub(crate) enum Incoming {
 }
 
 /// Why a connection ended, other than by this side's own [`Transport::close`].
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    not(feature = "quic"),
+    expect(dead_code, reason = "only QUIC fails in some of these ways")
+)]
 pub(crate) enum Closure {
     /// The other side closed it with these bytes.
     Farewell(Vec<u8>),
     /// The other side broke the framing or a limit.
     Violation(String),
     /// The address gave no host to connect to.
-    #[cfg_attr(
-        not(feature = "quic"),
-        expect(dead_code, reason = "only QUIC looks names up")
-    )]
     Unresolved(String),
+    /// The relay refused, in these words.
+    Relay(String),
+    /// The relay did not answer.
+    NoRelay,
+    /// The server's certificate is not one that the client accepts.
+    Untrusted(String),
     /// The transport failed.
     Lost(String),
 }
@@ -146,4 +172,11 @@ pub(crate) trait Transport: Send + Sync {
     /// so far and then [`Closure::Farewell`], in spite of loss. If the messages take more than a
     /// few seconds, it gets the farewell alone.
     fn close(&mut self, to: ConnectionId, farewell: &[u8]);
+
+    /// Has a client drop its connection, or its attempt at one, and start another. A server does
+    /// nothing.
+    fn redial(&mut self);
+
+    /// Bytes that no peer can foretell, unless the system has none to give.
+    fn secret(&mut self) -> Option<[u8; 16]>;
 }

@@ -10,6 +10,7 @@ mod event;
 mod guard;
 mod history;
 mod id;
+mod identity;
 mod interpolate;
 mod kind;
 mod layer;
@@ -70,6 +71,7 @@ pub use self::{
     entity::{Entity, Fields, Game, Member, has_channel, lists},
     event::{AccessError, Event, Reason, SpawnError, Warning},
     id::{AnyId, Id, PeerId},
+    identity::{Denial, Identity},
     interpolate::{Interpolate, interpolate_angle},
     layer::{Layer, LayerLoad},
     layout::FieldList,
@@ -84,8 +86,8 @@ pub use self::{
     stats::{Stats, Withheld},
 };
 use self::{
-    layers::Layers, lifecycle::Command, mailbox::Mailbox, owner_writes::Accepted,
-    player_slots::PlayerSlots, rig::Rigs, step::Stepping,
+    identity::Attendance, layers::Layers, lifecycle::Command, mailbox::Mailbox,
+    owner_writes::Accepted, player_slots::PlayerSlots, rig::Rigs, step::Stepping,
 };
 use crate::clock::Tick;
 
@@ -120,6 +122,7 @@ pub struct World {
     is_server: bool,
     pub(crate) local_peer: Option<PeerId>,
     pub(crate) peers: BTreeMap<PeerId, Peer>,
+    pub(crate) attendance: Attendance,
     pub(crate) seed: u64,
     pub(crate) tick: Tick,
     /// The server's clock in ticks, or a client's estimate of it.
@@ -188,6 +191,7 @@ impl World {
             is_server: false,
             local_peer: None,
             peers: BTreeMap::new(),
+            attendance: Attendance::default(),
             seed: 0,
             tick: Tick(0),
             server_position: 0.0,

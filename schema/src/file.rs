@@ -21,6 +21,7 @@ pub use self::codecs::{Codec, NamedCodec, Precision, Scale};
 pub use self::matches::ListedMatch;
 pub use self::mistake::{Mistake, Position};
 use self::reader::Reader;
+pub use self::text::decode;
 use crate::{Channel, Limits};
 
 /// What a schema file says, with defaults filled in.

@@ -147,7 +147,7 @@ fn a_rocket_appears_on_its_tick_and_becomes_the_servers_without_a_jump() {
         seat.player().events().for_each(drop);
         fire(seat.player(), &[1000]);
         while seat.player().world().tick() == before {
-            assert_eq!(pellets(seat.player()), []);
+            assert_eq!(pellets(seat.player()), [0.0; 0]);
             seat.step();
         }
         let provisional = seat.player().mine::<Pellet>().unwrap();
@@ -196,7 +196,7 @@ fn volleys(link: Link) -> [Vec<Effect>; 2] {
     sim.run(3 * SECOND);
     assert_eq!(sim.differences(), NONE);
     [0, 1].map(|client| {
-        assert_eq!(pellets(&sim.clients[client]), []);
+        assert_eq!(pellets(&sim.clients[client]), [0.0; 0]);
         let mut seen = effects(&mut sim.clients[client]);
         seen.sort();
         seen

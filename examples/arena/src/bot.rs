@@ -1,11 +1,15 @@
 //! A player that is a program. It knows only what its client would draw.
 
-use std::f32::consts::TAU;
+use std::{f32::consts::TAU, time::Duration};
 
 use fastrand::Rng;
 use tickwire::prelude::*;
 
 use crate::game::{Arena, Controls, Door, Player, Rifle, Shot, level};
+
+/// How early a bot sends its inputs. Bots share a thread, which a busy machine may stall. With a
+/// round trip of 150 ms, the server's rewind of 400 ms still reaches what they saw.
+pub const INPUT_MARGIN: Duration = Duration::from_millis(60);
 
 /// How far off a bot's aim may be, in metres each way. It is enough to graze and to miss.
 const AIM_ERROR: f32 = 0.55;

@@ -2,12 +2,13 @@
 
 use std::sync::mpsc::Sender;
 
-use arena::game::{self, Arena, Controls, Door, Player, Rifle};
+use arena::game::{Arena, Controls, Door, Player, Rifle};
 use tickwire::prelude::*;
 
 use crate::{
     Error,
     options::{MAX_RTT, Options, impair},
+    report::Parting,
     runner::Note,
 };
 
@@ -40,7 +41,7 @@ impl Client {
     pub fn join(address: &str, options: &Options, notes: Sender<Note>) -> Result<Self, Error> {
         let link = options.link()?;
         Ok(Self {
-            net: Session::join(address, game::config().link(link.clone()))?,
+            net: Session::join(address, options.config().link(link.clone()))?,
             rtt: options.rtt,
             loss: options.loss,
             link,
@@ -86,18 +87,10 @@ impl Client {
     /// Receives, predicts and sends. Returns whether the match goes on.
     pub fn update(&mut self) -> Result<bool, Error> {
         self.net.update();
-        match self.net.status() {
-            Status::Refused(reason) => {
-                Err(format!("cannot join {}: {reason}", self.address).into())
-            }
-            Status::Disconnected(Reason::ServerClosed) => Ok(false),
-            Status::Disconnected(reason) => Err(format!("lost {}: {reason}", self.address).into()),
-            _ => {
-                if let Some((peer, stats)) = self.net.local_peer().zip(self.net.stats()) {
-                    let _ = self.notes.send(Note::Stats(peer, stats.clone()));
-                }
-                Ok(true)
-            }
+        let goes_on = Parting::check(self.net.status(), &self.address)?;
+        if let Some((peer, stats)) = self.net.local_peer().zip(self.net.stats()) {
+            let _ = self.notes.send(Note::Stats(peer, stats.clone()));
         }
+        Ok(goes_on)
     }
 }

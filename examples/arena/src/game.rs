@@ -29,6 +29,7 @@ pub const EARSHOT: f32 = 30.0;
 pub fn config() -> Config {
     Config::default()
         .max_clients(0)
+        .resume_grace(Duration::from_secs(30))
         .max_rewind(Duration::from_millis(400))
 }
 

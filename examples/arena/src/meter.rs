@@ -28,6 +28,10 @@ struct Spans(BTreeMap<PeerId, Span>);
 
 impl Spans {
     fn sample(&mut self, peer: PeerId, now: Duration, stats: &Stats) {
+        // The counts start again when a player resumes.
+        if (self.0.get(&peer)).is_some_and(|span| stats.bytes_sent < span.last.1.bytes_sent) {
+            self.0.remove(&peer);
+        }
         let span = self.0.entry(peer).or_insert_with(|| Span {
             first: (now, stats.clone()),
             last: (now, stats.clone()),
@@ -144,6 +148,7 @@ impl Meter {
             shots_seen_to_hit: has_clients.then_some(self.shots.seen),
             shots_confirmed: (has_clients && has_server).then_some(self.shots.confirmed),
             late_inputs_percent: ratio(100.0 * late, server.growth(|stats| stats.inputs_due)),
+            ticks: None,
         }
     }
 

@@ -2,8 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use arena::game;
 use clap::Parser;
-use tickwire::{Link, TraceError};
+use tickwire::{Config, Link, TraceError};
 
 const DEFAULT_BOTS: u16 = 8;
 const DEFAULT_HEADLESS_TIME: Duration = Duration::from_secs(10);
@@ -20,19 +21,31 @@ pub struct Options {
     /// Play, and let others join
     #[arg(long, group = "role")]
     pub host: bool,
-    /// Run a dedicated server, with no window
+    /// Run a dedicated server, with no window. `--server --help` lists its own flags
     #[arg(long, group = "role")]
-    pub server: bool,
-    /// Join the server at HOST:PORT
+    server: bool,
+    /// Join HOST:PORT, relay://HOST:PORT/CODE, an invite, or with --relay a code
     #[arg(long, group = "role", value_name = "ADDRESS")]
     pub join: Option<String>,
-    /// Where to listen [default: [::]:7777 with --host or --server, else 127.0.0.1:0]
+    /// Where to listen [default: [::]:7777 with --host, else 127.0.0.1:0]
     #[arg(long, value_name = "ADDRESS", conflicts_with = "join")]
     listen: Option<String>,
-    /// How many bots to run [default: 8; 0 with --server; with --join, 1 if headless, else 0]
+    /// Host through the relay at HOST:PORT, and print the lobby's code
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "listen")]
+    relay: Option<String>,
+    /// The key that the relay requires
+    #[arg(long, value_name = "KEY")]
+    relay_key: Option<String>,
+    /// Claim this id
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
+    /// Present this token, as `tickwire token sign` prints it
+    #[arg(long, value_name = "JWT")]
+    token: Option<String>,
+    /// How many bots to run [default: 8; with --join, 1 if headless, else 0]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1000))]
     bots: Option<u16>,
-    /// How long to play [default: until stopped; 10 if headless without --host or --server]
+    /// How long to play [default: until stopped; 10 if headless without --host]
     #[arg(long, value_name = "S", value_parser = seconds)]
     seconds: Option<Duration>,
     /// The simulated round trip, in milliseconds
@@ -57,12 +70,30 @@ pub struct Options {
 
 impl Options {
     pub fn has_window(&self) -> bool {
-        !self.headless && !self.server
+        !self.headless
     }
 
     /// Whether the server is meant for other processes to join.
     pub fn is_public(&self) -> bool {
-        self.host || self.server
+        self.host || (self.relay.is_some() && self.join.is_none())
+    }
+
+    /// The settings of every session in this process, but for its link.
+    pub fn config(&self) -> Config {
+        let mut config = game::config();
+        if let Some(address) = &self.relay {
+            config = config.relay(address);
+        }
+        if let Some(key) = &self.relay_key {
+            config = config.relay_key(key);
+        }
+        if let Some(id) = &self.id {
+            config = config.claim(id);
+        }
+        if let Some(token) = &self.token {
+            config = config.token(token);
+        }
+        config
     }
 
     pub fn listen(&self) -> &str {
@@ -77,7 +108,6 @@ impl Options {
     pub fn bots(&self) -> u16 {
         self.bots.unwrap_or(match self.join {
             Some(_) => u16::from(self.headless),
-            None if self.server => 0,
             None => DEFAULT_BOTS,
         })
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
+use tickwire::{Reason, Status, headless::Ticks};
 
 /// The figures of one match, as `docs/arena.md` defines them.
 ///
@@ -17,11 +18,13 @@ pub struct Report {
     pub shots_seen_to_hit: Option<u64>,
     pub shots_confirmed: Option<u64>,
     pub late_inputs_percent: Option<f64>,
+    pub ticks: Option<Ticks>,
 }
 
 impl Report {
     pub fn to_json(&self) -> Value {
         json!({
+            "joined": self.clients > 0,
             "clients": self.clients,
             "converged": self.converged,
             "bytes_per_client_per_second": self.bytes_per_client_per_second.map(f64::round),
@@ -30,6 +33,9 @@ impl Report {
             "shots_seen_to_hit": self.shots_seen_to_hit,
             "shots_confirmed": self.shots_confirmed,
             "late_inputs_percent": self.late_inputs_percent,
+            "ticks": self.ticks.map(|ticks| ticks.total),
+            "tick_overruns": self.ticks.map(|ticks| ticks.overruns),
+            "ticks_late": self.ticks.map(|ticks| ticks.late),
         })
     }
 }
@@ -45,9 +51,57 @@ impl fmt::Display for Report {
         row(f, "corrections", self.corrections, 0)?;
         row(f, "shots seen to hit", self.shots_seen_to_hit, 0)?;
         row(f, "shots confirmed", self.shots_confirmed, 0)?;
-        row(f, "late inputs, %", self.late_inputs_percent, 2)
+        row(f, "late inputs, %", self.late_inputs_percent, 2)?;
+        self.ticks.map_or(Ok(()), |ticks| {
+            row(f, "ticks", Some(ticks.total), 0)?;
+            row(f, "tick overruns", Some(ticks.overruns), 0)?;
+            row(f, "ticks late", Some(ticks.late), 0)
+        })
     }
 }
+
+/// A client was refused, or lost its server.
+#[derive(Debug)]
+pub struct Parting {
+    address: String,
+    has_joined: bool,
+    reason: Reason,
+}
+
+impl Parting {
+    /// Gives whether a client's match goes on. A server that closes in good order is no failure.
+    pub fn check(status: Status, address: &str) -> Result<bool, Self> {
+        let (has_joined, reason) = match status {
+            Status::Disconnected(Reason::ServerClosed | Reason::Shutdown(_)) => return Ok(false),
+            Status::Disconnected(reason) => (true, reason),
+            Status::Refused(reason) => (false, reason),
+            _ => return Ok(true),
+        };
+        let address = address.to_owned();
+        Err(Self {
+            address,
+            has_joined,
+            reason,
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({ "joined": self.has_joined, "reason": self.reason.to_string() })
+    }
+}
+
+impl fmt::Display for Parting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = if self.has_joined {
+            "lost"
+        } else {
+            "cannot join"
+        };
+        write!(f, "{what} {}: {}", self.address, self.reason)
+    }
+}
+
+impl std::error::Error for Parting {}
 
 fn row(
     f: &mut fmt::Formatter<'_>,

@@ -3,19 +3,24 @@
 #![expect(clippy::disallowed_methods, reason = "this is a real-time loop")]
 
 use std::{
-    net::{Ipv4Addr, SocketAddr},
     sync::mpsc::{self, Receiver, Sender, TryRecvError},
     thread,
     time::{Duration, Instant},
 };
 
 use arena::{
-    bot::Bot,
-    game::{self, Arena, Effect, Shot},
+    bot::{Bot, INPUT_MARGIN},
+    game::{Arena, Effect, Shot},
 };
-use tickwire::{Stats, prelude::*, testing::differences};
+use tickwire::{Stats, headless::Settings, prelude::*, testing::differences};
 
-use crate::{Error, meter::Meter, options::Options, report::Report};
+use crate::{
+    Error,
+    meter::Meter,
+    options::Options,
+    report::{Parting, Report},
+    server::Server,
+};
 
 /// The pause between two turns of the loop.
 const PAUSE: Duration = Duration::from_millis(1);
@@ -44,53 +49,69 @@ struct Seat {
 
 /// A server, unless the match is elsewhere, and bots that are real clients of it.
 pub struct Runner {
-    server: Option<Session<Arena>>,
+    server: Option<Server>,
     /// Where a client in this process finds the server.
     pub address: String,
     seats: Vec<Seat>,
     play_time: Option<Duration>,
     is_playing: bool,
     notes: Option<Receiver<Note>>,
-    has_player_quit: bool,
+    /// Whether the player has quit, or the server has closed.
+    is_over: bool,
     meter: Meter,
 }
 
 impl Runner {
-    /// Opens the server's port, and has the bots start to join.
+    /// Starts the server, unless the match is elsewhere, and has the bots start to join.
     pub fn start(options: &Options) -> Result<Self, Error> {
-        // A dedicated server simulates the link of every client. Otherwise each simulates its own.
-        let (mut server_link, mut client_link) = (Link::perfect(), options.link()?);
-        if options.server {
-            std::mem::swap(&mut server_link, &mut client_link);
-        }
+        let bots = options.config().link(options.link()?);
         let (server, address) = match &options.join {
             Some(address) => (None, address.clone()),
             None => {
-                let config = game::config().listen(options.listen()).link(server_link);
-                let server = Session::server(Arena::new(!options.no_contact), config)?;
-                let address = server.local_address().ok_or("the server has no address")?;
-                println!("Listening on {address}");
-                (Some(server), dialable(address).to_string())
+                let mut server = Server::casual(options)?;
+                let invite = server.wait_for_invite()?;
+                (Some(server), invite)
             }
         };
-        let seats = (0..options.bots()).map(|number| {
-            let config = game::config().link(client_link.clone());
-            Ok(Seat {
-                bot: Bot::new(number.into()),
-                net: Session::join(&address, config)?,
-                next_frame: Instant::now() + PAUSE * u32::from(number % 8),
-            })
-        });
-        Ok(Self {
-            seats: seats.collect::<Result<_, Error>>()?,
+        Self::new(server, address, options.play_time()).with_bots(options.bots(), &bots)
+    }
+
+    /// A dedicated server simulates the link of every client, where otherwise each does its own.
+    pub fn dedicated(settings: &Settings) -> Result<Self, Error> {
+        let mut server = Server::dedicated(settings)?;
+        let bots = settings.integer("bots") as u16;
+        let invite = (bots > 0).then(|| server.wait_for_invite()).transpose()?;
+        let time = Some(Duration::from_secs_f64(settings.number("seconds")));
+        let runner = Self::new(
+            Some(server),
+            invite.unwrap_or_default(),
+            time.filter(|it| !it.is_zero()),
+        );
+        runner.with_bots(bots, &settings.config().clone().link(Link::perfect()))
+    }
+
+    fn new(server: Option<Server>, address: String, play_time: Option<Duration>) -> Self {
+        Self {
+            seats: Vec::new(),
             server,
             address,
-            play_time: options.play_time(),
+            play_time,
             is_playing: false,
             notes: None,
-            has_player_quit: false,
+            is_over: false,
             meter: Meter::default(),
-        })
+        }
+    }
+
+    fn with_bots(mut self, count: u16, config: &Config) -> Result<Self, Error> {
+        for number in 0..count {
+            self.seats.push(Seat {
+                bot: Bot::new(number.into()),
+                net: Session::join(&self.address, config.clone().input_margin(INPUT_MARGIN))?,
+                next_frame: Instant::now() + PAUSE * u32::from(number % 8),
+            });
+        }
+        Ok(self)
     }
 
     /// Lets a player on another thread be measured. Play stops when they drop the sender.
@@ -102,22 +123,22 @@ impl Runner {
 
     /// Waits for every bot to join, and plays until the time is up or the player quits.
     pub fn run(mut self) -> Result<Report, Error> {
-        while self.bots_that_are(&Status::Connecting) > 0 && !self.has_player_quit {
+        while self.bots_that_are(&Status::Connecting) > 0 && !self.is_over {
             self.turn()?;
         }
         self.is_playing = true;
         let start = Instant::now();
-        while self.play_time.is_none_or(|time| start.elapsed() < time) && !self.has_player_quit {
+        while self.play_time.is_none_or(|time| start.elapsed() < time) && !self.is_over {
             self.turn()?;
             let bots = self.seats.iter().map(|seat| &seat.net);
-            (self.meter).sample(start.elapsed(), self.server.as_ref(), bots);
-            let is_closed = Status::Disconnected(Reason::ServerClosed);
-            if self.bots_that_are(&is_closed) > 0 {
-                break;
-            }
+            let server = self.server.as_mut().map(|server| &*server.session());
+            self.meter.sample(start.elapsed(), server, bots);
         }
         let converged = self.settle()?;
-        Ok(self.meter.report(self.server.is_some(), converged))
+        Ok(Report {
+            ticks: self.server.as_ref().and_then(Server::ticks),
+            ..self.meter.report(self.server.is_some(), converged)
+        })
     }
 
     /// Ends play. Returns how many clients come to equal the server, if all are in this process.
@@ -125,7 +146,12 @@ impl Runner {
         let Some(server) = self.server.as_mut().filter(|_| !self.seats.is_empty()) else {
             return Ok(None);
         };
-        server.with_server(|arena, _| arena.is_over = true);
+        if !server.is_running() {
+            return Ok(None);
+        }
+        server
+            .session()
+            .with_server(|arena, _| arena.is_over = true);
         let has_all = self.notes.is_none() && self.meter.clients() <= self.seats.len();
         let start = Instant::now();
         let mut differed_at = start;
@@ -133,6 +159,9 @@ impl Runner {
             let next_check = Instant::now() + STILLNESS / 10;
             while Instant::now() < next_check {
                 self.turn()?;
+                if !self.server.as_mut().is_some_and(Server::is_running) {
+                    return Ok(None);
+                }
             }
             if has_all && self.converged() < self.seats.len() {
                 differed_at = Instant::now();
@@ -141,8 +170,8 @@ impl Runner {
         Ok(has_all.then(|| self.converged()))
     }
 
-    fn converged(&self) -> usize {
-        let server = self.server.as_ref().map(Session::world);
+    fn converged(&mut self) -> usize {
+        let server = self.server.as_mut().map(|server| server.session().world());
         let is_equal = |seat: &&Seat| {
             server.is_some_and(|server| differences(server, seat.net.world()).is_empty())
         };
@@ -156,7 +185,10 @@ impl Runner {
 
     /// Updates the bots whose frames are due, and then the server.
     fn turn(&mut self) -> Result<(), Error> {
-        thread::sleep(PAUSE);
+        let is_paced_here = !matches!(self.server, Some(Server::Dedicated(_)));
+        if is_paced_here {
+            thread::sleep(PAUSE);
+        }
         for seat in &mut self.seats {
             let now = Instant::now();
             if now < seat.next_frame {
@@ -171,30 +203,29 @@ impl Runner {
                 }
             }
             seat.net.drain::<Effect>().for_each(drop);
-            match seat.net.status() {
-                Status::Refused(reason) => {
-                    return Err(format!("cannot join {}: {reason}", self.address).into());
-                }
-                Status::Disconnected(reason)
-                    if self.server.is_none() && reason != Reason::ServerClosed =>
-                {
-                    return Err(format!("lost {}: {reason}", self.address).into());
-                }
-                _ => seat.net.events().for_each(log),
+            match Parting::check(seat.net.status(), &self.address) {
+                Ok(goes_on) => self.is_over |= !goes_on,
+                // A match on this process's server goes on without a bot that has dropped out.
+                Err(_) if self.server.is_some() && self.is_playing => {}
+                Err(parting) => return Err(parting.into()),
             }
+            seat.net.events().for_each(log);
         }
         if let Some(server) = &mut self.server {
             let before = Instant::now();
             server.update();
-            self.meter.note_ticks(server.world().tick(), before);
+            self.is_over |= !server.is_running();
+            if is_paced_here {
+                self.meter
+                    .note_ticks(server.session().world().tick(), before);
+            }
         }
         // The player's account of a shot must be in before the server's.
         self.take_notes();
         if let Some(server) = &mut self.server {
-            for shot in server.drain::<Shot>() {
+            for shot in server.session().drain::<Shot>() {
                 self.meter.shots.judge(shot);
             }
-            server.events().for_each(log);
         }
         Ok(())
     }
@@ -206,7 +237,7 @@ impl Runner {
                 Ok(Note::Shot(shot)) => self.meter.shots.claim(shot),
                 Ok(Note::Stats(peer, stats)) => self.meter.sample_client(peer, &stats),
                 Err(error) => {
-                    self.has_player_quit = error == TryRecvError::Disconnected;
+                    self.is_over |= error == TryRecvError::Disconnected;
                     return;
                 }
             }
@@ -218,19 +249,6 @@ fn log(event: Event) {
     match event {
         Event::Warning(warning) => eprintln!("warning: {warning}"),
         Event::Disconnected(reason) => eprintln!("A bot is out: {reason}"),
-        Event::PeerLeft {
-            peer,
-            reason: Some(reason),
-        } => eprintln!("Player {} is out: {reason}", peer.get()),
         _ => {}
-    }
-}
-
-/// A server that listens on every address is reached on loopback.
-fn dialable(address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        (Ipv4Addr::LOCALHOST, address.port()).into()
-    } else {
-        address
     }
 }

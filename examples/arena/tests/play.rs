@@ -20,11 +20,15 @@ struct Match {
 
 impl Match {
     fn new(arena: Arena, config: Config, rtt_ms: u64, loss: f64) -> Self {
+        Self::with_clients(arena, config, game::config(), rtt_ms, loss)
+    }
+
+    fn with_clients(arena: Arena, config: Config, clients: Config, rtt_ms: u64, loss: f64) -> Self {
         let rtt = Duration::from_millis(rtt_ms);
         let link = Link::perfect().round_trip(rtt).loss(loss);
         let mut sim = Sim::dedicated(arena, config);
         for _ in 0..BOTS {
-            sim.connect(game::config().link(link.clone()));
+            sim.connect(clients.clone().link(link.clone()));
         }
         sim.run_until(|sim| sim.clients.iter().all(|net| net.status() == Status::Joined));
         Self {
@@ -130,4 +134,19 @@ fn without_rewind_most_of_the_hits_that_bots_see_miss() {
     } = game.shots;
     assert!(seen > 30, "{seen} hits were seen");
     assert!(confirmed * 2 < seen, "{confirmed} of {seen}");
+}
+
+#[test]
+fn with_the_bots_input_margin_the_rewind_is_long_enough_at_150_ms() {
+    let shots = |server: Config| {
+        let clients = game::config().input_margin(arena::bot::INPUT_MARGIN);
+        let mut game = Match::with_clients(Arena::new(false), server, clients, 150, 0.0);
+        game.play(6);
+        game.finish();
+        (game.shots.seen, game.shots.confirmed)
+    };
+    let (seen, confirmed) = shots(game::config());
+    assert!(seen > 20, "{seen} hits were seen");
+    let unclamped = game::config().max_rewind(Duration::from_secs(1));
+    assert_eq!((seen, confirmed), shots(unclamped));
 }

@@ -2,15 +2,52 @@
 
 use std::{
     io::{BufRead, BufReader, Read},
-    process::{Command, Output, Stdio},
+    process::{Child, ChildStdout, Command, Output, Stdio},
 };
 
 use serde_json::Value;
+use tickwire::relay::{Relay, RelayConfig};
 
 fn arena(flags: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
     command.args(flags.split(' '));
+    command.env_remove("AGONES_SDK_HTTP_PORT");
     command
+}
+
+/// A program that is running, until this is dropped.
+struct Running(Child, BufReader<ChildStdout>);
+
+impl Running {
+    fn start(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let printed = BufReader::new(child.stdout.take().unwrap());
+        Self(child, printed)
+    }
+
+    /// The rest of the next line, which must start with `prefix`.
+    #[track_caller]
+    fn line(&mut self, prefix: &str) -> String {
+        let mut line = String::new();
+        self.1.read_line(&mut line).unwrap();
+        line.trim().strip_prefix(prefix).expect(&line).to_owned()
+    }
+
+    /// Waits for a clean exit, and gives what else was printed.
+    #[track_caller]
+    fn finish(&mut self) -> Vec<u8> {
+        let mut rest = Vec::new();
+        self.1.read_to_end(&mut rest).unwrap();
+        assert!(self.0.wait().unwrap().success());
+        rest
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }
 
 fn last_line(text: &[u8]) -> Value {
@@ -46,19 +83,13 @@ fn the_last_line_is_json_with_every_figure() {
 
 #[test]
 fn bots_join_a_server_in_another_process() {
-    let mut server = arena("--server --listen 127.0.0.1:0 --seconds 6 --json");
-    let mut server = server.stdout(Stdio::piped()).spawn().unwrap();
-    let mut printed = BufReader::new(server.stdout.take().unwrap());
-    let mut first = String::new();
-    printed.read_line(&mut first).unwrap();
-    let address = first.trim().strip_prefix("Listening on ").unwrap();
+    let mut server = Running::start(arena("--server --listen 127.0.0.1:0 --seconds 6 --json"));
+    let address = server.line("Listening on ");
 
     let flags = format!("--headless --join {address} --bots 2 --seconds 1 --json");
     let bots = arena(&flags).output().unwrap();
-    let mut rest = Vec::new();
-    printed.read_to_end(&mut rest).unwrap();
+    let rest = server.finish();
 
-    assert!(server.wait().unwrap().success());
     assert_eq!(last_line(&rest)["clients"], 2);
     assert_eq!(report(&bots)["clients"], 2);
     assert_eq!(report(&bots)["converged"], Value::Null);
@@ -89,12 +120,106 @@ fn a_bad_flag_is_an_error_that_names_it() {
         ("--join nowhere --bots 0", "nobody to play"),
         ("--join no-port", "cannot join no-port"),
         ("--listen no-port", "no-port"),
+        ("--server --max-client 4", "--max-clients"),
+        ("--server --loss 101", "the nearest is 100"),
+        ("--host --relay 127.0.0.1:0", "cannot open a lobby"),
         ("--link-trace absent", "absent."),
     ] {
         let output = arena(&format!("--headless {flags}")).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(!output.status.success(), "{flags}");
-        assert!(said.starts_with("error: "), "{flags}: {said}");
+        assert!(
+            said.lines().any(|line| line.starts_with("error: ")),
+            "{flags}: {said}"
+        );
         assert!(said.contains(expected), "{flags}: {said}");
+    }
+}
+
+#[test]
+fn a_friend_joins_through_a_relay_and_a_wrong_code_is_refused() {
+    let relay = Relay::start(RelayConfig::default().listen("127.0.0.1:0")).unwrap();
+    let address = relay.local_address();
+    let mut host = Running::start(arena(&format!(
+        "--headless --host --relay {address} --bots 1"
+    )));
+    let code = host.line("lobby code: ");
+    let join = |code: &str| {
+        let flags = format!("--headless --join relay://{address}/{code} --seconds 1 --json");
+        arena(&flags).output().unwrap()
+    };
+
+    let played = report(&join(&code.to_lowercase()));
+    assert_eq!(played["joined"], true);
+    assert!(played["bytes_per_client_per_second"].as_f64() > Some(0.0));
+
+    let refused = join("AAAAA");
+    assert!(!refused.status.success());
+    let said = last_line(&refused.stdout);
+    assert_eq!(said["joined"], false);
+    assert!(
+        said["reason"]
+            .as_str()
+            .unwrap()
+            .contains("no lobby has this code")
+    );
+}
+
+#[cfg(unix)]
+#[test]
+#[expect(clippy::disallowed_methods, reason = "the server is a real process")]
+fn sigterm_tells_the_clients_why_and_both_servers_exit_cleanly() {
+    use arena::game::{self, Arena};
+    use tickwire::prelude::*;
+
+    let mut alone = Command::new(env!("CARGO_BIN_EXE_arena-server"));
+    alone.args(["--listen", "127.0.0.1:0"]);
+    alone.env_remove("AGONES_SDK_HTTP_PORT");
+    for command in [alone, arena("--server --listen 127.0.0.1:0")] {
+        let mut server = Running::start(command);
+        let address = server.line("Listening on ");
+        let mut client = Session::<Arena>::join(address, game::config()).unwrap();
+        let mut wait_while = |status: Status| {
+            while client.status() == status {
+                client.update();
+                std::thread::sleep(std::time::Duration::from_millis(2));
+            }
+            client.status()
+        };
+        assert_eq!(wait_while(Status::Connecting), Status::Joined);
+
+        let kill = format!("kill -TERM {}", server.0.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let reason = Reason::Shutdown("it was told to stop (SIGTERM)".to_owned());
+        assert_eq!(wait_while(Status::Joined), Status::Disconnected(reason));
+        server.finish();
+    }
+}
+
+#[test]
+fn the_sample_settings_and_the_fleet_name_real_settings() {
+    let mut server = Command::new(env!("CARGO_BIN_EXE_arena-server"));
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/server.toml");
+    let output = server
+        .args(["--print-settings", "--config", file])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(printed.contains("link_rtt = 40\n"), "{printed}");
+
+    let shipped = concat!(include_str!("../fleet.yaml"), include_str!("../Dockerfile"));
+    for variable in shipped.split("TICKWIRE_").skip(1) {
+        let name = variable.split([' ', ',', '=', '\n']).next().unwrap();
+        assert!(
+            printed.contains(&format!("\n{} = ", name.to_lowercase())),
+            "{name}"
+        );
     }
 }

@@ -38,6 +38,14 @@ impl InputSender {
         }
     }
 
+    /// A sender for a new connection, which holds the same controls.
+    pub(crate) fn restarted(self, blueprint: &Blueprint) -> Self {
+        Self {
+            held: self.held,
+            ..Self::new(blueprint)
+        }
+    }
+
     /// Whether an input is sent on every tick.
     pub(crate) fn is_active(&self) -> bool {
         self.held.is_some()

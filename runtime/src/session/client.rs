@@ -1,6 +1,7 @@
 //! The client's half of a session: joins, shows what arrives, runs its ticks and reports back.
 
 mod receive;
+mod resume;
 mod simulate;
 
 use std::{collections::VecDeque, time::Duration};
@@ -52,6 +53,7 @@ pub(super) struct Client {
     connection: Option<ConnectionId>,
     /// The whole text of the farewell that is to come.
     detail: Option<Vec<u8>>,
+    resume: resume::Resume,
     replica: Replica,
     timeline: Timeline,
     pacing: Pacing,
@@ -106,6 +108,7 @@ impl Client {
             transport,
             connection: None,
             detail: None,
+            resume: resume::Resume::default(),
             replica: Replica::new(blueprint.clone()),
             timeline: Timeline::default(),
             receipts: Receipts::default(),
@@ -120,7 +123,10 @@ impl Client {
     }
 
     pub(super) fn is_active(&self) -> bool {
-        matches!(self.status, Status::Connecting | Status::Joined)
+        matches!(
+            self.status,
+            Status::Connecting | Status::Joined | Status::Resuming
+        )
     }
 
     pub(super) fn loading(&self) -> Option<Progress> {
@@ -137,11 +143,11 @@ impl Client {
 
     pub(super) fn update(&mut self, now: Duration) {
         self.now = now;
-        if !self.is_active() {
+        if !self.is_active() || self.is_redialing() {
             return;
         }
         if let Err(reason) = self.try_update() {
-            self.disconnect(reason);
+            self.handle_failure(reason);
         }
         self.transport.flush(now);
     }
@@ -181,7 +187,8 @@ impl Client {
     fn send_hello(&mut self, connection: ConnectionId) {
         self.connection = Some(connection);
         self.scratch.clear();
-        self.terms.write_hello(&mut self.scratch);
+        self.terms
+            .write_hello(&self.config.online.credentials, &mut self.scratch);
         let hello = self.scratch.finish();
         self.stats.bytes_sent += hello.len() as u64;
         self.transport.send_message(connection, MAIN_STREAM, hello);
@@ -265,6 +272,15 @@ impl Client {
             return;
         }
         self.close(&reason);
+        self.empty_world(&reason);
+        (self.world.mailbox.events).push(Event::Disconnected(reason.clone()));
+        self.status = match self.status {
+            Status::Joined | Status::Resuming => Status::Disconnected(reason),
+            _ => Status::Refused(reason),
+        };
+    }
+
+    fn empty_world(&mut self, reason: &Reason) {
         self.world.uplink = None;
         if !matches!(
             reason,
@@ -279,13 +295,5 @@ impl Client {
         }
         self.world.peers.clear();
         self.world.outbox.clear();
-        self.world
-            .mailbox
-            .events
-            .push(Event::Disconnected(reason.clone()));
-        self.status = match self.status {
-            Status::Joined => Status::Disconnected(reason),
-            _ => Status::Refused(reason),
-        };
     }
 }

@@ -1,5 +1,7 @@
 //! The settings of a session, which peers need not agree on.
 
+mod online;
+
 use std::{
     collections::BTreeMap,
     hash::{BuildHasher, RandomState},
@@ -18,23 +20,25 @@ const MAX_HISTORY: Duration = Duration::from_secs(1);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
-    pub(super) listen: String,
-    pub(super) max_clients: usize,
-    pub(super) content: String,
+    pub(crate) listen: String,
+    pub(crate) max_clients: usize,
+    pub(crate) content: String,
     pub(crate) seed: Option<u64>,
     pub(crate) link: Link,
-    pub(super) timeout: Duration,
-    pub(super) join_timeout: Duration,
-    pub(super) calls_per_second: u32,
-    pub(super) voice_bytes_per_second: u32,
-    pub(super) backlog_bytes: usize,
-    pub(super) state_bytes_per_second: usize,
+    pub(crate) timeout: Duration,
+    pub(crate) join_timeout: Duration,
+    pub(crate) calls_per_second: u32,
+    pub(crate) voice_bytes_per_second: u32,
+    pub(crate) backlog_bytes: usize,
+    pub(crate) state_bytes_per_second: usize,
     pub(super) has_peer_messages: bool,
     pub(super) interpolation_delay: Option<Duration>,
     pub(super) type_delays: BTreeMap<u16, Duration>,
     pub(super) max_extrapolation: Duration,
     pub(super) correction_fade: Duration,
-    pub(super) max_rewind: Duration,
+    pub(crate) max_rewind: Duration,
+    pub(super) input_margin: Option<Duration>,
+    pub(crate) online: online::Online,
 }
 
 impl Default for Config {
@@ -57,6 +61,8 @@ impl Default for Config {
             max_extrapolation: Duration::from_millis(100),
             correction_fade: Duration::from_millis(200),
             max_rewind: Duration::from_millis(250),
+            input_margin: None,
+            online: online::Online::default(),
         }
     }
 }
@@ -175,6 +181,14 @@ impl Config {
     /// default is 250 ms. A player needs their round trip, their view's delay and their input's lead.
     pub fn max_rewind(mut self, time: Duration) -> Self {
         self.max_rewind = time.min(MAX_HISTORY);
+        self
+    }
+
+    /// How early a client's inputs aim to reach the server, beyond the worst recent delay, up to
+    /// half a second. The default is one tick. A longer one rides out stalls of about that length,
+    /// and adds as much to the wait for the server's word and to the [rewind](Self::max_rewind).
+    pub fn input_margin(mut self, time: Duration) -> Self {
+        self.input_margin = Some(time.min(MAX_HISTORY / 2));
         self
     }
 

@@ -2,6 +2,7 @@
 
 use tickwire_schema::{diff, hash};
 
+use super::credentials::{Credentials, read_denial, write_denial};
 use super::packet::{
     MAIN_STREAM, MAX_DETAIL_BYTES, OUT_OF_PLACE, Tag, read_whole_tick, write_whole_tick,
 };
@@ -28,6 +29,9 @@ const MALFORMED: u8 = 8;
 const TOO_MANY_CALLS: u8 = 9;
 const TOO_SLOW: u8 = 10;
 const LEVEL_MISMATCH: u8 = 11;
+const SHUTDOWN: u8 = 64;
+const DENIED: u8 = 65;
+const CANNOT_RESUME: u8 = 66;
 
 impl From<Malformed> for Reason {
     fn from(error: Malformed) -> Self {
@@ -52,15 +56,16 @@ impl Terms {
         }
     }
 
-    pub(super) fn write_hello(&self, out: &mut BitWriter) {
+    pub(super) fn write_hello(&self, credentials: &Credentials, out: &mut BitWriter) {
         Tag::Hello.write(out);
         out.bits(PROTOCOL_VERSION.into(), 16);
         out.bits(self.fingerprint, 64);
         out.bits(hash(&self.content), 64);
+        credentials.write(out);
     }
 
     /// Checks a client's first message.
-    pub(super) fn judge_hello(&self, bytes: &[u8]) -> Result<(), Reason> {
+    pub(super) fn judge_hello(&self, bytes: &[u8]) -> Result<Credentials, Reason> {
         let mut input = BitReader::new(bytes);
         if Tag::read(&mut input)? != Tag::Hello {
             return Err(OUT_OF_PLACE.into());
@@ -77,12 +82,14 @@ impl Terms {
             let (client, server) = (String::new(), self.content.clone());
             return Err(Reason::ContentMismatch { client, server });
         }
-        Ok(input.finish()?)
+        let credentials = Credentials::read(&mut input)?;
+        input.finish()?;
+        Ok(credentials)
     }
 
     /// Ends a connection, and tells the other side why.
     pub(super) fn close(&self, transport: &mut dyn Transport, id: ConnectionId, reason: &Reason) {
-        let version;
+        let (version, denial);
         let (code, text) = match reason {
             Reason::ServerClosed => (SERVER_CLOSED, ""),
             Reason::Kicked(text) => (KICKED, text.as_str()),
@@ -98,7 +105,18 @@ impl Terms {
             Reason::TooManyCalls => (TOO_MANY_CALLS, ""),
             Reason::TooSlow => (TOO_SLOW, ""),
             Reason::LevelMismatch { layer } => (LEVEL_MISMATCH, layer.as_str()),
-            Reason::Left | Reason::BadAddress(_) | Reason::ConnectionLost(_) => (LEFT, ""),
+            Reason::Shutdown(text) => (SHUTDOWN, text.as_str()),
+            Reason::Denied(cause) => {
+                denial = write_denial(cause);
+                (DENIED, denial.as_str())
+            }
+            Reason::CannotResume => (CANNOT_RESUME, ""),
+            Reason::Left
+            | Reason::BadAddress(_)
+            | Reason::ConnectionLost(_)
+            | Reason::Untrusted(_)
+            | Reason::Relay(_)
+            | Reason::NoRelay => (LEFT, ""),
         };
         let packet = |first: u8, most: usize| {
             [&[first], &text.as_bytes()[..text.floor_char_boundary(most)]].concat()
@@ -141,6 +159,9 @@ impl Terms {
             MALFORMED => Reason::Malformed(text),
             TOO_MANY_CALLS => Reason::TooManyCalls,
             TOO_SLOW => Reason::TooSlow,
+            SHUTDOWN => Reason::Shutdown(text),
+            DENIED => Reason::Denied(read_denial(&text)),
+            CANNOT_RESUME => Reason::CannotResume,
             _ => Reason::ServerClosed,
         }
     }
@@ -162,6 +183,9 @@ pub(super) fn client_reason(closure: Closure) -> Reason {
         },
         Closure::Violation(text) => Reason::Malformed(text),
         Closure::Unresolved(text) => Reason::BadAddress(text),
+        Closure::Relay(text) => Reason::Relay(text),
+        Closure::NoRelay => Reason::NoRelay,
+        Closure::Untrusted(text) => Reason::Untrusted(text),
         Closure::Lost(text) => Reason::ConnectionLost(text),
     }
 }

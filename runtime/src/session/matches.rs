@@ -13,8 +13,8 @@ mod tape;
 use std::sync::Arc;
 
 pub(super) use self::{
-    client::{handle_down, play},
-    server::{handle_up, referee},
+    client::{handle_down, play, reconnect},
+    server::{handle_up, referee, sever},
 };
 use crate::{
     rollback::{Kind, MatchEvent, MatchId},

@@ -10,8 +10,6 @@ use crate::{
     world::Blueprint,
 };
 
-/// The ticks by which inputs aim to be early, beyond the worst recent delay.
-const INPUT_MARGIN: f64 = 1.0;
 /// The sends by which the view trails the latest recent arrival, so that it rides out one loss.
 const VIEW_MARGIN: f64 = 2.0;
 /// How long the clocks run on, past the sends that are due, without word from the server. It bounds
@@ -37,6 +35,8 @@ pub(super) struct Pacing {
     /// The entity types that have a delay of their own, in ticks, each with its clock.
     own_delays: Vec<(u16, f64, SlewedClock)>,
     max_extrapolation: f64,
+    /// The ticks by which inputs aim to be early, beyond the worst recent delay.
+    input_margin: f64,
     /// The newest tick that the server has sent.
     pub(super) newest: Tick,
     /// When it first arrived.
@@ -67,6 +67,7 @@ impl Pacing {
                 .map(|(&kind, &delay)| (kind, rate.ticks(delay), SlewedClock::new(rate)))
                 .collect(),
             max_extrapolation: rate.ticks(config.max_extrapolation),
+            input_margin: config.input_margin.map_or(1.0, |time| rate.ticks(time)),
             newest: Tick(0),
             newest_at: Duration::ZERO,
             view: 0.0,
@@ -150,8 +151,8 @@ impl Pacing {
         } else {
             self.frame.1
         };
-        let offset = leads.extreme + self.rate.ticks(wait) + INPUT_MARGIN;
-        let ceiling = self.ceiling(round_trip) + INPUT_MARGIN;
+        let offset = leads.extreme + self.rate.ticks(wait) + self.input_margin;
+        let ceiling = self.ceiling(round_trip) + self.input_margin;
         let position = self.tick_clock.advance(now, offset, ceiling);
         Some((
             position,

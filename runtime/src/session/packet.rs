@@ -56,6 +56,8 @@ pub(crate) enum Tag {
     Match = 32,
     /// Frames of speech, from a speaker or for a listener.
     Voice = 48,
+    /// What lets a client resume.
+    Ticket = 64,
 }
 
 impl Tag {
@@ -68,7 +70,7 @@ impl Tag {
         let byte = input.bits(8)?;
         let tags = [
             Hello, Welcome, Detail, Events, Calls, State, Pulse, Report, Writes, Marker, Message,
-            More, Fragment, Receipt, Match, Voice,
+            More, Fragment, Receipt, Match, Voice, Ticket,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
         tag.ok_or(Malformed("a packet is of no known kind"))

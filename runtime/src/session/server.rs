@@ -1,5 +1,6 @@
 //! The server's half of a session: admits clients, runs ticks and sends the results.
 
+mod places;
 mod publish;
 
 use std::{collections::BTreeMap, time::Duration};
@@ -36,6 +37,9 @@ pub(super) struct Server {
     peers: BTreeMap<Address, PeerId>,
     remotes: BTreeMap<PeerId, Remote>,
     peer_count: u32,
+    places: places::Places,
+    /// What the clients are told when it closes.
+    pub(super) parting: Reason,
     /// When tick 0 was, once there has been an update.
     origin: Option<Duration>,
     now: Duration,
@@ -57,6 +61,8 @@ impl Server {
             peers: BTreeMap::new(),
             remotes: BTreeMap::new(),
             peer_count: 0,
+            places: places::Places::default(),
+            parting: Reason::ServerClosed,
             origin: None,
             now: Duration::ZERO,
             outbox: Vec::new(),
@@ -111,6 +117,7 @@ impl Server {
         let (remotes, transports) = (&mut self.remotes, &mut self.transports);
         super::voice::forward(&mut self.world, &self.config, remotes, transports, now);
         self.drop_the_unresponsive();
+        self.free_overdue_places();
         self.transports
             .iter_mut()
             .for_each(|transport| transport.flush(now));
@@ -133,7 +140,7 @@ impl Server {
                 .kicks
                 .iter()
                 .find(|kick| Some(&kick.0) == self.peers.get(&address));
-            let reason = kick.map_or(Reason::ServerClosed, |kick| Reason::Kicked(kick.1.clone()));
+            let reason = kick.map_or(self.parting.clone(), |kick| Reason::Kicked(kick.1.clone()));
             self.terms.close(
                 &mut *self.transports[address.transport],
                 address.connection,
@@ -194,33 +201,46 @@ impl Server {
     }
 
     fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
-        self.terms.judge_hello(hello)?;
+        let credentials = self.terms.judge_hello(hello)?;
+        if let Some(ticket) = &credentials.ticket {
+            let peer = self.redeem(ticket)?;
+            self.connect(peer, address, hello);
+            return Ok(());
+        }
+        let identity = self.admit(address, &credentials)?;
         let cap = self.config.max_clients;
         // A host's own player keeps a place, however slow its simulated link is.
         let is_local = |address: &Address| Some(address.transport) == self.local_transport;
         let is_place_kept = self.local_transport.is_some()
             && !is_local(&address)
             && !self.peers.keys().any(is_local);
-        let taken = self.remotes.len() + usize::from(is_place_kept);
+        let taken = self.world.peers.len() + usize::from(is_place_kept);
         if (cap != 0 && taken >= cap) || self.peer_count == u32::MAX {
             return Err(Reason::ServerFull);
         }
         self.peer_count += 1;
         let peer = PeerId(self.peer_count);
+        self.connect(peer, address, hello);
+        self.issue_ticket(peer, address);
+        if Some(address.transport) == self.local_transport {
+            self.world.slots.host = Host::Joined(peer);
+        }
+        self.world.attendance.identities.insert(peer, identity);
+        self.world.add_peer(peer);
+        Ok(())
+    }
+
+    fn connect(&mut self, peer: PeerId, address: Address, hello: &[u8]) {
         let mut remote = Remote::new(&self.world.blueprint, &self.config, peer, address, self.now);
         remote.stats.bytes_received = hello.len() as u64;
         self.ungreeted.remove(&address);
         self.peers.insert(address, peer);
         self.remotes.insert(peer, remote);
         self.publisher.subscribe(peer);
-        if Some(address.transport) == self.local_transport {
-            self.world.slots.host = Host::Joined(peer);
-        }
-        self.world.add_peer(peer);
-        Ok(())
     }
 
     fn disconnect(&mut self, address: Address, reason: Reason) {
+        let reason = self.true_reason(address, reason);
         self.terms.close(
             &mut *self.transports[address.transport],
             address.connection,
@@ -228,10 +248,9 @@ impl Server {
         );
         self.ungreeted.remove(&address);
         if let Some(peer) = self.peers.remove(&address) {
-            tracing::info!("{peer} is gone: {reason}");
             self.remotes.remove(&peer);
             self.publisher.unsubscribe(peer);
-            self.world.remove_peer(peer, Some(reason));
+            self.part_with(peer, reason);
         }
     }
 
@@ -251,6 +270,8 @@ impl Server {
                 self.finish_messages(peer);
                 if let Some(remote) = self.remotes.get(&peer) {
                     self.disconnect(remote.address, Reason::Kicked(text));
+                } else if self.world.is_away(peer) {
+                    self.free_place(peer, Reason::Kicked(text));
                 }
             }
         }

@@ -27,7 +27,7 @@ pub enum StartError {
         /// What the system said.
         cause: io::Error,
     },
-    /// The system gave no thread for the connection.
+    /// The system gave no thread or no random numbers for the connection.
     #[error("cannot start the connection: {0}")]
     Connect(io::Error),
 }
@@ -117,6 +117,8 @@ impl<G: Game> Parts<G> {
             client,
             set_link: Box::new(set_link),
             address: None,
+            #[cfg(feature = "quic")]
+            venue: None,
             epoch: None,
             now: Duration::ZERO,
             #[cfg(feature = "voice")]
@@ -135,23 +137,26 @@ impl<G: Game> Session<G> {
 
 #[cfg(feature = "quic")]
 mod quic {
-    use std::net::ToSocketAddrs;
+    use std::net::SocketAddr;
 
     use super::{Config, Game, Link, Parts, Session, StartError, io};
-    use crate::transport::QuicTransport;
+    use crate::{
+        session::online::venue::{Lobby, Venue},
+        transport::{Certificate, QuicTransport, Route},
+    };
 
     impl<G: Game> Session<G> {
-        /// A server that others can join, with a player on this machine.
+        /// A server that others can join, with a player on this machine. It listens, or opens a
+        /// lobby if it has a [`relay`](Config::relay).
         ///
         /// # Errors
         ///
         /// If the port cannot be opened.
         pub fn host(game: G, config: Config) -> Result<Self, StartError> {
             let parts = Parts::new(config);
-            let transport = parts.listen(Link::perfect())?;
-            let address = transport.local_address();
+            let (transport, address, venue) = parts.open(Link::perfect())?;
             let mut session = parts.host(game, Some(Box::new(transport)));
-            session.address = Some(address);
+            (session.address, session.venue) = (address, Some(venue));
             Ok(session)
         }
 
@@ -162,16 +167,21 @@ mod quic {
         /// If the port cannot be opened.
         pub fn server(game: G, config: Config) -> Result<Self, StartError> {
             let parts = Parts::new(config);
-            let transport = parts.listen(parts.config.link.clone())?;
-            let (address, control) = (transport.local_address(), transport.link_control());
+            let (transport, address, venue) = parts.open(parts.config.link.clone())?;
+            let control = transport.link_control();
             let mut session =
                 parts.server(game, Box::new(transport), move |link| control.set(link));
-            session.address = Some(address);
+            (session.address, session.venue) = (address, Some(venue));
             Ok(session)
         }
 
-        /// A client of the server at `host:port`, where the host is a name, an IPv4 address, or an
-        /// IPv6 address in brackets.
+        /// A client of the server at `address`, which is one of these:
+        ///
+        /// - `host:port`, where the host is a name, an IPv4 address, or an IPv6 address in brackets.
+        /// - `relay://host:port/CODE`, where the port may be left out.
+        /// - A [`LobbyCode`](crate::LobbyCode) alone, given a [`relay`](Config::relay) or
+        ///   [regions](Config::region).
+        /// - Any of those and then `#FINGERPRINT`, as in an [`invite`](Self::invite).
         ///
         /// It returns at once. Keep calling [`update`](Self::update), and the
         /// [`status`](Self::status) goes from connecting to joined, or to refused with a reason.
@@ -181,30 +191,74 @@ mod quic {
         /// Only if the system is out of threads or files. A bad address is a reason for refusal.
         pub fn join(address: impl ToString, config: Config) -> Result<Self, StartError> {
             let parts = Parts::new(config);
-            let (limits, link) = (parts.client_limits(), parts.config.link.clone());
-            let transport =
-                QuicTransport::connect(address.to_string().trim(), limits, link, parts.seed)
-                    .map_err(StartError::Connect)?;
+            let Config {
+                online,
+                link,
+                join_timeout,
+                ..
+            } = &parts.config;
+            let route = Route::parse(
+                &address.to_string(),
+                &online.relays,
+                online.authorities.as_ref(),
+            );
+            // A silent relay is found out before the session's own time is up, so that it is named.
+            let patience = *join_timeout / 10 * 9;
+            let transport = QuicTransport::connect(
+                route,
+                patience,
+                parts.client_limits(),
+                link.clone(),
+                parts.seed,
+            )
+            .map_err(StartError::Connect)?;
             let control = transport.link_control();
             Ok(parts.client(Box::new(transport), move |link| control.set(link)))
         }
     }
 
     impl<G: Game> Parts<G> {
-        /// Listens on the first address of the configured name that can be opened.
-        fn listen(&self, link: Link) -> Result<QuicTransport, StartError> {
-            let address = self.config.listen.trim();
-            let opened = address.to_socket_addrs().and_then(|mut candidates| {
-                let first = candidates.next().ok_or(io::ErrorKind::AddrNotAvailable)?;
-                let listen =
-                    |at| QuicTransport::listen(at, self.server_limits(), link.clone(), self.seed);
-                listen(first).or_else(|error| match error.kind() {
-                    io::ErrorKind::AddrInUse => Err(error),
-                    _ => candidates.find_map(|other| listen(other).ok()).ok_or(error),
-                })
-            });
-            let address = address.to_owned();
-            opened.map_err(|cause| StartError::Listen { address, cause })
+        /// Listens, or asks the relay for a lobby.
+        fn open(
+            &self,
+            link: Link,
+        ) -> Result<(QuicTransport, Option<SocketAddr>, Venue), StartError> {
+            let Config {
+                online,
+                listen,
+                join_timeout,
+                ..
+            } = &self.config;
+            let certificate = (online
+                .certificate
+                .clone()
+                .map_or_else(Certificate::self_signed, Ok))
+            .map_err(|error| StartError::Connect(io::Error::other(error)))?;
+            let (limits, fingerprint) = (self.server_limits(), certificate.fingerprint());
+            let (transport, address, lobby) = match online.relays.for_host() {
+                Some((relay, region)) => {
+                    let name = relay.address.clone();
+                    let (transport, watch) = QuicTransport::host(
+                        relay,
+                        *join_timeout,
+                        &certificate,
+                        limits,
+                        link,
+                        self.seed,
+                    )
+                    .map_err(StartError::Connect)?;
+                    (transport, None, Some(Lobby::new(name, region, watch)))
+                }
+                None => {
+                    let address = listen.trim().to_owned();
+                    let transport =
+                        QuicTransport::listen(&address, &certificate, limits, link, self.seed)
+                            .map_err(|cause| StartError::Listen { address, cause })?;
+                    let address = transport.local_address();
+                    (transport, Some(address), None)
+                }
+            };
+            Ok((transport, address, Venue { fingerprint, lobby }))
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     replication::{Change, Replica},
     rpc,
     wire::Malformed,
-    world::{AnyId, Call, Event, LayerChange, Parcel, PeerId, Stats, World},
+    world::{AnyId, Call, LayerChange, Parcel, PeerId, Stats, World},
 };
 
 /// The most events and calls that may wait.
@@ -298,7 +298,7 @@ impl Timeline {
             Item::PeerLeft(peer) => world.remove_peer(peer, None),
             Item::Ready => {
                 (self.is_ready, self.loading) = (true, None);
-                world.mailbox.events.push(Event::Joined);
+                world.mailbox.events.push(world.attendance.arrival());
             }
         }
         Ok(())

@@ -91,8 +91,9 @@ pub(super) fn forward(
     now: Duration,
 ) {
     let mut arrivals = std::mem::take(&mut world.resource_or_default::<Arrivals>().0);
+    let away = world.attendance.away.clone();
     let router = world.resource_or_default::<Router>();
-    router.retain(|peer| remotes.contains_key(peer));
+    router.retain(|peer| remotes.contains_key(peer) || away.contains(peer));
     arrivals.retain(|(speaker, run)| {
         remotes.get_mut(speaker).is_some_and(|remote| {
             let is_admitted = router.admit(*speaker, run.len(), config.voice_bytes_per_second, now);

@@ -8,6 +8,7 @@
     reason = "this is where sockets, threads and real time live"
 )]
 
+mod certificate;
 mod config;
 mod congestion;
 mod connection;
@@ -17,8 +18,12 @@ mod framing;
 mod link_socket;
 mod listen;
 mod mailbox;
+mod membership;
 mod receive;
+mod relay_socket;
+mod route;
 mod socket;
+mod trust;
 mod worker;
 
 #[cfg(test)]
@@ -26,16 +31,40 @@ mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
+use ring::rand::{SecureRandom, SystemRandom};
+use tokio::sync::{mpsc, watch};
 
-use super::{ConnectionId, Direction, Incoming, Link, Transport, TransportLimits};
+use super::{Closure, ConnectionId, Direction, Incoming, Link, Transport, TransportLimits};
+#[cfg(feature = "tokens")]
+pub(crate) use certificate::without_bom;
+pub use certificate::{Certificate, Fingerprint, KeyError};
+use dial::{Dialer, Order};
 pub(crate) use link_socket::LinkControl;
 use mailbox::{Mailbox, Outbox};
-use worker::{Shared, Worker};
+pub(crate) use membership::LobbyState;
+use membership::{Applicant, Role};
+pub(crate) use route::{RelayAccess, Relays, Route};
+pub(super) use socket::bind_named;
+pub use trust::Authorities;
+use worker::Shared;
+pub(crate) use worker::Worker;
+
+const NO_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+
+/// Tells the game's thread where a host's lobby stands.
+pub(crate) type LobbyWatch = watch::Receiver<LobbyState>;
+
+/// Bytes that nobody can foretell.
+pub(super) fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    let filled = SystemRandom::new().fill(&mut bytes);
+    filled.map_err(|_| io::Error::other("the system gave no random numbers"))?;
+    Ok(bytes)
+}
 
 /// A server or a client.
 ///
@@ -49,20 +78,25 @@ pub(crate) struct QuicTransport {
     ready: mpsc::UnboundedReceiver<Arc<Mailbox>>,
     /// The rest of this update's events. What arrives meanwhile is left for the next update.
     batch: Option<VecDeque<(ConnectionId, Incoming)>>,
+    /// Where a client asks for a connection, and how many it has asked for.
+    dialer: Option<(mpsc::UnboundedSender<Order>, Shared)>,
+    orders: u64,
     worker: Worker,
 }
 
 impl QuicTransport {
-    /// Starts a server. `[::]` takes IPv4 too, and IPv4 alone on a machine without IPv6.
+    /// Starts a server at `host:port`. `[::]` takes IPv4 too, and IPv4 alone on a machine without
+    /// IPv6.
     pub(crate) fn listen(
-        address: SocketAddr,
+        address: &str,
+        certificate: &Certificate,
         limits: TransportLimits,
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let socket = socket::bind_server(address)?;
+        let socket = bind_named(address)?;
         let (mut transport, shared) = Self::new(socket.local_addr()?, limits, link)?;
-        let config = config::server(limits)?;
+        let config = config::server(certificate, limits)?;
         let endpoint = transport.worker.enter(|| {
             socket::endpoint(socket, Some(config), &shared.link, Direction::Down, seed)
         })?;
@@ -70,28 +104,67 @@ impl QuicTransport {
         Ok(transport)
     }
 
-    /// Starts a client of `host:port`, which tries until it connects or is dropped.
+    /// Starts a server that is reached only through a relay, which it gives `patience` to answer.
+    pub(crate) fn host(
+        relay: RelayAccess,
+        patience: Duration,
+        certificate: &Certificate,
+        limits: TransportLimits,
+        link: Link,
+        seed: u64,
+    ) -> io::Result<(Self, LobbyWatch)> {
+        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link)?;
+        let applicant = Applicant {
+            relay,
+            role: Role::Host(config::server(certificate, limits)?),
+            patience,
+            shared,
+            seed,
+        };
+        let (state, watch) = watch::channel(LobbyState::Opening);
+        transport.worker.start(applicant.host(state))?;
+        Ok((transport, watch))
+    }
+
+    /// Starts a client, which tries until it connects or is dropped. It gives a relay `patience`
+    /// to answer. A route that could not be read is its first and last event.
     pub(crate) fn connect(
-        address: &str,
+        route: Result<Route, String>,
+        patience: Duration,
         limits: TransportLimits,
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let (mut transport, shared) = Self::new((Ipv4Addr::UNSPECIFIED, 0).into(), limits, link)?;
-        let config = config::client(limits)?;
-        let (mailbox, commands) = Mailbox::new(ConnectionId(0), &shared);
-        transport
-            .outboxes
-            .insert(mailbox.id, Outbox::new(mailbox.clone()));
-        let dialer = dial::Dialer {
-            config,
-            shared,
+        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link)?;
+        let order = transport.order(&shared);
+        let route = match route {
+            Ok(route) => route,
+            Err(cause) => {
+                order.0.push(Incoming::Closed(Closure::Unresolved(cause)));
+                return Ok(transport);
+            }
+        };
+        let dialer = Dialer {
+            config: config::client(route.trust.clone(), limits)?,
+            route,
+            patience,
+            shared: shared.clone(),
             seed,
         };
-        transport
-            .worker
-            .start(dialer.run(address.trim().to_owned(), mailbox, commands))?;
+        let (orders, receiver) = mpsc::unbounded_channel();
+        let _ = orders.send(order);
+        transport.dialer = Some((orders, shared));
+        transport.worker.start(dialer.serve(receiver))?;
         Ok(transport)
+    }
+
+    /// Makes the queues of a client's next connection.
+    fn order(&mut self, shared: &Shared) -> Order {
+        let (mailbox, commands) = Mailbox::new(ConnectionId(self.orders), shared);
+        self.orders += 1;
+        self.outboxes
+            .insert(mailbox.id, Outbox::new(mailbox.clone()));
+        (mailbox, commands)
     }
 
     /// The address that a server listens on. A client's is unspecified, since it opens a socket
@@ -127,6 +200,8 @@ impl QuicTransport {
                 outboxes,
                 ready,
                 batch: None,
+                dialer: None,
+                orders: 0,
                 worker,
             },
             shared,
@@ -193,6 +268,20 @@ impl Transport for QuicTransport {
         if let Some(outbox) = self.outboxes.remove(&to) {
             outbox.close(farewell);
         }
+    }
+
+    fn redial(&mut self) {
+        let Some((orders, shared)) = self.dialer.clone() else {
+            return;
+        };
+        for outbox in std::mem::take(&mut self.outboxes).into_values() {
+            outbox.close(&[]);
+        }
+        let _ = orders.send(self.order(&shared));
+    }
+
+    fn secret(&mut self) -> Option<[u8; 16]> {
+        random().ok()
     }
 }
 

@@ -59,7 +59,8 @@ impl SimNetwork {
         self.transport(None)
     }
 
-    /// Starts a client, which tries until a server answers. Both ends use the id returned.
+    /// Starts a client, which tries until a server answers. Both ends use the id returned,
+    /// and the methods here go on taking it after a [`redial`](Transport::redial).
     pub(crate) fn connect(
         &self,
         link: Link,
@@ -71,13 +72,13 @@ impl SimNetwork {
 
     /// Changes a connection's link. Packets in flight are kept.
     pub(crate) fn set_link(&self, id: ConnectionId, link: Link) {
-        self.lock()
-            .change(id, |connection, now| connection.set_link(now, link));
+        self.lock().set_link(id, link);
     }
 
     /// Shows every transmission to `filter` before it meets the link's faults. The network is
     /// locked meanwhile, so the filter must not call it.
     pub(crate) fn set_filter(&self, id: ConnectionId, filter: Option<Filter>) {
+        let id = self.lock().current(id);
         if let Some(connection) = self.lock().connection(id) {
             connection.filter = filter;
         }
@@ -85,6 +86,7 @@ impl SimNetwork {
 
     /// Puts the packets that a filter held on the link, in their order.
     pub(crate) fn release(&self, id: ConnectionId) {
+        let id = self.lock().current(id);
         self.lock()
             .change(id, |connection, now| connection.release(now));
     }
@@ -111,6 +113,7 @@ impl SimNetwork {
     }
 
     fn inject(&self, id: ConnectionId, direction: Direction, outgoing: Outgoing) {
+        let id = self.lock().current(id);
         self.lock()
             .change(id, |connection, _| connection.end(direction).send(outgoing));
     }
@@ -119,6 +122,7 @@ impl SimNetwork {
         SimTransport {
             network: self.clone(),
             client,
+            line: client,
             unflushed: Vec::new(),
         }
     }
@@ -140,6 +144,8 @@ pub(crate) struct SimTransport {
     network: SimNetwork,
     /// A client's one connection.
     client: Option<ConnectionId>,
+    /// The first that it had, by which tests know it.
+    line: Option<ConnectionId>,
     /// The connections that have something staged.
     unflushed: Vec<ConnectionId>,
 }
@@ -207,6 +213,14 @@ impl Transport for SimTransport {
         if self.owns(to) {
             self.network.lock().close(to, self.direction(), farewell);
         }
+    }
+
+    fn redial(&mut self) {
+        self.client = self.line.map(|line| self.network.lock().redial(line));
+    }
+
+    fn secret(&mut self) -> Option<[u8; 16]> {
+        Some(self.network.lock().secret())
     }
 }
 

@@ -2,7 +2,8 @@
 
 use thiserror::Error;
 
-use super::{AnyId, PeerId};
+use super::{AnyId, Denial, PeerId};
+use crate::transport::LobbyCode;
 use crate::wire::{Rules, Violation};
 
 /// Something that happened in a session. [`Session::events`](crate::Session::events) yields them.
@@ -13,6 +14,19 @@ pub enum Event {
     Joined,
     /// This machine's player was refused, or is no longer connected.
     Disconnected(Reason),
+    /// This machine's player has lost the link, and the session is trying to get their place back.
+    Resuming,
+    /// They have it back. Every entity has despawned and spawned again since, under the same id.
+    Resumed,
+    /// A peer's link has dropped, and its place is being kept. Only the server's machine is told.
+    PeerAway(PeerId),
+    /// A peer that was away is back. Only the server's machine is told.
+    PeerResumed(PeerId),
+    /// The relay has given this host or server a lobby.
+    LobbyOpened(LobbyCode),
+    /// The relay has refused this host or server, or is out of reach. It is asked again, and may
+    /// then give another code.
+    LobbyClosed(Reason),
     /// A peer is on the roster: one that just joined, or was there before this one.
     PeerJoined(PeerId),
     /// A peer is off the roster.
@@ -55,6 +69,24 @@ pub enum Reason {
     /// The server called [`Session::leave`](crate::Session::leave), or dropped its session.
     #[error("the server closed")]
     ServerClosed,
+    /// The server called [`Session::shut_down`](crate::Session::shut_down) with this text.
+    #[error("the server shut down: {0}")]
+    Shutdown(String),
+    /// The server's [`Admission`](crate::Admission) refused the player.
+    #[error("{0}")]
+    Denied(Denial),
+    /// The server has given up the place that the client came back to, or has restarted.
+    #[error("the server no longer has your place")]
+    CannotResume,
+    /// The server's key is not the invite's, or its certificate is from no trusted authority.
+    #[error("the server is not the one expected: {0}")]
+    Untrusted(String),
+    /// The relay refused, in these words: for a wrong code, a wrong key or one of its limits.
+    #[error("the relay says: {0}")]
+    Relay(String),
+    /// The relay did not answer within [`Config::join_timeout`](crate::Config::join_timeout).
+    #[error("the relay did not answer")]
+    NoRelay,
     /// The game called [`ServerCx::kick`](crate::ServerCx::kick) with this text.
     #[error("kicked: {0}")]
     Kicked(String),
@@ -89,7 +121,7 @@ pub enum Reason {
         /// The layer's name.
         layer: String,
     },
-    /// The address is not `host:port`, or the host's name is unknown.
+    /// The address is not `host:port`, a code or an invite, or the host's name is unknown.
     #[error("the address gives no server: {0}")]
     BadAddress(String),
     /// No server answered within [`Config::join_timeout`](crate::Config::join_timeout).

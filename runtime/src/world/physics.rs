@@ -31,7 +31,7 @@ mod surroundings;
 use glam::{Quat, Vec3};
 use rapier3d::math::Pose;
 
-pub(super) use self::level::{switch_layer, unload_layer};
+pub(super) use self::level::{forget_level, switch_layer, unload_layer};
 pub use self::{
     body::RigidBody,
     character::{Character, Movement},

@@ -46,7 +46,8 @@ impl Mistake {
         }
     }
 
-    pub(super) fn syntax(text: &str, error: &toml::de::Error) -> Self {
+    /// The mistake behind an error in parsing `text` as TOML.
+    pub fn syntax(text: &str, error: &toml::de::Error) -> Self {
         let span = error.span().unwrap_or_default();
         let mut mistake = Self::new(text, span, error.message().to_owned());
         let code = mistake.source_line.split('#').next().unwrap_or("");

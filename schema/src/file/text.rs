@@ -3,7 +3,11 @@
 use super::Mistake;
 
 /// The text of `bytes`, with no byte order mark and with `\n` ending each line.
-pub(super) fn decode(bytes: &[u8]) -> Result<String, Mistake> {
+///
+/// # Errors
+///
+/// If they are neither UTF-8 nor UTF-16.
+pub fn decode(bytes: &[u8]) -> Result<String, Mistake> {
     let text = match bytes {
         [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
         [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?,

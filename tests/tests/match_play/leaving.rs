@@ -310,3 +310,20 @@ fn a_spectator_sees_only_confirmed_frames_and_holds_nobody_up() {
         (0, 0)
     );
 }
+
+#[test]
+fn a_player_who_resumes_gets_their_slot_back() {
+    let mut table = Table::configured(2, link(60), Config::default().resume_grace(20 * SECOND));
+    table.start(0..2, 1500, MatchConfig::rollback());
+    table.run(100);
+    table.sim.lines[1].set_link(link(60).loss(1.0));
+    table.until(|table| table.sim.clients[1].status() == Status::Resuming);
+    table.sim.lines[1].set_link(link(60));
+    table.until(|table| table.sim.clients[1].status() == Status::Joined);
+    table.run(30);
+
+    table.finish(&[0, 1]);
+    let is_return = |event: &MatchEvent| matches!(event, MatchEvent::SlotReturned { .. });
+    assert!(table.events[0].iter().any(is_return));
+    assert_eq!(table.desyncs().len(), 0);
+}

@@ -85,7 +85,12 @@ fn the_recorded_file_of_version_1_gives_one_hash_on_every_platform() {
     }
     assert_eq!(
         landed,
-        replay.state().fighters.iter().map(|it| it.punches).sum()
+        replay
+            .state()
+            .fighters
+            .iter()
+            .map(|it| it.punches)
+            .sum::<u32>()
     );
     assert_eq!(
         (replay.frame(), replay.hash()),

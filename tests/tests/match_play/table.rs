@@ -66,7 +66,11 @@ impl Table {
     }
 
     pub fn seeded(clients: usize, link: Link, seed: u64) -> Self {
-        let mut sim = Sim::dedicated(Club {}, Config::default().seed(seed));
+        Self::configured(clients, link, Config::default().seed(seed))
+    }
+
+    pub fn configured(clients: usize, link: Link, server: Config) -> Self {
+        let mut sim = Sim::dedicated(Club {}, server);
         for _ in 0..clients {
             sim.join(link.clone());
         }

@@ -61,6 +61,7 @@ impl Client {
         match (Tag::read(input)?, stream) {
             (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => self.read_welcome(input)?,
             (Tag::Events, Some(MAIN_STREAM)) if is_welcome => self.read_events(input)?,
+            (Tag::Ticket, Some(MAIN_STREAM)) if !is_welcome => self.read_ticket(input)?,
             (Tag::Detail, Some(MAIN_STREAM)) => self.detail = Some(input.bytes(bytes.len() - 1)?),
             (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {
                 self.read_calls(stream, input)?

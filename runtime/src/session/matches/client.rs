@@ -9,7 +9,7 @@ use super::{
     with_side,
 };
 use crate::{
-    rollback::{Down, MAX_DOWN_BYTES, MatchEvent, Outbox, Player, SlotToken},
+    rollback::{Down, MAX_DOWN_BYTES, MatchEvent, Out, Outbox, Phase, Player, SlotToken, Up},
     wire::Malformed,
     world::World,
 };
@@ -22,6 +22,8 @@ pub(super) struct ClientSide {
     pub(super) tape: Option<Tape>,
     pub(super) outbox: Outbox,
     assembly: Assembly,
+    /// Whether it has resumed, and is waiting to get its slot back.
+    is_returning: bool,
 }
 
 impl ClientSide {
@@ -53,6 +55,7 @@ impl ClientSide {
                     player.conclude(now, world.local_peer, &mut self.outbox);
                     player.take_effects().for_each(|effect| effect.post(world));
                 }
+                self.is_returning = false;
                 self.token = start.token().or(self.token);
                 let earlier = self.take_player();
                 self.player = Some(Player::new(
@@ -69,7 +72,10 @@ impl ClientSide {
                     .map(|player| (player.id(), MatchEvent::Dismissed));
                 self.outbox.events.extend(dismissed);
             }
-            Down::ReturnRefused(id) => self.outbox.events.push((id, MatchEvent::ReturnRefused)),
+            Down::ReturnRefused(id) => {
+                self.is_returning = false;
+                self.outbox.events.push((id, MatchEvent::ReturnRefused));
+            }
             // With no player, this client has just left, and the server has yet to hear.
             message => {
                 if let Some(player) = &mut self.player {
@@ -107,6 +113,26 @@ pub(in crate::session) fn handle_down(
             Received::Part => Ok(()),
         }
     })
+}
+
+/// Readies a client for a new connection, on which a player asks for their slot back.
+pub(in crate::session) fn reconnect(world: &mut World) {
+    if world.matches.is_none() {
+        return;
+    }
+    with_side(world, |side: &mut ClientSide, _| {
+        let info = side.take_player().map(|player| player.info());
+        if let Some(info) = info.filter(|info| !matches!(info.phase, Phase::Ended(_))) {
+            side.is_returning = info.slot.is_some();
+            if !side.is_returning {
+                side.outbox.events.push((info.id, MatchEvent::Dismissed));
+            }
+        }
+        side.assembly = Assembly::default();
+        side.outbox.packets.clear();
+        let token = side.token.filter(|_| side.is_returning);
+        (side.outbox.packets).extend(token.map(|token| Out::Message(Up::Return(token))));
+    });
 }
 
 /// Runs a client's match.

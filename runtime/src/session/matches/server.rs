@@ -62,6 +62,17 @@ pub(in crate::session) fn handle_up(
     })
 }
 
+/// Takes a peer that stays in the session out of its match, since its connection is gone.
+pub(in crate::session) fn sever(world: &mut World, peer: PeerId) {
+    if world.matches.is_some() {
+        with_side(world, |side: &mut ServerSide, _| {
+            side.referees.dismiss(peer);
+            side.referees.post.packets.retain(|(to, _)| *to != peer);
+            side.assemblies.remove(&peer);
+        });
+    }
+}
+
 /// Runs a server's matches.
 pub(in crate::session) fn referee(
     world: &mut World,

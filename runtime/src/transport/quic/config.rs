@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
-use rustls::{DigitallySignedStruct, SignatureScheme, version};
+use rustls::crypto::{self, CryptoProvider};
+use rustls::sign::SingleCertAndKey;
+use rustls::version;
 
+use super::Certificate;
 use super::congestion::DelayControllerFactory;
+use super::trust::{Trust, Verifier};
 use crate::transport::{STREAM_WINDOW, TransportLimits};
 
 /// Names the framing of streams and farewells. The session has its own version.
@@ -41,17 +42,15 @@ const SPARE_STREAMS: u32 = FAREWELL_COPIES + 1;
 const MAX_WAITING_ATTEMPTS: usize = 1024;
 const ATTEMPT_BUFFER_BYTES: u64 = 8 * 1024;
 
-/// Settings for a server with a new self-signed certificate.
-pub(super) fn server(limits: TransportLimits) -> io::Result<ServerConfig> {
-    let identity =
-        rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()]).map_err(io::Error::other)?;
-    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+pub(super) fn server(
+    certificate: &Certificate,
+    limits: TransportLimits,
+) -> io::Result<ServerConfig> {
     let mut tls = rustls::ServerConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&version::TLS13])
         .map_err(io::Error::other)?
         .with_no_client_auth()
-        .with_single_cert(vec![identity.cert.der().clone()], key.into())
-        .map_err(io::Error::other)?;
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.key.clone())));
     tls.alpn_protocols = vec![ALPN.to_vec()];
     tls.send_tls13_tickets = 0;
 
@@ -64,10 +63,9 @@ pub(super) fn server(limits: TransportLimits) -> io::Result<ServerConfig> {
     Ok(config)
 }
 
-/// Settings for a client that encrypts, and trusts the network to reach the right server.
-pub(super) fn client(limits: TransportLimits) -> io::Result<ClientConfig> {
+pub(super) fn client(trust: Trust, limits: TransportLimits) -> io::Result<ClientConfig> {
     let provider = provider();
-    let verifier = AnyCertificate(provider.signature_verification_algorithms);
+    let verifier = Verifier(trust, provider.signature_verification_algorithms);
     let mut tls = rustls::ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&version::TLS13])
         .map_err(io::Error::other)?
@@ -108,45 +106,6 @@ fn transport(limits: TransportLimits) -> Arc<TransportConfig> {
     deprecated,
     reason = "ring lacks post-quantum key exchange, whose larger handshake suffers under loss"
 )]
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> Arc<CryptoProvider> {
     Arc::new(crypto::ring::default_provider())
-}
-
-/// Accepts any certificate whose key the server proves that it holds.
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _certificate: &CertificateDer<'_>,
-        _intermediates: &[CertificateDer<'_>],
-        _name: &ServerName<'_>,
-        _ocsp: &[u8],
-        _now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
-    }
 }

@@ -4,16 +4,20 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::{ClientConfig, Connection, ConnectionError};
+use quinn::{ClientConfig, Connection, ConnectionError, Endpoint};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
-use super::config::SERVER_NAME;
 use super::listen::HANDSHAKE_TIMEOUT;
 use super::mailbox::{Commands, Mailbox};
+use super::membership::{Applicant, Membership, Role};
+use super::relay_socket::member_address;
+use super::route::{Path, Route};
+use super::trust::Trust;
 use super::worker::Shared;
 use super::{connection, socket};
-use crate::transport::{Closure, Direction, Incoming};
+use crate::transport::{Closure, Direction, FAREWELL_GRACE, Incoming};
 
 /// The head start that each of a name's addresses has over the next.
 const STAGGER: Duration = Duration::from_millis(100);
@@ -24,28 +28,91 @@ const MAX_ADDRESSES: usize = 16;
 /// How often a new handshake starts beside the unfinished ones, which repeat ever more slowly.
 const ATTEMPT_INTERVAL: Duration = Duration::from_millis(1500);
 
+/// What it means when a relay no longer knows a guest that it had let in.
+const LOBBY_ENDED: &str = "the lobby has ended";
+
 /// The QUIC error codes that carry a TLS alert.
 const TLS_ALERTS: std::ops::Range<u64> = 0x100..0x200;
 
+/// Those of the alerts that reject a certificate, or the signature made with it.
+const CERTIFICATE_ALERTS: [u64; 8] = [42, 43, 44, 45, 46, 48, 49, 51];
+
+/// A connection to open, and the queues that it will use.
+pub(super) type Order = (Arc<Mailbox>, Commands);
+
 #[derive(Clone)]
 pub(super) struct Dialer {
+    pub(super) route: Route,
+    /// How long a relay may take to answer.
+    pub(super) patience: Duration,
     pub(super) config: ClientConfig,
     pub(super) shared: Shared,
     pub(super) seed: u64,
 }
 
 impl Dialer {
-    /// Connects and runs the connection, until it ends or the stop signal comes.
-    pub(super) async fn run(self, address: String, mailbox: Arc<Mailbox>, commands: Commands) {
+    /// Runs a connection for each order, until the stop signal and then until all have closed.
+    pub(super) async fn serve(self, mut orders: mpsc::UnboundedReceiver<Order>) {
+        let mut connections = JoinSet::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = self.shared.stop.wait() => break,
+                Some(_) = connections.join_next() => {}
+                Some(order) = orders.recv() => drop(connections.spawn(self.clone().run(order))),
+            }
+        }
+        while connections.join_next().await.is_some() {}
+    }
+
+    async fn run(self, (mailbox, mut commands): Order) {
         let outcome = tokio::select! {
             biased;
             () = self.shared.stop.wait() => return,
-            outcome = async { self.race(resolve(&address).await?).await } => outcome,
+            // The only command before the opening is to close.
+            _ = commands.recv() => return,
+            outcome = self.open() => outcome,
         };
-        match outcome {
-            Ok(connection) => connection::run(connection, mailbox, commands, self.shared).await,
-            Err(closure) => mailbox.push(Incoming::Closed(closure)),
+        let (connection, membership) = match outcome {
+            Ok(opened) => opened,
+            Err(closure) => return mailbox.push(Incoming::Closed(closure)),
+        };
+        let running = connection::run(connection, mailbox.clone(), commands, self.shared);
+        let Some(mut membership) = membership else {
+            return running.await;
+        };
+        let evicted = async {
+            membership.keep().await;
+            // A host that left in good order has sent a farewell, which says more.
+            sleep(FAREWELL_GRACE + STAGGER).await;
+        };
+        tokio::select! {
+            biased;
+            () = running => {}
+            () = evicted => mailbox.push(Incoming::Closed(Closure::Relay(LOBBY_ENDED.into()))),
         }
+    }
+
+    async fn open(&self) -> Result<(Connection, Option<Membership>), Closure> {
+        let (relay, letters) = match &self.route.path {
+            Path::Direct(address) => return Ok((self.race(resolve(address).await?).await?, None)),
+            Path::Relayed(relay, letters) => (relay.clone(), *letters),
+        };
+        let applicant = Applicant {
+            relay,
+            role: Role::Guest(letters),
+            patience: self.patience,
+            shared: self.shared.clone(),
+            seed: self.seed,
+        };
+        let mut membership = applicant.reach().await?;
+        membership.ask().await?;
+        let endpoint = membership.endpoint.clone();
+        let connection = tokio::select! {
+            outcome = self.keep_trying(&endpoint, member_address(0)) => outcome?,
+            closure = membership.keep() => return Err(closure),
+        };
+        Ok((connection, Some(membership)))
     }
 
     /// Gives the first connection to any of `servers`, or fails once all have for good.
@@ -55,17 +122,18 @@ impl Dialer {
             let dialer = self.clone();
             racers.spawn(async move {
                 sleep(STAGGER * place).await;
-                dialer
-                    .keep_trying(server)
-                    .await
-                    .map_err(|cause| format!("{server}: {cause}"))
+                (server, dialer.try_address(server).await)
             });
         }
         let mut causes = Vec::new();
         while let Some(outcome) = racers.join_next().await {
-            match outcome.unwrap_or_else(|panic| Err(panic.to_string())) {
-                Ok(connection) => return Ok(connection),
-                Err(cause) => causes.push(cause),
+            match outcome {
+                Ok((_, Ok(connection))) => return Ok(connection),
+                Ok((server, Err(Closure::Lost(cause)))) => {
+                    causes.push(format!("{server}: {cause}"))
+                }
+                Ok((_, Err(closure))) => return Err(closure),
+                Err(panic) => causes.push(panic.to_string()),
             }
         }
         Err(Closure::Lost(format!(
@@ -74,12 +142,19 @@ impl Dialer {
         )))
     }
 
+    async fn try_address(&self, server: SocketAddr) -> Result<Connection, Closure> {
+        let endpoint = socket::bind_client(server).and_then(|socket| {
+            socket::endpoint(socket, None, &self.shared.link, Direction::Up, self.seed)
+        });
+        let endpoint = endpoint.map_err(|error| Closure::Lost(error.to_string()))?;
+        self.keep_trying(&endpoint, server).await
+    }
+
     async fn keep_trying(
         &self,
+        endpoint: &Endpoint,
         server: SocketAddr,
-    ) -> Result<Connection, Box<dyn std::error::Error>> {
-        let socket = socket::bind_client(server)?;
-        let endpoint = socket::endpoint(socket, None, &self.shared.link, Direction::Up, self.seed)?;
+    ) -> Result<Connection, Closure> {
         let mut attempts = JoinSet::new();
         let mut starts = interval(ATTEMPT_INTERVAL);
         starts.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -88,16 +163,29 @@ impl Dialer {
                 biased;
                 Some(outcome) = attempts.join_next() => match outcome {
                     Ok(Ok(Ok(connection))) => return Ok(connection),
-                    Ok(Ok(Err(error))) if is_incompatible(&error) => {
-                        return Err(format!("it is not a compatible server ({error})").into());
-                    }
+                    Ok(Ok(Err(error))) if is_incompatible(&error) => return Err(self.explain(&error)),
                     _ => {}
                 },
                 _ = starts.tick() => {
-                    let attempt = endpoint.connect_with(self.config.clone(), server, SERVER_NAME)?;
+                    let attempt = endpoint.connect_with(self.config.clone(), server, &self.route.name);
+                    let attempt = attempt.map_err(|error| Closure::Lost(error.to_string()))?;
                     attempts.spawn(timeout(HANDSHAKE_TIMEOUT, attempt));
                 }
             }
+        }
+    }
+
+    fn explain(&self, error: &ConnectionError) -> Closure {
+        match error {
+            ConnectionError::TransportError(error)
+                if CERTIFICATE_ALERTS.contains(&(u64::from(error.code) & 0xff)) =>
+            {
+                Closure::Untrusted(match self.route.trust {
+                    Trust::Pinned(_) => "its key is not the one in the invite".to_owned(),
+                    _ => error.reason.to_string(),
+                })
+            }
+            _ => Closure::Lost(format!("it is not a compatible server ({error})")),
         }
     }
 }
@@ -112,7 +200,7 @@ fn is_incompatible(error: &ConnectionError) -> bool {
     }
 }
 
-async fn resolve(address: &str) -> Result<Vec<SocketAddr>, Closure> {
+pub(super) async fn resolve(address: &str) -> Result<Vec<SocketAddr>, Closure> {
     let unresolved =
         |cause: &str| Closure::Unresolved(format!("cannot resolve `{address}`: {cause}"));
     let port = address

@@ -1,10 +1,10 @@
 //! Opens UDP sockets, and puts QUIC endpoints on them.
 
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 
-use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
+use quinn::{AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
 use socket2::{Domain, Protocol, Socket, Type};
 
 use super::link_socket::{LinkControl, LinkSocket};
@@ -13,7 +13,19 @@ use crate::transport::Direction;
 /// The kernel buffer asked for in each direction. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 2 * 1024 * 1024;
 
-pub(super) fn bind_server(address: SocketAddr) -> io::Result<UdpSocket> {
+/// Opens the first of a name's addresses that can be opened.
+pub(crate) fn bind_named(address: &str) -> io::Result<UdpSocket> {
+    let mut candidates = address.trim().to_socket_addrs()?;
+    let first = candidates.next().ok_or(ErrorKind::AddrNotAvailable)?;
+    bind_server(first).or_else(|error| match error.kind() {
+        ErrorKind::AddrInUse => Err(error),
+        _ => candidates
+            .find_map(|other| bind_server(other).ok())
+            .ok_or(error),
+    })
+}
+
+fn bind_server(address: SocketAddr) -> io::Result<UdpSocket> {
     bind(address).or_else(|error| {
         let port_refused = matches!(
             error.kind(),
@@ -62,12 +74,18 @@ pub(super) fn endpoint(
     outward: Direction,
     seed: u64,
 ) -> io::Result<Endpoint> {
-    let socket = LinkSocket::new(
-        TokioRuntime.wrap_udp_socket(socket)?,
-        link.clone(),
-        outward,
-        seed,
-    );
+    let socket = TokioRuntime.wrap_udp_socket(socket)?;
+    endpoint_over(socket, server, link, outward, seed)
+}
+
+pub(super) fn endpoint_over(
+    socket: Arc<dyn AsyncUdpSocket>,
+    server: Option<ServerConfig>,
+    link: &LinkControl,
+    outward: Direction,
+    seed: u64,
+) -> io::Result<Endpoint> {
+    let socket = LinkSocket::new(socket, link.clone(), outward, seed);
     Endpoint::new_with_abstract_socket(
         EndpointConfig::default(),
         server,

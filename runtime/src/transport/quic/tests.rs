@@ -3,7 +3,7 @@ use std::time::Instant;
 
 use super::*;
 use crate::transport::conformance::{Clock, LIMITS, Pair, Side, conformance_tests, farewell};
-use crate::transport::{Closure, Conditions, MAX_DATAGRAM};
+use crate::transport::{Conditions, MAX_DATAGRAM};
 
 const STEP: Duration = Duration::from_millis(2);
 
@@ -20,11 +20,25 @@ fn real_time() -> Clock {
 }
 
 fn listen(link: Link) -> QuicTransport {
-    QuicTransport::listen((Ipv4Addr::LOCALHOST, 0).into(), LIMITS, link, 1).unwrap()
+    listen_at("127.0.0.1:0", link).unwrap()
+}
+
+fn listen_at(address: &str, link: Link) -> io::Result<QuicTransport> {
+    QuicTransport::listen(
+        address,
+        &Certificate::self_signed().unwrap(),
+        LIMITS,
+        link,
+        1,
+    )
+}
+
+fn route(address: &str) -> Result<Route, String> {
+    Route::parse(address, &Relays::default(), None)
 }
 
 fn client(address: &str, link: Link) -> Side {
-    Side::new(QuicTransport::connect(address, LIMITS, link, 2).unwrap())
+    Side::new(QuicTransport::connect(route(address), Duration::MAX, LIMITS, link, 2).unwrap())
 }
 
 fn join(server: QuicTransport, host: &str, link: Link) -> Pair {
@@ -49,11 +63,54 @@ fn controlled() -> (Pair, LinkControl) {
 
 conformance_tests!(connect);
 
+mod relayed {
+    use super::*;
+    use crate::transport::relay::{Relay, RelayConfig};
+
+    fn connect(link: Link) -> Pair {
+        let relay = Relay::start(RelayConfig::default().listen("127.0.0.1:0")).unwrap();
+        let relays = Relays {
+            chosen: Some(relay.local_address().to_string()),
+            ..Relays::default()
+        };
+        let (access, certificate) = (relays.for_host().unwrap().0, Certificate::self_signed());
+        let patience = ms(60_000);
+        let (server, lobby) = QuicTransport::host(
+            access,
+            patience,
+            &certificate.unwrap(),
+            LIMITS,
+            Link::perfect(),
+            1,
+        )
+        .unwrap();
+        let mut clock = real_time();
+        while *lobby.borrow() == LobbyState::Opening {
+            clock();
+        }
+        let LobbyState::Open(letters) = *lobby.borrow() else {
+            panic!("the lobby did not open");
+        };
+        let code = str::from_utf8(&letters).unwrap();
+        Pair {
+            server: Side::new(server),
+            client: client(&format!("relay://{}/{code}", relay.local_address()), link),
+            // The clock is dropped last, and the relay with it.
+            clock: Box::new(move || {
+                let _alive = &relay;
+                clock()
+            }),
+        }
+    }
+
+    conformance_tests!(connect);
+}
+
 #[test]
 fn a_busy_port_is_an_error_until_its_server_is_dropped() {
     let server = listen(Link::perfect());
     let address = server.local_address();
-    let again = || QuicTransport::listen(address, LIMITS, Link::perfect(), 1);
+    let again = || listen_at(&address.to_string(), Link::perfect());
     let mut pair = join(server, "127.0.0.1", Link::perfect()).opened();
     assert_eq!(
         again().err().map(|error| error.kind()),
@@ -70,8 +127,7 @@ fn a_wildcard_server_is_reached_by_name_and_by_either_family() {
         .into_iter()
         .chain(has_ipv6.then_some("[::1]"))
     {
-        let wildcard = (Ipv6Addr::UNSPECIFIED, 0).into();
-        let server = QuicTransport::listen(wildcard, LIMITS, Link::perfect(), 1).unwrap();
+        let server = listen_at("[::]:0", Link::perfect()).unwrap();
         join(server, host, Link::perfect()).opened();
     }
 }
@@ -111,7 +167,9 @@ async fn a_silent_address_does_not_hide_the_next() {
     let (_unstarted, shared) =
         QuicTransport::new(server.local_address(), LIMITS, Link::perfect()).unwrap();
     let dialer = dial::Dialer {
-        config: config::client(LIMITS).unwrap(),
+        route: route("").unwrap(),
+        patience: Duration::MAX,
+        config: config::client(trust::Trust::Anyone, LIMITS).unwrap(),
         shared,
         seed: 1,
     };

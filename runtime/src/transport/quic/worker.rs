@@ -26,17 +26,17 @@ pub(super) struct Shared {
 }
 
 #[derive(Clone)]
-pub(super) struct StopSignal(watch::Receiver<bool>);
+pub(crate) struct StopSignal(watch::Receiver<bool>);
 
 impl StopSignal {
     /// Completes once the transport is being dropped.
-    pub(super) async fn wait(&self) {
+    pub(crate) async fn wait(&self) {
         let _ = self.0.clone().wait_for(|&stop| stop).await;
     }
 }
 
 /// Dropping it raises the [`StopSignal`] and waits for the thread.
-pub(super) struct Worker {
+pub(crate) struct Worker {
     /// Held from `new` until `start`.
     runtime: Option<DetachingRuntime>,
     thread: Option<JoinHandle<()>>,
@@ -44,7 +44,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let runtime = runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
@@ -55,19 +55,19 @@ impl Worker {
         })
     }
 
-    pub(super) fn stop_signal(&self) -> StopSignal {
+    pub(crate) fn stop_signal(&self) -> StopSignal {
         StopSignal(self.stop.subscribe())
     }
 
     /// Calls `set_up` with the runtime current, so that its errors reach the caller. Call it
     /// before [`start`](Self::start).
-    pub(super) fn enter<T>(&self, set_up: impl FnOnce() -> T) -> T {
+    pub(crate) fn enter<T>(&self, set_up: impl FnOnce() -> T) -> T {
         let _current = self.runtime.as_ref().map(|runtime| runtime.get().enter());
         set_up()
     }
 
     /// Runs `main` on the thread. It must return soon after the stop signal.
-    pub(super) fn start(
+    pub(crate) fn start(
         &mut self,
         main: impl Future<Output = ()> + Send + 'static,
     ) -> io::Result<()> {
@@ -80,7 +80,7 @@ impl Worker {
         };
         self.thread = Some(
             thread::Builder::new()
-                .name("tickwire-quic".into())
+                .name("tickwire-net".into())
                 .spawn(run)?,
         );
         Ok(())
@@ -93,7 +93,7 @@ impl Drop for Worker {
         if let Some(thread) = self.thread.take()
             && thread.join().is_err()
         {
-            tracing::error!("the QUIC thread panicked");
+            tracing::error!("a network thread panicked");
         }
     }
 }

@@ -6,8 +6,15 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::connection::Connection;
-use super::packet::Direction;
+use super::packet::{Direction, Verdict};
 use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
+
+/// What outlasts one connection of a client.
+struct Line {
+    current: ConnectionId,
+    link: Link,
+    limits: TransportLimits,
+}
 
 pub(super) struct Network {
     now: Duration,
@@ -20,6 +27,8 @@ pub(super) struct Network {
     /// The connections that may have events for the server.
     ready: BTreeSet<ConnectionId>,
     next_id: u64,
+    /// Each client's line, under the id of its first connection.
+    lines: BTreeMap<ConnectionId, Line>,
 }
 
 impl Network {
@@ -32,11 +41,71 @@ impl Network {
             schedule: BTreeSet::new(),
             ready: BTreeSet::new(),
             next_id: 0,
+            lines: BTreeMap::new(),
         }
     }
 
     /// Adds a client. Its first packet waits for the next advance, so that a filter can see it.
     pub(super) fn connect(&mut self, link: Link, limits: TransportLimits) -> ConnectionId {
+        let current = self.open(link.clone(), limits);
+        self.lines.insert(
+            current,
+            Line {
+                current,
+                link,
+                limits,
+            },
+        );
+        current
+    }
+
+    /// Gives a client another connection, with the link and the filter of its last.
+    pub(super) fn redial(&mut self, first: ConnectionId) -> ConnectionId {
+        let Line {
+            current: old,
+            link,
+            limits,
+        } = &self.lines[&first];
+        let (old, link, limits) = (*old, link.clone(), *limits);
+        let current = self.open(link.clone(), limits);
+        self.lines.insert(
+            first,
+            Line {
+                current,
+                link,
+                limits,
+            },
+        );
+        // Nothing more crosses the old one, as when an address has changed.
+        let filter = self
+            .connection(old)
+            .and_then(|old| old.filter.replace(Box::new(|_| Verdict::Drop)));
+        self.close(old, Direction::Up, &[]);
+        if let Some(connection) = self.connection(current) {
+            connection.filter = filter;
+        }
+        current
+    }
+
+    /// The connection that a client has now.
+    pub(super) fn current(&self, first: ConnectionId) -> ConnectionId {
+        self.lines.get(&first).map_or(first, |line| line.current)
+    }
+
+    pub(super) fn set_link(&mut self, first: ConnectionId, link: Link) {
+        self.lines
+            .entry(first)
+            .and_modify(|line| line.link = link.clone());
+        self.change(self.current(first), |connection, now| {
+            connection.set_link(now, link)
+        });
+    }
+
+    pub(super) fn secret(&mut self) -> [u8; 16] {
+        self.rng.u128(..).to_le_bytes()
+    }
+
+    fn open(&mut self, link: Link, limits: TransportLimits) -> ConnectionId {
         let id = ConnectionId(self.next_id);
         self.next_id += 1;
         let connection = Connection::new(link, limits, &mut self.rng, self.now);

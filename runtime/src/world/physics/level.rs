@@ -203,3 +203,14 @@ fn switch(world: &mut World, id: StaticId, is_on: bool) {
         }
     }
 }
+
+/// Drops all that physics keeps among a world's resources.
+pub(in crate::world) fn forget_level(world: &mut World) {
+    use std::any::TypeId;
+    let kept = [
+        TypeId::of::<Arc<Level>>(),
+        TypeId::of::<LayerPieces>(),
+        TypeId::of::<Simulation>(),
+    ];
+    world.resources.retain(|key, _| !kept.contains(key));
+}

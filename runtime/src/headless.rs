@@ -1,0 +1,89 @@
+//! A dedicated server as a program: settings, logs, metrics, signals and Agones.
+//!
+//! [`run`] is a whole `main`. A game with settings or work of its own uses the parts:
+//!
+//! | Step | Call |
+//! |---|---|
+//! | declare settings | [`Options::new`], [`Options::with`] |
+//! | read the file, the environment and the flags | [`Options::parse`] |
+//! | open the ports | [`Server::start`] |
+//! | tick until it is told to stop | [`Server::tick`] |
+
+#![expect(
+    clippy::disallowed_methods,
+    reason = "this is a real-time program's main loop"
+)]
+
+mod agones;
+mod file;
+mod http;
+mod layers;
+mod metrics;
+mod options;
+mod relay;
+mod server;
+mod service;
+mod setting;
+mod standard;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use thiserror::Error;
+
+pub use self::{
+    layers::Settings,
+    options::Options,
+    relay::run_relay,
+    server::{Server, Ticks},
+    setting::Setting,
+};
+use crate::{Config, Game, StartError};
+
+/// Serves `game` until the process is told to stop. `config` gives the settings their defaults.
+pub fn run<G: Game>(game: G, config: Config) -> ExitCode {
+    let program = std::env::args_os().next().map(PathBuf::from);
+    let name = program.as_ref().and_then(|path| path.file_stem()?.to_str());
+    let settings = Options::new(name.unwrap_or(G::NAME), config).parse();
+    match settings.and_then(|settings| Server::start(game, &settings)) {
+        Ok(mut server) => {
+            while server.tick() {}
+            ExitCode::SUCCESS
+        }
+        Err(error) => error.report(),
+    }
+}
+
+/// Why a program does not go on to serve.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The flags asked only for this text, as `--help` does.
+    #[error("{0}")]
+    Answered(String),
+    /// Settings are wrong. Each mistake names its place.
+    #[error("{}", .0.join("\n"))]
+    Settings(Vec<String>),
+    /// A port or a thread could not be had.
+    #[error(transparent)]
+    Start(#[from] StartError),
+}
+
+impl Error {
+    /// Prints it, and gives the code to exit with: 0 for an answer, 2 for wrong settings, or else 1.
+    pub fn report(&self) -> ExitCode {
+        match self {
+            Self::Answered(text) => {
+                service::announce(format_args!("{}", text.trim_end()));
+                ExitCode::SUCCESS
+            }
+            Self::Settings(mistakes) => {
+                mistakes.iter().for_each(|text| eprintln!("error: {text}"));
+                ExitCode::from(2)
+            }
+            Self::Start(error) => {
+                eprintln!("error: {error}");
+                ExitCode::FAILURE
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Declares a dedicated server's settings.
+
+use std::{env, ffi::OsString};
+
+use super::{Error, Setting, Settings, layers::Program, service, standard};
+use crate::Config;
+
+/// The variable in which Agones gives the port of its sidecar.
+const AGONES_PORT: &str = "AGONES_SDK_HTTP_PORT";
+
+/// The settings that a server program takes: Tickwire's, and any of the game's own.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    name: String,
+    config: Config,
+    declared: Vec<Setting>,
+}
+
+impl Options {
+    /// `name` is the program's, for its help. `config` gives Tickwire's settings their defaults.
+    pub fn new(name: impl Into<String>, config: Config) -> Self {
+        Self {
+            name: name.into(),
+            declared: [standard::declare(&config), service::declare()].concat(),
+            config,
+        }
+    }
+
+    /// Adds a setting of the game's own.
+    ///
+    /// # Panics
+    ///
+    /// If its name is taken.
+    #[track_caller]
+    pub fn with(mut self, setting: Setting) -> Self {
+        let is_taken = self.declared.iter().any(|other| other.name == setting.name);
+        assert!(!is_taken, "two settings are named `{}`", setting.name);
+        self.declared.push(setting);
+        self
+    }
+
+    /// Reads this process's flags and environment, and the file that they name.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is unknown or wrong, or the flags ask for help.
+    pub fn parse(self) -> Result<Settings, Error> {
+        self.parse_from(env::args_os().skip(1), env::vars_os())
+    }
+
+    /// Like [`parse`](Self::parse), with flags that leave out the program's name, and an environment.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is unknown or wrong, or the flags ask for help.
+    pub fn parse_from(
+        self,
+        flags: impl IntoIterator<Item = impl Into<OsString>>,
+        environment: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Result<Settings, Error> {
+        let program = Program {
+            name: &self.name,
+            about: "A dedicated game server",
+            prefix: "TICKWIRE_",
+        };
+        let flags = flags.into_iter().map(Into::into).collect();
+        let environment = as_text(environment);
+        Settings::read(&program, self.declared, flags, &environment, |settings| {
+            settings.config = standard::apply(settings, self.config)?;
+            if let Some((_, text)) = environment.iter().find(|(name, _)| name == AGONES_PORT) {
+                let wrong = format!("{AGONES_PORT}: `{text}` is not a port from 1 to 65535");
+                let port = text.trim().parse().ok().filter(|&port| port != 0);
+                settings.agones_port = Some(port.ok_or(Error::Settings(vec![wrong]))?);
+            }
+            Ok(())
+        })
+    }
+}
+
+pub(super) fn as_text(
+    environment: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+) -> Vec<(String, String)> {
+    let text = |text: OsString| text.to_string_lossy().into_owned();
+    let pairs = environment.into_iter();
+    pairs
+        .map(|(name, value)| (text(name.into()), text(value.into())))
+        .collect()
+}

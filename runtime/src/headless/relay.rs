@@ -1,0 +1,186 @@
+//! A relay as a program.
+
+use std::{env, ffi::OsString, process::ExitCode, thread, time::Duration};
+
+use prometheus_client::{
+    metrics::{counter::Counter, gauge::Gauge},
+    registry::Registry,
+};
+
+use super::{
+    Error, Setting, Settings,
+    layers::Program,
+    metrics::add,
+    options::as_text,
+    service::{self, Service, announce},
+    setting::{Kind, Value},
+    standard::check_address,
+};
+use crate::{
+    StartError,
+    relay::{Relay, RelayConfig, RelayStats},
+};
+
+/// How often the relay's counts are copied, and signals looked for.
+const TURN: Duration = Duration::from_millis(50);
+
+/// Runs a [`Relay`] until the process is told to stop, as `tickwire relay` does with its `flags`.
+///
+/// It has the layers of settings, the logs, the metrics and the health check that a server has.
+pub fn run_relay(flags: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let program = Program {
+        name: "tickwire relay",
+        about: "Keeps lobbies, and forwards their players' packets",
+        prefix: "TICKWIRE_RELAY_",
+    };
+    let declared = [declare(), service::declare()].concat();
+    let flags = flags.into_iter().map(Into::into).collect();
+    let check = |settings: &mut Settings| check_address(settings, "listen");
+    Settings::read(&program, declared, flags, &as_text(env::vars_os()), check)
+        .and_then(|settings| serve(&settings))
+        .map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}
+
+fn declare() -> Vec<Setting> {
+    let config = RelayConfig::default();
+    let count = |name, default: usize, help| {
+        Setting::integer(
+            name,
+            default as u32,
+            1..=RelayConfig::MOST_LOBBIES as u32,
+            help,
+        )
+    };
+    let bandwidth = |name, default: u64, help| {
+        Setting::measure(name, "kbit/s", 16.0..=1e8, help).or(Value::Number(default as f64 / 1e3))
+    };
+    let guesses = config.guesses_per_minute as usize;
+    vec![
+        Setting::new(
+            "listen",
+            Kind::Text("ADDRESS"),
+            "Where to listen, as host:port",
+        )
+        .or_text(Some(&config.listen)),
+        Setting::new("key", Kind::Secret, "Serve only games that have this key"),
+        count("max_lobbies", config.max_lobbies, "The most lobbies"),
+        count(
+            "lobbies_per_address",
+            config.lobbies_per_address,
+            "The most that one address hosts",
+        ),
+        count(
+            "guests_per_lobby",
+            config.guests_per_lobby,
+            "The most guests in a lobby",
+        ),
+        count(
+            "guesses_per_minute",
+            guesses,
+            "The most wrong codes or keys from one address",
+        ),
+        bandwidth(
+            "guest_bandwidth",
+            config.guest_bandwidth,
+            "The most for a guest, each way",
+        ),
+        bandwidth(
+            "lobby_bandwidth",
+            config.lobby_bandwidth,
+            "The most for a lobby, each way",
+        ),
+        Setting::measure(
+            "timeout",
+            "s",
+            2.0..=3600.0,
+            "How long a host or guest may be silent",
+        )
+        .or_time(config.timeout),
+    ]
+}
+
+fn config(settings: &Settings) -> RelayConfig {
+    let count = |name| settings.integer(name) as usize;
+    let bandwidth = |name| (settings.number(name) * 1e3) as u64;
+    let config = RelayConfig::default()
+        .listen(settings.text("listen"))
+        .max_lobbies(count("max_lobbies"))
+        .lobbies_per_address(count("lobbies_per_address"))
+        .guests_per_lobby(count("guests_per_lobby"))
+        .guesses_per_minute(settings.integer("guesses_per_minute"))
+        .guest_bandwidth(bandwidth("guest_bandwidth"))
+        .lobby_bandwidth(bandwidth("lobby_bandwidth"))
+        .timeout(settings.time("timeout"));
+    match settings.some_text("key") {
+        Some(key) => config.key(key),
+        None => config,
+    }
+}
+
+fn serve(settings: &Settings) -> Result<(), Error> {
+    Service::start_logs(settings);
+    let relay = Relay::start(config(settings)).map_err(|cause| StartError::Listen {
+        address: settings.text("listen").to_owned(),
+        cause,
+    })?;
+    let mut registry = Registry::with_prefix("tickwire_relay");
+    let metrics = Metrics::new(&mut registry);
+    let service = Service::start(settings, registry)?;
+    announce(format_args!("Listening on {}", relay.local_address()));
+    service.announce_metrics();
+    tracing::info!(address = %relay.local_address(), "the relay started");
+
+    let mut last = RelayStats::default();
+    while service.signal().is_none() {
+        thread::sleep(TURN);
+        let stats = relay.stats();
+        if stats.uptime > last.uptime {
+            service.pulse.beat();
+        }
+        metrics.follow(&last, &stats);
+        last = stats;
+    }
+    let (signal, lobbies, packets) = (service.signal(), last.lobbies, last.packets);
+    tracing::info!(signal, lobbies, packets, "the relay stopped");
+    Ok(())
+}
+
+struct Metrics {
+    lobbies: Gauge,
+    guests: Gauge,
+    totals: [Counter; 5],
+}
+
+impl Metrics {
+    fn new(all: &mut Registry) -> Self {
+        Self {
+            lobbies: add(all, "lobbies", "Open lobbies"),
+            guests: add(all, "guests", "Guests in them"),
+            totals: [
+                add(all, "forwarded_packets", "Packets forwarded"),
+                add(all, "forwarded_bytes", "Their bytes, without UDP or IP"),
+                add(all, "throttled_packets", "Packets over a bandwidth limit"),
+                add(
+                    all,
+                    "rejected_packets",
+                    "Packets malformed or from strangers",
+                ),
+                add(
+                    all,
+                    "refusals",
+                    "Requests to host or join that were refused",
+                ),
+            ],
+        }
+    }
+
+    fn follow(&self, before: &RelayStats, now: &RelayStats) {
+        self.lobbies.set(now.lobbies as i64);
+        self.guests.set(now.guests as i64);
+        let totals =
+            |it: &RelayStats| [it.packets, it.bytes, it.throttled, it.rejected, it.refusals];
+        for (index, total) in self.totals.iter().enumerate() {
+            total.inc_by(totals(now)[index] - totals(before)[index]);
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! A dedicated server's main loop.
+
+use std::{
+    fmt,
+    net::SocketAddr,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Error, Settings,
+    metrics::Metrics,
+    service::{Service, announce},
+};
+use crate::{Event, Game, Identity, Session, Status};
+
+/// How often the connections' counts are added up, and how often an overrun may be logged.
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
+const WARNING_INTERVAL: Duration = Duration::from_secs(5);
+
+/// How well a [`Server`] has kept time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ticks {
+    /// The ticks since it started.
+    pub total: u64,
+    /// The turns of the loop whose work, the caller's included, took longer than a tick.
+    pub overruns: u64,
+    /// The ticks that began a whole tick late or were skipped: after an overrun, or because the
+    /// machine was busy.
+    pub late: u64,
+    /// The longest work of one turn.
+    pub longest: Duration,
+}
+
+/// A dedicated server that keeps its own time. Call [`tick`](Self::tick) until it returns `false`.
+///
+/// From its start on, SIGTERM and SIGINT no longer end the process by themselves. Dropping it tells
+/// the clients and then Agones, which takes under two seconds.
+pub struct Server<G: Game> {
+    session: Session<G>,
+    service: Service,
+    metrics: Metrics,
+    events: Vec<Event>,
+    ticks: Ticks,
+    /// When the first turn began, and the latest.
+    turns: Option<(Instant, Instant)>,
+    sample_due: Duration,
+    warning_due: Duration,
+    exit_when_empty: Duration,
+    /// When the last player left, if nobody has joined since.
+    emptied_at: Option<Duration>,
+}
+
+impl<G: Game> Server<G> {
+    /// Starts logging, opens the ports and prints where they are.
+    ///
+    /// # Errors
+    ///
+    /// If a port cannot be opened.
+    pub fn start(game: G, settings: &Settings) -> Result<Self, Error> {
+        Service::start_logs(settings);
+        let session = Session::server(game, settings.config.clone())?;
+        let (metrics, registry) = Metrics::new();
+        let service = Service::start(settings, registry)?;
+        if let Some(address) = session.local_address() {
+            announce(format_args!("Listening on {address}"));
+        }
+        service.announce_metrics();
+        tracing::info!(
+            game = G::NAME,
+            tick_rate = session.world().blueprint.rate.0,
+            fingerprint = session.fingerprint().map(tracing::field::display),
+            "the server started"
+        );
+        Ok(Self {
+            session,
+            service,
+            metrics,
+            events: Vec::new(),
+            ticks: Ticks::default(),
+            turns: None,
+            sample_due: Duration::ZERO,
+            warning_due: Duration::ZERO,
+            exit_when_empty: settings.time("exit_when_empty"),
+            emptied_at: None,
+        })
+    }
+
+    /// Sleeps until the next tick is due, and runs it. Returns `false` once the session is over:
+    /// after a signal, after `exit_when_empty`, or because the game ended it.
+    ///
+    /// The first call runs the game's spawn hooks. Only then is the server healthy, and ready.
+    pub fn tick(&mut self) -> bool {
+        let rate = self.session.world().blueprint.rate;
+        let before = self.session.world().tick().0;
+        if let Some((first, latest)) = self.turns {
+            self.count_work(latest - first, latest.elapsed(), rate.time(1.0));
+            thread::sleep(
+                rate.time((before + 1) as f64)
+                    .saturating_sub(first.elapsed()),
+            );
+        }
+        if self.turns.is_none() {
+            // The game's spawn hooks build its world, which is no tick's work.
+            self.session.update_at(Duration::ZERO);
+        }
+        let began = Instant::now();
+        let first = self.turns.map_or(began, |(first, _)| first);
+        self.turns = Some((first, began));
+        let now = began - first;
+        self.session.update_at(now);
+
+        let passed = self.session.world().tick().0 - before;
+        self.ticks.total += passed;
+        self.ticks.late += passed.saturating_sub(1);
+        self.metrics.ticks.inc_by(passed);
+        self.metrics.late.inc_by(passed.saturating_sub(1));
+        self.service.pulse.beat();
+        self.take_events(now);
+        if now >= self.sample_due {
+            self.sample_due = now + SAMPLE_INTERVAL;
+            self.metrics.sample(&self.session);
+        }
+        if self.session.status() == Status::Serving
+            && let Some(cause) = self.cause_to_stop(now)
+        {
+            tracing::info!(cause, "the server is shutting down");
+            self.session.shut_down(cause);
+        }
+        self.session.status() == Status::Serving
+    }
+
+    /// The session, between two ticks. Leave its updates and its events to [`tick`](Self::tick).
+    pub fn session(&mut self) -> &mut Session<G> {
+        &mut self.session
+    }
+
+    /// What happened in the latest tick.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// How well it has kept time so far.
+    pub fn ticks(&self) -> Ticks {
+        self.ticks
+    }
+
+    /// Where `/metrics` and `/health` are served, if they are.
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.service.metrics_address
+    }
+
+    fn count_work(&mut self, now: Duration, work: Duration, period: Duration) {
+        self.metrics.work.observe(work.as_secs_f64());
+        self.ticks.longest = self.ticks.longest.max(work);
+        if work > period {
+            self.ticks.overruns += 1;
+            self.metrics.overruns.inc();
+            if now >= self.warning_due {
+                self.warning_due = now + WARNING_INTERVAL;
+                let (ms, overruns) = (work.as_millis() as u64, self.ticks.overruns);
+                tracing::warn!(ms, overruns, "a tick overran");
+            }
+        }
+    }
+
+    fn take_events(&mut self, now: Duration) {
+        self.events.clear();
+        self.events.extend(self.session.events());
+        for event in &self.events {
+            self.metrics.count(event);
+            self.log(event);
+        }
+        let is_of_the_roster =
+            |it: &Event| matches!(it, Event::PeerJoined(_) | Event::PeerLeft { .. });
+        if self.events.iter().any(is_of_the_roster) {
+            let world = self.session.world();
+            let names = world
+                .peers()
+                .into_iter()
+                .map(|peer| match world.identity(peer) {
+                    Some(Identity::Verified(id)) => id.clone(),
+                    _ => format!("peer-{}", peer.get()),
+                });
+            self.service.players.send_replace(names.collect());
+            self.emptied_at = world.peers().is_empty().then_some(now);
+        }
+    }
+
+    fn log(&self, event: &Event) {
+        match event {
+            Event::PeerJoined(peer) => {
+                let identity = self.session.world().identity(*peer);
+                let id = identity.and_then(Identity::id);
+                let verified = identity.is_some_and(Identity::is_verified);
+                tracing::info!(peer = peer.get(), id, verified, "a player joined");
+            }
+            Event::LobbyOpened(code) => announce(format_args!("lobby code: {code}")),
+            Event::LobbyClosed(reason) => tracing::warn!(%reason, "there is no lobby"),
+            _ => {}
+        }
+    }
+
+    fn cause_to_stop(&self, now: Duration) -> Option<String> {
+        if let Some(signal) = self.service.signal() {
+            return Some(format!("it was told to stop ({signal})"));
+        }
+        let has_exit = !self.exit_when_empty.is_zero();
+        let is_idle = has_exit && now - self.emptied_at? >= self.exit_when_empty;
+        is_idle.then(|| "every player has left".to_owned())
+    }
+}
+
+impl<G: Game> Drop for Server<G> {
+    fn drop(&mut self) {
+        let Ticks {
+            total,
+            overruns,
+            late,
+            longest,
+        } = self.ticks;
+        let longest_ms = longest.as_secs_f64() * 1000.0;
+        tracing::info!(
+            ticks = total,
+            overruns,
+            late,
+            longest_ms,
+            "the server stopped"
+        );
+    }
+}
+
+impl<G: Game> fmt::Debug for Server<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("session", &self.session)
+            .field("ticks", &self.ticks)
+            .finish_non_exhaustive()
+    }
+}

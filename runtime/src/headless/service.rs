@@ -1,0 +1,154 @@
+//! What a server and a relay both do for whoever runs them: log, answer probes and obey signals.
+
+use std::{
+    fmt,
+    io::{self, Write},
+    net::{SocketAddr, TcpListener},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use prometheus_client::registry::Registry;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use tokio::sync::watch;
+use tracing::level_filters::LevelFilter;
+
+use super::{
+    Error, Setting, Settings,
+    agones::{Players, Sidecar},
+    http,
+    setting::Kind,
+    standard::check_address,
+};
+use crate::{StartError, transport::Worker};
+
+/// A main loop that has not come round for this long is unhealthy.
+const MAX_STALL: Duration = Duration::from_secs(3);
+
+const SIGNALS: [(i32, &str); 2] = [(SIGTERM, "SIGTERM"), (SIGINT, "SIGINT")];
+
+pub(super) fn declare() -> Vec<Setting> {
+    let levels = &["info", "off", "error", "warn", "debug", "trace"];
+    vec![
+        Setting::new(
+            "metrics",
+            Kind::Text("ADDRESS"),
+            "Serve /metrics and /health at host:port",
+        ),
+        Setting::choice("log_level", levels, "The least that is logged"),
+        Setting::choice(
+            "log_format",
+            &["text", "json"],
+            "How logs are written to standard error",
+        ),
+    ]
+}
+
+/// Prints a line for whoever started the program, who may have stopped reading.
+pub(super) fn announce(line: fmt::Arguments<'_>) {
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+/// When the main loop last came round.
+#[derive(Clone)]
+pub(super) struct Pulse(Arc<Mutex<Option<Instant>>>);
+
+impl Pulse {
+    pub(super) fn beat(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    pub(super) fn is_healthy(&self) -> bool {
+        let last = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        last.is_some_and(|last| last.elapsed() < MAX_STALL)
+    }
+}
+
+/// Dropping it tells Agones, and closes the port.
+pub(super) struct Service {
+    pub(super) pulse: Pulse,
+    pub(super) metrics_address: Option<SocketAddr>,
+    pub(super) players: watch::Sender<Players>,
+    /// One more than the index in [`SIGNALS`] of the signal that has come.
+    signal: Arc<AtomicUsize>,
+    _worker: Worker,
+}
+
+impl Service {
+    /// Sends logs to standard error, unless the program has its own subscriber.
+    pub(super) fn start_logs(settings: &Settings) {
+        let level = settings.text("log_level").parse();
+        let logs = tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .log_internal_errors(false)
+            .with_max_level(level.unwrap_or(LevelFilter::INFO));
+        let _ = match settings.text("log_format") {
+            "json" => logs.json().flatten_event(true).try_init(),
+            _ => logs.try_init(),
+        };
+    }
+
+    pub(super) fn start(settings: &Settings, registry: Registry) -> Result<Self, Error> {
+        let signal = Arc::new(AtomicUsize::new(0));
+        for (index, (number, _)) in SIGNALS.into_iter().enumerate() {
+            signal_hook::flag::register_usize(number, signal.clone(), index + 1)
+                .map_err(StartError::Connect)?;
+        }
+        let mut worker = Worker::new().map_err(StartError::Connect)?;
+        let listener = worker.enter(|| listen(settings))?;
+        let metrics_address = listener.as_ref().and_then(|it| it.local_addr().ok());
+        let pulse = Pulse(Arc::default());
+        let (players, roster) = watch::channel(Players::new());
+
+        let probes = listener.map(|listener| http::serve(listener, registry, pulse.clone()));
+        let (sidecar, health) = (settings.agones_port.map(Sidecar), pulse.clone());
+        let stop = worker.stop_signal();
+        let main = async move {
+            probes.map(tokio::spawn);
+            let reports = sidecar.map(|sidecar| tokio::spawn(sidecar.report(health, roster)));
+            stop.wait().await;
+            if let Some((sidecar, reports)) = sidecar.zip(reports) {
+                reports.abort();
+                sidecar.shut_down().await;
+            }
+        };
+        worker.start(main).map_err(StartError::Connect)?;
+        Ok(Self {
+            pulse,
+            metrics_address,
+            players,
+            signal,
+            _worker: worker,
+        })
+    }
+
+    pub(super) fn announce_metrics(&self) {
+        if let Some(address) = self.metrics_address {
+            announce(format_args!("Metrics on {address}"));
+        }
+    }
+
+    /// The name of the signal that has told the process to stop.
+    pub(super) fn signal(&self) -> Option<&'static str> {
+        let index = self.signal.load(Ordering::Relaxed).checked_sub(1)?;
+        Some(SIGNALS[index].1)
+    }
+}
+
+fn listen(settings: &Settings) -> Result<Option<tokio::net::TcpListener>, Error> {
+    let Some(address) = settings.some_text("metrics") else {
+        return Ok(None);
+    };
+    check_address(settings, "metrics")?;
+    let listener = TcpListener::bind(address).and_then(|listener| {
+        listener.set_nonblocking(true)?;
+        tokio::net::TcpListener::from_std(listener)
+    });
+    let address = address.to_owned();
+    Ok(Some(
+        listener.map_err(|cause| StartError::Listen { address, cause })?,
+    ))
+}

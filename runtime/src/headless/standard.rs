@@ -1,0 +1,281 @@
+//! The settings that every dedicated server has, and what they do to its [`Config`].
+
+use std::fs;
+
+use super::{
+    Error, Setting, Settings,
+    setting::{Kind, Value},
+};
+use crate::{Admission, Certificate, Config, Link, Requirement, token::VerifyingKey};
+
+const DAY: f64 = 86_400.0;
+
+const REQUIREMENTS: [Requirement; 3] = [
+    Requirement::Anyone,
+    Requirement::Claimed,
+    Requirement::Verified,
+];
+const REQUIREMENT_NAMES: &[&str] = &["anyone", "claimed", "verified"];
+
+pub(super) fn declare(config: &Config) -> Vec<Setting> {
+    let count = |name, default: usize, most, help| {
+        Setting::integer(name, 0, 0..=most, help).or(Value::Number(default as f64))
+    };
+    let seconds = |name, least, help| Setting::measure(name, "s", least..=DAY, help);
+    let path = |name, help| Setting::new(name, Kind::Path, help);
+    let link = |name, unit, most, help| {
+        Setting::measure(name, unit, 0.0..=most, help).or(Value::Number(0.0))
+    };
+    let (relays, admission) = (&config.online.relays, &config.online.admission);
+    let required = REQUIREMENTS
+        .iter()
+        .position(|&it| it == admission.requirement);
+    vec![
+        Setting::new(
+            "listen",
+            Kind::Text("ADDRESS"),
+            "Where to listen, as host:port",
+        )
+        .or_text(Some(&config.listen)),
+        Setting::new(
+            "relay",
+            Kind::Text("ADDRESS"),
+            "Serve through this relay instead",
+        )
+        .or_text(relays.chosen.as_deref()),
+        Setting::new("relay_key", Kind::Secret, "The key that the relay requires")
+            .or_text(relays.key.as_ref().map(|key| &*key.0)),
+        count(
+            "max_clients",
+            config.max_clients,
+            100_000,
+            "The most players; 0 is no cap",
+        ),
+        Setting::text("content", &config.content, "The tag of the build or mods"),
+        Setting::integer("seed", 0, 0..=u32::MAX, "The shared seed; none is random").or(config
+            .seed
+            .map_or(Value::None, |seed| Value::Number(seed as f64))),
+        seconds("timeout", 0.1, "How long a client may be silent").or_time(config.timeout),
+        seconds("join_timeout", 0.1, "How long a handshake may take").or_time(config.join_timeout),
+        seconds(
+            "resume_grace",
+            0.0,
+            "How long a dropped player's place is kept",
+        )
+        .or_time(config.online.resume_grace),
+        seconds(
+            "exit_when_empty",
+            0.0,
+            "Exit this long after the last player leaves; 0 is never",
+        )
+        .or(Value::Number(0.0)),
+        count(
+            "calls_per_second",
+            config.calls_per_second as usize,
+            u32::MAX,
+            "The most calls from one client; 0 is no cap",
+        ),
+        count(
+            "backlog_bytes",
+            config.backlog_bytes,
+            u32::MAX,
+            "The most reliable data that may wait for one client",
+        ),
+        count(
+            "state_bytes_per_second",
+            config.state_bytes_per_second,
+            u32::MAX,
+            "The most state for one client; 0 is no cap",
+        ),
+        count(
+            "voice_bytes_per_second",
+            config.voice_bytes_per_second as usize,
+            u32::MAX,
+            "The most voice from one client; 0 is no cap",
+        ),
+        Setting::measure(
+            "max_rewind",
+            "ms",
+            0.0..=1000.0,
+            "How far back a hit may be judged",
+        )
+        .or_time(config.max_rewind),
+        path(
+            "certificate",
+            "A PEM certificate chain; none makes a self-signed one",
+        ),
+        path("certificate_key", "Its PEM private key"),
+        path(
+            "token_key",
+            "The PEM public key that checks players' tokens",
+        ),
+        Setting::text("server_name", "", "The audience that a token must name"),
+        Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs")
+            .or_text(required.map(|index| REQUIREMENT_NAMES[index])),
+        Setting::new("allow", Kind::List, "Admit only these ids"),
+        Setting::new("deny", Kind::List, "Refuse these ids"),
+        link("link_rtt", "ms", 5000.0, "Simulate this round trip"),
+        link(
+            "link_jitter",
+            "ms",
+            5000.0,
+            "Simulate this jitter, each way",
+        ),
+        link(
+            "link_loss",
+            "%",
+            100.0,
+            "Lose this share of packets, each way",
+        ),
+        link("link_duplicates", "%", 100.0, "Repeat this share"),
+        link("link_reordering", "%", 100.0, "Reorder this share"),
+        link(
+            "link_bandwidth",
+            "kbit/s",
+            1e7,
+            "Limit each client's link; 0 is no limit",
+        ),
+        path(
+            "link_trace",
+            "Follow the capacity in the traces PATH.down and PATH.up",
+        ),
+    ]
+}
+
+/// What a setting does to a value, if it was given. So a game's own choices otherwise stand.
+type Change<'a, T> = (&'static str, &'a dyn Fn(T, &str) -> T);
+
+fn change<T>(settings: &Settings, value: T, changes: &[Change<'_, T>]) -> T {
+    let given = changes.iter().filter(|(name, _)| settings.is_given(name));
+    given.fold(value, |value, (name, change)| change(value, name))
+}
+
+pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error> {
+    let (time, count) = (
+        |name: &str| settings.time(name),
+        |name: &str| settings.integer(name),
+    );
+    let mut config = change(
+        settings,
+        config,
+        &[
+            ("listen", &|it, name| it.listen(settings.text(name))),
+            ("relay_key", &|it, name| it.relay_key(settings.text(name))),
+            ("max_clients", &|it, name| {
+                it.max_clients(count(name) as usize)
+            }),
+            ("content", &|it, name| it.content(settings.text(name))),
+            ("seed", &|it, name| it.seed(count(name).into())),
+            ("timeout", &|it, name| it.timeout(time(name))),
+            ("join_timeout", &|it, name| it.join_timeout(time(name))),
+            ("resume_grace", &|it, name| it.resume_grace(time(name))),
+            ("calls_per_second", &|it, name| {
+                it.calls_per_second(count(name))
+            }),
+            ("backlog_bytes", &|it, name| {
+                it.backlog_bytes(count(name) as usize)
+            }),
+            ("state_bytes_per_second", &|it, name| {
+                it.state_bytes_per_second(count(name) as usize)
+            }),
+            ("voice_bytes_per_second", &|it, name| {
+                it.voice_bytes_per_second(count(name))
+            }),
+            ("max_rewind", &|it, name| it.max_rewind(time(name))),
+        ],
+    );
+    check_address(settings, "listen")?;
+    config.online.relays.chosen = settings.some_text("relay").map(str::to_owned);
+    if let Some(certificate) = certificate(settings)? {
+        config = config.certificate(certificate);
+    }
+    let admission = admission(settings, config.online.admission.clone())?;
+    let link = link(settings, config.link.clone())?;
+    Ok(config.admission(admission).link(link))
+}
+
+pub(super) fn check_address(settings: &Settings, name: &str) -> Result<(), Error> {
+    let text = settings.text(name);
+    let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
+    match (host, port.parse::<u16>()) {
+        ("", Ok(port)) => Err(format!("`{text}` has no host; did you mean `[::]:{port}`?")),
+        (_, Ok(_)) => Ok(()),
+        (_, Err(_)) => Err(format!(
+            "`{text}` is not `host:port`, with a port up to 65535"
+        )),
+    }
+    .map_err(|cause| settings.mistake(name, cause))
+}
+
+fn read(settings: &Settings, name: &str) -> Result<Option<Vec<u8>>, Error> {
+    let read = |path| fs::read(path).map_err(|e| settings.mistake(name, format!("{path}: {e}")));
+    settings.some_text(name).map(read).transpose()
+}
+
+fn certificate(settings: &Settings) -> Result<Option<Certificate>, Error> {
+    match (
+        read(settings, "certificate")?,
+        read(settings, "certificate_key")?,
+    ) {
+        (Some(chain), Some(key)) => Certificate::from_pem(chain, key)
+            .map(Some)
+            .map_err(|error| settings.mistake("certificate", error)),
+        (Some(_), None) => Err(settings.mistake("certificate", "set `certificate_key` too")),
+        (None, Some(_)) => Err(settings.mistake("certificate_key", "set `certificate` too")),
+        (None, None) => Ok(None),
+    }
+}
+
+fn admission(settings: &Settings, mut admission: Admission) -> Result<Admission, Error> {
+    match (
+        read(settings, "token_key")?,
+        settings.some_text("server_name"),
+    ) {
+        (Some(pem), Some(name)) => {
+            let key = VerifyingKey::from_pem(pem).map_err(|e| settings.mistake("token_key", e))?;
+            admission = admission.tokens(key, name);
+        }
+        (Some(_), None) => return Err(settings.mistake("token_key", "set `server_name` too")),
+        (None, Some(name)) => {
+            admission.tokens = admission.tokens.map(|(key, _)| (key, name.into()))
+        }
+        (None, None) => {}
+    }
+    let mut requirements = REQUIREMENT_NAMES.iter().zip(REQUIREMENTS);
+    if let Some((_, required)) = requirements.find(|(name, _)| **name == settings.text("require")) {
+        admission = admission.require(required);
+    }
+    if admission.requirement == Requirement::Verified && !admission.checks_tokens() {
+        return Err(settings.mistake("require", "nobody can be verified without `token_key`"));
+    }
+    if let Some(ids) = settings.list("allow") {
+        admission = admission.allow(ids);
+    }
+    Ok(admission.deny(settings.list("deny").unwrap_or_default()))
+}
+
+fn link(settings: &Settings, link: Link) -> Result<Link, Error> {
+    let share = |name: &str| settings.number(name) / 100.0;
+    let limit = |link: Link, name: &str| match (settings.number(name) * 1000.0) as u64 {
+        0 => link,
+        bits_per_second => link.bandwidth(bits_per_second),
+    };
+    let link = change(
+        settings,
+        link,
+        &[
+            ("link_rtt", &|it, name| it.round_trip(settings.time(name))),
+            ("link_jitter", &|it, name| it.jitter(settings.time(name))),
+            ("link_loss", &|it, name| it.loss(share(name))),
+            ("link_duplicates", &|it, name| it.duplicates(share(name))),
+            ("link_reordering", &|it, name| it.reordering(share(name))),
+            ("link_bandwidth", &limit),
+        ],
+    );
+    match settings.some_text("link_trace") {
+        Some(prefix) => {
+            (link.with_trace_files(prefix)).map_err(|e| settings.mistake("link_trace", e))
+        }
+        None => Ok(link),
+    }
+}

@@ -1,0 +1,115 @@
+//! Gets a client whose link has dropped back to its place.
+//!
+//! Its world stands still until a new connection opens. It then starts afresh, as a client that
+//! joins does, but with a ticket in its hello.
+
+use std::time::Duration;
+
+use super::Client;
+use crate::{
+    session::{Status, credentials::Ticket, matches},
+    transport::{ConnectionId, Incoming},
+    wire::{BitReader, Malformed},
+    world::{Event, Reason},
+};
+
+/// The least time between two attempts, which may fail at once while the machine has no network.
+const REDIAL_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Resume {
+    /// How long the server keeps a place. Zero without a ticket.
+    grace: Duration,
+    /// Why the link dropped, and when to give up.
+    outage: Option<(Reason, Duration)>,
+    dialing: Dialing,
+}
+
+#[derive(Default, PartialEq)]
+enum Dialing {
+    #[default]
+    No,
+    DueAt(Duration),
+    Since(Duration),
+}
+
+impl Client {
+    pub(super) fn read_ticket(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+        let (ticket, grace) = Ticket::read(input)?;
+        (self.config.online.credentials.ticket, self.resume.grace) = (Some(ticket), grace);
+        Ok(())
+    }
+
+    /// Whether it has no connection, and is to get another.
+    pub(super) fn is_redialing(&self) -> bool {
+        self.resume.dialing != Dialing::No
+    }
+
+    /// Starts or goes on resuming if a new connection could help, and else disconnects.
+    pub(super) fn handle_failure(&mut self, reason: Reason) {
+        let has_dropped = matches!(reason, Reason::TimedOut | Reason::ConnectionLost(_));
+        let is_unreachable = matches!(
+            reason,
+            Reason::NoAnswer | Reason::NoRelay | Reason::BadAddress(_)
+        );
+        let pause = match self.status {
+            Status::Joined if has_dropped && !self.resume.grace.is_zero() => {
+                self.resume.outage = Some((reason, self.now.saturating_add(self.resume.grace)));
+                self.status = Status::Resuming;
+                self.world.mailbox.events.push(Event::Resuming);
+                Duration::ZERO
+            }
+            Status::Resuming if has_dropped || is_unreachable => REDIAL_INTERVAL,
+            _ => return self.disconnect(reason),
+        };
+        self.close(&Reason::TimedOut);
+        self.world.uplink = None;
+        self.resume.dialing = Dialing::DueAt(self.now.saturating_add(pause));
+    }
+
+    /// Gives the new connection once it has opened, and the old world has been emptied.
+    pub(in crate::session) fn poll_redial(&mut self, now: Duration) -> Option<ConnectionId> {
+        if self.status != Status::Resuming || !self.is_redialing() {
+            return None;
+        }
+        self.now = now;
+        // What the game sends meanwhile has nowhere to go.
+        self.world.outbox.clear();
+        if let Some((reason, _)) = self.resume.outage.take_if(|(_, deadline)| now > *deadline) {
+            self.disconnect(reason);
+            return None;
+        }
+        match self.resume.dialing {
+            Dialing::DueAt(time) if now < time => return None,
+            Dialing::Since(time) if now - time <= self.config.join_timeout => {}
+            _ => {
+                self.transport.redial();
+                self.resume.dialing = Dialing::Since(now);
+            }
+        }
+        match self.transport.poll(now)? {
+            (connection, Incoming::Opened) => {
+                self.empty_world(&Reason::TimedOut);
+                return Some(connection);
+            }
+            (_, Incoming::Closed(closure)) => {
+                self.handle_failure(self.terms.server_reason(closure, None));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub(in crate::session) fn restart(self, connection: ConnectionId) -> Self {
+        let mut client = Self::new(self.world.into_resumed(), self.config, self.transport);
+        (client.status, client.now) = (Status::Resuming, self.now);
+        client.inputs = self.inputs.restarted(&client.world.blueprint);
+        client.resume = Resume {
+            dialing: Dialing::No,
+            ..self.resume
+        };
+        matches::reconnect(&mut client.world);
+        client.send_hello(connection);
+        client
+    }
+}

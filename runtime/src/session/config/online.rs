@@ -1,0 +1,101 @@
+//! The settings for relays, certificates, identity and resuming.
+
+use std::time::Duration;
+
+use super::Config;
+#[cfg(feature = "quic")]
+use crate::transport::{Authorities, Certificate, Relays};
+use crate::{
+    session::{Admission, credentials::Credentials},
+    transport::Secret,
+};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Online {
+    pub(crate) credentials: Credentials,
+    pub(crate) admission: Admission,
+    pub(crate) resume_grace: Duration,
+    #[cfg(feature = "quic")]
+    pub(crate) relays: Relays,
+    #[cfg(feature = "quic")]
+    pub(crate) certificate: Option<Certificate>,
+    #[cfg(feature = "quic")]
+    pub(crate) authorities: Option<Authorities>,
+}
+
+impl Config {
+    /// Has this machine's player claim an id, which the server reports as unverified.
+    pub fn claim(mut self, id: impl Into<String>) -> Self {
+        self.online.credentials.claim = Some(id.into());
+        self
+    }
+
+    /// Has this machine's player present a signed token. On a server that checks tokens, its id
+    /// takes the place of a claimed one.
+    ///
+    /// Whoever gets the token can use it until it expires, so join by an invite with a fingerprint,
+    /// or check the server's certificate.
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.online.credentials.token = Some(Secret(token.into()));
+        self
+    }
+
+    /// A server's rules for who may join. By default anyone may.
+    pub fn admission(mut self, admission: Admission) -> Self {
+        self.online.admission = admission;
+        self
+    }
+
+    /// How long a server keeps the peer id and entities of a player whose link has dropped, while
+    /// their session tries to resume. It counts from the [`timeout`](Self::timeout). The default,
+    /// zero, keeps nothing.
+    pub fn resume_grace(mut self, time: Duration) -> Self {
+        self.online.resume_grace = time;
+        self
+    }
+}
+
+#[cfg(feature = "quic")]
+impl Config {
+    /// The relay at `host` or `host:port`. A host or server opens a lobby there, and does not
+    /// [`listen`](Self::listen). A client asks it for a code that names no relay or region.
+    pub fn relay(mut self, address: impl ToString) -> Self {
+        self.online.relays.chosen = Some(address.to_string());
+        self
+    }
+
+    /// Lists the relay of a region. A lobby that is hosted through it gets a code that starts with
+    /// `letter`, by which a client with the same list finds it.
+    ///
+    /// # Panics
+    ///
+    /// If `letter` is not from A to Z, in either case.
+    #[track_caller]
+    pub fn region(mut self, letter: char, relay: impl ToString) -> Self {
+        assert!(
+            letter.is_ascii_alphabetic(),
+            "a region's letter is from A to Z"
+        );
+        (self.online.relays.regions).insert(letter.to_ascii_uppercase(), relay.to_string());
+        self
+    }
+
+    /// The key that the game's relays require. It is proved, and never sent.
+    pub fn relay_key(mut self, key: impl Into<String>) -> Self {
+        self.online.relays.key = Some(Secret(key.into()));
+        self
+    }
+
+    /// A server's certificate. By default it makes a self-signed one each time that it starts.
+    pub fn certificate(mut self, certificate: Certificate) -> Self {
+        self.online.certificate = Some(certificate);
+        self
+    }
+
+    /// Has a client refuse a server whose certificate is not from one of these authorities, unless
+    /// the invite pins its key. By default a client believes whoever answers.
+    pub fn trust(mut self, authorities: Authorities) -> Self {
+        self.online.authorities = Some(authorities);
+        self
+    }
+}

@@ -1,0 +1,132 @@
+//! Who gets a place on the server, and keeps it while their link is down.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::Server;
+use crate::{
+    session::{
+        Admission,
+        credentials::{Credentials, Ticket},
+        matches,
+        packet::MAIN_STREAM,
+        remote::Address,
+    },
+    wire::BitWriter,
+    world::{Identity, PeerId, Reason},
+};
+
+/// A client that is too slow after this much silence is taken to have lost its link.
+const SILENCE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Places {
+    tickets: BTreeMap<PeerId, Ticket>,
+    /// The peers that are away: until when each may be, and why it is.
+    away: BTreeMap<PeerId, (Duration, Reason)>,
+}
+
+impl Server {
+    pub(in crate::session) fn set_admission(&mut self, admission: Admission) {
+        self.config.online.admission = admission;
+    }
+
+    pub(super) fn admit(
+        &self,
+        address: Address,
+        credentials: &Credentials,
+    ) -> Result<Identity, Reason> {
+        let admission = &self.config.online.admission;
+        if Some(address.transport) == self.local_transport {
+            return Ok(admission.identify(credentials).unwrap_or_default());
+        }
+        admission.judge(credentials, &self.world).map_err(|denial| {
+            tracing::info!(reason = %denial, "a player was refused");
+            Reason::Denied(denial)
+        })
+    }
+
+    /// Gives a new peer the means to come back, if places are kept.
+    pub(super) fn issue_ticket(&mut self, peer: PeerId, address: Address) {
+        let grace = self.config.online.resume_grace;
+        let transport = &mut self.transports[address.transport];
+        if !grace.is_zero()
+            && Some(address.transport) != self.local_transport
+            && let Some(secret) = transport.secret()
+        {
+            let (ticket, mut out) = (Ticket { peer, secret }, BitWriter::default());
+            ticket.write(grace, &mut out);
+            transport.send_message(address.connection, MAIN_STREAM, out.finish());
+            self.places.tickets.insert(peer, ticket);
+        }
+    }
+
+    /// Takes a ticket's peer back. Its old connection may still look alive from here.
+    pub(super) fn redeem(&mut self, ticket: &Ticket) -> Result<PeerId, Reason> {
+        let peer = ticket.peer;
+        if !self
+            .places
+            .tickets
+            .get(&peer)
+            .is_some_and(|own| own.matches(ticket))
+        {
+            return Err(Reason::CannotResume);
+        }
+        if let Some(remote) = self.remotes.get(&peer) {
+            self.disconnect(remote.address, Reason::TimedOut);
+        }
+        self.places.away.remove(&peer);
+        // The game may have put it in a match meanwhile, of which it has heard nothing.
+        matches::sever(&mut self.world, peer);
+        self.world.resume_peer(peer);
+        tracing::info!(peer = peer.get(), "a player is back");
+        Ok(peer)
+    }
+
+    /// An outage also makes a client too slow. One that could come back should hear what it was.
+    pub(super) fn true_reason(&self, address: Address, reason: Reason) -> Reason {
+        let remote = self
+            .peers
+            .get(&address)
+            .and_then(|peer| self.remotes.get(peer));
+        let is_cut_off = remote.is_some_and(|remote| {
+            self.places.tickets.contains_key(&remote.peer) && self.now - remote.heard_at > SILENCE
+        });
+        match reason {
+            Reason::TooSlow if is_cut_off => Reason::TimedOut,
+            reason => reason,
+        }
+    }
+
+    /// Keeps the place of a peer whose connection has ended, or else frees it.
+    pub(super) fn part_with(&mut self, peer: PeerId, reason: Reason) {
+        let has_dropped = matches!(reason, Reason::TimedOut | Reason::ConnectionLost(_));
+        if has_dropped && self.places.tickets.contains_key(&peer) {
+            tracing::info!(peer = peer.get(), %reason, "a player is away");
+            let deadline = self.now.saturating_add(self.config.online.resume_grace);
+            self.places.away.insert(peer, (deadline, reason));
+            self.world.suspend_peer(peer);
+            matches::sever(&mut self.world, peer);
+        } else {
+            self.free_place(peer, reason);
+        }
+    }
+
+    pub(super) fn free_place(&mut self, peer: PeerId, reason: Reason) {
+        tracing::info!(peer = peer.get(), %reason, "a player is gone");
+        self.places.tickets.remove(&peer);
+        self.places.away.remove(&peer);
+        self.world.remove_peer(peer, Some(reason));
+        self.world.attendance.forget(peer);
+    }
+
+    pub(super) fn free_overdue_places(&mut self) {
+        let now = self.now;
+        let overdue = self
+            .places
+            .away
+            .extract_if(.., |_, (deadline, _)| now > *deadline);
+        for (peer, (_, reason)) in overdue.collect::<Vec<_>>() {
+            self.free_place(peer, reason);
+        }
+    }
+}

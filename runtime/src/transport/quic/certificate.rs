@@ -1,0 +1,126 @@
+//! How a server says who it is.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use ring::digest::{SHA256, digest};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::server::ParsedCertificate;
+use rustls::sign::CertifiedKey;
+use thiserror::Error;
+
+use super::config::{SERVER_NAME, provider};
+
+/// A certificate, key or fingerprint cannot be used. The text says why.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[error("{0}")]
+pub struct KeyError(pub(crate) String);
+
+impl KeyError {
+    pub(crate) fn of<E: fmt::Display>(what: &'static str) -> impl Fn(E) -> Self {
+        move |cause| Self(format!("cannot use {what}: {cause}"))
+    }
+}
+
+/// A server's certificate chain and private key, for [`Config::certificate`](crate::Config::certificate).
+#[derive(Clone)]
+pub struct Certificate {
+    pub(super) key: Arc<CertifiedKey>,
+    fingerprint: Fingerprint,
+}
+
+impl Certificate {
+    /// Reads the contents of two PEM files: the chain, with the server's own certificate first, and
+    /// its key. It may be self-signed, so that invites stay good when the server restarts.
+    ///
+    /// # Errors
+    ///
+    /// If either is not PEM of its kind, or the key is not the certificate's.
+    pub fn from_pem(chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Result<Self, KeyError> {
+        let key = PrivateKeyDer::from_pem_slice(without_bom(key.as_ref()));
+        let key = key.map_err(KeyError::of("the private key"))?;
+        Self::new(read_certificates(chain.as_ref())?, key)
+    }
+
+    pub(crate) fn self_signed() -> Result<Self, KeyError> {
+        let made = rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()]);
+        let made = made.map_err(KeyError::of("a new certificate"))?;
+        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+        Self::new(vec![made.cert.der().clone()], key.into())
+    }
+
+    fn new(
+        chain: Vec<CertificateDer<'static>>,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Self, KeyError> {
+        let fingerprint = Fingerprint::of(&chain[0]).map_err(KeyError::of("the certificate"))?;
+        let key = CertifiedKey::from_der(chain, key, &provider());
+        let key = Arc::new(key.map_err(KeyError::of("this key with this certificate"))?);
+        Ok(Self { key, fingerprint })
+    }
+
+    /// What an invite pins it by.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+}
+
+impl fmt::Debug for Certificate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Certificate({})", self.fingerprint)
+    }
+}
+
+/// At least one certificate.
+pub(super) fn read_certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, KeyError> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
+    let all = all.map_err(KeyError::of("the certificate"))?;
+    if all.is_empty() {
+        return Err(KeyError("there is no `BEGIN CERTIFICATE` section".into()));
+    }
+    Ok(all)
+}
+
+pub(crate) fn without_bom(pem: &[u8]) -> &[u8] {
+    pem.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(pem)
+}
+
+/// The SHA-256 hash of a server's public key, which prints as 64 hex digits.
+///
+/// A client that joins `ADDRESS#FINGERPRINT` refuses any server that does not hold that key.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    pub(super) fn of(certificate: &CertificateDer<'_>) -> Result<Self, rustls::Error> {
+        let key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
+        let hash = digest(&SHA256, &key);
+        Ok(Self(std::array::from_fn(|index| hash.as_ref()[index])))
+    }
+}
+
+impl FromStr for Fingerprint {
+    type Err = KeyError;
+
+    fn from_str(text: &str) -> Result<Self, KeyError> {
+        let digits: Option<Vec<_>> = text.trim().chars().map(|c| c.to_digit(16)).collect();
+        let digits = digits.filter(|digits| digits.len() == 64);
+        let digits = digits.ok_or_else(|| KeyError("a fingerprint is 64 hex digits".into()))?;
+        let byte = |index: usize| (digits[2 * index] << 4 | digits[2 * index + 1]) as u8;
+        Ok(Self(std::array::from_fn(byte)))
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+impl fmt::Debug for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Fingerprint({self})")
+    }
+}

@@ -1,0 +1,163 @@
+//! Puts a relay between quinn and the network.
+//!
+//! Quinn sees a made-up address for each of the lobby's other members, and never a real one.
+
+use std::io::{self, IoSliceMut};
+use std::net::{Ipv6Addr, SocketAddr, UdpSocket};
+use std::pin::Pin;
+use std::sync::Mutex;
+use std::task::{Context, Poll};
+
+use quinn::udp::{RecvMeta, Transmit};
+use quinn::{AsyncUdpSocket, UdpPoller};
+use tokio::io::ReadBuf;
+use tokio::sync::mpsc;
+
+use crate::transport::code::Letters;
+use crate::transport::lock;
+use crate::transport::relay::packet::{Cookie, DATA_HEADER, Packet, Ticket};
+
+/// The private network of the made-up addresses. A member's number is their last 32 bits.
+const NETWORK: u128 = 0xfd00 << 112;
+
+/// How many packets one call reads in search of data, before it lets other tasks run.
+const MAX_READS: usize = 32;
+
+/// How many answers may wait to be acted on. A lost one is asked for again.
+const MAX_ANSWERS: usize = 8;
+
+/// A leave is not confirmed, so it is sent this many times.
+const LEAVE_COPIES: usize = 3;
+
+/// The most of a relay's words that are passed on to a player.
+const MAX_REFUSAL_CHARS: usize = 200;
+
+/// What a relay says to a request.
+#[derive(Debug)]
+pub(super) enum Answer {
+    Challenge(Cookie),
+    Accepted(Letters),
+    Refused(String),
+}
+
+/// The address of the member with this number. The host's is 0.
+pub(super) fn member_address(number: u32) -> SocketAddr {
+    (Ipv6Addr::from_bits(NETWORK | u128::from(number)), 1).into()
+}
+
+/// Dropping it leaves the lobby, or ends it.
+#[derive(Debug)]
+pub(super) struct RelaySocket {
+    receiver: tokio::net::UdpSocket,
+    /// The same socket, which sends without asking the runtime, and so also while that shuts down.
+    sender: UdpSocket,
+    relay: SocketAddr,
+    pub(super) ticket: Ticket,
+    answers: mpsc::Sender<Answer>,
+    scratch: Mutex<Vec<u8>>,
+}
+
+impl RelaySocket {
+    /// The answers come while something polls the socket. It needs a current runtime.
+    pub(super) fn new(relay: SocketAddr) -> io::Result<(Self, mpsc::Receiver<Answer>)> {
+        let sender = super::socket::bind_client(relay)?;
+        sender.set_nonblocking(true)?;
+        let (answers, receiver) = mpsc::channel(MAX_ANSWERS);
+        let socket = Self {
+            receiver: tokio::net::UdpSocket::from_std(sender.try_clone()?)?,
+            sender,
+            relay,
+            ticket: super::random()?,
+            answers,
+            scratch: Mutex::default(),
+        };
+        Ok((socket, receiver))
+    }
+
+    /// A socket that is full or has no route loses the packet.
+    pub(super) fn send(&self, packet: Packet<'_>) {
+        let mut bytes = lock(&self.scratch);
+        packet.write(self.ticket, &mut bytes);
+        let _ = self.sender.send_to(&bytes, self.relay);
+    }
+
+    /// Gives the sender's number if it is data, and passes an answer on.
+    ///
+    /// The ticket shows that it is from the relay, which may have several addresses.
+    fn sort(&self, bytes: &[u8]) -> Option<u32> {
+        let (_, packet) = Packet::read(bytes).filter(|(ticket, _)| *ticket == self.ticket)?;
+        let answer = match packet {
+            Packet::Data { guest, payload } => return (!payload.is_empty()).then_some(guest),
+            Packet::Challenge(cookie) => Answer::Challenge(cookie),
+            Packet::Accepted(letters) => Answer::Accepted(letters),
+            Packet::Refused(text) => {
+                let printable = text.chars().filter(|c| !c.is_control());
+                Answer::Refused(printable.take(MAX_REFUSAL_CHARS).collect())
+            }
+            Packet::Request(_) | Packet::Leave => return None,
+        };
+        let _ = self.answers.try_send(answer);
+        None
+    }
+}
+
+impl AsyncUdpSocket for RelaySocket {
+    fn create_io_poller(self: std::sync::Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
+        Box::pin(AlwaysWritable)
+    }
+
+    fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
+        if let SocketAddr::V6(destination) = transmit.destination {
+            let (guest, payload) = (destination.ip().to_bits() as u32, transmit.contents);
+            self.send(Packet::Data { guest, payload });
+        }
+        Ok(())
+    }
+
+    fn poll_recv(
+        &self,
+        cx: &mut Context,
+        buffers: &mut [IoSliceMut<'_>],
+        metas: &mut [RecvMeta],
+    ) -> Poll<io::Result<usize>> {
+        for _ in 0..MAX_READS {
+            let mut buffer = ReadBuf::new(&mut buffers[0]);
+            // An error here is about one packet, and would end the endpoint if it were passed on.
+            if std::task::ready!(self.receiver.poll_recv_from(cx, &mut buffer)).is_ok()
+                && let Some(number) = self.sort(buffer.filled())
+            {
+                let end = buffer.filled().len();
+                buffers[0].copy_within(DATA_HEADER..end, 0);
+                metas[0] = RecvMeta {
+                    addr: member_address(number),
+                    len: end - DATA_HEADER,
+                    stride: end - DATA_HEADER,
+                    ecn: None,
+                    dst_ip: None,
+                };
+                return Poll::Ready(Ok(1));
+            }
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        Ok((Ipv6Addr::UNSPECIFIED, 0).into())
+    }
+}
+
+impl Drop for RelaySocket {
+    fn drop(&mut self) {
+        (0..LEAVE_COPIES).for_each(|_| self.send(Packet::Leave));
+    }
+}
+
+#[derive(Debug)]
+struct AlwaysWritable;
+
+impl UdpPoller for AlwaysWritable {
+    fn poll_writable(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

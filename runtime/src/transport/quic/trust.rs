@@ -1,0 +1,111 @@
+//! How a client checks who the server is.
+
+use std::sync::Arc;
+
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
+
+use super::certificate::{Fingerprint, KeyError, read_certificates};
+use super::config::provider;
+
+/// The certificate authorities that a client believes, for [`Config::trust`](crate::Config::trust).
+#[derive(Clone, Debug)]
+pub struct Authorities {
+    verifier: Arc<WebPkiServerVerifier>,
+    pub(super) name: Option<String>,
+}
+
+impl Authorities {
+    /// Those that the operating system believes.
+    ///
+    /// # Errors
+    ///
+    /// If it has none.
+    pub fn system() -> Result<Self, KeyError> {
+        Self::new(rustls_native_certs::load_native_certs().certs)
+    }
+
+    /// Those in the contents of a PEM file.
+    ///
+    /// # Errors
+    ///
+    /// If it has none.
+    pub fn from_pem(pem: impl AsRef<[u8]>) -> Result<Self, KeyError> {
+        Self::new(read_certificates(pem.as_ref())?)
+    }
+
+    /// The name that the certificate must be for. By default it is the host in the address. A
+    /// server that is joined by a lobby code or a fleet's IP address needs one.
+    #[must_use]
+    pub fn server_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    fn new(certificates: Vec<CertificateDer<'static>>) -> Result<Self, KeyError> {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates);
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider());
+        Ok(Self {
+            verifier: verifier.build().map_err(KeyError::of("the authorities"))?,
+            name: None,
+        })
+    }
+}
+
+/// Which servers a client accepts. Each must also prove that it holds its certificate's key.
+#[derive(Clone, Debug)]
+pub(crate) enum Trust {
+    Anyone,
+    Pinned(Fingerprint),
+    Authorities(Authorities),
+}
+
+#[derive(Debug)]
+pub(super) struct Verifier(pub(super) Trust, pub(super) WebPkiSupportedAlgorithms);
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        match &self.0 {
+            Trust::Authorities(Authorities { verifier, .. }) => {
+                verifier.verify_server_cert(certificate, intermediates, name, ocsp, now)
+            }
+            Trust::Pinned(pin) if Fingerprint::of(certificate)? != *pin => {
+                Err(CertificateError::ApplicationVerificationFailure.into())
+            }
+            Trust::Pinned(_) | Trust::Anyone => Ok(ServerCertVerified::assertion()),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.1)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.1)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.1.supported_schemes()
+    }
+}

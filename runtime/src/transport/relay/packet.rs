@@ -1,0 +1,138 @@
+//! What passes between a relay and its members, the hosts and guests.
+//!
+//! Every packet starts with its kind and the member's ticket. A member repeats one [`Request`] for
+//! as long as it stays: that opens or joins the lobby, keeps it alive and follows a new address.
+//!
+//! | Kind | From | Then |
+//! |---|---|---|
+//! | 1, request | member | cookie (16), version (1), proof of the key (16), code (5, zeros to host) |
+//! | 2, challenge | relay | cookie (16) |
+//! | 3, accepted | relay | code (5) |
+//! | 4, refused | relay | text |
+//! | 5, data | either | guest's number (4, zero on a guest's leg), a QUIC packet |
+//! | 6, leave | member | nothing |
+//!
+//! Every version keeps kinds 2 and 4, and a request's first three fields.
+
+use ring::hmac;
+
+use crate::transport::code::Letters;
+
+pub(crate) const VERSION: u8 = 1;
+
+/// What a data packet adds to QUIC's 1,200 bytes. With it they still fit IPv6's smallest MTU.
+pub(crate) const DATA_HEADER: usize = 13;
+
+/// The longest packet of any kind.
+pub(crate) const MAX_PACKET: usize = 1232;
+
+/// The length of a challenge. Nothing shorter is answered with one, so it cannot amplify a flood.
+pub(crate) const CHALLENGE_BYTES: usize = 25;
+
+/// A random number that a member chooses, and only it and the relay know.
+pub(crate) type Ticket = [u8; 8];
+
+/// What a member repeats to prove that it receives at its address.
+pub(crate) type Cookie = [u8; 16];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Request {
+    pub(crate) cookie: Cookie,
+    pub(crate) version: u8,
+    pub(crate) proof: [u8; 16],
+    /// The lobby to join, or `None` to host one.
+    pub(crate) lobby: Option<Letters>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Packet<'a> {
+    Request(Request),
+    Challenge(Cookie),
+    Accepted(Letters),
+    Refused(&'a str),
+    Data { guest: u32, payload: &'a [u8] },
+    Leave,
+}
+
+impl<'a> Packet<'a> {
+    pub(crate) fn read(mut bytes: &'a [u8]) -> Option<(Ticket, Self)> {
+        if bytes.len() > MAX_PACKET {
+            return None;
+        }
+        let rest = &mut bytes;
+        let ([kind], ticket) = (take(rest)?, take(rest)?);
+        let packet = match kind {
+            1 => {
+                let (cookie, [version]) = (take(rest)?, take(rest)?);
+                let (proof, lobby) = match version {
+                    VERSION => (take(rest)?, take(rest)?),
+                    _ => Default::default(),
+                };
+                Self::Request(Request {
+                    cookie,
+                    version,
+                    proof,
+                    lobby: Some(lobby).filter(|&letters| letters != [0; 5]),
+                })
+            }
+            2 => Self::Challenge(take(rest)?),
+            3 => Self::Accepted(take(rest).filter(|code| code.iter().all(u8::is_ascii_uppercase))?),
+            4 => Self::Refused(str::from_utf8(rest).ok()?),
+            5 => Self::Data {
+                guest: u32::from_le_bytes(take(rest)?),
+                payload: rest,
+            },
+            6 => Self::Leave,
+            _ => return None,
+        };
+        Some((ticket, packet))
+    }
+
+    /// Replaces what is in `out`.
+    pub(crate) fn write(&self, ticket: Ticket, out: &mut Vec<u8>) {
+        let mut write = |kind: u8, fields: &[&[u8]]| {
+            out.clear();
+            out.push(kind);
+            out.extend_from_slice(&ticket);
+            fields.iter().for_each(|field| out.extend_from_slice(field));
+        };
+        match self {
+            Self::Request(request) => {
+                let (version, lobby) = ([request.version], request.lobby.unwrap_or_default());
+                write(1, &[&request.cookie, &version, &request.proof, &lobby]);
+            }
+            Self::Challenge(cookie) => write(2, &[cookie]),
+            Self::Accepted(letters) => write(3, &[letters]),
+            Self::Refused(text) => write(4, &[text.as_bytes()]),
+            Self::Data { guest, payload } => write(5, &[&guest.to_le_bytes(), payload]),
+            Self::Leave => write(6, &[]),
+        }
+    }
+}
+
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    let (taken, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(*taken)
+}
+
+/// Makes short signatures.
+pub(crate) struct Signer(hmac::Key);
+
+impl Signer {
+    pub(crate) fn new(key: &[u8]) -> Self {
+        Self(hmac::Key::new(hmac::HMAC_SHA256, key))
+    }
+
+    pub(crate) fn sign(&self, parts: &[&[u8]]) -> [u8; 16] {
+        let mut context = hmac::Context::with_key(&self.0);
+        parts.iter().for_each(|part| context.update(part));
+        let tag = context.sign();
+        std::array::from_fn(|index| tag.as_ref()[index])
+    }
+
+    /// Shows knowledge of a game's key without sending it. The cookie ties it to one address.
+    pub(crate) fn prove(&self, ticket: Ticket, cookie: Cookie) -> [u8; 16] {
+        self.sign(&[&ticket, &cookie])
+    }
+}

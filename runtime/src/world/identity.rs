@@ -1,0 +1,150 @@
+//! Who a peer is, and whether it is there.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use thiserror::Error;
+
+use super::{Event, PeerId, World};
+
+/// Who a player says that they are, and whether the server has checked it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Identity {
+    /// They gave no id.
+    #[default]
+    Anonymous,
+    /// They [claimed](crate::Config::claim) this id, as anyone could.
+    Unverified(String),
+    /// They presented a good [token](crate::Config::token) for this id.
+    Verified(String),
+}
+
+impl Identity {
+    /// The longest id.
+    pub(crate) const MAX_BYTES: usize = 256;
+
+    /// The id, whether or not it is verified.
+    pub fn id(&self) -> Option<&str> {
+        match self {
+            Self::Anonymous => None,
+            Self::Unverified(id) | Self::Verified(id) => Some(id),
+        }
+    }
+
+    /// Whether a token vouches for the id.
+    pub fn is_verified(&self) -> bool {
+        matches!(self, Self::Verified(_))
+    }
+
+    /// An id ends up in logs and on screens.
+    pub(crate) fn check(id: &str) -> Result<&str, Denial> {
+        let is_fit = (1..=Self::MAX_BYTES).contains(&id.len()) && !id.contains(char::is_control);
+        is_fit.then_some(id).ok_or(Denial::BadId)
+    }
+}
+
+/// Why a server's [`Admission`](crate::Admission) turned a player away. Its text suits a player.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[non_exhaustive]
+pub enum Denial {
+    /// The server requires an id, and the player gave none.
+    #[error("this server needs to know who you are")]
+    IdRequired,
+    /// The server requires a token, and the player has none.
+    #[error("this server needs you to sign in")]
+    TokenRequired,
+    /// The id is empty, is over 256 bytes, or has a control character.
+    #[error("your id is empty, too long or not printable")]
+    BadId,
+    /// The token's `exp` has passed.
+    #[error("your token has expired")]
+    TokenExpired,
+    /// The token's `nbf` has not come.
+    #[error("your token is not valid yet")]
+    TokenEarly,
+    /// The server's key did not sign the token as it is.
+    #[error("your token's signature is wrong")]
+    TokenForged,
+    /// The token's `aud` does not name this server.
+    #[error("your token is for another server")]
+    TokenForOtherServer,
+    /// The token is not a JWT of up to 8 KiB with `sub`, `aud` and `exp`.
+    #[error("your token cannot be read")]
+    TokenMalformed,
+    /// The server has an allow list, and the id is not on it.
+    #[error("you are not on this server's list")]
+    NotListed,
+    /// The id is on the server's deny list.
+    #[error("you are banned from this server")]
+    Banned,
+    /// The game's own hook refused, with this text.
+    #[error("{0}")]
+    Other(String),
+}
+
+/// What a world knows of its peers beyond the roster.
+#[derive(Debug, Default)]
+pub(crate) struct Attendance {
+    /// Kept until the hooks of a peer's leaving have run.
+    pub(crate) identities: BTreeMap<PeerId, Identity>,
+    pub(crate) away: BTreeSet<PeerId>,
+    /// On a client: whether this world takes the place of one whose connection dropped.
+    is_resumed: bool,
+}
+
+impl Attendance {
+    pub(crate) fn forget(&mut self, peer: PeerId) {
+        self.identities.remove(&peer);
+        self.away.remove(&peer);
+    }
+
+    /// What a client is told once it holds the world.
+    pub(crate) fn arrival(&self) -> Event {
+        if self.is_resumed {
+            Event::Resumed
+        } else {
+            Event::Joined
+        }
+    }
+}
+
+impl World {
+    /// Who a peer is, from its `peer_joined` hooks to its `peer_left` hooks. Only the server knows.
+    pub fn identity(&self, peer: PeerId) -> Option<&Identity> {
+        self.attendance.identities.get(&peer)
+    }
+
+    /// Whether a peer's link has dropped, and its place is being
+    /// [kept](crate::Config::resume_grace). Only the server knows.
+    pub fn is_away(&self, peer: PeerId) -> bool {
+        self.attendance.away.contains(&peer)
+    }
+
+    /// Keeps a peer and its entities, and forgets what belonged to its connection.
+    pub(crate) fn suspend_peer(&mut self, peer: PeerId) {
+        if let Some(entry) = self.peers.get_mut(&peer) {
+            (entry.input, entry.stamp, entry.pressed_on) = (None, None, None);
+            (entry.round_trip, entry.windows) = Default::default();
+            self.attendance.away.insert(peer);
+            self.mailbox.events.push(Event::PeerAway(peer));
+        }
+    }
+
+    pub(crate) fn resume_peer(&mut self, peer: PeerId) {
+        self.attendance.away.remove(&peer);
+        self.mailbox.events.push(Event::PeerResumed(peer));
+    }
+
+    /// A client's world for its next connection, with this one's resources, matches and unread
+    /// events.
+    pub(crate) fn into_resumed(self) -> Self {
+        let mut world = Self::for_client(self.blueprint);
+        (world.resources, world.mailbox) = (self.resources, self.mailbox);
+        // The game's hooks build the level again.
+        #[cfg(feature = "physics")]
+        super::physics::forget_level(&mut world);
+        world.matches = self.matches;
+        world.attendance.is_resumed = true;
+        world
+    }
+}

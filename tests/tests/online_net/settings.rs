@@ -1,0 +1,225 @@
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use proptest::prelude::proptest;
+use tickwire::headless::{Error, Options, Setting, Settings};
+
+use crate::config;
+
+/// Writes a file in a scratch folder.
+pub fn file(name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("online");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join(name), contents).unwrap();
+    folder.join(name)
+}
+
+pub fn parse(flags: &[&str], environment: &[(&str, &str)]) -> Result<Settings, Error> {
+    Options::new("camp", config().max_clients(12))
+        .with(Setting::choice(
+            "map",
+            &["forest", "desert"],
+            "Where to camp",
+        ))
+        .with(Setting::integer("tents", 3, 1..=9, "How many tents"))
+        .with(Setting::number("rain", 0.5, 0.0..=1.0, "How wet it is"))
+        .with(Setting::switch("bears", "Whether there are bears"))
+        .with(Setting::text("motd", "", "What to tell players"))
+        .parse_from(flags, environment.iter().copied())
+}
+
+fn from_file(name: &str, contents: impl AsRef<[u8]>) -> Result<Settings, Error> {
+    parse(&["--config", file(name, contents).to_str().unwrap()], &[])
+}
+
+#[track_caller]
+fn assert_fails(outcome: Result<Settings, Error>, parts: &[&str]) {
+    let Err(Error::Settings(mistakes)) = outcome else {
+        panic!("{outcome:?}");
+    };
+    let said = mistakes.join("\n");
+    assert!(parts.iter().all(|part| said.contains(part)), "{said}");
+}
+
+#[test]
+fn flags_outrank_the_environment_which_outranks_the_file_and_the_defaults() {
+    let path = file(
+        "layers.toml",
+        "tents = 4\nrain = 0.1\nmap = 'desert'\nbears = true",
+    );
+    let environment = [
+        ("TICKWIRE_CONFIG", path.to_str().unwrap()),
+        ("TICKWIRE_TENTS", "5"),
+        ("TICKWIRE_RAIN", "0.2"),
+    ];
+    let settings = parse(&["--tents", "6", "--bears=no"], &environment).unwrap();
+    assert_eq!(
+        (settings.integer("tents"), settings.number("rain")),
+        (6, 0.2)
+    );
+    assert_eq!(
+        (settings.text("map"), settings.switch("bears")),
+        ("desert", false)
+    );
+    assert_eq!(
+        (settings.integer("max_clients"), settings.text("motd")),
+        (12, "")
+    );
+}
+
+#[test]
+fn files_are_read_as_people_save_them() {
+    let flags = [
+        "--max-clients=40",
+        "--timeout=1.5",
+        "--rtt=40",
+        "--link-loss=2.5",
+        "--deny=a",
+        "--deny=7",
+        "--bears",
+    ];
+    let expected = parse(&flags, &[]).unwrap().to_string();
+    assert!(expected.contains("link_rtt = 40\n") && expected.contains("deny = a,7\n"));
+    let toml = "# Ours\nmax_clients = 40\ntimeout = 1.5\nbears = true\ndeny = ['a', 7]\n[link]\nrtt = 40.0\nloss = 2.5\n";
+    let loose = "max-clients = 40.0\ntimeout = '1500ms'\nBears = 'yes'\ndeny = 'a, 7'\nlink.rtt = '40 ms'\nlink_loss = '2.5%'";
+    let yaml = "---\nmax_clients: 40.0\ntimeout: 1.5s\nbears: on\nmotd:\ndeny:\n  - a\n  - 7\nlink:\n  rtt: 40 # ms\n  loss: '2.5'\n";
+    for (name, text) in [
+        ("saved.toml", toml),
+        ("saved.TOML", loose),
+        ("saved.yml", yaml),
+    ] {
+        let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+        let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [text.into(), windows.into_bytes(), wide] {
+            assert_eq!(
+                from_file(name, bytes).unwrap().to_string(),
+                expected,
+                "{text}"
+            );
+        }
+    }
+    for (name, text) in [
+        ("empty.toml", ""),
+        ("empty.yaml", "# Nothing yet\n---\n"),
+        ("bare.yaml", "link:\n  # rtt: 40\n"),
+    ] {
+        assert_eq!(from_file(name, text).unwrap().integer("tents"), 3);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_file_names_its_line_and_the_nearest_choice() {
+    for (name, text, parts) in [
+        (
+            "a.toml",
+            "\nmax_clinets = 4",
+            &["a.toml:2", "`max_clients`?"][..],
+        ),
+        (
+            "b.yaml",
+            "link:\n  rtt: 1\n  los: 2",
+            &["b.yaml:3", "`link_loss`?"],
+        ),
+        (
+            "c.toml",
+            "[link]\nloss = 120",
+            &["c.toml:2", "the nearest is 100"],
+        ),
+        (
+            "d.yaml",
+            "tents: 2.5\nmap: dessert",
+            &["d.yaml:1", "whole", "d.yaml:2", "`desert`?"],
+        ),
+        (
+            "e.toml",
+            "[link]\nrtt = 1\ntents = 2",
+            &["e.toml:3", "outside any section"],
+        ),
+        (
+            "f.yaml",
+            "tents: 1\ntents: 2",
+            &["f.yaml:2", "also set on line 1"],
+        ),
+        ("g.toml", "map = “desert”", &["g.toml:1", "curly"]),
+        ("h.yaml", "motd: [a", &["h.yaml:"]),
+        ("i.yaml", "tents = 2", &["i.yaml:1", "`name: value`"]),
+        (
+            "j.toml",
+            "rain = nan\ntents = [1]",
+            &["j.toml:1", "from 0 to 1", "not a list"],
+        ),
+        ("k.toml", "rtt = 40", &["`link_rtt`?"]),
+        ("l.toml", "listen = 7777", &["l.toml:1", "`[::]:7777`?"]),
+        (
+            "m.toml",
+            "token_key = 'absent.pub'",
+            &["m.toml:1", "online", "absent.pub"],
+        ),
+        ("n.yaml", "timeout: 2,5", &["n.yaml:1", "expected a number"]),
+        ("o.ini", "", &[".toml, .yaml or .yml"]),
+    ] {
+        assert_fails(from_file(name, text), parts);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_flag_or_a_variable_names_it() {
+    assert_fails(parse(&["--max-client", "4"], &[]), &["--max-clients"]);
+    assert_fails(
+        parse(&["--rtt", "-1"], &[]),
+        &["--link-rtt", "the nearest is 0"],
+    );
+    assert_fails(
+        parse(&["--require", "verified"], &[]),
+        &["--require", "token_key"],
+    );
+    assert_fails(parse(&["--config", "absent.toml"], &[]), &["absent.toml"]);
+    assert_fails(
+        parse(&[], &[("TICKWIRE_REQUIER", "claimed")]),
+        &["`TICKWIRE_REQUIRE`?"],
+    );
+    assert_fails(
+        parse(&[], &[("TICKWIRE_BEARS", "ture")]),
+        &["TICKWIRE_BEARS", "`true`?"],
+    );
+    assert_fails(
+        parse(&[], &[("AGONES_SDK_HTTP_PORT", "x")]),
+        &["AGONES_SDK_HTTP_PORT"],
+    );
+    let of_others = [
+        ("TICKWIRE_RELAY_SERVICE_HOST", "x"),
+        ("TICKWIRE_RELAY_PORT", "x"),
+        ("TICKWIRE_XYZZY", "x"),
+    ];
+    assert!(parse(&[], &of_others).is_ok());
+}
+
+#[test]
+fn the_help_lists_every_setting_with_its_default_and_range() {
+    let answer = |flags: &[&str]| match parse(flags, &[]) {
+        Err(Error::Answered(text)) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        other => panic!("{other:?}"),
+    };
+    let (help, settings) = (answer(&["--help"]), parse(&[], &[]).unwrap().to_string());
+    for line in settings.lines() {
+        let (name, default) = line.split_once(" = ").unwrap();
+        let (_, after) = help
+            .split_once(&format!("--{}", name.replace('_', "-")))
+            .unwrap();
+        let shown = after.split_once("[default: ").unwrap().1;
+        assert!(shown.starts_with(default), "{line}: {shown:.40}");
+    }
+    assert!(help.contains("[default: 0; 0 to 5000 ms]") && help.contains("one of forest, desert"));
+    let printed = answer(&["--print-settings", "--relay-key", "hunter2"]);
+    assert!(printed.contains("relay_key = hidden") && !printed.contains("hunter2"));
+}
+
+proptest! {
+    #[test]
+    fn no_file_or_value_causes_a_panic(text in r"(link|rtt|deny|tents|[-:=\[\]{}&*!,.'#e%é 19\n]|  ){0,30}") {
+        let _ = (from_file("any.toml", &text), from_file("any.yaml", &text));
+        let _ = parse(&[], &[("TICKWIRE_TIMEOUT", &text), ("TICKWIRE_LISTEN", &text)]);
+    }
+}
