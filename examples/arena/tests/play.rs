@@ -150,3 +150,24 @@ fn with_the_bots_input_margin_the_rewind_is_long_enough_at_150_ms() {
     let unclamped = game::config().max_rewind(Duration::from_secs(1));
     assert_eq!((seen, confirmed), shots(unclamped));
 }
+
+#[test]
+fn a_bot_that_resumes_has_its_player_and_its_level_again() {
+    let clients = game::config().timeout(Duration::from_secs(1));
+    let mut game = Match::with_clients(Arena::new(false), game::config(), clients, 50, 0.0);
+    game.play(1);
+    let player = game.sim.clients[0].mine::<Player>();
+    game.sim.lines[0].set_link(Link::perfect().loss(1.0));
+    game.sim.run(Duration::from_secs(2));
+    assert_eq!(game.sim.clients[0].status(), Status::Resuming);
+    game.sim.lines[0].set_link(Link::perfect());
+    (game.sim).run_until(|sim| sim.clients[0].status() == Status::Joined);
+    assert_eq!(game.sim.clients[0].mine(), player);
+
+    game.play(1);
+    let early = game.corrections();
+    game.play(3);
+    assert_eq!(game.corrections(), early);
+    game.finish();
+    game.sim.converge();
+}
