@@ -108,7 +108,8 @@ fn without_contact_a_clean_link_at_150_ms_gives_no_corrections() {
 
 #[test]
 fn at_100_ms_and_5_percent_loss_hits_are_confirmed_and_inputs_are_on_time() {
-    let mut game = Match::new(Arena::new(true), game::config(), 100, 0.05);
+    let clients = game::config().input_margin(arena::bot::INPUT_MARGIN);
+    let mut game = Match::with_clients(Arena::new(true), game::config(), clients, 100, 0.05);
     game.play(30);
     let late = game.on_server(|stats| stats.inputs_late);
     let due = game.on_server(|stats| stats.inputs_due);
