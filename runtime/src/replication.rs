@@ -11,6 +11,7 @@
 //! a world can hide entities, each client also has *filtered* blocks, which copy from the shared
 //! ones the rows that it may see. Nothing that it is sent then depends on the others.
 
+mod backlog;
 mod block;
 mod budget;
 mod change;

@@ -117,6 +117,7 @@ impl<G: Game> Sim<G> {
         self.clients
             .iter_mut()
             .for_each(|client| client.update_at(now));
+        self.network.advance(Duration::ZERO);
     }
 
     /// Steps through `time`.

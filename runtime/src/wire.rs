@@ -25,7 +25,7 @@ mod tests;
 
 use tickwire_schema::{Shape, Types};
 
-pub(crate) use bits::{BitReader, BitWriter, golomb_len, unzigzag, zigzag};
+pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;
 pub(crate) use form::{Form, Lane};

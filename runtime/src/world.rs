@@ -52,7 +52,7 @@ pub(crate) use self::{
     id::read_u32,
     layer::Reach,
     layers::LayerChange,
-    layout::{Blob, FieldLayout, Layout, Place, Row, RowRef, same_words},
+    layout::{Blob, FieldLayout, Layout, Place, Row, RowRef, same_lanes, same_words},
     lifecycle::Outgoing,
     message::{Charge, Parcel, RELIABLE_WINDOW, Window, Windows},
     owner_writes::{Jumps, OwnerWrite},

@@ -109,6 +109,7 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
                 #describe
             }
 
+            #[inline]
             fn pack(&self, row: &mut ::tickwire::__private::RowPacker) {
                 #pack
             }

@@ -74,7 +74,9 @@ fn run(arguments: &Arguments) -> Result<bool, String> {
 
 /// Plays one snapshot a tick. Returns the bits of state, and whether the client held every snapshot.
 fn replay(snapshots: &[Snapshot]) -> (u64, bool) {
-    let mut sim = Sim::dedicated(Recorded, Config::default());
+    // Quake III sent each snapshot whole, so late acknowledgements must not lower the budget.
+    let config = Config::default().min_state_bytes_per_second(1 << 20);
+    let mut sim = Sim::dedicated(Recorded, config);
     // With no delay, the client shows each snapshot on the tick that it was sent.
     sim.connect(Config::default().interpolation_delay(Duration::ZERO));
     sim.run_until(|sim| sim.clients[0].status() == Status::Joined);

@@ -10,6 +10,8 @@ use crate::{
 };
 
 const RADIUS: f32 = 60.0;
+/// By this tick, both sides' histories have filled.
+const STEADY: u32 = 2 * WARM_UP;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Links {
@@ -34,7 +36,7 @@ impl Links {
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub figures: Figures,
-    /// How many of the measured updates allocated: the server's, and the first client's.
+    /// How many of the steady updates allocated: the server's, and the first client's.
     pub allocating_ticks: [u32; 2],
     /// The heap that the server holds at the end.
     pub server_bytes: u64,
@@ -55,7 +57,9 @@ fn play<G: SwarmGame>(case: Case, links: Links) -> Outcome {
     let (mut before, mut told, mut allocating_ticks) = ([0; 2], 0, [0; 2]);
     for tick in 0..WARM_UP + MEASURED {
         if tick == WARM_UP {
-            (before, told, allocating_ticks) = (sent(&sim), 0, [0; 2]);
+            (before, told) = (sent(&sim), 0);
+        } else if tick == STEADY {
+            allocating_ticks = [0; 2];
         }
         swarm.step();
         sim.server.with_server(|_, cx| {

@@ -44,8 +44,8 @@ impl Estimator {
             max_error: rate.ticks(MAX_ERROR),
             astray_since: None,
             sign: 1.0,
-            samples: VecDeque::new(),
-            sorted: Vec::new(),
+            samples: VecDeque::with_capacity(MAX_SAMPLES),
+            sorted: Vec::with_capacity(MAX_SAMPLES),
             estimate: None,
         }
     }

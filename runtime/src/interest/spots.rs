@@ -88,9 +88,11 @@ impl Spots {
             if is_first {
                 (0..table.slots.len()).for_each(|slot| self.follow(world, kind, slot));
             } else {
-                (table.touched.iter()).for_each(|&slot| self.follow(world, kind, slot));
+                table
+                    .touched()
+                    .for_each(|slot| self.follow(world, kind, slot));
             }
-            self.version += u64::from(!table.touched.is_empty());
+            self.version += u64::from(table.touched().next().is_some());
         }
         if is_first {
             for (&id, &position) in &world.layers.graves {

@@ -1,7 +1,7 @@
-//! One block on the server: records its frames, and keeps the chunks encoded from the newest.
+//! One block on the server: records its frames, and when each row last changed.
 
 use super::{
-    chunk::{Baseline, Chunk},
+    chunk::Bookmark,
     frames_kept,
     seat::{BlockId, BlockMap, Seat, View, grown},
 };
@@ -9,33 +9,37 @@ use crate::{
     clock::Tick,
     world::{
         Archive, Blob, Blueprint, Frame, Place, Row, RowPacker, RowRef, SLOTS, Slots, Track,
-        Warning, World, check_value,
+        Warning, World, check_value, each_slot, same_lanes,
     },
 };
 
-/// What became of an entity's packed fields.
+/// What every client's sending needs of a block's newest frame. Times are the numbers of sends.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Recorded {
-    /// The row is the first to change in the block on this tick.
-    pub(super) is_first_change: bool,
-    /// A field's change is waiting for its interval to pass.
-    pub(super) is_waiting: bool,
+pub(super) struct Summary {
+    pub(super) send: u64,
+    pub(super) streamed: Slots,
+    /// When a row last changed.
+    pub(super) changed: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Block {
     pub(super) track: Track,
+    pub(super) newest: Summary,
+    pub(super) bookmark: Bookmark,
+    /// Whether it is in a [`Backlog`](super::backlog::Backlog), and the last tick on which a client
+    /// was behind on it.
+    pub(super) is_listed: bool,
+    pub(super) wanted_on: Tick,
     /// The last tick on which a row changed.
     changed_on: Option<Tick>,
+    /// By slot: the last send on which its row changed.
+    row_changes: Vec<u64>,
     /// The last tick on which slots were filled, and those slots.
     spawned: (Tick, Slots),
     /// For each slot and field, the first tick on which an `interval` lets it change again.
     next_change: Vec<Tick>,
     scratch: Row,
-    /// The first `chunk_count` were encoded on the tick `chunks_of`. The others are spare.
-    chunks: Vec<Chunk>,
-    chunk_count: usize,
-    chunks_of: Tick,
 }
 
 impl Block {
@@ -46,7 +50,8 @@ impl Block {
     /// Records an entity's fields on the world's tick.
     ///
     /// A field that breaks a limit keeps its last value. If it has none, nothing is recorded.
-    /// The last values of an entity that has despawned wait for no interval.
+    /// The last values of an entity that has despawned wait for no interval. Returns whether the
+    /// change of a field is waiting for its interval to pass.
     #[inline]
     pub(super) fn record(
         &mut self,
@@ -55,52 +60,69 @@ impl Block {
         seat: Seat,
         packed: &RowPacker,
         is_last: bool,
-    ) -> Recorded {
-        let mut recorded = Recorded::default();
+    ) -> bool {
         if seat.block.layout(blueprint).is_plain && packed.is_clean() {
             let row = RowRef {
                 words: packed.words(),
                 blobs: &[],
             };
-            recorded.is_first_change =
-                self.write(blueprint, seat, row, world.tick) == Some(seat.bit());
-        } else if let Some(is_waiting) = self.assemble(world, blueprint, seat, packed, is_last) {
-            let row = std::mem::take(&mut self.scratch);
-            recorded.is_first_change =
-                self.write(blueprint, seat, row.as_ref(), world.tick) == Some(seat.bit());
-            (self.scratch, recorded.is_waiting) = (row, is_waiting);
+            self.write(blueprint, seat, row, world.tick);
+            return false;
         }
-        recorded
+        let is_waiting = self.assemble(world, blueprint, seat, packed, is_last);
+        if is_waiting.is_some() {
+            let row = std::mem::take(&mut self.scratch);
+            self.write(blueprint, seat, row.as_ref(), world.tick);
+            self.scratch = row;
+        }
+        is_waiting == Some(true)
     }
 
-    /// Records a row. If that changed one, returns all the rows that have changed on this tick.
-    #[inline]
-    pub(super) fn write(
+    /// The slots that hold a row.
+    pub(super) fn filled(&self) -> Slots {
+        self.track.newest().map_or(0, |frame| frame.filled)
+    }
+
+    /// Records the `rows` of a plain layout, whose slots are filled, from their `words` end to end.
+    pub(super) fn write_plain(
         &mut self,
         blueprint: &Blueprint,
-        seat: Seat,
-        row: RowRef<'_>,
+        id: BlockId,
+        rows: Slots,
+        words: &[u32],
         now: Tick,
-    ) -> Option<Slots> {
+    ) {
+        let lanes = id.layout(blueprint).lanes.len();
+        let Some(newest) = self.track.newest().filter(|_| lanes > 0) else {
+            return;
+        };
+        let rows = || each_slot(rows).zip(words.chunks_exact(lanes));
+        let differs = |(slot, row)| Slots::from(!same_lanes(newest.lanes(slot), row)) << slot;
+        let changed = rows().map(differs).fold(0, |set, bit| set | bit);
+        if changed != 0 {
+            let frame = self.change(blueprint, id, changed, now);
+            rows().for_each(|(slot, row)| frame.set_lanes(slot, row));
+        }
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, blueprint: &Blueprint, seat: Seat, row: RowRef<'_>, now: Tick) {
         match self.row(seat) {
-            Some(old) if old == row => None,
+            Some(old) if old == row => {}
             Some(_) => {
-                let frame = self.change(blueprint, seat.block, seat.bit(), now);
-                frame.set_row(seat.slot, row);
-                Some(frame.changed)
+                (self.change(blueprint, seat.block, seat.bit(), now)).set_row(seat.slot, row)
             }
             None => {
-                let frame =
-                    (self.track).record(seat.block.layout(blueprint), now, frames_kept(blueprint));
+                self.spawned = (now, self.spawned_on(now) | seat.bit());
+                *grown(&mut self.row_changes, seat.slot) = 0;
+                let frame = self.frame(blueprint, seat.block, 0, now);
                 frame.fill(seat.slot, seat.epoch);
                 frame.set_row(seat.slot, row);
-                self.spawned = (now, self.spawned_on(now) | seat.bit());
-                None
             }
         }
     }
 
-    /// The frame of this tick, in which the caller is about to change these rows.
+    /// The frame of this tick, in which the caller is about to write these rows anew.
     #[inline]
     pub(super) fn change(
         &mut self,
@@ -109,14 +131,37 @@ impl Block {
         rows: Slots,
         now: Tick,
     ) -> &mut Frame {
-        let frame = (self.track).record(id.layout(blueprint), now, frames_kept(blueprint));
+        let (send, last_send) = (
+            now.0 / blueprint.send_interval,
+            Tick(now.since(Tick(blueprint.send_interval))),
+        );
+        let has_woken = self.changed_on.replace(now) < Some(last_send);
+        each_slot(rows).for_each(|slot| self.row_changes[slot] = send);
+        self.newest = Summary {
+            send,
+            streamed: self.newest.streamed | rows,
+            changed: send,
+        };
+        let frame = (self.track).record(id.layout(blueprint), now, frames_kept(blueprint), rows);
         frame.changed |= rows;
         frame.streamed |= rows;
-        let last_send = Tick(now.since(Tick(blueprint.send_interval)));
-        if self.changed_on.replace(now) < Some(last_send) {
+        if has_woken {
             frame.moving_since = last_send;
         }
         frame
+    }
+
+    /// The frame of this tick, in which the caller is about to fill a slot, or to empty those `gone`.
+    fn frame(&mut self, blueprint: &Blueprint, id: BlockId, gone: Slots, now: Tick) -> &mut Frame {
+        self.newest.send = now.0 / blueprint.send_interval;
+        self.newest.streamed &= !gone;
+        (self.track).record(id.layout(blueprint), now, frames_kept(blueprint), 0)
+    }
+
+    /// The streamed rows that have changed after the send that `known` gives for their slot.
+    pub(super) fn changed_after(&self, known: impl Fn(usize) -> u64) -> Slots {
+        let is_stale = |&slot: &usize| self.row_changes[slot] > known(slot);
+        (each_slot(self.newest.streamed).filter(is_stale)).fold(0, |set, slot| set | 1 << slot)
     }
 
     /// The slots that were filled on this tick.
@@ -193,44 +238,8 @@ impl Block {
 
     pub(super) fn vacate(&mut self, blueprint: &Blueprint, seat: Seat, now: Tick) {
         if self.row(seat).is_some() {
-            let layout = seat.block.layout(blueprint);
-            self.track
-                .record(layout, now, frames_kept(blueprint))
-                .vacate(seat.slot);
+            (self.frame(blueprint, seat.block, seat.bit(), now)).vacate(seat.slot);
         }
-    }
-
-    /// The chunks that have been encoded on this tick.
-    pub(super) fn chunks(&self, now: Tick) -> &[Chunk] {
-        if self.chunks_of == now {
-            &self.chunks[..self.chunk_count]
-        } else {
-            &[]
-        }
-    }
-
-    /// The chunk of these rows against this baseline, encoded once for all who ask.
-    pub(super) fn chunk(
-        &mut self,
-        blueprint: &Blueprint,
-        id: BlockId,
-        now: Tick,
-        rows: Slots,
-        baseline: Option<Baseline>,
-    ) -> &Chunk {
-        let known = self.chunks(now);
-        if let Some(index) = known
-            .iter()
-            .position(|c| c.rows == rows && c.baseline == baseline)
-        {
-            return &self.chunks[index];
-        }
-        let index = known.len();
-        (self.chunks_of, self.chunk_count) = (now, index + 1);
-        let chunk = grown(&mut self.chunks, index);
-        (chunk.rows, chunk.baseline) = (rows, baseline);
-        chunk.encode(blueprint, id, &self.track, now);
-        chunk
     }
 }
 

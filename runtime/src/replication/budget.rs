@@ -31,7 +31,7 @@ const DEEPEST_CUT: f64 = 0.25;
 /// Each calm round adds this much to the growth of the next, up to a doubling.
 const ACCELERATION: f64 = 0.01;
 /// The most growth in a round while the rate is under each multiple of what the link last carried.
-const GENTLE_GROWTH: [(f64, f64); 2] = [(1.2, 0.03), (3.0, 0.08)];
+const GENTLE_GROWTH: [(f64, f64); 2] = [(1.2, 0.03), (3.0, 0.06)];
 /// The weight of a calm round in the averages of jitter and of random loss.
 const SMOOTHING: f64 = 1.0 / 16.0;
 
@@ -111,7 +111,9 @@ impl Noise {
 pub(crate) struct Budget {
     /// The seconds from one sending to the next.
     interval: f64,
+    floor: f64,
     ceiling: f64,
+
     rate: f64,
     credit: f64,
     growth: f64,
@@ -127,15 +129,17 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    /// A budget of at most `cap` bytes a second, unless that is zero.
-    pub(crate) fn new(interval: Duration, cap: usize) -> Self {
+    /// A budget of at least `floor` bytes a second, and at most `cap` unless that is zero.
+    pub(crate) fn new(interval: Duration, floor: usize, cap: usize) -> Self {
         let interval = interval.as_secs_f64();
         let cap = if cap == 0 { f64::INFINITY } else { cap as f64 };
         let ceiling = cap.min(MAX_BURST / interval);
+        let floor = MIN_RATE.max(floor as f64).min(ceiling);
         Self {
             interval,
+            floor,
             ceiling,
-            rate: INITIAL_RATE.min(ceiling),
+            rate: INITIAL_RATE.clamp(floor, ceiling),
             credit: 0.0,
             growth: 1.0,
             earlier: [ceiling; 2],
@@ -193,13 +197,9 @@ impl Budget {
                 let rounds = elapsed.div_duration_f64(round_trip).min(1.0);
                 self.recover(has_room, round.was_limited, rounds);
             }
-            self.rate = self.rate.max(MIN_RATE).min(self.ceiling);
+            self.rate = self.rate.max(self.floor).min(self.ceiling);
         }
-        let income = if is_silent {
-            self.rate.min(MIN_RATE)
-        } else {
-            self.rate
-        } * self.interval;
+        let income = if is_silent { self.floor } else { self.rate } * self.interval;
         self.credit = (self.credit + income).min((2.0 * income).clamp(MIN_SAVINGS, MAX_BURST));
         Allowance {
             credit: (self.credit * 8.0) as isize,

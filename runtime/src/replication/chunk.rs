@@ -1,17 +1,18 @@
 //! Codes rows of a frame against frames that the client has. Each chunk decodes alone.
 //!
 //! A row is *kept* if the base frame has the same occupant, and *fresh* otherwise. A kept row that
-//! differs from the base has *moved*.
+//! has changed at any time since the base has *moved*.
 
 use super::{
-    columns::{self, Prediction},
+    block::Block,
+    columns::{self, ColumnWriter, Prediction},
     seat::BlockId,
     subset,
 };
 use crate::{
     clock::Tick,
-    wire::{BitReader, BitWriter, Form, Malformed, Rules},
-    world::{Blob, Blueprint, Frame, Layout, Slots, Track, each_slot, read_u32, same_words},
+    wire::{BitReader, BitWriter, Form, Malformed, Rules, Span},
+    world::{Blob, Blueprint, Frame, Layout, Slots, Track, World, each_slot, read_u32, same_words},
 };
 
 /// A fresh row with more words than this in its blobs goes on the stream, where it is a delta from
@@ -23,65 +24,144 @@ const MAX_MOVED_BLOB_BITS: usize = 4096;
 /// A block that has been changing for this many sends is said to have done so for exactly this many.
 const LONG_RUN: u64 = 8;
 
-/// The acknowledged frames that a chunk is coded against.
+/// The acknowledged frames that a chunk is coded against, by the numbers of their sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Baseline {
-    pub(super) tick: Tick,
-    /// The rows that the client is known to have of it, unless that is all of them.
-    pub(super) only: Option<Slots>,
-    /// An earlier frame, of which the client has all the chunk's rows, to extrapolate from.
-    pub(super) older: Option<Tick>,
+    pub(super) base: u64,
+    /// An earlier frame, of which the client has all the chunk's rows, to extrapolate from. With
+    /// none, it is the base.
+    pub(super) older: u64,
+    /// The rows of the base that the client is not known to have.
+    pub(super) missing: Slots,
 }
 
 /// A chunk, ready for any client that has its baseline.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Chunk {
-    pub(super) baseline: Option<Baseline>,
-    /// The rows that were asked for.
-    pub(super) rows: Slots,
+    baseline: Option<Baseline>,
+    /// The rows that were asked for, and their count.
+    rows: Slots,
+    pub(super) count: u8,
     /// Those of them that it leaves out, as too large for a datagram.
     pub(super) heavy: Slots,
+    pub(super) span: Span,
+    /// The chunk of the same block that was encoded before it.
+    previous: Option<u32>,
+}
+
+/// Where a block's newest chunk is, if it is of the encoder's present sending.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bookmark {
+    sending: u64,
+    chunk: u32,
+}
+
+/// Holds the chunks of one sending, end to end.
+#[derive(Default)]
+pub(super) struct Encoder {
     pub(super) bits: BitWriter,
+    chunks: Vec<Chunk>,
+    sending: u64,
+    columns: ColumnWriter,
     blob_bits: BitWriter,
 }
 
-impl Chunk {
-    /// Encodes `self.rows` of the track's newest frame, for a packet of tick `now`.
-    pub(super) fn encode(&mut self, blueprint: &Blueprint, id: BlockId, track: &Track, now: Tick) {
-        let layout = id.layout(blueprint);
+impl Encoder {
+    pub(super) fn begin(&mut self) {
+        self.bits.clear();
+        self.chunks.clear();
+        self.sending += 1;
+    }
+
+    /// The chunk of these rows against this baseline, encoded once for all who ask.
+    #[inline]
+    pub(super) fn chunk(
+        &mut self,
+        world: &World,
+        id: BlockId,
+        block: &mut Block,
+        rows: Slots,
+        baseline: Option<Baseline>,
+    ) -> Chunk {
+        let previous = (block.bookmark.sending == self.sending).then_some(block.bookmark.chunk);
+        let mut next = previous;
+        while let Some(chunk) = next.map(|index| &self.chunks[index as usize]) {
+            if chunk.baseline == baseline && chunk.rows == rows {
+                return *chunk;
+            }
+            next = chunk.previous;
+        }
+        let start = self.bits.len();
+        let heavy = self.encode(world, id, &block.track, rows, baseline);
+        let (span, count) = (self.bits.seal(start), rows.count_ones() as u8);
+        let chunk = Chunk {
+            baseline,
+            rows,
+            count,
+            heavy,
+            span,
+            previous,
+        };
+        block.bookmark = Bookmark {
+            sending: self.sending,
+            chunk: self.chunks.len() as u32,
+        };
+        self.chunks.push(chunk);
+        chunk
+    }
+
+    /// Encodes rows of the track's newest frame, and returns those that are too heavy.
+    #[inline(never)]
+    fn encode(
+        &mut self,
+        world: &World,
+        id: BlockId,
+        track: &Track,
+        rows: Slots,
+        baseline: Option<Baseline>,
+    ) -> Slots {
+        let (blueprint, now) = (&*world.blueprint, world.tick);
+        let (layout, interval) = (id.layout(blueprint), blueprint.send_interval);
         let frame = track
             .newest()
             .expect("a block is sent because it has a frame");
-        let base = self.baseline.and_then(|baseline| track.at(baseline.tick));
-        let older = self.baseline.and_then(|baseline| track.at(baseline.older?));
-        let only = self.baseline.and_then(|baseline| baseline.only);
+        let (base, changed) = baseline
+            .and_then(|it| track.changes_since(Tick(it.base * interval)))
+            .unzip();
+        let older = (baseline.filter(|it| it.older < it.base))
+            .and_then(|it| track.at(Tick(it.older * interval)));
+        let missing = baseline.map_or(0, |it| it.missing);
 
-        let held = base.map_or(0, |base| only.unwrap_or(base.streamed));
-        let kept = base.map_or(0, |base| frame.same_occupants(base, self.rows & held));
-        let differs = |&slot: &usize| base.is_some_and(|base| frame.row(slot) != base.row(slot));
-        let moved = each_slot(kept)
-            .filter(differs)
-            .fold(0, |set, slot| set | 1 << slot);
-        let fresh = self.rows & !kept;
-        self.heavy = self.encode_blobs(layout, frame, base, moved, fresh);
-        let [kept, moved, fresh] = [kept, moved, fresh].map(|rows| rows & !self.heavy);
+        let held = base.map_or(0, |base| base.streamed & !missing);
+        let kept = base.map_or(0, |base| frame.same_occupants(base, rows & held));
+        let moved = kept & changed.unwrap_or(0);
+
+        let fresh = rows & !kept;
+        let heavy = self.encode_blobs(layout, frame, base, moved, fresh);
+        let [kept, moved, fresh] = [kept, moved, fresh].map(|rows| rows & !heavy);
 
         let out = &mut self.bits;
-        out.clear();
         id.write(blueprint, out);
-        let sends =
-            |later: Tick, earlier: &Frame| later.since(earlier.tick) / blueprint.send_interval;
+        // A division takes long, and most games that care send on every tick or every other.
+        let in_sends = |ticks: u64| {
+            if interval <= 2 {
+                ticks >> (interval - 1)
+            } else {
+                ticks / interval
+            }
+        };
+        let sends = |later: Tick, earlier: &Frame| in_sends(later.since(earlier.tick));
         out.golomb(sends(now, frame), 0);
         if !layout.interpolated.is_empty() {
-            let run = frame.tick.since(frame.moving_since) / blueprint.send_interval;
+            let run = in_sends(frame.tick.since(frame.moving_since));
             out.golomb(if run < LONG_RUN { run } else { 0 }, 0);
         }
         out.bit(base.is_some());
         if let Some(base) = base {
             out.golomb(sends(frame.tick, base) - 1, 1);
             out.golomb(older.map_or(0, |older| sends(base.tick, older)), 1);
-            out.bit(only.is_some());
-            subset::write(kept, only.map_or(held, |_| Slots::MAX), out);
+            out.bit(missing != 0);
+            subset::write(kept, if missing == 0 { held } else { Slots::MAX }, out);
             subset::write(moved, kept, out);
         }
         subset::write(!kept & !fresh, !kept, out);
@@ -89,12 +169,14 @@ impl Chunk {
         if let Some(base) = base {
             let prediction =
                 Prediction::new(frame, base, older.map(|older| (older, older.streamed)));
-            columns::write(&layout.lanes, frame, moved, prediction, out);
+            self.columns
+                .write(&layout.lanes, frame, moved, prediction, out);
         }
-        columns::write(&layout.lanes, frame, fresh, Prediction::default(), out);
+        self.columns
+            .write(&layout.lanes, frame, fresh, Prediction::default(), out);
         out.append(&self.blob_bits);
+        heavy
     }
-
     /// Encodes the blobs of the rows that are light enough, and returns the others.
     fn encode_blobs(
         &mut self,
@@ -166,7 +248,7 @@ pub(super) fn decode(
             return Err(Malformed("a chunk keeps a row that its baseline lacks"));
         }
         moved = subset::read(kept, input)?;
-        frame.copy_rows(base);
+        frame.copy_rows(base, kept);
         frame.filled = kept;
         let older = (older.tick != base.tick).then_some((older, older.filled));
         prediction = Prediction::new(&frame, base, older);

@@ -1,13 +1,16 @@
 //! Codes the lanes of some rows of a frame, column by column, as residuals from a prediction.
 
+mod survey;
+
+use self::survey::{QUAD, Survey};
 use super::subset;
 use crate::{
-    wire::{BitReader, BitWriter, Lane, Malformed, golomb_len, unzigzag, zigzag},
+    wire::{BitReader, BitWriter, Lane, Malformed, golomb_code, unzigzag, zigzag},
     world::{Frame, SLOTS, Slots, each_slot},
 };
 
-/// The fractional bits of the factor by which a slope is extended.
-const SLOPE_BITS: u32 = 16;
+/// The fractional bits of the factor by which a slope is extended, unless fewer make it exact.
+const SLOPE_BITS: u32 = 7;
 /// A slope is extended over at most this many times the span that it was measured on.
 const MAX_EXTENSION: u64 = 64;
 /// The Exp-Golomb order of a column's own order or width.
@@ -28,7 +31,9 @@ struct Slope<'a> {
     older: &'a Frame,
     /// The rows that have the same occupant in both frames.
     rows: Slots,
-    factor: i64,
+    /// A rise is multiplied by this, and then shifted right by that.
+    factor: i32,
+    shift: u32,
 }
 
 impl<'a> Prediction<'a> {
@@ -36,35 +41,31 @@ impl<'a> Prediction<'a> {
     pub(super) fn new(frame: &Frame, base: &'a Frame, older: Option<(&'a Frame, Slots)>) -> Self {
         let slope = older.map(|(older, held)| {
             let span = base.tick.since(older.tick).max(1);
-            let ahead = frame
-                .tick
-                .since(base.tick)
-                .min(span.saturating_mul(MAX_EXTENSION));
+            let ahead = (frame.tick.since(base.tick)).min(span * MAX_EXTENSION);
+            let factor = (((ahead << SLOPE_BITS) + span / 2) / span) as i32;
+            let spare = factor.trailing_zeros().min(SLOPE_BITS);
             Slope {
                 older,
                 rows: base.same_occupants(older, held),
-                factor: ((u128::from(ahead) << SLOPE_BITS) / u128::from(span)) as i64,
+                factor: factor >> spare,
+                shift: SLOPE_BITS - spare,
             }
         });
         let base = Some(base);
         Self { base, slope }
     }
-
-    #[inline]
-    fn held(&self, slot: usize, lane: usize) -> u32 {
-        self.base.map_or(0, |base| base.word(slot, lane))
-    }
 }
 
 impl Slope<'_> {
+    /// How much further a word goes that has risen by this much.
     #[inline]
-    fn extend(&self, held: u32, slot: usize, lane: usize, width: Lane) -> u32 {
-        if self.rows >> slot & 1 == 0 {
-            return held;
-        }
-        let rise = wrap(held.wrapping_sub(self.older.word(slot, lane)), width);
-        let ahead = (i64::from(rise) * self.factor + (1 << (SLOPE_BITS - 1))) >> SLOPE_BITS;
-        held.wrapping_add(ahead as u32)
+    fn extend(&self, rise: i32) -> i32 {
+        rise.wrapping_mul(self.factor).wrapping_add(self.rounding()) >> self.shift
+    }
+
+    #[inline]
+    fn rounding(&self) -> i32 {
+        (1 << self.shift) >> 1
     }
 }
 
@@ -85,47 +86,52 @@ pub(super) fn restore(residual: u32, predicted: u32, lane: Lane) -> u32 {
     wrap(predicted.wrapping_add(unzigzag(residual) as u32), lane) as u32
 }
 
-pub(super) fn write(
-    lanes: &[Lane],
-    frame: &Frame,
-    rows: Slots,
-    prediction: Prediction<'_>,
-    out: &mut BitWriter,
-) {
-    if rows == 0 {
-        return;
-    }
-    let count = rows.count_ones() as usize;
-    let (mut held, mut sloped) = ([0; SLOTS], [0; SLOTS]);
-    for (group, lanes) in lanes.chunks(64).enumerate() {
-        let differs =
-            |lane| each_slot(rows).any(|s| frame.word(s, lane) != prediction.held(s, lane));
-        let active =
-            (0..lanes.len()).fold(0, |set, n| set | u64::from(differs(group * 64 + n)) << n);
-        subset::write(active, subset::first(lanes.len()), out);
-        for n in each_slot(active) {
-            let (lane, width) = (group * 64 + n, lanes[n]);
-            for (index, slot) in each_slot(rows).enumerate() {
-                let (word, base) = (frame.word(slot, lane), prediction.held(slot, lane));
-                held[index] = residual(word, base, width);
-                if let Some(slope) = &prediction.slope {
-                    sloped[index] = residual(word, slope.extend(base, slot, lane, width), width);
+/// Writes columns, and keeps the memory for working them out.
+#[derive(Default)]
+pub(super) struct ColumnWriter(Box<Survey>);
+
+impl ColumnWriter {
+    pub(super) fn write(
+        &mut self,
+        lanes: &[Lane],
+        frame: &Frame,
+        rows: Slots,
+        prediction: Prediction<'_>,
+        out: &mut BitWriter,
+    ) {
+        if rows == 0 || lanes.is_empty() {
+            return;
+        }
+        let survey = &mut *self.0;
+        survey.select(rows, prediction);
+        for (group, lanes) in lanes.chunks(64).enumerate() {
+            let all = subset::first(lanes.len());
+            let differing =
+                |n: usize| survey.differing(frame, prediction.base, group * 64 + n) << n;
+            let active = (0..lanes.len())
+                .step_by(QUAD)
+                .map(differing)
+                .fold(0, |set, it| set | it)
+                & all;
+            subset::write(active, all, out);
+            for (quad, lanes) in lanes.chunks(QUAD).enumerate() {
+                let active = active >> (quad * QUAD) & subset::first(QUAD);
+                if active != 0 {
+                    let columns =
+                        survey.measure(frame, prediction, group * 64 + quad * QUAD, lanes);
+                    for n in each_slot(active) {
+                        if prediction.slope.is_some() {
+                            out.bit(columns[n].is_sloped);
+                        }
+                        columns[n].write(survey.residuals(n), out);
+                    }
                 }
             }
-            let mut column = Column::new(&held[..count]);
-            if prediction.slope.is_some() {
-                let other = Column::new(&sloped[..count]);
-                out.bit(other.total_length < column.total_length);
-                if other.total_length < column.total_length {
-                    column = other;
-                }
-            }
-            column.write(out);
         }
     }
 }
 
-/// Reads what [`write`] wrote into `frame`, whose `rows` already hold their base values.
+/// Reads what a [`ColumnWriter`] wrote into `frame`, whose `rows` already hold their base values.
 pub(super) fn read(
     lanes: &[Lane],
     frame: &mut Frame,
@@ -147,8 +153,11 @@ pub(super) fn read(
             };
             read_column(residuals, input)?;
             for (&residual, slot) in residuals.iter().zip(each_slot(rows)) {
-                let base = frame.word(slot, lane);
-                let predicted = slope.map_or(base, |slope| slope.extend(base, slot, lane, width));
+                let mut predicted = frame.word(slot, lane);
+                if let Some(slope) = slope.filter(|slope| slope.rows >> slot & 1 == 1) {
+                    let rise = wrap(predicted.wrapping_sub(slope.older.word(slot, lane)), width);
+                    predicted = predicted.wrapping_add_signed(slope.extend(rise));
+                }
                 frame.set_word(slot, lane, restore(residual, predicted, width));
             }
         }
@@ -156,75 +165,63 @@ pub(super) fn read(
     Ok(())
 }
 
-/// The residuals of one lane, and what decides how they are coded.
-struct Column<'a> {
-    values: &'a [u32],
-    nonzero: u64,
-    /// The sum of the values' lengths in bits.
-    total_length: u32,
+/// What decides how the residuals of one lane are coded.
+#[derive(Clone, Copy, Debug, Default)]
+struct Column {
+    /// Whether they are from the extended slope, rather than from the base itself.
+    is_sloped: bool,
+    count: u32,
+    nonzero: u32,
     /// The length of the largest.
     width: u32,
+    /// An Exp-Golomb order and the bits that it would take: for all, and for those that are not zero.
+    dense: (u32, u32),
+    sparse: (u32, u32),
 }
 
-impl<'a> Column<'a> {
-    #[inline]
-    fn new(values: &'a [u32]) -> Self {
-        let (mut nonzero, mut total_length, mut all) = (0, 0, 0);
-        for (index, &value) in values.iter().enumerate() {
-            nonzero |= u64::from(value != 0) << index;
-            total_length += length(value);
-            all |= value;
-        }
-        Self {
-            values,
-            nonzero,
-            total_length,
-            width: length(all),
-        }
-    }
-
+impl Column {
     /// The forms are: sparse (`1`), Exp-Golomb (`01`) and fixed width (`00`).
-    fn write(&self, out: &mut BitWriter) {
-        let (count, nonzero) = (self.values.len() as u32, self.nonzero.count_ones());
-        let order_for = |count: u32| (self.total_length * 2 / count.max(1)).saturating_sub(1) / 2;
-        let (dense_order, sparse_order) = (order_for(count), order_for(nonzero));
-        let fixed = count * self.width;
-        let dense = self
-            .values
-            .iter()
-            .map(|&v| golomb_len(v.into(), dense_order))
-            .sum();
-        let is_sparse = nonzero < count && nonzero > 0 && {
-            let mask = count.min(nonzero * (count / nonzero).ilog2() + 2 * nonzero) + 3;
-            let values: u32 = self
-                .nonzero_values()
-                .map(|v| golomb_len(v, sparse_order))
-                .sum();
-            mask + values < fixed.min(dense)
+    #[inline]
+    fn write(&self, values: impl Iterator<Item = u32> + Clone, out: &mut BitWriter) {
+        let Self {
+            count,
+            nonzero,
+            width,
+            dense,
+            sparse,
+            ..
+        } = *self;
+        let fixed = count * width;
+        let mask_bits = || count.min(nonzero * (count / nonzero).ilog2() + 2 * nonzero) + 3;
+        let is_sparse = (1..count).contains(&nonzero)
+            && sparse.1 < fixed.min(dense.1)
+            && mask_bits() + sparse.1 < fixed.min(dense.1);
+        let (form, form_bits, parameter) = match is_sparse {
+            true => (0b1, 1, sparse.0),
+            false if dense.1 < fixed => (0b10, 2, dense.0),
+            false => (0b00, 2, width),
         };
-        out.bit(is_sparse);
+        let (code, code_bits) = golomb_code(parameter, PARAMETER_ORDER);
+        out.bits(code << form_bits | form, code_bits + form_bits);
         if is_sparse {
-            out.golomb(sparse_order.into(), PARAMETER_ORDER);
-            subset::write(self.nonzero, subset::first(self.values.len()), out);
-            self.nonzero_values()
-                .for_each(|value| out.golomb(value, sparse_order));
-        } else if dense < fixed {
-            out.bit(true);
-            out.golomb(dense_order.into(), PARAMETER_ORDER);
-            self.values
-                .iter()
-                .for_each(|&value| out.golomb(value.into(), dense_order));
-        } else {
-            out.bit(false);
-            out.golomb(self.width.into(), PARAMETER_ORDER);
-            self.values
-                .iter()
-                .for_each(|&value| out.bits(value.into(), self.width));
+            let members =
+                (values.clone().enumerate()).fold(0, |set, (n, it)| set | u64::from(it != 0) << n);
+            subset::write(members, subset::first(count as usize), out);
+            self.write_golomb(values.filter_map(|it| it.checked_sub(1)), parameter, out);
+        } else if form != 0 {
+            self.write_golomb(values, parameter, out);
+        } else if width > 0 {
+            out.codes(values.map(|value| (value.into(), width)));
         }
     }
 
-    fn nonzero_values(&self) -> impl Iterator<Item = u64> {
-        each_slot(self.nonzero).map(|index| u64::from(self.values[index] - 1))
+    #[inline]
+    fn write_golomb(&self, values: impl Iterator<Item = u32>, order: u32, out: &mut BitWriter) {
+        if 2 * self.width + 1 < 64 + order {
+            out.codes(values.map(|value| golomb_code(value, order)));
+        } else {
+            values.for_each(|value| out.golomb(value.into(), order));
+        }
     }
 }
 

@@ -52,31 +52,20 @@ pub(super) struct Claim {
     pub(super) weight: f32,
 }
 
-/// How long each band of one block has waited, and what its rows cost.
+/// The bands of one block, and how long each has waited.
 #[derive(Debug, Default)]
 pub(super) struct Priority {
     bands: [Slots; BANDS],
     sorted_on: Tick,
-    served_on: [Tick; BANDS],
-    bits_per_row: Option<u32>,
+    /// The number of the last send that had rows of each.
+    served: [u64; BANDS],
 }
 
 impl Priority {
-    /// The block has gone stale, and has waited for nothing until now.
-    pub(super) fn start_waiting(&mut self, now: Tick) {
-        self.served_on = [Tick(now.since(Tick(1))); BANDS];
-    }
-
-    /// What these rows are likely to take, if a row that has not been sent yet takes `guess`.
-    pub(super) fn cost(&self, rows: Slots, guess: usize) -> usize {
-        rows.count_ones() as usize * self.bits_per_row.map_or(guess, |bits| bits as usize)
-    }
-
-    pub(super) fn handle_sent(&mut self, rows: Slots, is_all: bool, bits: usize, now: Tick) {
-        self.bits_per_row = Some((bits as u32).div_ceil(rows.count_ones()));
-        for (band, served_on) in self.bands.iter().zip(&mut self.served_on) {
-            if is_all || band & rows != 0 {
-                *served_on = now;
+    pub(super) fn handle_chosen(&mut self, rows: Slots, now: u64) {
+        for (band, served) in self.bands.iter().zip(&mut self.served) {
+            if band & rows != 0 {
+                *served = now;
             }
         }
     }
@@ -99,21 +88,22 @@ impl Priority {
         }
     }
 
-    /// The claims of the bands that have `stale` rows among `rows`.
+    /// The claims of the bands that have `stale` rows among `rows`, on the send `now`. All the rows
+    /// that were due last went on `sent_on`.
     pub(super) fn claims(
         &self,
         due: usize,
         rows: Slots,
         stale: Slots,
         weight: f32,
-        now: Tick,
+        [sent_on, now]: [u64; 2],
     ) -> impl Iterator<Item = Claim> {
         let bands = (0..BANDS).filter(move |&band| self.bands[band] & rows & stale != 0);
         bands.map(move |band| Claim {
             due,
             rows: self.bands[band] & rows,
             is_own: band == OWN,
-            weight: weight * WEIGHTS[band] * now.since(self.served_on[band]) as f32,
+            weight: weight * WEIGHTS[band] * (now - self.served[band].max(sent_on)) as f32,
         })
     }
 }

@@ -6,14 +6,23 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Outlet, Sending, Sent, Subscriber,
+    backlog::Backlog,
     block::Block,
+    chunk::Encoder,
     seat::{BlockId, BlockMap, Seat, View, grown},
+    subscriber::Commons,
 };
 use crate::{
     clock::Tick,
     wire::BitWriter,
-    world::{AnyId, Blueprint, Outgoing, PeerId, Presence, RowPacker, SlotIndex, World},
+    world::{
+        AnyId, Blueprint, Outgoing, PeerId, Presence, RowPacker, SLOTS, SlotIndex, Slots, World,
+        each_slot,
+    },
 };
+
+/// With this many clients, a shared block is coded against frames that many of them have.
+const CROWD: usize = 4;
 
 /// An entity as clients know it, or are about to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,8 +52,11 @@ pub(crate) struct Publisher {
     entities: Vec<Vec<Published>>,
     subscribers: BTreeMap<PeerId, Subscriber>,
     packed: RowPacker,
-    touched: Vec<SlotIndex>,
-    changed: Vec<BlockId>,
+    touched: Vec<(usize, Slots)>,
+    backlog: Backlog,
+    encoder: Encoder,
+    /// The number of the send under way.
+    send: u64,
     /// By kind: whether each client has its own blocks of it, and whether a row changed on this tick.
     filtered: Vec<bool>,
     has_changed: Vec<bool>,
@@ -64,7 +76,9 @@ impl Publisher {
             subscribers: BTreeMap::new(),
             packed: RowPacker::new(blueprint.field_rules().limits),
             touched: Vec::new(),
-            changed: Vec::new(),
+            backlog: Backlog::default(),
+            encoder: Encoder::default(),
+            send: 0,
             filtered: vec![false; blueprint.kinds.len()],
             has_changed: vec![false; blueprint.kinds.len()],
             is_starting_to_filter: false,
@@ -96,34 +110,55 @@ impl Publisher {
                 *is_filtered =
                     !kind.is_always_relevant || !kind.observer_view.conditional.is_empty();
             }
+            (self.backlog).retain(&mut self.shared, |id, _| {
+                !self.filtered[usize::from(id.kind)]
+            });
         }
+        self.send = world.tick.0 / blueprint.send_interval;
+        self.encoder.begin();
         let mut touched = std::mem::take(&mut self.touched);
         for kind in 0..blueprint.kinds.len() as u16 {
+            self.has_changed[usize::from(kind)] = false;
             world.table_mut(kind).take_touched(&mut touched);
-            for &slot in &touched {
-                self.capture_entity(world, &blueprint, kind, slot);
+            for &(number, slots) in &touched {
+                self.capture_block(world, &blueprint, kind, number, slots);
             }
         }
         self.touched = touched;
-        self.has_changed.fill(false);
-        for id in self.changed.drain(..) {
-            self.has_changed[usize::from(id.kind)] = true;
-            if self.filtered[usize::from(id.kind)] {
-                continue;
+    }
+
+    fn capture_block(
+        &mut self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        kind: u16,
+        number: usize,
+        mut slots: Slots,
+    ) {
+        let id = BlockId {
+            kind,
+            view: View::Shared,
+            number: number as u32,
+        };
+        if id.layout(blueprint).is_plain && blueprint.kind(kind).owner_view.is_none() {
+            // Those that are not new need nothing but their words, so they are packed together.
+            let block = self.shared.entry(id);
+            let rows = slots & block.filled();
+            if world.pack_block(kind, number, rows, &mut self.packed) {
+                block.write_plain(blueprint, id, rows, self.packed.words(), world.tick);
+                slots &= !rows;
             }
-            let rows = self
-                .shared
-                .entry(id)
-                .track
-                .newest()
-                .map_or(0, |frame| frame.changed);
-            for subscriber in self.subscribers.values_mut() {
-                subscriber.handle_change(id, rows, world.tick);
-            }
+        }
+        for slot in each_slot(slots) {
+            self.capture_entity(world, blueprint, kind, number * SLOTS + slot);
+        }
+        let block = self.shared.entry(id);
+        self.has_changed[usize::from(kind)] |= block.changes_on(world.tick).is_some();
+        if !self.filtered[usize::from(kind)] {
+            self.backlog.note(id, block, world.tick);
         }
     }
 
-    #[inline]
     fn capture_entity(
         &mut self,
         world: &mut World,
@@ -143,10 +178,7 @@ impl Publisher {
         world.pack(kind, slot, false, &mut self.packed);
         let seat = Seat::shared(id);
         let block = self.shared.entry(seat.block);
-        let recorded = block.record(world, blueprint, seat, &self.packed, is_last);
-        if recorded.is_first_change {
-            self.changed.push(seat.block);
-        }
+        let is_waiting = block.record(world, blueprint, seat, &self.packed, is_last);
         let entity = grown(&mut self.entities[usize::from(kind)], slot);
         if entity.is_withheld && block.row(seat).is_some() {
             entity.is_withheld = false;
@@ -155,7 +187,7 @@ impl Publisher {
         let has_owner_view = blueprint.kind(kind).owner_view.is_some();
         let is_owner_waiting =
             has_owner_view && self.capture_for_owner(world, blueprint, id, owner, is_last);
-        if recorded.is_waiting || is_owner_waiting {
+        if is_waiting || is_owner_waiting {
             world.table_mut(kind).touch(slot);
         }
     }
@@ -183,19 +215,14 @@ impl Publisher {
             world.pack(id.kind, id.index as usize, true, &mut self.packed);
         }
         let block = subscriber.private.entry(seat.block);
-        let recorded = block.record(world, blueprint, seat, &self.packed, is_last);
-        let newest = block
-            .track
-            .newest()
-            .filter(|frame| frame.tick == world.tick);
-        if newest.is_some_and(|frame| frame.changed & seat.bit() != 0) {
-            subscriber.handle_change(seat.block, seat.bit(), world.tick);
-        }
-        recorded.is_waiting
+        let is_waiting = block.record(world, blueprint, seat, &self.packed, is_last);
+        subscriber.backlog.note(seat.block, block, world.tick);
+        is_waiting
     }
 
     /// Sends the blocks that a client is behind on.
     pub(crate) fn send_state(&mut self, sending: Sending<'_>, outlet: &mut impl Outlet) -> Sent {
+        let is_crowded = self.subscribers.len() >= CROWD;
         let Some(subscriber) = self.subscribers.get_mut(&sending.peer) else {
             return Sent::default();
         };
@@ -207,9 +234,16 @@ impl Publisher {
                     subscriber.mirror(sending.world, &self.shared, sending.peer, number as u16);
             }
         }
+        let commons = Commons {
+            blocks: &mut self.shared,
+            backlog: self.backlog.ids(),
+            encoder: &mut self.encoder,
+            now: self.send,
+            is_crowded,
+        };
         Sent {
             hidden_fields,
-            ..subscriber.send(&mut self.shared, sending, outlet)
+            ..subscriber.send(commons, sending, outlet)
         }
     }
 
@@ -222,6 +256,7 @@ impl Publisher {
 
     /// Ends a sending, and lets the world rewind through the frames until the next.
     pub(crate) fn lend(&mut self, world: &mut World) {
+        (self.backlog).retain(&mut self.shared, |_, block| block.wanted_on == world.tick);
         *Arc::make_mut(&mut self.lent) = std::mem::take(&mut self.shared);
         world.archive = Some(self.lent.clone());
     }
@@ -229,14 +264,14 @@ impl Publisher {
     /// A client has decoded and stored the datagram of this number.
     pub(crate) fn handle_ack(&mut self, peer: PeerId, datagram: u64) {
         if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.handle_ack(&self.lent, datagram);
+            subscriber.handle_ack(datagram);
         }
     }
 
     /// A client has received `count` rows over the stream in all.
     pub(crate) fn handle_rows_arrived(&mut self, peer: PeerId, count: u64) {
         if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.handle_rows_arrived(&self.lent, count);
+            subscriber.handle_rows_arrived(count);
         }
     }
 

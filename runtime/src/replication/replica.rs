@@ -42,8 +42,19 @@ struct Shown {
 #[derive(Debug, Default)]
 struct ReplicaBlock {
     track: Track,
-    /// The entities that sit here. Two share a slot if one's spawn overtook the other's despawn.
-    occupants: Vec<SlotIndex>,
+    /// The entities that sit here, each after its slot of the block. Two share one if one's spawn
+    /// overtook the other's despawn.
+    occupants: Vec<(u8, u32)>,
+}
+
+impl ReplicaBlock {
+    fn seat(&mut self, seat: Seat, slot: SlotIndex) {
+        self.occupants.push((seat.slot as u8, slot as u32));
+    }
+
+    fn unseat(&mut self, slot: SlotIndex) {
+        self.occupants.retain(|other| other.1 != slot as u32);
+    }
 }
 
 /// Each update: read what has arrived; show [`Change`]s and frames in the order of their ticks;
@@ -167,10 +178,7 @@ impl Replica {
                 self.show_state(world, id, slot, tick, state)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
                     shown.show_last_word(world, &self.blueprint, slot)?;
-                    self.blocks
-                        .entry(shown.seat.block)
-                        .occupants
-                        .retain(|&other| other != slot);
+                    self.blocks.entry(shown.seat.block).unseat(slot);
                 }
                 match step {
                     Step::Leave => world.lose_sight_of(id),
@@ -199,11 +207,8 @@ impl Replica {
             return self.catch_up(world, id, tick);
         };
         if shown.seat != seat {
-            self.blocks
-                .entry(shown.seat.block)
-                .occupants
-                .retain(|&other| other != slot);
-            self.blocks.entry(seat.block).occupants.push(slot);
+            self.blocks.entry(shown.seat.block).unseat(slot);
+            self.blocks.entry(seat.block).seat(seat, slot);
             shown.origin = origin(seat.block.layout(&self.blueprint), tick, row.as_ref());
         } else if shown.tick >= tick {
             return Ok(());
@@ -243,7 +248,8 @@ impl Replica {
                 continue;
             };
             let entities = &mut self.shown[usize::from(id.kind)];
-            for &slot in &block.occupants {
+            let seated = (block.occupants.iter()).filter(|it| frame.filled >> it.0 & 1 == 1);
+            for slot in seated.map(|it| it.1 as SlotIndex) {
                 if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
                     && let Some(row) = frame.row_of(shown.seat.slot, shown.seat.epoch)
                 {
@@ -261,18 +267,14 @@ impl Replica {
             let is_own = world.is_owner(world.owner_of(id));
             self.catch_up(world, id, if is_own { NEWEST } else { view })?;
         }
-        self.arrived.sort_unstable();
-        self.arrived.dedup();
+        let mut own = std::mem::take(&mut self.seated);
+        let peer = world.local_peer.filter(|_| !self.arrived.is_empty());
+        own.extend(peer.into_iter().flat_map(|peer| world.all_owned_by(peer)));
+        own.drain(..)
+            .try_for_each(|id| self.catch_up(world, id, NEWEST))?;
+        self.seated = own;
         for id in self.arrived.drain(..) {
-            let block = self.blocks.entry(id);
-            for &slot in &block.occupants {
-                if world.is_owner(world.table(id.kind).slots[slot].owner)
-                    && let Some(shown) = &mut self.shown[usize::from(id.kind)][slot]
-                {
-                    shown.catch_up(world, &self.blueprint, slot, &block.track, NEWEST)?;
-                }
-            }
-            block.track.trim(frames_kept(&self.blueprint), view);
+            (self.blocks.entry(id).track).trim(frames_kept(&self.blueprint), view);
         }
         Ok(())
     }

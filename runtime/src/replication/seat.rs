@@ -140,6 +140,20 @@ impl<T: Default> BlockMap<T> {
         self.0.get(group).map_or(&[], Vec::as_slice)
     }
 
+    #[inline]
+    pub(super) fn all_mut(&mut self, kind: u16, view: View) -> &mut [T] {
+        grown(
+            &mut self.0,
+            Self::group(BlockId {
+                kind,
+                view,
+                number: 0,
+            }),
+        )
+        .as_mut_slice()
+    }
+
+    #[inline]
     fn group(id: BlockId) -> usize {
         usize::from(id.kind) * 3 + id.view as usize
     }
@@ -148,8 +162,12 @@ impl<T: Default> BlockMap<T> {
 /// The element at `index`, after adding default ones until there is one.
 #[inline]
 pub(super) fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
-    if index >= list.len() {
+    #[cold]
+    fn grow<T: Default>(list: &mut Vec<T>, index: usize) {
         list.resize_with(index + 1, T::default);
+    }
+    if index >= list.len() {
+        grow(list, index);
     }
     &mut list[index]
 }

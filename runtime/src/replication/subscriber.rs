@@ -1,72 +1,83 @@
 //! The server's record of one client: its private blocks, what it has, and what is on its way.
 
 mod mirror;
+mod rationing;
 mod sending;
 
-use std::{
-    collections::{HashMap, VecDeque},
-    time::Duration,
-};
+use std::collections::{HashMap, VecDeque};
 
-use self::sending::Due;
+use self::rationing::Rationing;
+pub(super) use self::sending::Commons;
 pub(crate) use self::sending::{Sending, Sent};
 use super::{
+    backlog::Backlog,
     block::Block,
     change::Stream,
     delivery::Delivery,
-    priority::Claim,
     seat::{BlockId, BlockMap, Seat, View},
     seating::Seating,
 };
 use crate::{
     clock::Tick,
-    wire::BitWriter,
+    wire::{BitWriter, Span},
     world::{AnyId, Blueprint, Row, Slots},
 };
 
 /// Where a client's state goes.
 pub(crate) trait Outlet {
     /// Puts a chunk in a datagram, and returns that datagram's number.
-    fn send_chunk(&mut self, bits: &BitWriter) -> u64;
+    fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64;
 
     /// Puts an item on the ordered stream.
     fn send_change(&mut self, bits: &BitWriter);
 }
 
-/// Some rows of one frame.
+/// What a datagram or the stream carried of the frames of one send.
 #[derive(Clone, Copy, Debug)]
 struct Part {
     block: BlockId,
-    tick: Tick,
-    rows: Slots,
+    send: u64,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Extent {
+    /// All of the frames of this many blocks in a row.
+    Whole(u32),
+    Some {
+        rows: Slots,
+        others: Slots,
+    },
 }
 
 #[derive(Debug)]
-struct SentChunk {
+struct SentPart {
     datagram: u64,
-    at: Duration,
-    part: Part,
+    /// The send that it went on.
+    sent_on: u64,
+    /// Until it is acknowledged.
+    part: Option<Part>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Subscriber {
     pub(super) private: BlockMap<Block>,
+    pub(super) backlog: Backlog,
     pub(super) stream: Stream,
     pub(super) seating: Seating,
     /// The entities of filtered kinds that the client has been told of, each with its filtered seat
     /// unless it sits with its owner.
     pub(super) known: HashMap<AnyId, Option<Seat>>,
+    /// The send on which it was introduced, whose spawns brought every row as it was then.
+    since: Option<u64>,
     deliveries: BlockMap<Delivery>,
-    /// The blocks with stale rows: those in the owner's view, and the others.
-    queues: [Vec<BlockId>; 2],
-    sent: VecDeque<SentChunk>,
+    sent: VecDeque<SentPart>,
+    /// The newest send of which a datagram has been acknowledged.
+    acked_send: u64,
     /// The heavy rows on the stream, and how many before them have arrived.
     streaming: VecDeque<Part>,
     rows_arrived: u64,
-    /// The bits that the client's own entities may take of a sending that is rationed.
-    own_credit: isize,
-    due: Vec<Due>,
-    claims: Vec<Claim>,
+    rationing: Rationing,
     row: Row,
     scratch: BitWriter,
 }
@@ -79,65 +90,68 @@ impl Subscriber {
 
     /// How many rows the blocks in the owner's view hold that the client is behind on.
     pub(super) fn private_rows_due(&self) -> u32 {
-        let due = self.queues[0].iter().filter_map(|&id| {
-            let streamed = self.private.get(id)?.track.newest()?.streamed;
-            (self.deliveries.get(id)?.stale & streamed != 0).then(|| streamed.count_ones())
+        let ids = self.backlog.ids().iter().take_while(|id| id.is_owners());
+        let due = ids.filter_map(|&id| {
+            let (block, new) = (self.private.get(id)?, Delivery::default());
+            let delivery = self.deliveries.get(id).unwrap_or(&new);
+            (delivery.is_behind(block, self.since?)).then(|| block.newest.streamed.count_ones())
         });
         due.sum()
     }
 
-    pub(super) fn is_stale(&self, seat: Seat) -> bool {
-        (self.deliveries.get(seat.block)).is_some_and(|delivery| delivery.stale & seat.bit() != 0)
-    }
-
-    #[inline]
-    pub(super) fn handle_change(&mut self, block: BlockId, rows: Slots, now: Tick) {
-        let delivery = self.deliveries.entry(block);
-        delivery.handle_change(rows);
-        if !std::mem::replace(&mut delivery.is_queued, true) {
-            delivery.priority.start_waiting(now);
-            self.queues[usize::from(!block.is_owners())].push(block);
-        }
-    }
-
-    /// Sends no more of the shared blocks of the kinds that are now filtered.
-    pub(super) fn leave_shared(&mut self, is_filtered: impl Fn(u16) -> bool) {
-        self.queues[1].retain(|id| id.view != View::Shared || !is_filtered(id.kind));
-    }
-
-    pub(super) fn handle_ack(&mut self, shared: &BlockMap<Block>, datagram: u64) {
-        let mut index = self.sent.partition_point(|sent| sent.datagram < datagram);
-        while let Some(sent) = self
-            .sent
-            .get(index)
-            .filter(|sent| sent.datagram == datagram)
-        {
-            self.acknowledge(shared, sent.part);
-            index += 1;
-        }
-    }
-
-    /// The client has received `count` heavy rows in all.
-    pub(super) fn handle_rows_arrived(&mut self, shared: &BlockMap<Block>, count: u64) {
-        while self.rows_arrived < count
-            && let Some(part) = self.streaming.pop_front()
-        {
-            self.rows_arrived += 1;
-            self.deliveries.entry(part.block).streaming &= !part.rows;
-            self.acknowledge(shared, part);
-        }
-    }
-
-    fn acknowledge(&mut self, shared: &BlockMap<Block>, part: Part) {
-        let blocks = if part.block.view == View::Shared {
+    /// Whether the client may lack the newest value of a row.
+    pub(super) fn is_stale(&mut self, shared: &BlockMap<Block>, seat: Seat) -> bool {
+        let blocks = if seat.block.view == View::Shared {
             shared
         } else {
             &self.private
         };
-        if let Some(block) = blocks.get(part.block) {
-            self.deliveries
-                .entry(part.block)
-                .handle_ack(&block.track, part.tick, part.rows);
+        let (block, delivery) = (blocks.get(seat.block), self.deliveries.entry(seat.block));
+        block.is_some_and(|block| delivery.stale(block, self.since.unwrap_or(0)) & seat.bit() != 0)
+    }
+
+    pub(super) fn handle_ack(&mut self, datagram: u64) {
+        let first = self.sent.partition_point(|sent| sent.datagram < datagram);
+        for index in first..self.sent.len() {
+            let sent = &mut self.sent[index];
+            let Some(part) = sent.part.take_if(|_| sent.datagram == datagram) else {
+                break;
+            };
+            self.acked_send = self.acked_send.max(sent.sent_on);
+            self.acknowledge(part);
+        }
+    }
+
+    /// The client has received `count` heavy rows in all.
+    pub(super) fn handle_rows_arrived(&mut self, count: u64) {
+        while self.rows_arrived < count
+            && let Some(part) = self.streaming.pop_front()
+        {
+            self.rows_arrived += 1;
+            if let Extent::Some { rows, .. } = part.extent {
+                self.deliveries.entry(part.block).set_streaming(rows, false);
+            }
+            self.acknowledge(part);
+        }
+    }
+
+    fn acknowledge(
+        &mut self,
+        Part {
+            block,
+            send,
+            extent,
+        }: Part,
+    ) {
+        match extent {
+            Extent::Whole(count) => {
+                let run =
+                    &mut self.deliveries.all_mut(block.kind, block.view)[block.number as usize..];
+                (run[..count as usize].iter_mut()).for_each(|delivery| delivery.handle_ack(send));
+            }
+            Extent::Some { rows, others } => {
+                (self.deliveries.entry(block)).handle_partial_ack(send, rows, others)
+            }
         }
     }
 }

@@ -146,7 +146,7 @@ impl Ledger {
             || self
                 .recent
                 .front()
-                .is_some_and(|entry| entry.at + MAX_WAIT < now)
+                .is_some_and(|entry| entry.is_acked || entry.at + MAX_WAIT < now)
         {
             self.recent.pop_front();
         }

@@ -28,6 +28,7 @@ pub(super) struct CallBatches {
     streams: Vec<Batch>,
     datagrams: Batch,
     datagram_count: u64,
+    is_empty: bool,
     scratch: BitWriter,
 }
 
@@ -42,12 +43,14 @@ impl CallBatches {
                 .collect(),
             datagrams: Batch::of_datagrams(),
             datagram_count: 0,
+            is_empty: true,
             scratch: BitWriter::default(),
         }
     }
 
     /// Adds a call. Those of one flush must all have the same tick.
     pub(super) fn push(&mut self, blueprint: &Blueprint, call: &Call, place: Option<Place>) {
+        self.is_empty = false;
         let item = &mut self.scratch;
         item.clear();
         if let Some(place) = place {
@@ -77,11 +80,15 @@ impl CallBatches {
 
     /// Marks the place of a client's bulk message.
     pub(super) fn push_marker(&mut self) {
+        self.is_empty = false;
         self.streams[usize::from(MAIN_STREAM)].push_header(|out| Tag::Marker.write(out));
     }
 
     /// Sends them all. Returns their bytes.
     pub(super) fn flush(&mut self, transport: &mut dyn Transport, to: ConnectionId) -> u64 {
+        if std::mem::replace(&mut self.is_empty, true) {
+            return 0;
+        }
         let mut bytes = self
             .datagrams
             .drain(|packet| transport.send_datagram(to, packet));

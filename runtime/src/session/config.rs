@@ -31,6 +31,7 @@ pub struct Config {
     pub(crate) voice_bytes_per_second: u32,
     pub(crate) backlog_bytes: usize,
     pub(crate) state_bytes_per_second: usize,
+    pub(crate) min_state_bytes_per_second: usize,
     pub(super) has_peer_messages: bool,
     pub(super) interpolation_delay: Option<Duration>,
     pub(super) type_delays: BTreeMap<u16, Duration>,
@@ -55,6 +56,7 @@ impl Default for Config {
             voice_bytes_per_second: 24_000,
             backlog_bytes: 32 << 20,
             state_bytes_per_second: 0,
+            min_state_bytes_per_second: 0,
             has_peer_messages: true,
             interpolation_delay: None,
             type_delays: BTreeMap::new(),
@@ -131,6 +133,14 @@ impl Config {
     /// default, 0, is no cap. Calls, spawns and messages are not counted.
     pub fn state_bytes_per_second(mut self, bytes: usize) -> Self {
         self.state_bytes_per_second = bytes;
+        self
+    }
+
+    /// The state that a server may send one client in a second, however bad its link looks. It is for
+    /// links that are known to carry that much, where a rise in delay is never a queue. The budget
+    /// is never under 4,096, unless [the cap](Self::state_bytes_per_second) is, and the cap wins.
+    pub fn min_state_bytes_per_second(mut self, bytes: usize) -> Self {
+        self.min_state_bytes_per_second = bytes;
         self
     }
 

@@ -120,6 +120,10 @@ impl Outbound {
         to: ConnectionId,
         now: Duration,
     ) -> [u64; 2] {
+        if self.queues.iter().all(VecDeque::is_empty) {
+            self.headway = (now, usize::MAX);
+            return [0; 2];
+        }
         let elapsed = now - std::mem::replace(&mut self.flushed_at, now);
         self.datagram_credit =
             (self.datagram_credit + elapsed.as_secs_f64() * DATAGRAM_RATE).min(DATAGRAM_BURST);

@@ -251,6 +251,7 @@ impl Batch {
     }
 
     /// Makes room for an item of up to `bits`, in a new packet that starts with `header` if need be.
+    #[inline]
     pub(super) fn push(
         &mut self,
         bits: usize,
@@ -274,15 +275,25 @@ impl Batch {
     }
 
     /// Hands over every packet. Returns their bytes in all.
+    #[inline]
     pub(super) fn drain(&mut self, mut send: impl FnMut(&[u8])) -> u64 {
-        self.close();
+        if self.is_empty() {
+            return 0;
+        }
         let mut start = 0;
         for end in self.ends.drain(..) {
             send(&self.bytes[start..end]);
             start = end;
         }
         self.bytes.clear();
-        self.bytes.shrink_to(BATCH_BYTES * 4);
+        self.bytes.shrink_to(BATCH_BYTES * 8);
+        if !self.open.is_empty() {
+            self.open.bit(false);
+            let last = self.open.finish();
+            start += last.len();
+            send(last);
+            self.open.clear();
+        }
         start as u64
     }
 

@@ -23,7 +23,7 @@ use crate::{
     replication::{Budget, Outlet, Publisher, Sending, Streams, WriteBuffer},
     rpc::{self, Allowance, Sequencer},
     transport::{ConnectionId, Transport},
-    wire::BitWriter,
+    wire::{BitWriter, Span},
     world::{Blueprint, Call, LayerChange, Parcel, PeerId, Stats, World},
 };
 
@@ -57,7 +57,9 @@ pub(super) struct Remote {
     budget: Budget,
     /// The bytes that have been put on streams, and those that the transport last held.
     stream_bytes: u64,
-    pub(super) backlog: usize,
+    backlog: usize,
+    /// What `stream_bytes` was then, and when that was.
+    measured: (u64, Duration),
     gauge: Gauge,
     ledger: Ledger,
     sequencer: Sequencer,
@@ -71,7 +73,8 @@ pub(super) struct Remote {
     events: Batch,
     event_count: u64,
     calls: CallBatches,
-    state: Batch,
+    /// The server lends it the one whose memory all clients use in turn.
+    pub(super) state: Batch,
     /// Whether the last sending had state. The next says so if it has none, lest the client extrapolate.
     had_state: bool,
     /// The client cannot tick until it has a lead, so the first does not wait for a pulse.
@@ -100,10 +103,12 @@ impl Remote {
             has_peer_messages: config.has_peer_messages,
             budget: Budget::new(
                 blueprint.rate.time(blueprint.send_interval as f64),
+                config.min_state_bytes_per_second,
                 config.state_bytes_per_second,
             ),
             stream_bytes: 0,
             backlog: 0,
+            measured: (0, now),
             gauge: Gauge::default(),
             had_state: false,
             has_sent_lead: false,
@@ -142,8 +147,9 @@ impl Remote {
             Sending {
                 world,
                 peer,
-                now,
-                patience,
+                patience: (world.blueprint.rate.ticks(patience)
+                    / world.blueprint.send_interval as f64)
+                    .ceil() as u64,
                 allowance,
             },
             self,
@@ -165,6 +171,18 @@ impl Remote {
         }
         self.stream_bytes += on_streams;
         self.stats.bytes_sent += on_streams + in_datagrams;
+    }
+
+    /// The bytes that the transport holds. It is asked only now and then while the streams are idle.
+    pub(super) fn backlog(&mut self, transport: &dyn Transport, now: Duration) -> usize {
+        if self.backlog > 0
+            || self.measured.0 != self.stream_bytes
+            || now >= self.measured.1 + PULSE_INTERVAL
+        {
+            self.backlog = transport.backlog(self.address.connection);
+            self.measured = (self.stream_bytes, now);
+        }
+        self.backlog
     }
 
     pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
@@ -269,15 +287,16 @@ impl Remote {
 }
 
 impl Outlet for Remote {
-    fn send_chunk(&mut self, bits: &BitWriter) -> u64 {
+    #[inline]
+    fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64 {
         let (ledger, feedback) = (&mut self.ledger, &mut self.feedback);
         let header = |out: &mut BitWriter| {
             write_header(Tag::State, ledger.issue(self.now), self.tick, feedback, out)
         };
-        self.state.push(bits.len(), header).append(bits);
-        self.ledger.grow(bits.len());
+        self.state.push(span.len, header).append_span(bits, span);
+        self.ledger.grow(span.len);
         self.gauge.count_update(self.tick);
-        self.stats.state_bits += bits.len() as u64 + 1;
+        self.stats.state_bits += span.len as u64 + 1;
         self.ledger.newest()
     }
 

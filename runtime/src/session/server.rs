@@ -9,7 +9,7 @@ use super::{
     Config, Transfer,
     handshake::{Terms, client_reason},
     matches,
-    packet::MAIN_STREAM,
+    packet::{Batch, MAIN_STREAM},
     remote::{Address, Remote},
 };
 use crate::{
@@ -44,6 +44,7 @@ pub(super) struct Server {
     origin: Option<Duration>,
     now: Duration,
     outbox: Vec<Outgoing>,
+    state: Batch,
 }
 
 impl Server {
@@ -66,6 +67,7 @@ impl Server {
             origin: None,
             now: Duration::ZERO,
             outbox: Vec::new(),
+            state: Batch::of_datagrams(),
         }
     }
 
@@ -333,13 +335,12 @@ impl Server {
             .map(|(&address, _)| (address, Reason::TimedOut));
         let joined = self.remotes.values_mut().filter_map(|remote| {
             let (address, timeout) = (remote.address, self.config.timeout);
-            remote.backlog = self.transports[address.transport].backlog(address.connection);
+            let backlog = remote.backlog(&*self.transports[address.transport], self.now);
             if is_overdue(address, remote.heard_at, timeout) {
                 return Some((address, Reason::TimedOut));
             }
             let is_stuck = is_overdue(address, remote.outbound.last_headway(), timeout);
-            (is_stuck || remote.backlog > self.config.backlog_bytes)
-                .then_some((address, Reason::TooSlow))
+            (is_stuck || backlog > self.config.backlog_bytes).then_some((address, Reason::TooSlow))
         });
         for (address, reason) in ungreeted.chain(joined).collect::<Vec<_>>() {
             self.disconnect(address, reason);

@@ -14,11 +14,12 @@ mod sender;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::{ConnectionId, Incoming, Link, MAX_DATAGRAM, Transport, TransportLimits, lock};
-use network::Network;
+use network::{Flushed, Network};
 pub(crate) use packet::{Carries, SimPacket};
 pub use packet::{Direction, Verdict};
 use packet::{Filter, Outgoing};
@@ -123,12 +124,15 @@ impl SimNetwork {
             network: self.clone(),
             client,
             line: client,
-            unflushed: Vec::new(),
+            staged: Flushed::default(),
+            events: VecDeque::new(),
         }
     }
 
     fn lock(&self) -> MutexGuard<'_, Network> {
-        lock(&self.network)
+        let mut network = lock(&self.network);
+        network.take_over();
+        network
     }
 
     /// Locks the network, once it has done all that is due when a session's clock reads `now`.
@@ -146,8 +150,9 @@ pub(crate) struct SimTransport {
     client: Option<ConnectionId>,
     /// The first that it had, by which tests know it.
     line: Option<ConnectionId>,
-    /// The connections that have something staged.
-    unflushed: Vec<ConnectionId>,
+    staged: Flushed,
+    /// The events that have been taken from the network, and not yet polled.
+    events: VecDeque<(ConnectionId, Incoming)>,
 }
 
 impl SimTransport {
@@ -164,42 +169,47 @@ impl SimTransport {
         self.client.is_none_or(|own| own == id)
     }
 
-    fn stage(&mut self, to: ConnectionId, outgoing: Outgoing) {
-        if self.owns(to)
-            && let Some(connection) = self.network.lock().connection(to)
-        {
-            let end = connection.end(self.direction());
-            if !end.has_staged() {
-                self.unflushed.push(to);
-            }
-            end.stage(outgoing);
-        }
+    /// Leaves what is staged for the network's next turn, as a socket transport does for its thread.
+    fn hand_over(&mut self, network: &mut Network) {
+        self.staged.direction = Some(self.direction());
+        std::mem::swap(&mut self.staged, &mut network.flushed);
     }
 }
 
 impl Transport for SimTransport {
     fn poll(&mut self, now: Duration) -> Option<(ConnectionId, Incoming)> {
-        let mut network = self.network.lock_at(now);
-        match self.client {
-            Some(id) => Some((id, network.poll_end(id, Direction::Up)?)),
-            None => network.poll_server(),
+        if self.events.is_empty() {
+            let mut network = self.network.lock_at(now);
+            match self.client {
+                Some(id) => network.poll_end(id, Direction::Up, &mut self.events),
+                None => network.poll_server(&mut self.events),
+            }
         }
+        self.events.pop_front()
     }
 
     fn send_datagram(&mut self, to: ConnectionId, bytes: &[u8]) {
         debug_assert!(bytes.len() <= MAX_DATAGRAM);
-        self.stage(to, Outgoing::Datagram(bytes.to_vec()));
+        if self.owns(to) {
+            self.staged.push_datagram(to, bytes);
+        }
     }
 
     fn send_message(&mut self, to: ConnectionId, stream: u8, bytes: &[u8]) {
-        self.stage(to, Outgoing::Message(stream, bytes.into()));
+        if self.owns(to)
+            && let Some(connection) = self.network.lock().connection(to)
+        {
+            (connection.end(self.direction())).stage(Outgoing::Message(stream, bytes.into()));
+            self.staged.touch(to);
+        }
     }
 
     fn flush(&mut self, now: Duration) {
-        let direction = self.direction();
-        let mut network = self.network.lock_at(now);
-        for id in self.unflushed.drain(..) {
-            network.change(id, |connection, _| connection.end(direction).flush());
+        let handle = self.network.clone();
+        let mut network = handle.lock_at(now);
+        self.hand_over(&mut network);
+        if !handle.driven {
+            network.take_over();
         }
     }
 
@@ -211,7 +221,12 @@ impl Transport for SimTransport {
 
     fn close(&mut self, to: ConnectionId, farewell: &[u8]) {
         if self.owns(to) {
-            self.network.lock().close(to, self.direction(), farewell);
+            self.events.retain(|event| event.0 != to);
+            let handle = self.network.clone();
+            let mut network = handle.lock();
+            self.hand_over(&mut network);
+            network.take_over();
+            network.close(to, self.direction(), farewell);
         }
     }
 

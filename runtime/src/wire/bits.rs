@@ -26,6 +26,19 @@ pub(crate) const fn golomb_len(value: u64, k: u32) -> u32 {
     2 * golomb_class(value.unbounded_shr(k)) + 1 + k
 }
 
+/// The code and the length of [`BitWriter::golomb`], for a value and order that keep it under 64 bits.
+#[inline]
+pub(crate) const fn golomb_code(value: u32, k: u32) -> (u64, u32) {
+    let quotient = (value as u64 >> k) + 1;
+    let class = quotient.ilog2();
+    let rest = quotient ^ (1 << class);
+    let low = value as u64 & ((1 << k) - 1);
+    (
+        (((low << class | rest) << 1) | 1) << class,
+        2 * class + 1 + k,
+    )
+}
+
 /// The floor of the logarithm of `quotient + 1`.
 #[inline]
 const fn golomb_class(quotient: u64) -> u32 {
@@ -40,11 +53,18 @@ const fn mask(count: u32) -> u64 {
     !u64::MAX.unbounded_shl(count)
 }
 
+/// Some bits of a [`BitWriter`] that start on a word.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    word: usize,
+    pub len: usize,
+}
+
 /// Writes bits into a buffer that it owns.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BitWriter {
     /// Each full run of 64 bits, and after `finish` the rest too.
-    bytes: Vec<u8>,
+    words: Vec<[u8; 8]>,
     /// The last `len % 64` bits.
     pending: u64,
     len: usize,
@@ -53,7 +73,7 @@ pub(crate) struct BitWriter {
 impl BitWriter {
     #[inline]
     pub fn clear(&mut self) {
-        self.bytes.clear();
+        self.words.clear();
         self.pending = 0;
         self.len = 0;
     }
@@ -92,9 +112,8 @@ impl BitWriter {
     /// its logarithm, that is `n` zeros, a one, the low `n` bits of `q` and the low `k` of `value`.
     #[inline]
     pub fn golomb(&mut self, value: u64, k: u32) {
-        let quotient = value.unbounded_shr(k);
-        let class = golomb_class(quotient);
-        let rest = quotient.wrapping_add(1) & mask(class);
+        let class = golomb_class(value.unbounded_shr(k));
+        let rest = value.unbounded_shr(k).wrapping_add(1) & mask(class);
         let head = 2 * class + 1;
         if head + k <= 64 {
             self.bits((value << head) | (((rest << 1) | 1) << class), head + k);
@@ -106,14 +125,29 @@ impl BitWriter {
         }
     }
 
+    /// Writes codes, each with its length of under 64 and no bits above it. It is faster than a call
+    /// of [`bits`](Self::bits) for each.
+    #[inline]
+    pub fn codes(&mut self, codes: impl Iterator<Item = (u64, u32)>) {
+        self.words.truncate(self.len / 64);
+        let (mut pending, mut used) = (self.pending, (self.len % 64) as u32);
+        for (code, count) in codes {
+            pending |= code << used;
+            used += count;
+            if used >= 64 {
+                self.words.push(pending.to_le_bytes());
+                used -= 64;
+                pending = code >> (count - used);
+            }
+        }
+        (self.pending, self.len) = (pending, self.words.len() * 64 + used as usize);
+    }
+
     /// Writes bytes with no length, at any alignment.
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
-        self.bytes.reserve(bytes.len() + 8);
-        let (chunks, rest) = bytes.as_chunks();
-        for &chunk in chunks {
-            self.bits(u64::from_le_bytes(chunk), 64);
-        }
+        let (words, rest) = bytes.as_chunks();
+        self.whole_words(words);
         for &byte in rest {
             self.bits(u64::from(byte), 8);
         }
@@ -122,8 +156,29 @@ impl BitWriter {
     /// Writes all the bits of `other`, at any alignment.
     #[inline]
     pub fn append(&mut self, other: &Self) {
-        self.bytes(&other.bytes[..other.flushed()]);
+        self.whole_words(&other.words[..other.len / 64]);
         self.bits(other.pending, (other.len % 64) as u32);
+    }
+
+    /// Pads with zeros to a whole word, and returns the bits from the word at `start` up to the padding.
+    #[inline]
+    pub fn seal(&mut self, start: usize) -> Span {
+        let len = self.len - start;
+        self.bits(0, (self.len.wrapping_neg() % 64) as u32);
+        Span {
+            word: start / 64,
+            len,
+        }
+    }
+
+    /// Writes a sealed span of `other`, at any alignment.
+    #[inline]
+    pub fn append_span(&mut self, other: &Self, Span { word, len }: Span) {
+        let (whole, rest) = other.words[word..].split_at(len / 64);
+        self.whole_words(whole);
+        if let Some(&last) = rest.first() {
+            self.bits(u64::from_le_bytes(last), (len % 64) as u32);
+        }
     }
 
     /// Keeps only the first `bits` bits.
@@ -132,31 +187,36 @@ impl BitWriter {
         if bits >= self.len {
             return;
         }
-        if bits < self.flushed() * 8 {
-            self.pending = load(&self.bytes, bits / 64 * 8);
+        if bits / 64 < self.len / 64 {
+            self.pending = u64::from_le_bytes(self.words[bits / 64]);
         }
         self.pending &= mask((bits % 64) as u32);
         self.len = bits;
-        self.bytes.truncate(self.flushed());
+        self.words.truncate(bits / 64);
     }
 
     /// The bytes, with the last one padded by zeros.
     #[inline]
     pub fn finish(&mut self) -> &[u8] {
         self.flush();
-        &self.bytes[..self.len.div_ceil(8)]
+        &self.words.as_flattened()[..self.len.div_ceil(8)]
     }
 
     #[inline]
     fn flush(&mut self) {
-        self.bytes.truncate(self.flushed());
-        self.bytes.extend_from_slice(&self.pending.to_le_bytes());
+        self.words.truncate(self.len / 64);
+        self.words.push(self.pending.to_le_bytes());
     }
 
-    /// The number of bytes before the pending bits.
     #[inline]
-    fn flushed(&self) -> usize {
-        self.len / 64 * 8
+    fn whole_words(&mut self, words: &[[u8; 8]]) {
+        self.words.truncate(self.len / 64);
+        let (mut pending, used) = (self.pending, (self.len % 64) as u32);
+        self.words.extend(words.iter().map(|&word| {
+            let word = u64::from_le_bytes(word);
+            (std::mem::replace(&mut pending, word >> 1 >> (63 - used)) | word << used).to_le_bytes()
+        }));
+        (self.pending, self.len) = (pending, self.len + 64 * words.len());
     }
 }
 

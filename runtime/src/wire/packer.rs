@@ -15,11 +15,18 @@ pub(crate) struct PackFlags {
     pub refused: Option<Violation>,
 }
 
+impl PackFlags {
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.clamped | self.non_finite | self.refused.is_some()
+    }
+}
+
 /// The words that values are packed into.
 #[derive(Debug, Default)]
 pub struct Packer {
     pub(super) words: Vec<u32>,
-    pub(super) flags: PackFlags,
+    pub(crate) flags: PackFlags,
     /// Whether predicted fields go without their codecs, as their owner is sent them.
     pub(crate) is_exact: bool,
     /// Whether a layer has been loaded at an offset, so that positions may leave their range.

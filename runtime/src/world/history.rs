@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Blob, Layout, RowRef};
+use super::{Blob, Layout, RowRef, layout::copy_lanes};
 use crate::clock::Tick;
 
 /// The slots of a block.
@@ -10,6 +10,11 @@ pub(crate) const SLOTS: usize = 64;
 
 /// A set of a block's slots, a bit each.
 pub(crate) type Slots = u64;
+
+/// Words that follow a frame's last row, so that lanes can always be read four at a time.
+const SLACK: usize = 3;
+/// Copying more rows than this one by one takes longer than copying all of a frame's.
+const MAX_SPARSE_ROWS: u32 = 16;
 
 /// The members of a set of slots, lowest first.
 #[inline]
@@ -35,6 +40,8 @@ pub(crate) struct Frame {
     pub(crate) moving_since: Tick,
     /// Tells the successive occupants of each slot apart.
     epochs: Vec<u32>,
+    /// The tick on which a slot was last filled. Two frames that share it share their occupants.
+    filled_on: Option<Tick>,
     words: Vec<u32>,
     blobs: Vec<Blob>,
     lane_count: usize,
@@ -47,18 +54,29 @@ impl Frame {
         (self.tick, self.filled, self.streamed, self.changed) = (tick, 0, 0, 0);
         (self.lane_count, self.blob_count) = (layout.lanes.len(), layout.blobs.len());
         self.moving_since = Tick(0);
-        self.epochs.clear();
-        self.words.clear();
         self.blobs.clear();
     }
 
-    /// Takes the rows of `other`, and keeps its own tick.
-    pub(crate) fn copy_rows(&mut self, other: &Frame) {
-        (self.filled, self.streamed) = (other.filled, other.streamed);
-        self.moving_since = other.moving_since;
+    /// Takes the occupants of `other`, and at least these of their `rows`. It keeps its own tick.
+    pub(crate) fn copy_rows(&mut self, other: &Frame, rows: Slots) {
         self.epochs.clone_from(&other.epochs);
-        self.words.clone_from(&other.words);
-        self.blobs.clone_from(&other.blobs);
+        self.words.resize(other.words.len(), 0);
+        self.copy_changes(other, rows);
+    }
+
+    /// The same, for a frame that has those occupants already.
+    #[inline]
+    fn copy_changes(&mut self, other: &Frame, rows: Slots) {
+        (self.filled, self.streamed) = (other.filled, other.streamed);
+        (self.moving_since, self.filled_on) = (other.moving_since, other.filled_on);
+        if other.blob_count > 0 {
+            self.blobs.clone_from(&other.blobs);
+        }
+        if rows.count_ones() > MAX_SPARSE_ROWS {
+            self.words.copy_from_slice(&other.words);
+        } else {
+            each_slot(rows).for_each(|slot| self.set_lanes(slot, other.lanes(slot)));
+        }
     }
 
     #[inline]
@@ -75,7 +93,7 @@ impl Frame {
     /// Those of `slots` that hold the same occupant here and in `other`.
     pub(crate) fn same_occupants(&self, other: &Frame, slots: Slots) -> Slots {
         let both = slots & self.filled & other.filled;
-        if self.epochs == other.epochs {
+        if self.filled_on == other.filled_on {
             return both;
         }
         let replaced = each_slot(both).filter(|&slot| self.epochs[slot] != other.epochs[slot]);
@@ -85,9 +103,29 @@ impl Frame {
     #[inline]
     pub(crate) fn row(&self, slot: usize) -> RowRef<'_> {
         RowRef {
-            words: &self.words[slot * self.lane_count..][..self.lane_count],
+            words: self.lanes(slot),
             blobs: &self.blobs[slot * self.blob_count..][..self.blob_count],
         }
+    }
+
+    #[inline]
+    pub(crate) fn lanes(&self, slot: usize) -> &[u32] {
+        &self.words[slot * self.lane_count..][..self.lane_count]
+    }
+
+    #[inline]
+    pub(crate) fn set_lanes(&mut self, slot: usize, words: &[u32]) {
+        copy_lanes(
+            &mut self.words[slot * self.lane_count..][..self.lane_count],
+            words,
+        );
+    }
+
+    /// Four words of a row from `lane` on. Those past its last lane mean nothing.
+    #[inline]
+    pub(crate) fn quad(&self, slot: usize, lane: usize) -> [u32; 4] {
+        let start = slot * self.lane_count + lane;
+        (self.words[start..start + 4].try_into()).expect("it is four long")
     }
 
     #[inline]
@@ -106,12 +144,11 @@ impl Frame {
 
     /// Gives a slot to a new occupant, whose row is all zeros.
     pub(crate) fn fill(&mut self, slot: usize, epoch: u32) {
-        if slot >= self.epochs.len() {
-            self.epochs.resize(slot + 1, 0);
-            self.words.resize((slot + 1) * self.lane_count, 0);
-            self.blobs
-                .resize((slot + 1) * self.blob_count, Blob::default());
-        }
+        let slots = self.epochs.len().max(slot + 1);
+        self.epochs.resize(slots, 0);
+        self.words.resize(slots * self.lane_count + SLACK, 0);
+        (self.blobs).resize(slots * self.blob_count, Blob::default());
+        self.filled_on = Some(self.tick);
         self.words[slot * self.lane_count..][..self.lane_count].fill(0);
         self.epochs[slot] = epoch;
         self.filled |= 1 << slot;
@@ -120,8 +157,10 @@ impl Frame {
     /// Writes the row of a filled slot.
     #[inline]
     pub(crate) fn set_row(&mut self, slot: usize, row: RowRef<'_>) {
-        self.words[slot * self.lane_count..][..self.lane_count].copy_from_slice(row.words);
-        self.blobs_mut(slot).clone_from_slice(row.blobs);
+        self.set_lanes(slot, row.words);
+        if self.blob_count > 0 {
+            self.blobs_mut(slot).clone_from_slice(row.blobs);
+        }
     }
 
     pub(crate) fn vacate(&mut self, slot: usize) {
@@ -139,6 +178,8 @@ impl Frame {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
     frames: VecDeque<Frame>,
+    /// The tick of each, so that a search need not read them.
+    ticks: VecDeque<Tick>,
     /// Frames that have been dropped, kept for their memory.
     spare: Vec<Frame>,
 }
@@ -158,16 +199,41 @@ impl Track {
         self.search(tick).ok().map(|index| &self.frames[index])
     }
 
-    /// The frame of `tick`, which starts as a copy of the newest. Keeps at most `capacity` frames.
+    /// The same, and the rows that have changed after it. The server only.
+    pub(crate) fn changes_since(&self, tick: Tick) -> Option<(&Frame, Slots)> {
+        let mut changed = 0;
+        for frame in self.frames.iter().rev() {
+            if frame.tick <= tick {
+                return (frame.tick == tick).then_some((frame, changed));
+            }
+            changed |= frame.changed;
+        }
+        None
+    }
+
+    /// The frame of `tick`, which starts as a copy of the newest, but for the rows that the caller
+    /// is about to `overwrite`. Keeps at most `capacity` frames.
     #[inline]
-    pub(crate) fn record(&mut self, layout: &Layout, tick: Tick, capacity: usize) -> &mut Frame {
+    pub(crate) fn record(
+        &mut self,
+        layout: &Layout,
+        tick: Tick,
+        capacity: usize,
+        overwrite: Slots,
+    ) -> &mut Frame {
         if self.newest().is_none_or(|newest| newest.tick != tick) {
             self.trim(capacity - 1, tick);
             let mut frame = self.blank(layout, tick);
-            if let Some(newest) = self.newest() {
-                frame.copy_rows(newest);
+            match self.newest() {
+                // The frame is an old one of this block, and rows that never changed are in it still.
+                Some(newest) if frame.filled_on == newest.filled_on => {
+                    frame.copy_changes(newest, newest.streamed & !overwrite);
+                }
+                Some(newest) => frame.copy_rows(newest, newest.filled),
+                None => {}
             }
             self.frames.push_back(frame);
+            self.ticks.push_back(tick);
         }
         self.frames.back_mut().expect("a frame was just recorded")
     }
@@ -182,7 +248,10 @@ impl Track {
     /// Stores a frame, or adds its rows to the one already stored for its tick.
     pub(crate) fn merge(&mut self, frame: Frame) {
         match self.search(frame.tick) {
-            Err(index) => self.frames.insert(index, frame),
+            Err(index) => {
+                self.ticks.insert(index, frame.tick);
+                self.frames.insert(index, frame);
+            }
             Ok(index) => {
                 let stored = &mut self.frames[index];
                 for slot in each_slot(frame.filled & !stored.filled) {
@@ -195,16 +264,18 @@ impl Track {
     }
 
     /// Drops the oldest frames beyond `capacity`, but none from `keep` on.
+    #[inline]
     pub(crate) fn trim(&mut self, capacity: usize, keep: Tick) {
-        while self.frames.len() > capacity && self.frames[0].tick < keep {
+        while self.frames.len() > capacity && self.ticks[0] < keep {
+            self.ticks.pop_front();
             self.spare.extend(self.frames.pop_front());
         }
     }
 
     fn search(&self, tick: Tick) -> Result<usize, usize> {
         // The frames asked for are nearly always among the newest few.
-        match self.frames.iter().rposition(|frame| frame.tick <= tick) {
-            Some(index) if self.frames[index].tick == tick => Ok(index),
+        match self.ticks.iter().rposition(|&other| other <= tick) {
+            Some(index) if self.ticks[index] == tick => Ok(index),
             Some(index) => Err(index + 1),
             None => Err(0),
         }

@@ -5,8 +5,8 @@ use std::any::Any;
 use glam::Vec3;
 
 use super::{
-    AnyId, Blender, Concealment, Entity, Hook, Methods, PeerId, RowPacker, RowReader, SlotIndex,
-    World, methods::Arguments, table::Table,
+    AnyId, Blender, Concealment, Entity, Hook, Methods, PeerId, RowPacker, RowReader, SLOTS,
+    SlotIndex, Slots, World, each_slot, methods::Arguments, table::Table,
 };
 use crate::wire::{Malformed, Unpacker};
 
@@ -27,6 +27,16 @@ pub(super) trait Behaviour: Send + Sync {
         teleports: Option<u32>,
         row: &mut RowPacker,
     );
+
+    /// Packs some of a block's entities for observers, end to end. Returns whether all were there.
+    fn pack_block(
+        &self,
+        table: &Table,
+        block: usize,
+        slots: Slots,
+        has_teleports: bool,
+        rows: &mut RowPacker,
+    ) -> bool;
 
     fn blend(
         &self,
@@ -111,6 +121,27 @@ impl<T: Entity> Behaviour for Typed<T> {
     ) {
         let entity = table.values::<T>()[slot].as_ref();
         row.pack_entity(entity.expect("no handler is running"), is_exact, teleports);
+    }
+
+    fn pack_block(
+        &self,
+        table: &Table,
+        block: usize,
+        slots: Slots,
+        has_teleports: bool,
+        rows: &mut RowPacker,
+    ) -> bool {
+        let values = table.values::<T>();
+        rows.clear();
+        each_slot(slots)
+            .map(|slot| block * SLOTS + slot)
+            .all(|slot| {
+                let teleports = has_teleports.then(|| table.slots[slot].teleports);
+                let entity = values[slot].as_ref();
+                entity
+                    .map(|it| rows.add_entity(it, false, teleports))
+                    .is_some()
+            })
     }
 
     fn blend(

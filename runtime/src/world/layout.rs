@@ -308,9 +308,13 @@ impl Row {
         }
     }
 
+    #[inline]
     pub(crate) fn set(&mut self, row: RowRef<'_>) {
-        row.words.clone_into(&mut self.words);
-        row.blobs.clone_into(&mut self.blobs);
+        self.words.resize(row.words.len(), 0);
+        copy_lanes(&mut self.words, row.words);
+        if !(self.blobs.is_empty() && row.blobs.is_empty()) {
+            row.blobs.clone_into(&mut self.blobs);
+        }
     }
 
     /// Writes the words of one field.
@@ -355,12 +359,38 @@ impl PartialEq for RowRef<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         let mut blobs = self.blobs.iter().zip(other.blobs);
-        self.words == other.words && blobs.all(|(a, b)| same_words(a, b))
+        same_lanes(self.words, other.words) && blobs.all(|(a, b)| same_words(a, b))
     }
 }
 
 /// Equality that costs nothing for a blob that two rows share.
 #[inline]
 pub(crate) fn same_words(a: &[u32], b: &[u32]) -> bool {
-    std::ptr::eq(a, b) || a == b
+    std::ptr::eq(a, b) || same_lanes(a, b)
+}
+
+/// `a == b`. Rows are short and usually differ early, so a call of `memcmp` would take longer.
+#[inline]
+pub(crate) fn same_lanes(a: &[u32], b: &[u32]) -> bool {
+    if a.len() > 32 {
+        a == b
+    } else {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+    }
+}
+
+/// `to.copy_from_slice(from)`, with no call of `memcpy` for the usual lengths of a row.
+#[inline]
+pub(crate) fn copy_lanes(to: &mut [u32], from: &[u32]) {
+    #[inline]
+    fn both_ends<const N: usize>(to: &mut [u32], from: &[u32]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..][..N].copy_from_slice(&from[last..][..N]);
+    }
+    match from.len() {
+        4..=8 => both_ends::<4>(to, from),
+        9..=16 => both_ends::<8>(to, from),
+        _ => to.copy_from_slice(from),
+    }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::{
     AccessError, AnyId, Blender, Blueprint, Call, Cx, Entity, Event, Hook, Id, LayerChange, Parcel,
-    Peer, PeerId, Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, World,
+    Peer, PeerId, Presence, Reason, Recipients, RowPacker, RowReader, SlotIndex, Slots, World,
     guard::guarded,
 };
 use crate::wire::{Malformed, Unpacker};
@@ -248,6 +248,21 @@ impl World {
             kind.teleports(table.slots[slot].teleports),
             row,
         );
+    }
+
+    /// Packs some of a block's entities for observers, end to end. Returns whether all were there,
+    /// and packed cleanly.
+    pub(crate) fn pack_block(
+        &self,
+        kind: u16,
+        block: usize,
+        slots: Slots,
+        rows: &mut RowPacker,
+    ) -> bool {
+        let (table, kind) = (self.table(kind), self.blueprint.kind(kind));
+        rows.allow_offsets(self.layers.has_offsets);
+        let has_teleports = kind.observer_view.teleports.is_some();
+        (kind.behaviour).pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
     }
 
     /// An entity packed for its owner.

@@ -24,14 +24,19 @@ impl RowPacker {
     }
 
     /// Packs the next field.
-    #[inline]
+    #[inline(always)]
     pub fn field<T>(&mut self, value: &T, codec: &(impl Codec<T> + ?Sized)) {
         codec.pack(value, &mut self.packer);
-        let flags = self.packer.take_flags();
-        if flags.clamped || flags.non_finite || flags.refused.is_some() {
-            self.flagged.push((self.ends.len(), flags));
+        if self.packer.flags.any() {
+            self.flag();
         }
         self.ends.push(self.packer.len() as u32);
+    }
+
+    #[cold]
+    fn flag(&mut self) {
+        self.flagged
+            .push((self.ends.len(), self.packer.take_flags()));
     }
 
     /// Replaces the contents with an entity's fields, in the owner's view if `is_exact`, and then its
@@ -44,6 +49,17 @@ impl RowPacker {
         teleports: Option<u32>,
     ) {
         self.clear();
+        self.add_entity(entity, is_exact, teleports);
+    }
+
+    /// The same, after the contents.
+    #[inline]
+    pub(crate) fn add_entity(
+        &mut self,
+        entity: &impl Entity,
+        is_exact: bool,
+        teleports: Option<u32>,
+    ) {
         self.packer.is_exact = is_exact;
         entity.pack(self);
         if let Some(teleports) = teleports {
@@ -52,6 +68,7 @@ impl RowPacker {
     }
 
     /// Says whether a layer has been loaded at an offset, so that positions may leave their range.
+    #[inline]
     pub(crate) fn allow_offsets(&mut self, has_offsets: bool) {
         self.packer.has_offsets = has_offsets;
     }
@@ -72,16 +89,19 @@ impl RowPacker {
         self.ends.len()
     }
 
+    #[inline]
     pub(crate) fn clear(&mut self) {
         self.packer.clear();
         self.ends.clear();
         self.flagged.clear();
     }
 
+    #[inline]
     pub(crate) fn words(&self) -> &[u32] {
         self.packer.words()
     }
 
+    #[inline]
     pub(crate) fn words_of(&self, field: usize) -> &[u32] {
         let start = field.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.words()[start as usize..self.ends[field] as usize]
@@ -99,6 +119,7 @@ impl RowPacker {
             .any(|(_, flags)| flags.refused.is_some())
     }
 
+    #[inline]
     pub(crate) fn is_clean(&self) -> bool {
         self.flagged.is_empty()
     }
@@ -187,7 +208,7 @@ impl<'a> RowReader<'a> {
         Ok(Some(Change { old, new }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_words(&mut self) -> Option<&'a [u32]> {
         self.next += 1;
         (self.source)(self.next - 1)

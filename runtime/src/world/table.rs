@@ -6,7 +6,7 @@ use std::{
     collections::{BTreeSet, BinaryHeap, HashMap},
 };
 
-use super::{AnyId, PeerId, SpawnKey};
+use super::{AnyId, PeerId, SLOTS, Slots, SpawnKey, each_slot};
 
 /// Where a world keeps an entity. On the server it is the index in the entity's id.
 pub(crate) type SlotIndex = usize;
@@ -28,7 +28,7 @@ pub(crate) struct Slot {
     pub(super) avatar_of: Option<PeerId>,
     /// Whether the last authority hook to run was `authority_gained`.
     pub(super) has_authority: bool,
-    is_touched: bool,
+
     pub(crate) teleports: u32,
     /// On the server: the key by which its owner predicted it.
     pub(crate) spawn_key: Option<SpawnKey>,
@@ -58,8 +58,10 @@ pub(crate) struct Table {
     displaced: HashMap<AnyId, SlotIndex>,
     /// The slots that peers own.
     owned: BTreeSet<(PeerId, SlotIndex)>,
-    /// The slots that the server's game has had mutable access to since the last capture.
-    pub(crate) touched: Vec<SlotIndex>,
+    /// By block: the slots that the server's game has had mutable access to since the last capture.
+    touched: Vec<Slots>,
+    /// The blocks that have any.
+    touched_blocks: Vec<usize>,
 }
 
 impl Table {
@@ -72,6 +74,7 @@ impl Table {
             displaced: HashMap::new(),
             owned: BTreeSet::new(),
             touched: Vec::new(),
+            touched_blocks: Vec::new(),
         }
     }
 
@@ -122,7 +125,7 @@ impl Table {
             owner,
             avatar_of: owner,
             has_authority: false,
-            is_touched: false,
+
             teleports: 0,
             spawn_key: None,
             alias: None,
@@ -131,6 +134,7 @@ impl Table {
         };
         if index == self.slots.len() {
             self.slots.push(slot);
+            self.touched.resize(index / SLOTS + 1, 0);
             self.values_mut().push(Some(value));
         } else {
             self.slots[index] = slot;
@@ -183,17 +187,23 @@ impl Table {
 
     #[inline]
     pub(crate) fn touch(&mut self, index: SlotIndex) {
-        if !std::mem::replace(&mut self.slots[index].is_touched, true) {
-            self.touched.push(index);
+        let touched = &mut self.touched[index / SLOTS];
+        if *touched == 0 {
+            self.touched_blocks.push(index / SLOTS);
         }
+        *touched |= 1 << (index % SLOTS);
     }
 
-    /// Moves the touched slots into `out`, in place of what it held.
-    pub(crate) fn take_touched(&mut self, out: &mut Vec<SlotIndex>) {
+    pub(crate) fn touched(&self) -> impl Iterator<Item = SlotIndex> {
+        let slots =
+            |&block: &usize| each_slot(self.touched[block]).map(move |it| block * SLOTS + it);
+        self.touched_blocks.iter().flat_map(slots)
+    }
+
+    /// Moves the blocks with touched slots into `out`, in place of what it held.
+    pub(crate) fn take_touched(&mut self, out: &mut Vec<(usize, Slots)>) {
         out.clear();
-        out.append(&mut self.touched);
-        for &index in &*out {
-            self.slots[index].is_touched = false;
-        }
+        let blocks = self.touched_blocks.drain(..);
+        out.extend(blocks.map(|block| (block, std::mem::take(&mut self.touched[block]))));
     }
 }

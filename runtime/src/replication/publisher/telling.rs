@@ -55,9 +55,6 @@ impl Publisher {
 
     /// Moves a client that has every entity to blocks of its own.
     fn start_filtering(&mut self, world: &World, peer: PeerId, outlet: &mut impl Outlet) {
-        if let Some(subscriber) = self.subscribers.get_mut(&peer) {
-            subscriber.leave_shared(|kind| self.filtered[usize::from(kind)]);
-        }
         let entities = self
             .entities
             .iter()
@@ -109,8 +106,8 @@ impl Publisher {
                         let seat = self.seat_for(world, peer, id);
                         let is_stale = self
                             .subscribers
-                            .get(&peer)
-                            .is_some_and(|it| it.is_stale(seat));
+                            .get_mut(&peer)
+                            .is_some_and(|it| it.is_stale(&self.shared, seat));
                         self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
                     }
                 }

@@ -85,7 +85,7 @@ impl Replica {
             origin: origin(layout, tick, row.as_ref()),
             row,
         });
-        self.blocks.entry(seat.block).occupants.push(slot);
+        self.blocks.entry(seat.block).seat(seat, slot);
         self.seated.push(id);
         Ok((existing.is_none() && predicted.is_none()).then_some(id))
     }

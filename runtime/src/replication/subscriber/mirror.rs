@@ -71,12 +71,8 @@ impl Subscriber {
             self.row.conceal(&layout.fields[layout.conditional[index]]);
         }
         let block = self.private.entry(seat.block);
-        if block
-            .write(&world.blueprint, seat, self.row.as_ref(), world.tick)
-            .is_some()
-        {
-            self.handle_change(seat.block, seat.bit(), world.tick);
-        }
+        block.write(&world.blueprint, seat, self.row.as_ref(), world.tick);
+        self.backlog.note(seat.block, block, world.tick);
         hidden.count_ones()
     }
 
@@ -86,7 +82,7 @@ impl Subscriber {
             self.seating.occupants(id),
             world.tick,
         );
-        let seated = block.track.newest().map_or(0, |frame| frame.filled) & !block.spawned_on(now);
+        let seated = block.filled() & !block.spawned_on(now);
         let mut rows = [None; SLOTS];
         let mut changed: Slots = 0;
         for slot in each_slot(seated) {
@@ -105,7 +101,7 @@ impl Subscriber {
                     frame.set_row(slot, row);
                 }
             }
-            self.handle_change(id, changed, now);
+            self.backlog.note(id, block, now);
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Sends one client the rows that it is behind on, within its allowance.
 
-use std::time::Duration;
-
-use super::{Outlet, Part, SentChunk, Subscriber};
+use super::{Extent, Outlet, Part, SentPart, Subscriber};
 use crate::{
+    clock::Tick,
     replication::{
         Allowance,
         block::Block,
-        priority::Vantage,
+        chunk::Encoder,
         seat::{BlockId, BlockMap, Seat, View},
     },
     world::{PeerId, Slots, World, each_slot},
@@ -15,24 +14,33 @@ use crate::{
 
 /// The largest chunk. It leaves room in a datagram for the header.
 const MAX_CHUNK_BITS: usize = 1060 * 8;
-/// How long a chunk waits for its acknowledgement.
-const ACK_WINDOW: Duration = Duration::from_secs(4);
-/// What a lane and a blob are taken to cost, until a block has been sent.
-const GUESSED_LANE_BITS: usize = 12;
-const GUESSED_BLOB_BITS: usize = 64;
+/// How many seconds a chunk waits for its acknowledgement, and what part of one it waits once a
+/// later chunk has had its own.
+const ACK_SECONDS: u64 = 4;
+const OVERTAKEN_PARTS: u64 = 4;
 
 /// What one sending to one client needs to know.
 #[derive(Clone, Copy)]
 pub(crate) struct Sending<'a> {
     pub(crate) world: &'a World,
     pub(crate) peer: PeerId,
-    pub(crate) now: Duration,
-    /// How long an acknowledgement may take.
-    pub(crate) patience: Duration,
+    /// How many sends an acknowledgement may take.
+    pub(crate) patience: u64,
     pub(crate) allowance: Allowance,
 }
 
-/// What came of it.
+/// What all clients' sendings share.
+pub(in crate::replication) struct Commons<'a> {
+    pub(in crate::replication) blocks: &'a mut BlockMap<Block>,
+    pub(in crate::replication) backlog: &'a [BlockId],
+    pub(in crate::replication) encoder: &'a mut Encoder,
+    /// The number of this send.
+    pub(in crate::replication) now: u64,
+    /// Whether there are enough clients for shared chunks to be worth a few bits.
+    pub(in crate::replication) is_crowded: bool,
+}
+
+/// What came of a sending.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sent {
     pub(crate) bits: usize,
@@ -42,246 +50,280 @@ pub(crate) struct Sent {
     pub(crate) hidden_fields: u32,
 }
 
-/// The rows of a block that could be sent now, and those that will be.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Due {
-    id: BlockId,
-    rows: Slots,
-    chosen: Slots,
-    /// What a row is taken to cost, if none has been sent yet.
-    guess: usize,
+/// A sending under way.
+struct Pass<'a, O> {
+    world: &'a World,
+    encoder: &'a mut Encoder,
+    outlet: &'a mut O,
+    now: u64,
+    is_crowded: bool,
+    sent: Sent,
 }
 
 impl Subscriber {
     pub(in crate::replication) fn send(
         &mut self,
-        shared: &mut BlockMap<Block>,
+        commons: Commons<'_>,
         sending: Sending<'_>,
         outlet: &mut impl Outlet,
     ) -> Sent {
+        let Commons {
+            blocks: shared,
+            backlog,
+            encoder,
+            now,
+            is_crowded,
+        } = commons;
         let Sending {
             world,
-            now,
+            patience,
             allowance,
             ..
         } = sending;
-        while self
-            .sent
-            .pop_front_if(|sent| sent.at + ACK_WINDOW < now)
-            .is_some()
-        {}
-        let own_income = allowance.income * 3 / 4;
-        self.own_credit = (self.own_credit + own_income).min(2 * own_income);
-        let cost = self.collect_due(shared, sending);
-        if cost > 0 && cost as isize > allowance.credit {
-            self.ration(sending);
+        let since = *self.since.get_or_insert(now);
+        self.forget_the_unacknowledged(now, world.blueprint.protocol.send_rate.into());
+        if backlog.is_empty() && self.backlog.ids().is_empty() {
+            return Sent::default();
         }
 
-        let (mut private, due) = (
-            std::mem::take(&mut self.private),
-            std::mem::take(&mut self.due),
-        );
-        let mut sent = Sent::default();
-        for &Due {
-            id, rows, chosen, ..
-        } in &due
-        {
-            // Rows may cost far more than they last did.
-            let is_spent = sent.bits as isize > 2 * allowance.credit.max(allowance.income);
-            sent.was_limited |= is_spent || chosen != rows;
-            if is_spent || chosen == 0 {
-                continue;
-            }
-            let block = if id.view == View::Shared {
-                shared.entry(id)
-            } else {
-                private.entry(id)
-            };
-            let bits = self.send_rows(id, block, chosen, sending, outlet);
-            let delivery = self.deliveries.entry(id);
-            (delivery.priority).handle_sent(chosen, chosen == rows, bits, world.tick);
-            if chosen == rows {
-                delivery.handle_sent(now);
-            }
-            if id.view != View::Shared {
-                (block.track).trim(1, delivery.horizon(world.blueprint.send_interval));
-            }
-            sent.bits += bits;
-        }
-        (self.private, self.due) = (private, due);
-        sent
-    }
-
-    /// Lists the rows that could be sent, all of them chosen. Returns their likely bits.
-    fn collect_due(&mut self, shared: &BlockMap<Block>, sending: Sending<'_>) -> usize {
-        let mut cost = 0;
-        self.due.clear();
-        for queue in &mut self.queues {
-            queue.retain(|&id| {
-                let blocks = if id.view == View::Shared {
-                    shared
-                } else {
-                    &self.private
-                };
-                let newest = blocks.get(id).and_then(|block| block.track.newest());
-                let (newest, delivery) = (
-                    newest.expect("a block is queued by a frame"),
-                    self.deliveries.entry(id),
-                );
-                delivery.stale &= newest.streamed;
-                delivery.is_queued = delivery.stale != 0;
-                let rows = delivery.due_rows(newest, sending.now, sending.patience);
-                if rows != 0 {
-                    let layout = id.layout(&sending.world.blueprint);
-                    let guess = layout.lanes.len() * GUESSED_LANE_BITS
-                        + layout.blobs.len() * GUESSED_BLOB_BITS;
-                    cost += delivery.priority.cost(rows, guess);
-                    self.due.push(Due {
-                        id,
-                        rows,
-                        chosen: rows,
-                        guess,
-                    });
-                }
-                delivery.is_queued
-            });
-        }
-        cost
-    }
-
-    /// Chooses the client's own rows, up to their share, and then those with the greatest claim.
-    fn ration(
-        &mut self,
-        Sending {
+        let mut pass = Pass {
             world,
-            peer,
-            allowance,
-            ..
-        }: Sending<'_>,
-    ) {
-        let from = world.viewpoint(peer).map(|(from, _)| from);
-        self.claims.clear();
-        for (index, due) in self.due.iter_mut().enumerate() {
-            let (delivery, occupants) = (
-                self.deliveries.entry(due.id),
-                self.seating.occupants(due.id),
-            );
-            (delivery.priority).sort(due.id, due.rows, occupants, Vantage { world, peer, from });
-            let weight = world.blueprint.kind(due.id.kind).priority;
-            let claims =
-                (delivery.priority).claims(index, due.rows, delivery.stale, weight, world.tick);
-            self.claims.extend(claims);
-            due.chosen = 0;
-        }
-        self.claims.sort_unstable_by(|a, b| {
-            let by_claim = b.is_own.cmp(&a.is_own).then(b.weight.total_cmp(&a.weight));
-            by_claim.then((a.due, a.rows).cmp(&(b.due, b.rows)))
-        });
-
-        let has_others = self.claims.last().is_some_and(|claim| !claim.is_own);
-        let (mut credit, mut is_first_other) = (allowance.credit, allowance.credit > 0);
-        for claim in &self.claims {
-            let is_allowed = match claim.is_own {
-                true => self.own_credit > 0 || (!has_others && credit > 0),
-                false => std::mem::take(&mut is_first_other) || credit > 0,
-            };
-            if is_allowed {
-                let due = &mut self.due[claim.due];
-                let cost =
-                    (self.deliveries.entry(due.id).priority).cost(claim.rows, due.guess) as isize;
-                due.chosen |= claim.rows;
-                credit -= cost;
-                self.own_credit -= if claim.is_own && self.own_credit > 0 {
-                    cost
+            encoder,
+            outlet,
+            now,
+            is_crowded,
+            sent: Sent::default(),
+        };
+        let (mut private, mut own) = (
+            std::mem::take(&mut self.private),
+            std::mem::take(&mut self.backlog),
+        );
+        let is_rationed = self.rationing.begin(allowance);
+        for (ids, blocks) in [(own.ids(), &mut private), (backlog, &mut *shared)] {
+            for &id in ids {
+                let (block, delivery) = (blocks.entry(id), self.deliveries.entry(id));
+                if !delivery.is_behind(block, since) {
+                    continue;
+                }
+                block.wanted_on = world.tick;
+                let rows = delivery.due_rows(block, since, now, patience);
+                if rows == 0 {
+                    continue;
+                }
+                if is_rationed || pass.sent.bits as isize >= allowance.credit {
+                    let stale = delivery.stale(block, since);
+                    self.rationing.add(id, rows, stale);
                 } else {
-                    0
-                };
+                    self.send_block(&mut pass, id, block, rows, true);
+                }
             }
         }
+        if self.rationing.has_candidates() {
+            let mut rationing = std::mem::take(&mut self.rationing);
+            rationing.choose(self, sending, now, pass.sent.bits);
+            for (id, rows, is_all) in rationing.chosen() {
+                // Rows may cost far more than they last did.
+                let is_spent = pass.sent.bits as isize > 2 * allowance.credit.max(allowance.income);
+                pass.sent.was_limited |= is_spent || !is_all;
+                if rows != 0 && !is_spent {
+                    let blocks = if id.view == View::Shared {
+                        &mut *shared
+                    } else {
+                        &mut private
+                    };
+                    self.send_block(&mut pass, id, blocks.entry(id), rows, is_all);
+                }
+            }
+            self.rationing = rationing;
+        }
+        self.rationing.end(pass.sent);
+        own.retain(&mut private, |_, block| block.wanted_on == world.tick);
+        (self.private, self.backlog) = (private, own);
+        pass.sent
     }
 
-    /// Sends rows of a block's newest frame, in as many parts as it takes. Returns their bits.
-    fn send_rows(
+    fn forget_the_unacknowledged(&mut self, now: u64, send_rate: u64) {
+        let is_over = |sent: &mut SentPart| {
+            sent.part.is_none()
+                || sent.sent_on + send_rate / OVERTAKEN_PARTS + 1 < self.acked_send
+                || sent.sent_on + send_rate * ACK_SECONDS < now
+        };
+        while self.sent.pop_front_if(is_over).is_some() {}
+    }
+
+    /// Sends rows of a block, which may be all that are due.
+    #[inline(always)]
+    fn send_block(
         &mut self,
+        pass: &mut Pass<'_, impl Outlet>,
         id: BlockId,
         block: &mut Block,
         rows: Slots,
-        sending: Sending<'_>,
-        outlet: &mut impl Outlet,
-    ) -> usize {
-        let (blueprint, tick) = (&*sending.world.blueprint, sending.world.tick);
-        let Some(frame_tick) = block
-            .track
-            .newest()
-            .map(|frame| frame.tick)
-            .filter(|_| rows != 0)
-        else {
-            return 0;
-        };
+        is_all: bool,
+    ) {
         let delivery = self.deliveries.entry(id);
         let baseline = delivery.baseline(
-            &block.track,
+            block.newest.send,
             rows,
-            block.chunks(tick),
-            blueprint.send_interval,
+            pass.is_crowded && id.view == View::Shared,
         );
-        let chunk = block.chunk(blueprint, id, tick, rows, baseline);
-        let (light, mut heavy, mut spent) = (rows & !chunk.heavy, chunk.heavy, 0);
+        if is_all {
+            delivery.handle_sent(block, pass.now);
+        }
+        if id.view != View::Shared {
+            let horizon = delivery.horizon() * pass.world.blueprint.send_interval;
+            block.track.trim(1, Tick(horizon));
+        }
         // Two chunks of over half a datagram cannot share one.
-        if chunk.bits.len() > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
-            let lower = each_slot(light).take(light.count_ones() as usize / 2);
-            let lower = lower.fold(0, |set, slot| set | 1 << slot);
-            for half in [lower, light & !lower] {
-                spent += self.send_rows(id, block, half, sending, outlet);
+        let was_large = delivery.size.0 as usize > MAX_CHUNK_BITS / 2 && rows.count_ones() > 1;
+        let chunk = (!was_large).then(|| pass.encoder.chunk(pass.world, id, block, rows, baseline));
+        let (newest, before) = (block.newest, pass.sent.bits);
+        match chunk {
+            Some(chunk) if chunk.heavy == 0 && chunk.span.len <= MAX_CHUNK_BITS / 2 => {
+                delivery.size = (chunk.span.len as u32, chunk.count);
+                pass.sent.bits += chunk.span.len;
+                let datagram = pass.outlet.send_chunk(&pass.encoder.bits, chunk.span);
+                return self.expect(
+                    datagram,
+                    pass.now,
+                    id,
+                    newest.send,
+                    rows,
+                    newest.streamed & !rows,
+                );
             }
-        } else if chunk.bits.len() > MAX_CHUNK_BITS {
+            Some(_) => self.send_in_parts(pass, id, block, rows),
+            None => self.send_in_halves(pass, id, block, rows),
+        }
+        self.deliveries.entry(id).size =
+            ((pass.sent.bits - before) as u32, rows.count_ones() as u8);
+    }
+
+    fn send_in_halves(
+        &mut self,
+        pass: &mut Pass<'_, impl Outlet>,
+        id: BlockId,
+        block: &mut Block,
+        rows: Slots,
+    ) {
+        let lower = each_slot(rows).take(rows.count_ones() as usize / 2);
+        let lower = lower.fold(0, |set, slot| set | 1 << slot);
+        for half in [lower, rows & !lower] {
+            self.send_in_parts(pass, id, block, half);
+        }
+    }
+
+    /// Sends rows that may be too large for one chunk: in halves, and on the stream what still is.
+    fn send_in_parts(
+        &mut self,
+        pass: &mut Pass<'_, impl Outlet>,
+        id: BlockId,
+        block: &mut Block,
+        rows: Slots,
+    ) {
+        let newest = block.newest;
+        let baseline = (self.deliveries.entry(id)).baseline(
+            newest.send,
+            rows,
+            pass.is_crowded && id.view == View::Shared,
+        );
+        let chunk = pass.encoder.chunk(pass.world, id, block, rows, baseline);
+        let (light, mut heavy) = (rows & !chunk.heavy, chunk.heavy);
+        if chunk.span.len > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
+            self.send_in_halves(pass, id, block, light);
+        } else if chunk.span.len > MAX_CHUNK_BITS {
             heavy = rows;
         } else if light != 0 {
-            spent = chunk.bits.len();
-            self.sent.push_back(SentChunk {
-                datagram: outlet.send_chunk(&chunk.bits),
-                at: sending.now,
-                part: Part {
-                    block: id,
-                    tick: frame_tick,
-                    rows: light,
-                },
-            });
+            pass.sent.bits += chunk.span.len;
+            let datagram = pass.outlet.send_chunk(&pass.encoder.bits, chunk.span);
+            self.expect(
+                datagram,
+                pass.now,
+                id,
+                newest.send,
+                light,
+                newest.streamed & !light,
+            );
         }
-        for slot in each_slot(heavy) {
-            spent += self.stream_row(id, block, slot, sending, outlet);
+        each_slot(heavy).for_each(|slot| self.stream_row(pass, id, block, slot));
+    }
+
+    /// Notes that a datagram has these `rows` of the frame `send`, and not the `others`.
+    #[inline]
+    fn expect(
+        &mut self,
+        datagram: u64,
+        sent_on: u64,
+        block: BlockId,
+        send: u64,
+        rows: Slots,
+        others: Slots,
+    ) {
+        if let Some(SentPart {
+            datagram: last,
+            part: Some(part),
+            ..
+        }) = self.sent.back_mut()
+            && let Extent::Whole(count) = &mut part.extent
+            && (*last, part.send, others) == (datagram, send, 0)
+            && (BlockId {
+                number: part.block.number + *count,
+                ..part.block
+            }) == block
+        {
+            *count += 1;
+            return;
         }
-        spent
+        let extent = if others == 0 {
+            Extent::Whole(1)
+        } else {
+            Extent::Some { rows, others }
+        };
+        let part = Some(Part {
+            block,
+            send,
+            extent,
+        });
+        self.sent.push_back(SentPart {
+            datagram,
+            sent_on,
+            part,
+        });
     }
 
     fn stream_row(
         &mut self,
+        pass: &mut Pass<'_, impl Outlet>,
         id: BlockId,
         block: &Block,
         slot: usize,
-        sending: Sending<'_>,
-        outlet: &mut impl Outlet,
-    ) -> usize {
+    ) {
         let frame = block
             .track
             .newest()
             .expect("a heavy row comes from a frame");
-        let seat = Seat {
-            block: id,
-            slot,
-            epoch: frame.epoch(slot).expect("a streamed slot is filled"),
-        };
-        let (age, out) = (sending.world.tick.since(frame.tick), &mut self.scratch);
+        let epoch = frame.epoch(slot).expect("a streamed slot is filled");
+        let (seat, out) = (
+            Seat {
+                block: id,
+                slot,
+                epoch,
+            },
+            &mut self.scratch,
+        );
         out.clear();
-        self.stream
-            .write_heavy_row(&sending.world.blueprint, seat, age, frame.row(slot), out);
-        outlet.send_change(out);
-        self.deliveries.entry(id).streaming |= seat.bit();
+        let age = pass.world.tick.since(frame.tick);
+        (self.stream).write_heavy_row(&pass.world.blueprint, seat, age, frame.row(slot), out);
+        pass.outlet.send_change(out);
+        pass.sent.bits += out.len();
+        self.deliveries.entry(id).set_streaming(seat.bit(), true);
         self.streaming.push_back(Part {
             block: id,
-            tick: frame.tick,
-            rows: seat.bit(),
+            send: block.newest.send,
+            extent: Extent::Some {
+                rows: seat.bit(),
+                others: frame.streamed & !seat.bit(),
+            },
         });
-        out.len()
     }
 }

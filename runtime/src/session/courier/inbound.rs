@@ -203,6 +203,9 @@ impl Inbound {
 
     /// Writes a receipt for the messages that have been handled or passed on, if one is due.
     pub(in crate::session) fn poll_receipt(&mut self) -> Option<(u8, BitWriter)> {
+        if self.unreceipted < MIN_RECEIPT {
+            return None;
+        }
         let freed = self.unreceipted - self.reliable.used();
         (freed >= MIN_RECEIPT).then(|| {
             self.unreceipted -= freed;

@@ -57,8 +57,10 @@ impl Server {
                 introduce(world, publisher, remote, transport);
                 (outbox.iter()).for_each(|item| forward(world, publisher, item, remote));
             }
+            std::mem::swap(&mut remote.state, &mut self.state);
             remote.send_state(world, publisher);
             remote.flush(transport);
+            std::mem::swap(&mut remote.state, &mut self.state);
         }
         if world.is_filtering {
             judge.finish(world, outbox);

@@ -3,7 +3,7 @@
 //! Those are the calls made after it. So that such a call still finds its entity, the entity's
 //! despawn waits too, and then so does whatever else happens to it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use super::{Entry, Item};
 use crate::{
@@ -16,9 +16,9 @@ pub(super) struct Held {
     queue: VecDeque<Entry>,
     /// How many of them are the places of messages.
     markers: usize,
-    /// The entities that have a call here, and those that have a change.
-    called: BTreeSet<AnyId>,
-    changed: BTreeSet<AnyId>,
+    /// The entities that have a call here and those that have a change, each with the place of its last.
+    called: BTreeMap<AnyId, u64>,
+    changed: BTreeMap<AnyId, u64>,
     /// The messages that have come before their turn.
     pub(super) messages: VecDeque<Parcel>,
 }
@@ -33,12 +33,13 @@ impl Held {
         match &entry.item {
             Item::Marker => self.markers += 1,
             _ if self.markers == 0 => return Some(entry),
-            Item::Call(call) => drop(self.called.insert(call.entity)),
+            Item::Call(call) => drop(self.called.insert(call.entity, entry.place.after)),
             Item::Change(change)
-                if (change.is_departure() && self.called.contains(&change.id))
-                    || change.entities().any(|id| self.changed.contains(&id)) =>
+                if (change.is_departure() && self.called.contains_key(&change.id))
+                    || change.entities().any(|id| self.changed.contains_key(&id)) =>
             {
-                self.changed.extend(change.entities());
+                self.changed
+                    .extend(change.entities().map(|id| (id, entry.place.after)));
             }
             _ => return Some(entry),
         }
@@ -59,6 +60,13 @@ impl Held {
         self.next(others).filter(|entry| entry.place.tick <= tick)?;
         let entry = self.queue.pop_front()?;
         self.markers -= usize::from(matches!(entry.item, Item::Marker));
+        for id in entry.entities() {
+            for held in [&mut self.called, &mut self.changed] {
+                if held.get(&id) == Some(&entry.place.after) {
+                    held.remove(&id);
+                }
+            }
+        }
         Some(entry)
     }
 

@@ -84,10 +84,6 @@ impl End {
         !self.inbox.is_empty()
     }
 
-    pub(super) fn has_staged(&self) -> bool {
-        !self.staged.is_empty()
-    }
-
     pub(super) fn has_output(&self) -> bool {
         !self.out.is_empty()
     }

@@ -1,19 +1,43 @@
 //! The clock of a simulated network, which runs only the connections that have something due.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use fastrand::Rng;
 
 use super::connection::Connection;
-use super::packet::{Direction, Verdict};
+use super::packet::{Direction, Outgoing, Verdict};
 use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
+
+/// Room for the datagrams of a busy update, so that a sender seldom has to allocate.
+const FLUSH_BYTES: usize = 256 << 10;
 
 /// What outlasts one connection of a client.
 struct Line {
     current: ConnectionId,
     link: Link,
     limits: TransportLimits,
+}
+
+/// What one transport has sent since its last flush.
+#[derive(Default)]
+pub(super) struct Flushed {
+    /// Set when it is handed over.
+    pub(super) direction: Option<Direction>,
+    /// The connections with something staged, each with the end of a datagram if it is one.
+    items: Vec<(ConnectionId, Option<usize>)>,
+    bytes: Vec<u8>,
+}
+
+impl Flushed {
+    pub(super) fn push_datagram(&mut self, to: ConnectionId, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+        self.items.push((to, Some(self.bytes.len())));
+    }
+
+    pub(super) fn touch(&mut self, to: ConnectionId) {
+        self.items.push((to, None));
+    }
 }
 
 pub(super) struct Network {
@@ -25,7 +49,8 @@ pub(super) struct Network {
     connections: BTreeMap<ConnectionId, (Box<Connection>, Option<Duration>)>,
     schedule: BTreeSet<(Duration, ConnectionId)>,
     /// The connections that may have events for the server.
-    ready: BTreeSet<ConnectionId>,
+    ready: Vec<ConnectionId>,
+    pub(super) flushed: Flushed,
     next_id: u64,
     /// Each client's line, under the id of its first connection.
     lines: BTreeMap<ConnectionId, Line>,
@@ -39,7 +64,11 @@ impl Network {
             listener: None,
             connections: BTreeMap::new(),
             schedule: BTreeSet::new(),
-            ready: BTreeSet::new(),
+            ready: Vec::new(),
+            flushed: Flushed {
+                bytes: Vec::with_capacity(FLUSH_BYTES),
+                ..Flushed::default()
+            },
             next_id: 0,
             lines: BTreeMap::new(),
         }
@@ -155,25 +184,54 @@ impl Network {
         }
     }
 
-    /// Takes an event from the end that sends in `direction`.
-    pub(super) fn poll_end(&mut self, id: ConnectionId, direction: Direction) -> Option<Incoming> {
+    /// Puts what a transport has flushed on its links.
+    pub(super) fn take_over(&mut self) {
+        let Some(direction) = self.flushed.direction.take() else {
+            return;
+        };
+        let (mut flushed, mut start) = (std::mem::take(&mut self.flushed), 0);
+        for &(id, end) in &flushed.items {
+            let bytes = end.map(|end| &flushed.bytes[std::mem::replace(&mut start, end)..end]);
+            if let Some((bytes, connection)) = bytes.zip(self.connection(id)) {
+                connection
+                    .end(direction)
+                    .stage(Outgoing::Datagram(bytes.to_vec()));
+            }
+        }
+        flushed.items.dedup_by_key(|item| item.0);
+        for (id, _) in flushed.items.drain(..) {
+            self.change(id, |connection, _| connection.end(direction).flush());
+        }
+        flushed.bytes.clear();
+        self.flushed = flushed;
+    }
+
+    /// Takes the events of the end that sends in `direction`.
+    pub(super) fn poll_end(
+        &mut self,
+        id: ConnectionId,
+        direction: Direction,
+        events: &mut VecDeque<(ConnectionId, Incoming)>,
+    ) {
         let now = self.now;
-        let end = self.connection(id)?.end(direction);
-        let event = end.poll_event(now)?;
+        let Some(end) = self.connection(id).map(|it| it.end(direction)) else {
+            return;
+        };
+        events.extend(std::iter::from_fn(|| Some((id, end.poll_event(now)?))));
         if end.has_output() || end.is_finished() {
             self.run(id, now);
         }
-        Some(event)
     }
 
-    pub(super) fn poll_server(&mut self) -> Option<(ConnectionId, Incoming)> {
-        loop {
-            let id = *self.ready.first()?;
-            if let Some(event) = self.poll_end(id, Direction::Down) {
-                return Some((id, event));
+    pub(super) fn poll_server(&mut self, events: &mut VecDeque<(ConnectionId, Incoming)>) {
+        let count = self.ready.len();
+        self.ready.sort_unstable();
+        for index in 0..count {
+            if index == 0 || self.ready[index] != self.ready[index - 1] {
+                self.poll_end(self.ready[index], Direction::Down, events);
             }
-            self.ready.remove(&id);
         }
+        self.ready.drain(..count);
     }
 
     /// Runs one connection from `start` to the present. Connections share nothing, so each can
@@ -194,8 +252,8 @@ impl Network {
             self.connections.remove(&id);
             return;
         }
-        if connection.end(Direction::Down).has_events() {
-            self.ready.insert(id);
+        if connection.end(Direction::Down).has_events() && self.ready.last() != Some(&id) {
+            self.ready.push(id);
         }
         *scheduled = due;
         self.schedule.extend(due.map(|due| (due, id)));

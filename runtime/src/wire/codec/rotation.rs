@@ -45,7 +45,7 @@ impl Rotation {
     }
 
     /// The components, in the order w, x, y, z.
-    #[inline]
+    #[inline(always)]
     fn decode(self, largest: usize, steps: [i64; 3]) -> [f32; 4] {
         let reach = self.reach() as f64;
         let scale = |steps: f64| (steps / reach * FRAC_1_SQRT_2) as f32;

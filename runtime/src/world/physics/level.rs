@@ -9,7 +9,7 @@ use super::{
     cast::Sweep,
     collider::Solid,
     hit::Holder,
-    simulation::{Simulation, mark_stale, resource_or_default},
+    simulation::{Simulation, mark_stale},
 };
 use crate::world::{AnyId, Cx, LayerLoad, World};
 
@@ -150,7 +150,7 @@ impl<T> Cx<'_, T> {
     pub fn place_static(&mut self, layer: &LayerLoad, collider: Collider) -> StaticId {
         let id = level_mut(self.world).insert(collider.moved_by(layer.offset));
         switch(self.world, id, layer.is_on);
-        let LayerPieces(pieces) = resource_or_default(self.world);
+        let LayerPieces(pieces) = self.world.resource_or_default();
         pieces.entry(layer.number).or_default().push(id);
         id
     }
@@ -162,7 +162,7 @@ impl<T> Cx<'_, T> {
 }
 
 pub(in crate::world) fn unload_layer(world: &mut World, number: u32) {
-    let LayerPieces(pieces) = resource_or_default(world);
+    let LayerPieces(pieces) = world.resource_or_default();
     for id in pieces.remove(&number).unwrap_or_default() {
         remove(world, id);
     }
@@ -176,14 +176,14 @@ pub(in crate::world) fn switch_layer(world: &mut World, index: usize) {
     for id in entities.collect::<Vec<AnyId>>() {
         mark_stale(world, id);
     }
-    let LayerPieces(pieces) = resource_or_default(world);
+    let LayerPieces(pieces) = world.resource_or_default();
     for id in pieces.get(&number).cloned().unwrap_or_default() {
         switch(world, id, is_on);
     }
 }
 
 fn level_mut(world: &mut World) -> &mut Level {
-    Arc::make_mut(resource_or_default::<Arc<Level>>(world))
+    Arc::make_mut(world.resource_or_default::<Arc<Level>>())
 }
 
 fn remove(world: &mut World, id: StaticId) -> bool {

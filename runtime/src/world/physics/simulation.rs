@@ -61,12 +61,6 @@ pub(super) fn mark_stale(world: &mut World, id: AnyId) {
     }
 }
 
-pub(super) fn resource_or_default<R: Default + Send + Sync + 'static>(world: &mut World) -> &mut R {
-    let entry = world.resources.entry(TypeId::of::<R>());
-    let resource = entry.or_insert_with(|| Box::new(R::default()));
-    (resource.downcast_mut()).expect("a resource is kept under its own type")
-}
-
 impl Simulation {
     /// The world's simulation, which starts with the level in it.
     pub(super) fn of(world: &mut World) -> &mut Self {
@@ -77,7 +71,7 @@ impl Simulation {
             }
             world.insert_resource(simulation);
         }
-        resource_or_default(world)
+        world.resource_or_default()
     }
 
     pub(super) fn existing(world: &mut World) -> Option<&mut Self> {
@@ -102,7 +96,7 @@ impl Simulation {
         }
         for (kind, table) in world.blueprint.kinds.iter().zip(&world.tables) {
             if body_method(kind).is_some() || collider_methods(kind).next().is_some() {
-                stale.extend(table.touched.iter().map(|&slot| table.slots[slot].id));
+                stale.extend(table.touched().map(|slot| table.slots[slot].id));
             }
         }
         stale.sort_unstable();
