@@ -15,6 +15,7 @@
 //! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
 //! | let players talk | [`voice`] |
 //! | play over the internet | [`Config::relay`], [`Admission`], [`Config::resume_grace`] |
+//! | see what each field costs | [`Session::capture`], [`testing::check_lock`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 
 // Generated code names `::tickwire`, inside this crate too.
@@ -86,6 +87,9 @@ pub mod __private {
         Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant,
     };
 
+    /// What the `tickwire` command needs.
+    #[cfg(feature = "cli")]
+    pub use crate::session::capture::decode;
     pub use crate::{
         rollback::private::*,
         wire::{

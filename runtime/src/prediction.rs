@@ -7,6 +7,8 @@ mod presses;
 mod sender;
 mod smoothing;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::buffer::read_inputs;
 pub(crate) use self::{buffer::InputBuffer, predictor::Predictor, sender::InputSender};
 use crate::{
     clock::Tick,
@@ -27,13 +29,13 @@ pub(crate) const VIEW_STEPS: f64 = 256.0;
 
 /// The packed input of one tick.
 #[derive(Clone, Debug, Default)]
-struct Stamped {
-    tick: Tick,
-    words: Vec<u32>,
+pub(crate) struct Stamped {
+    pub(crate) tick: Tick,
+    pub(crate) words: Vec<u32>,
     /// How far behind `tick` the player's view was, in view steps.
     lag: i32,
     /// The `with_input` calls, encoded.
-    attached: Vec<u8>,
+    pub(crate) attached: Vec<u8>,
 }
 
 impl Stamped {

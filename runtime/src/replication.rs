@@ -18,6 +18,8 @@ mod change;
 mod chunk;
 mod columns;
 mod delivery;
+#[cfg(feature = "cli")]
+mod follower;
 mod priority;
 mod publisher;
 mod replica;
@@ -34,6 +36,11 @@ pub(crate) use self::{
     replica::{Replica, ViewTime},
     subscriber::{Outlet, Sending, Sent, Subscriber},
     writes::{WriteBuffer, WriteSender},
+};
+#[cfg(feature = "cli")]
+pub(crate) use self::{
+    follower::{Follower, News, Sighting},
+    writes::read_write,
 };
 use crate::world::Blueprint;
 

@@ -3,6 +3,7 @@
 mod acks;
 mod admission;
 mod calls;
+pub(crate) mod capture;
 mod client;
 mod config;
 mod courier;
@@ -31,7 +32,7 @@ pub use self::{
     start::StartError,
 };
 use self::{client::Client, server::Server};
-pub(crate) use self::{packet::Tag, start::Parts};
+pub(crate) use self::{handshake::PROTOCOL_VERSION, packet::Tag, start::Parts};
 use crate::{
     clock::Tick,
     transport::Link,
@@ -90,6 +91,7 @@ pub struct Session<G: Game> {
     client: Option<Client>,
     set_link: Box<dyn Fn(Link) + Send + Sync>,
     address: Option<SocketAddr>,
+    capture: Option<capture::Shared>,
     #[cfg(feature = "quic")]
     venue: Option<online::venue::Venue>,
     /// When [`Session::update`] was first called, and what `now` was then.
@@ -131,6 +133,7 @@ impl<G: Game> Session<G> {
         }
         #[cfg(feature = "voice")]
         self.play_voice();
+        self.check_capture();
     }
 
     /// Where the session stands. A host's status is that of its own player.

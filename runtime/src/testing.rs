@@ -5,12 +5,14 @@
 //! clocks drift or that run another game, make sessions on a [`Network`] and update them yourself.
 
 mod compare;
+mod lock;
 mod network;
 
 use std::{fmt, time::Duration};
 
 pub use self::{
     compare::differences,
+    lock::{check_lock, lock_file},
     network::{Line, Network, Packet, PacketKind},
 };
 pub use crate::transport::{Direction, Verdict};

@@ -13,7 +13,10 @@ mod button;
 pub mod codec;
 mod float;
 mod form;
+#[cfg(feature = "cli")]
+mod json;
 mod limits;
+mod marks;
 mod packer;
 mod unpacker;
 mod values;
@@ -29,8 +32,13 @@ pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzig
 pub use button::Button;
 pub use codec::Codec;
 pub(crate) use form::{Form, Lane};
+#[cfg(feature = "cli")]
+pub(crate) use json::to_json;
 pub use limits::Malformed;
 pub(crate) use limits::{Rules, ValueLimits, Violation};
+#[cfg(feature = "cli")]
+pub(crate) use marks::Marks;
+pub(crate) use marks::Part;
 pub(crate) use packer::PackFlags;
 pub use packer::Packer;
 pub(crate) use unpacker::Reading;

@@ -2,13 +2,15 @@
 
 #[cfg(feature = "file")]
 pub mod file;
+mod lock;
 mod protocol;
 mod shape;
 #[cfg(feature = "file")]
 pub mod spelling;
 
+pub use lock::Lock;
 pub use protocol::{
-    Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Field, Limits, MatchType, Protocol,
-    Rpc, Target, diff, hash, rpc_id,
+    Audience, BUILT_IN_CHANNELS, Channel, Delivery, Difference, EntityType, Field, Limits,
+    MatchType, Protocol, Rpc, TELEPORTS, Target, diff, differences, hash, rpc_id,
 };
 pub use shape::{Definition, Field as TypeField, Grid, Shape, Types, Variant};

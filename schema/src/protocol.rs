@@ -1,11 +1,13 @@
 //! Everything that two builds of a game must agree on to play together.
 
+mod cursor;
 mod description;
 mod diff;
+mod parse;
 
 use xxhash_rust::xxh64::xxh64;
 
-pub use self::diff::diff;
+pub use self::diff::{Difference, diff, differences};
 use crate::{Shape, Types};
 
 /// The channels that every game has, by the name that `#[rpc(channel = ..)]` uses.
@@ -14,6 +16,15 @@ pub const BUILT_IN_CHANNELS: [(&str, Delivery); 3] = [
     ("UnreliableSequenced", Delivery::UnreliableSequenced),
     ("Unreliable", Delivery::Unreliable),
 ];
+
+/// The name of the field that counts an entity's teleports. No field of a game can have it.
+pub const TELEPORTS: &str = "(teleports)";
+
+pub(crate) const MAX_TICK_RATE: u32 = 240;
+/// Beside those that are built in.
+pub(crate) const MAX_CHANNELS: usize = 32;
+pub(crate) const MAX_VALUE_BYTES: u32 = 4 * 1024 * 1024;
+pub(crate) const MAX_DEPTH: u32 = 64;
 
 /// A game's protocol: its schema file together with what its annotated types declare.
 #[derive(Clone, Debug, PartialEq)]

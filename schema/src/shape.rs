@@ -1,5 +1,6 @@
 //! What a value looks like on the wire, in enough detail to decode it with no game code.
 
+mod extent;
 mod grid;
 mod types;
 

@@ -218,17 +218,20 @@ fn a_longer_path_is_not_mistaken_for_a_queue() {
 
 #[test]
 fn a_floor_holds_the_budget_up_on_a_slow_link_and_a_cap_wins_over_it() {
-    let budget = |floor, cap| {
+    let lowest = |floor, cap| {
         let config = Config::default().min_state_bytes_per_second(floor);
         let mut sim = Sim::dedicated(Hive::default(), config.state_bytes_per_second(cap));
         sim.join(link(40, 200_000));
         let bees = add_bees(&mut sim, 500, |_| 0.0);
-        buzz(&mut sim, &bees, 5 * SECOND);
-        sim.server.peer_stats(sim.peer(0)).unwrap().state_budget
+        let budgets = (0..50).map(|_| {
+            buzz(&mut sim, &bees, SECOND / 10);
+            sim.server.peer_stats(sim.peer(0)).unwrap().state_budget
+        });
+        budgets.min().unwrap()
     };
-    assert!(budget(0, 0) < 40_000);
-    assert_eq!(budget(40_000, 0), 40_000);
-    assert_eq!(budget(40_000, 10_000), 10_000);
+    assert!(lowest(0, 0) < 40_000);
+    assert_eq!(lowest(40_000, 0), 40_000);
+    assert_eq!(lowest(40_000, 10_000), 10_000);
 }
 
 #[test]

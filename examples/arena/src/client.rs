@@ -40,8 +40,12 @@ pub struct Client {
 impl Client {
     pub fn join(address: &str, options: &Options, notes: Sender<Note>) -> Result<Self, Error> {
         let link = options.link()?;
+        let mut net = Session::join(address, options.config().link(link.clone()))?;
+        if options.join.is_some() {
+            options.capture(&mut net)?;
+        }
         Ok(Self {
-            net: Session::join(address, options.config().link(link.clone()))?,
+            net,
             rtt: options.rtt,
             loss: options.loss,
             link,

@@ -1,10 +1,10 @@
 //! The command line.
 
-use std::{path::PathBuf, time::Duration};
+use std::{fs::File, path::PathBuf, time::Duration};
 
-use arena::game;
+use arena::game::{self, Arena};
 use clap::Parser;
-use tickwire::{Config, Link, TraceError};
+use tickwire::{Config, Link, Session, TraceError};
 
 const DEFAULT_BOTS: u16 = 8;
 const DEFAULT_HEADLESS_TIME: Duration = Duration::from_secs(10);
@@ -60,6 +60,9 @@ pub struct Options {
     /// Let nothing push, hurt or block a player but the static level
     #[arg(long, conflicts_with = "join")]
     pub no_contact: bool,
+    /// Record the server's traffic for `tickwire inspect`; with --join, one player's
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
     /// End the report with a line of JSON
     #[arg(long)]
     pub json: bool,
@@ -116,6 +119,15 @@ impl Options {
     pub fn play_time(&self) -> Option<Duration> {
         let ends_by_itself = !self.has_window() && !self.is_public();
         (self.seconds).or(ends_by_itself.then_some(DEFAULT_HEADLESS_TIME))
+    }
+
+    /// Has `net` record its traffic, if that was asked for.
+    pub fn capture(&self, net: &mut Session<Arena>) -> Result<(), String> {
+        if let Some(path) = &self.capture {
+            let file = File::create(path);
+            net.capture(file.map_err(|cause| format!("cannot write {}: {cause}", path.display()))?);
+        }
+        Ok(())
     }
 
     pub fn link(&self) -> Result<Link, TraceError> {

@@ -36,6 +36,7 @@ impl Report {
             "ticks": self.ticks.map(|ticks| ticks.total),
             "tick_overruns": self.ticks.map(|ticks| ticks.overruns),
             "ticks_late": self.ticks.map(|ticks| ticks.late),
+            "tick_ms_p99": self.ticks.map(p99_ms),
         })
     }
 }
@@ -55,9 +56,14 @@ impl fmt::Display for Report {
         self.ticks.map_or(Ok(()), |ticks| {
             row(f, "ticks", Some(ticks.total), 0)?;
             row(f, "tick overruns", Some(ticks.overruns), 0)?;
-            row(f, "ticks late", Some(ticks.late), 0)
+            row(f, "ticks late", Some(ticks.late), 0)?;
+            row(f, "tick work, p99 ms", Some(p99_ms(ticks)), 2)
         })
     }
+}
+
+fn p99_ms(ticks: Ticks) -> f64 {
+    ticks.p99.as_micros() as f64 / 1000.0
 }
 
 /// A client was refused, or lost its server.

@@ -73,7 +73,13 @@ impl Runner {
                 (Some(server), invite)
             }
         };
-        Self::new(server, address, options.play_time()).with_bots(options.bots(), &bots)
+        let mut runner =
+            Self::new(server, address, options.play_time()).with_bots(options.bots(), &bots)?;
+        let has_only_bots = options.join.is_some() && !options.has_window();
+        if let Some(first) = runner.seats.first_mut().filter(|_| has_only_bots) {
+            options.capture(&mut first.net)?;
+        }
+        Ok(runner)
     }
 
     /// A dedicated server simulates the link of every client, where otherwise each does its own.

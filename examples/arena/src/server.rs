@@ -48,7 +48,8 @@ pub fn dedicated_settings(flags: Vec<OsString>) -> Result<Settings, headless::Er
 impl Server {
     pub fn casual(options: &Options) -> Result<Self, Error> {
         let config = options.config().listen(options.listen());
-        let session = Session::server(Arena::new(!options.no_contact), config)?;
+        let mut session = Session::server(Arena::new(!options.no_contact), config)?;
+        options.capture(&mut session)?;
         if let Some(address) = session.local_address() {
             println!("Listening on {address}");
         }

@@ -1,12 +1,18 @@
 //! The real program, over QUIC on loopback.
 
 use std::{
+    collections::BTreeMap,
+    fs::File,
     io::{BufRead, BufReader, Read},
+    path::{Path, PathBuf},
     process::{Child, ChildStdout, Command, Output, Stdio},
 };
 
 use serde_json::Value;
-use tickwire::relay::{Relay, RelayConfig};
+use tickwire::{
+    __private::decode::Capture,
+    relay::{Relay, RelayConfig},
+};
 
 fn arena(flags: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
@@ -61,6 +67,43 @@ fn report(output: &Output) -> Value {
     last_line(&output.stdout)
 }
 
+fn capture_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("arena_{name}.capture"))
+}
+
+/// How many connections a whole capture has, and the bits of each item.
+fn decode(path: &Path) -> (u64, BTreeMap<String, usize>) {
+    let mut capture = Capture::open(BufReader::new(File::open(path).unwrap())).unwrap();
+    let (protocol, mut connections, mut bits) = (capture.protocol().clone(), 0, BTreeMap::new());
+    for packet in capture.by_ref() {
+        assert!(
+            packet.fault.is_none() || packet.peer.is_none(),
+            "{packet:?}"
+        );
+        connections = packet.connection.max(connections);
+        for (item, count) in packet.bits {
+            *bits.entry(item.name(&protocol)).or_default() += count;
+        }
+    }
+    assert!(capture.cut().is_none());
+    (connections, bits)
+}
+
+#[test]
+fn the_lock_is_current() {
+    tickwire::testing::check_lock::<arena::game::Arena>("net.lock");
+}
+
+#[test]
+fn a_capture_of_a_match_decodes_whole() {
+    let path = capture_path("match");
+    let mut command = arena("--headless --bots 3 --seconds 2 --loss 5 --json --capture");
+    report(&command.arg(&path).output().unwrap());
+    let (connections, bits) = decode(&path);
+    assert_eq!(connections, 3);
+    assert!(bits["Player.position"] > 0 && bits["input"] > 0, "{bits:?}");
+}
+
 #[test]
 fn the_last_line_is_json_with_every_figure() {
     let flags = "--headless --bots 2 --seconds 2 --rtt 60 --no-contact --json";
@@ -83,13 +126,18 @@ fn the_last_line_is_json_with_every_figure() {
 
 #[test]
 fn bots_join_a_server_in_another_process() {
-    let mut server = Running::start(arena("--server --listen 127.0.0.1:0 --seconds 6 --json"));
+    let [served, joined] = ["served", "joined"].map(capture_path);
+    let mut server = arena("--server --listen 127.0.0.1:0 --seconds 6 --json --capture");
+    server.arg(&served);
+    let mut server = Running::start(server);
     let address = server.line("Listening on ");
 
-    let flags = format!("--headless --join {address} --bots 2 --seconds 1 --json");
-    let bots = arena(&flags).output().unwrap();
+    let flags = format!("--headless --join {address} --bots 2 --seconds 1 --json --capture");
+    let bots = arena(&flags).arg(&joined).output().unwrap();
     let rest = server.finish();
 
+    assert!(last_line(&rest)["tick_ms_p99"].as_f64() > Some(0.0));
+    assert_eq!([served, joined].map(|it| decode(&it).0), [2, 1]);
     assert_eq!(last_line(&rest)["clients"], 2);
     assert_eq!(report(&bots)["clients"], 2);
     assert_eq!(report(&bots)["converged"], Value::Null);
@@ -123,6 +171,11 @@ fn a_bad_flag_is_an_error_that_names_it() {
         ("--server --max-client 4", "--max-clients"),
         ("--server --loss 101", "the nearest is 100"),
         ("--host --relay 127.0.0.1:0", "cannot open a lobby"),
+        ("--capture absent/file", "cannot write absent/file"),
+        (
+            "--server --listen 127.0.0.1:0 --capture absent/file",
+            "cannot write absent/file",
+        ),
         ("--link-trace absent", "absent."),
     ] {
         let output = arena(&format!("--headless {flags}")).output().unwrap();

@@ -1,7 +1,9 @@
 //! A dedicated server's main loop.
 
 use std::{
+    collections::BTreeMap,
     fmt,
+    fs::File,
     net::SocketAddr,
     thread,
     time::{Duration, Instant},
@@ -31,6 +33,8 @@ pub struct Ticks {
     pub late: u64,
     /// The longest work of one turn.
     pub longest: Duration,
+    /// The work that 99 turns in 100 stayed within, rounded up to two digits.
+    pub p99: Duration,
 }
 
 /// A dedicated server that keeps its own time. Call [`tick`](Self::tick) until it returns `false`.
@@ -43,6 +47,8 @@ pub struct Server<G: Game> {
     metrics: Metrics,
     events: Vec<Event>,
     ticks: Ticks,
+    /// How many turns took each time, in microseconds.
+    turns_by_work: BTreeMap<u64, u64>,
     /// When the first turn began, and the latest.
     turns: Option<(Instant, Instant)>,
     sample_due: Duration,
@@ -57,10 +63,15 @@ impl<G: Game> Server<G> {
     ///
     /// # Errors
     ///
-    /// If a port cannot be opened.
+    /// If a port or the capture's file cannot be opened.
     pub fn start(game: G, settings: &Settings) -> Result<Self, Error> {
         Service::start_logs(settings);
-        let session = Session::server(game, settings.config.clone())?;
+        let mut session = Session::server(game, settings.config.clone())?;
+        if let Some(path) = settings.some_text("capture") {
+            let refuse =
+                |cause| settings.mistake("capture", format!("cannot write {path}: {cause}"));
+            session.capture(File::create(path).map_err(refuse)?);
+        }
         let (metrics, registry) = Metrics::new();
         let service = Service::start(settings, registry)?;
         if let Some(address) = session.local_address() {
@@ -79,6 +90,7 @@ impl<G: Game> Server<G> {
             metrics,
             events: Vec::new(),
             ticks: Ticks::default(),
+            turns_by_work: BTreeMap::new(),
             turns: None,
             sample_due: Duration::ZERO,
             warning_due: Duration::ZERO,
@@ -143,7 +155,16 @@ impl<G: Game> Server<G> {
 
     /// How well it has kept time so far.
     pub fn ticks(&self) -> Ticks {
-        self.ticks
+        let mut slower = self.turns_by_work.values().sum::<u64>() / 100;
+        let p99 = self.turns_by_work.iter().rev().find(|&(_, &turns)| {
+            let is_it = turns > slower;
+            slower = slower.saturating_sub(turns);
+            is_it
+        });
+        Ticks {
+            p99: Duration::from_micros(p99.map_or(0, |it| *it.0)),
+            ..self.ticks
+        }
     }
 
     /// Where `/metrics` and `/health` are served, if they are.
@@ -154,6 +175,12 @@ impl<G: Game> Server<G> {
     fn count_work(&mut self, now: Duration, work: Duration, period: Duration) {
         self.metrics.work.observe(work.as_secs_f64());
         self.ticks.longest = self.ticks.longest.max(work);
+        let micros = work.as_micros() as u64 + 1;
+        let digit = 10_u64.pow(micros.ilog10().saturating_sub(1));
+        *self
+            .turns_by_work
+            .entry(micros.next_multiple_of(digit))
+            .or_default() += 1;
         if work > period {
             self.ticks.overruns += 1;
             self.metrics.overruns.inc();
@@ -219,6 +246,7 @@ impl<G: Game> Drop for Server<G> {
             overruns,
             late,
             longest,
+            ..
         } = self.ticks;
         let longest_ms = longest.as_secs_f64() * 1000.0;
         tracing::info!(

@@ -114,6 +114,7 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             .or_text(required.map(|index| REQUIREMENT_NAMES[index])),
         Setting::new("allow", Kind::List, "Admit only these ids"),
         Setting::new("deny", Kind::List, "Refuse these ids"),
+        path("capture", "Record the traffic here, for `tickwire inspect`"),
         link("link_rtt", "ms", 5000.0, "Simulate this round trip"),
         link(
             "link_jitter",

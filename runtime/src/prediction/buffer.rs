@@ -59,14 +59,7 @@ impl InputBuffer {
         stats: &mut Stats,
         input: &mut BitReader<'_>,
     ) -> Result<Option<u64>, Malformed> {
-        while input.bit()? {
-            if self.decoded.len() == MAX_REPEATED {
-                return Err(Malformed("a datagram holds too many inputs"));
-            }
-            let mut stamped = self.spare.pop().unwrap_or_default();
-            read_one(blueprint, now, self.decoded.last(), &mut stamped, input)?;
-            self.decoded.push(stamped);
-        }
+        self.decode(blueprint, now, input)?;
         let mut new = (!self.decoded.is_empty()).then_some(0);
         let horizon = now + blueprint.rate.ticks(MAX_AHEAD) as u64;
         while let Some(stamped) = self.decoded.pop() {
@@ -83,6 +76,23 @@ impl InputBuffer {
             }
         }
         Ok(new)
+    }
+
+    fn decode(
+        &mut self,
+        blueprint: &Blueprint,
+        now: Tick,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        while input.bit()? {
+            if self.decoded.len() == MAX_REPEATED {
+                return Err(Malformed("a datagram holds too many inputs"));
+            }
+            let mut stamped = self.spare.pop().unwrap_or_default();
+            read_one(blueprint, now, self.decoded.last(), &mut stamped, input)?;
+            self.decoded.push(stamped);
+        }
+        Ok(())
     }
 
     /// Makes the input for the world's tick the one that the game reads for `peer`.
@@ -128,6 +138,19 @@ impl InputBuffer {
 }
 
 /// Reads the input before `later`, or else the first of its datagram.
+/// A datagram's inputs, oldest first, for a reader that will not play them.
+#[cfg(feature = "cli")]
+pub(crate) fn read_inputs(
+    blueprint: &Blueprint,
+    now: Tick,
+    input: &mut BitReader<'_>,
+) -> Result<Vec<Stamped>, Malformed> {
+    let mut buffer = InputBuffer::default();
+    buffer.decode(blueprint, now, input)?;
+    buffer.decoded.reverse();
+    Ok(buffer.decoded)
+}
+
 fn read_one(
     blueprint: &Blueprint,
     now: Tick,

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     clock::{Tick, widen},
-    wire::{BitReader, BitWriter, Malformed},
+    wire::{BitReader, BitWriter, Malformed, Part},
     world::{AnyId, Blob, Blueprint, Layout, PeerId, Row, RowRef, SpawnKey, each_slot, read_u32},
 };
 
@@ -310,10 +310,14 @@ impl Stream {
             words: vec![0; layout.lanes.len()],
             blobs: vec![Blob::default(); layout.blobs.len()],
         });
-        for (lanes, words) in layout.lanes.chunks(64).zip(row.words.chunks_mut(64)) {
+        input.mark(seat.block.part());
+        for (group, lanes) in layout.lanes.chunks(64).enumerate() {
             for n in each_slot(subset::read(subset::first(lanes.len()), input)?) {
-                words[n] = restore(read_lone(input)?, words[n], lanes[n]);
+                let lane = group * 64 + n;
+                input.mark(Part::Lane(lane));
+                row.words[lane] = restore(read_lone(input)?, row.words[lane], lanes[n]);
             }
+            input.mark(Part::Framing);
         }
         read_blobs(
             &layout.blobs,

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     clock::Tick,
-    wire::{BitReader, BitWriter, Form, Malformed, Rules, Span},
+    wire::{BitReader, BitWriter, Form, Malformed, Part, Rules, Span},
     world::{Blob, Blueprint, Frame, Layout, Slots, Track, World, each_slot, read_u32, same_words},
 };
 
@@ -177,6 +177,7 @@ impl Encoder {
         out.append(&self.blob_bits);
         heavy
     }
+
     /// Encodes the blobs of the rows that are light enough, and returns the others.
     fn encode_blobs(
         &mut self,
@@ -221,6 +222,7 @@ pub(super) fn decode(
     input: &mut BitReader<'_>,
 ) -> Result<Option<Frame>, Malformed> {
     let layout = id.layout(blueprint);
+    input.mark(id.part());
     let mut frame = track.blank(layout, sends_before(blueprint, now, input.golomb(0)?)?);
     let run = if layout.interpolated.is_empty() {
         0
@@ -321,10 +323,12 @@ pub(super) fn read_blobs(
     rules: Rules,
     input: &mut BitReader<'_>,
 ) -> Result<(), Malformed> {
-    for (form, blob) in forms.iter().zip(blobs) {
+    for (index, (form, blob)) in forms.iter().zip(blobs).enumerate() {
         if !(is_delta && input.bit()?) {
             let mut words = Vec::new();
+            input.mark(Part::Blob(index));
             form.read(is_delta.then_some(&**blob), input, rules, &mut words)?;
+            input.mark(Part::Framing);
             *blob = words.into();
         }
     }

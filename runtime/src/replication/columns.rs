@@ -5,7 +5,7 @@ mod survey;
 use self::survey::{QUAD, Survey};
 use super::subset;
 use crate::{
-    wire::{BitReader, BitWriter, Lane, Malformed, golomb_code, unzigzag, zigzag},
+    wire::{BitReader, BitWriter, Lane, Malformed, Part, golomb_code, unzigzag, zigzag},
     world::{Frame, SLOTS, Slots, each_slot},
 };
 
@@ -147,11 +147,13 @@ pub(super) fn read(
     for (group, lanes) in lanes.chunks(64).enumerate() {
         for n in each_slot(subset::read(subset::first(lanes.len()), input)?) {
             let (lane, width) = (group * 64 + n, lanes[n]);
+            input.mark(Part::Lane(lane));
             let slope = match prediction.slope {
                 Some(slope) if input.bit()? => Some(slope),
                 _ => None,
             };
             read_column(residuals, input)?;
+            input.mark(Part::Framing);
             for (&residual, slot) in residuals.iter().zip(each_slot(rows)) {
                 let mut predicted = frame.word(slot, lane);
                 if let Some(slope) = slope.filter(|slope| slope.rows >> slot & 1 == 1) {

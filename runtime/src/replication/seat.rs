@@ -1,7 +1,7 @@
 //! The names of blocks, and of the places in them.
 
 use crate::{
-    wire::{BitReader, BitWriter, Malformed},
+    wire::{BitReader, BitWriter, Malformed, Part},
     world::{AnyId, Blueprint, Layout, SLOTS, Slots, read_u32},
 };
 
@@ -30,6 +30,14 @@ pub(super) struct BlockId {
 impl BlockId {
     pub(super) fn is_owners(self) -> bool {
         self.view == View::Owner
+    }
+
+    /// The mark that precedes its rows.
+    pub(super) fn part(self) -> Part {
+        Part::Rows {
+            kind: self.kind,
+            is_owners: self.is_owners(),
+        }
     }
 
     pub(super) fn layout(self, blueprint: &Blueprint) -> &Layout {

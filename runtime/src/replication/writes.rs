@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     clock::Tick,
-    wire::{BitReader, BitWriter, Malformed, Violation, unzigzag, zigzag},
+    wire::{BitReader, BitWriter, Malformed, Part, Violation, unzigzag, zigzag},
     world::{
         AnyId, Blueprint, FieldLayout, OwnerWrite, PeerId, RowPacker, RowRef, Stats, Warning,
         World, check_value,
@@ -178,12 +178,46 @@ fn read_field(
     Ok(words)
 }
 
+/// Reads one entity's write, stamped with `tick`.
+pub(crate) fn read_write(
+    blueprint: &Blueprint,
+    tick: Tick,
+    input: &mut BitReader<'_>,
+) -> Result<OwnerWrite, Malformed> {
+    let id = blueprint.read_id(input)?;
+    let layout = blueprint.kind(id.kind).view(true);
+    if layout.written.is_empty() {
+        return Err(Malformed(
+            "a client wrote to a type that only the server may",
+        ));
+    }
+    let mut write = OwnerWrite {
+        id,
+        tick,
+        overrules: input.bits(u16::BITS)? as u16,
+        teleports: input.bits(TELEPORT_BITS)? as u8,
+        fields: vec![None; layout.fields.len()],
+    };
+    input.mark(Part::Rows {
+        kind: id.kind,
+        is_owners: true,
+    });
+    for &index in &layout.written {
+        if input.bit()? {
+            input.mark(Part::Field(index));
+            write.fields[index] = Some(read_field(blueprint, &layout.fields[index], input)?);
+            input.mark(Part::Framing);
+        }
+    }
+    Ok(write)
+}
+
 /// The server's end: the writes of one client that wait for their tick.
 #[derive(Debug, Default)]
 pub(crate) struct WriteBuffer(VecDeque<OwnerWrite>);
 
 impl WriteBuffer {
-    /// Reads one entity's write, stamped with `tick`.
+    /// Reads one entity's write, and keeps it for `tick`.
     pub(crate) fn read(
         &mut self,
         world: &World,
@@ -191,26 +225,7 @@ impl WriteBuffer {
         stats: &mut Stats,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let id = world.blueprint.read_id(input)?;
-        let layout = world.blueprint.kind(id.kind).view(true);
-        if layout.written.is_empty() {
-            return Err(Malformed(
-                "a client wrote to a type that only the server may",
-            ));
-        }
-        let mut write = OwnerWrite {
-            id,
-            tick,
-            overrules: input.bits(u16::BITS)? as u16,
-            teleports: input.bits(TELEPORT_BITS)? as u8,
-            fields: vec![None; layout.fields.len()],
-        };
-        for &index in &layout.written {
-            if input.bit()? {
-                write.fields[index] =
-                    Some(read_field(&world.blueprint, &layout.fields[index], input)?);
-            }
-        }
+        let write = read_write(&world.blueprint, tick, input)?;
         let horizon = world.server_tick() + MAX_LEAD_SECONDS * u64::from(world.blueprint.rate.0);
         if tick > horizon || self.0.len() >= MAX_WAITING {
             stats.inputs_refused += 1;

@@ -206,6 +206,21 @@ impl Ledger {
     }
 }
 
+/// Reads past a report's acknowledgements.
+#[cfg(feature = "cli")]
+pub(super) fn skip(input: &mut BitReader<'_>) -> Result<(), Malformed> {
+    if input.bit()? {
+        input.bits(NUMBER_BITS)?;
+        read_time(DELAY_ORDER, input)?;
+        input.golomb(1)?;
+        while input.bit()? {
+            input.golomb(0)?;
+            input.golomb(1)?;
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

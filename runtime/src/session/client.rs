@@ -122,6 +122,14 @@ impl Client {
         }
     }
 
+    pub(super) fn map_transport(
+        mut self,
+        wrap: impl FnOnce(Box<dyn Transport>) -> Box<dyn Transport>,
+    ) -> Self {
+        self.transport = wrap(self.transport);
+        self
+    }
+
     pub(super) fn is_active(&self) -> bool {
         matches!(
             self.status,

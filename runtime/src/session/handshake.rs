@@ -14,7 +14,9 @@ use crate::{
 };
 
 /// Changes whenever the bytes of any packet do. It follows the tag in every version's hello.
-const PROTOCOL_VERSION: u16 = 1;
+pub(crate) const PROTOCOL_VERSION: u16 = 1;
+/// The bytes of a hello before its credentials.
+pub(super) const HELLO_HEAD: usize = 19;
 
 // The first byte of a farewell. Every version keeps these numbers.
 const LEFT: u8 = 0;
@@ -32,6 +34,29 @@ const LEVEL_MISMATCH: u8 = 11;
 const SHUTDOWN: u8 = 64;
 const DENIED: u8 = 65;
 const CANNOT_RESUME: u8 = 66;
+
+/// What the first byte of a farewell says.
+#[cfg(feature = "cli")]
+pub(super) fn name_farewell(code: u8) -> &'static str {
+    match code {
+        LEFT => "left",
+        SERVER_CLOSED => "server closed",
+        KICKED => "kicked",
+        SERVER_FULL => "server full",
+        VERSION_MISMATCH => "version mismatch",
+        SCHEMA_MISMATCH => "schema mismatch",
+        CONTENT_MISMATCH => "content mismatch",
+        TIMED_OUT => "timed out",
+        MALFORMED => "malformed",
+        TOO_MANY_CALLS => "too many calls",
+        TOO_SLOW => "too slow",
+        LEVEL_MISMATCH => "level mismatch",
+        SHUTDOWN => "shutdown",
+        DENIED => "denied",
+        CANNOT_RESUME => "cannot resume",
+        _ => "unknown",
+    }
+}
 
 impl From<Malformed> for Reason {
     fn from(error: Malformed) -> Self {

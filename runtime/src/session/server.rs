@@ -29,7 +29,7 @@ pub(super) struct Server {
     terms: Terms,
     publisher: Publisher,
     judge: Judge,
-    transports: Vec<Box<dyn Transport>>,
+    pub(super) transports: Vec<Box<dyn Transport>>,
     /// The transport of a host's own player, who never times out.
     local_transport: Option<usize>,
     /// The connections that have not said hello, and when each opened.

@@ -117,6 +117,7 @@ impl<G: Game> Parts<G> {
             client,
             set_link: Box::new(set_link),
             address: None,
+            capture: None,
             #[cfg(feature = "quic")]
             venue: None,
             epoch: None,

@@ -124,7 +124,7 @@ impl SimNetwork {
             network: self.clone(),
             client,
             line: client,
-            staged: Flushed::default(),
+            staged: Flushed::new(),
             events: VecDeque::new(),
         }
     }

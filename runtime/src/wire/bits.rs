@@ -235,12 +235,29 @@ fn load(bytes: &[u8], start: usize) -> u64 {
 pub(crate) struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
+    /// Marks are kept only while this is something.
+    #[cfg(feature = "cli")]
+    pub marks: Option<super::Marks>,
 }
 
 impl<'a> BitReader<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0 }
+        Self {
+            bytes,
+            position: 0,
+            #[cfg(feature = "cli")]
+            marks: None,
+        }
+    }
+
+    /// Says what the next bits are.
+    #[inline]
+    pub fn mark(&mut self, _part: super::Part) {
+        #[cfg(feature = "cli")]
+        if let Some(marks) = &mut self.marks {
+            marks.push((self.bytes.len() * 8 - self.position, _part));
+        }
     }
 
     /// The number of bits not yet read.

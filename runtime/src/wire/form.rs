@@ -7,6 +7,8 @@
 mod align;
 mod check;
 mod compile;
+#[cfg(feature = "cli")]
+mod cost;
 mod diff;
 mod lanes;
 mod number;

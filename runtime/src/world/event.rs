@@ -218,6 +218,12 @@ pub enum Warning {
         /// The RPC.
         item: String,
     },
+    /// A [capture](crate::Session::capture) could not be written, and has stopped.
+    #[error("the capture has stopped: {cause}")]
+    CaptureFailed {
+        /// What the writer said.
+        cause: String,
+    },
 }
 
 impl Warning {

@@ -2,16 +2,13 @@
 
 use std::{ops::Range, sync::Arc};
 
-use tickwire_schema::{Audience, Field, Limits, Protocol, Types};
+use tickwire_schema::{Audience, Field, Limits, Protocol, TELEPORTS, Types};
 
 use super::{Entity, Jumps, RowReader, registry::rules};
 use crate::{
     codec::Plain,
     wire::{Codec, Form, Lane, Packer, Reading, ValueLimits},
 };
-
-/// The name of the field that counts an entity's teleports. No field of a game can have it.
-const TELEPORTS: &str = "(teleports)";
 
 /// The words of a field that has no small upper size, shared by the rows in which it is the same.
 pub(crate) type Blob = Arc<[u32]>;
@@ -28,6 +25,17 @@ pub(super) struct FieldEntry {
     /// What a client holds while the field is kept from it.
     default: Option<Blob>,
     is_conditional: bool,
+}
+
+/// An entry with only what the protocol says of a field.
+impl From<Field> for FieldEntry {
+    fn from(field: Field) -> Self {
+        Self {
+            field,
+            default: None,
+            is_conditional: false,
+        }
+    }
 }
 
 impl<'a> FieldList<'a> {
@@ -56,11 +64,7 @@ impl<'a> FieldList<'a> {
             is_position: false,
             is_owner_written: false,
         };
-        self.entries.push(FieldEntry {
-            field,
-            default: None,
-            is_conditional: false,
-        });
+        self.entries.push(field.into());
         self
     }
 

@@ -10,6 +10,7 @@ use super::{
     AnyId, Entity, FieldList, Game, Input, Layout, Methods, RpcSpec,
     id::read_u32,
     kind::{Behaviour, Typed},
+    layout::FieldEntry,
     methods::ArgumentList,
 };
 use crate::{
@@ -97,7 +98,24 @@ impl Registry {
         let (rpcs, described) = (methods.rpcs.iter())
             .map(|rpc| self.describe_rpc(rpc.spec, rpc.describe))
             .unzip();
-        let layout = |audience| Layout::new(&fields, audience, &self.protocol);
+        self.add_kind(methods, constructor, &fields, rpcs, has_step);
+        self.protocol.entities.push(EntityType {
+            name: T::NAME.to_owned(),
+            fields: fields.into_iter().map(|entry| entry.field).collect(),
+            rpcs: described,
+            has_step,
+        });
+    }
+
+    fn add_kind<T: Entity>(
+        &mut self,
+        methods: Methods<T>,
+        constructor: Option<fn() -> T>,
+        fields: &[FieldEntry],
+        rpcs: Vec<RpcInfo>,
+        has_step: bool,
+    ) {
+        let layout = |audience| Layout::new(fields, audience, &self.protocol);
         let is_predicted = fields.iter().any(|entry| entry.field.predicted.is_some());
         let has_owner_view = is_predicted
             || fields.iter().any(|entry| {
@@ -122,12 +140,6 @@ impl Registry {
                 constructor,
             }),
         });
-        self.protocol.entities.push(EntityType {
-            name: T::NAME.to_owned(),
-            fields: fields.into_iter().map(|entry| entry.field).collect(),
-            rpcs: described,
-            has_step,
-        });
     }
 
     fn describe_rpc(
@@ -141,18 +153,7 @@ impl Registry {
         };
         describe(&mut list);
         let arguments = list.arguments;
-        let channel = (self.protocol.channels.iter())
-            .position(|channel| channel.name == spec.channel)
-            .expect("the macro checks that the channel exists");
-        let compile = |(name, shape): &(String, Shape)| {
-            (name.clone(), Form::new(shape, &self.protocol.types))
-        };
-        let info = RpcInfo {
-            spec,
-            channel: channel as u8,
-            delivery: self.protocol.channels[channel].delivery,
-            arguments: arguments.iter().map(compile).collect(),
-        };
+        let info = self.compile_rpc(spec, spec.channel, &arguments);
         let rpc = Rpc {
             id: spec.id,
             name: spec.name.to_owned(),
@@ -164,6 +165,53 @@ impl Registry {
             arguments,
         };
         (info, rpc)
+    }
+
+    fn compile_rpc(&self, spec: RpcSpec, channel: &str, arguments: &[(String, Shape)]) -> RpcInfo {
+        let channel = (self.protocol.channels.iter())
+            .position(|it| it.name == channel)
+            .expect("the macro checks that the channel exists");
+        let compile = |(name, shape): &(String, Shape)| {
+            (name.clone(), Form::new(shape, &self.protocol.types))
+        };
+        RpcInfo {
+            spec,
+            channel: channel as u8,
+            delivery: self.protocol.channels[channel].delivery,
+            arguments: arguments.iter().map(compile).collect(),
+        }
+    }
+
+    /// A blueprint that can only decode packets, for a game whose code is not at hand. `G` stands
+    /// in for each of its types, so only the protocol has their names.
+    #[cfg(feature = "cli")]
+    pub(crate) fn describing<G: Game>(protocol: Protocol) -> Blueprint {
+        let mut registry = Self::new::<G>("", 1, 1, protocol.limits);
+        registry.protocol = protocol;
+        for entity in registry.protocol.entities.clone() {
+            let compile = |rpc: &Rpc| {
+                let spec = RpcSpec {
+                    id: rpc.id,
+                    name: "",
+                    target: rpc.target,
+                    require_owner: rpc.require_owner,
+                    exclude_owner: rpc.exclude_owner,
+                    with_input: rpc.with_input,
+                    channel: "",
+                };
+                registry.compile_rpc(spec, &rpc.channel, &rpc.arguments)
+            };
+            let rpcs = entity.rpcs.iter().map(compile).collect();
+            let fields: Vec<_> = entity.fields.into_iter().map(FieldEntry::from).collect();
+            registry.add_kind::<G>(
+                Methods::collect(|_| {}),
+                None,
+                &fields,
+                rpcs,
+                entity.has_step,
+            );
+        }
+        registry.finish()
     }
 
     pub(crate) fn finish(self) -> Blueprint {

@@ -4,16 +4,13 @@ use toml::de::DeTable;
 
 use super::reader::{Entry, Reader, Table, is_identifier};
 use super::{Schema, TypePath, codecs, matches};
+use crate::protocol::{MAX_CHANNELS, MAX_DEPTH, MAX_TICK_RATE, MAX_VALUE_BYTES};
 use crate::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, spelling};
 
 pub(super) const DEFAULT_TICK_RATE: u32 = 60;
-const MAX_TICK_RATE: u32 = 240;
 /// From this tick rate up, state is sent every second tick unless the file says otherwise.
 const HALF_RATE_FROM: u32 = 40;
 const MAX_NAME_BYTES: usize = 64;
-const MAX_CHANNELS: usize = 32;
-const MAX_VALUE_BYTES: u32 = 4 * 1024 * 1024;
-const MAX_DEPTH: u32 = 64;
 
 const SECTIONS: &[&str] = &["protocol", "codecs", "channels", "matches", "limits"];
 const PROTOCOL_KEYS: &[&str] = &["name", "tick_rate", "send_rate", "input", "entities"];

@@ -1,4 +1,4 @@
-//! Tells a player's client how its protocol differs from the server's.
+//! Finds how two protocols differ, and tells a player's client.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,29 +11,58 @@ const MAX_LINES: usize = 65_536;
 
 type Entries<'a> = BTreeMap<&'a str, &'a str>;
 
-/// The differences between two [descriptions](crate::Protocol::description), as sentences for the
-/// client that holds `ours`. It is empty only if they have the same lines.
+/// A line that two descriptions do not share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Difference<'a> {
+    /// What the line is about, such as `field Player.health`.
+    pub key: &'a str,
+    /// Its value in the first, if that has it.
+    pub old: Option<&'a str>,
+    /// Its value in the second.
+    pub new: Option<&'a str>,
+}
+
+/// The differences between two [descriptions](crate::Protocol::description), settings first.
+///
+/// An entity on one side only explains its own members and the other entities' kind numbers, so
+/// those are left out.
+pub fn differences<'a>(old: &'a str, new: &'a str) -> Vec<Difference<'a>> {
+    let (old, new) = (entries(old), entries(new));
+    let keys: BTreeSet<_> = old.keys().chain(new.keys()).copied().collect();
+    let is_one_sided = |key: &str| old.contains_key(key) != new.contains_key(key);
+    let kinds_shifted = keys.iter().any(|key| is_entity(key) && is_one_sided(key));
+    let value = |entries: &Entries<'a>, key: &str| {
+        let value = *entries.get(key)?;
+        let after_kind = value.split_once(',').unwrap_or_default().1;
+        Some(if kinds_shifted && is_entity(key) {
+            after_kind
+        } else {
+            value
+        })
+    };
+    let mut differences: Vec<_> = (keys.into_iter())
+        .filter(|key| value(&old, key) != value(&new, key))
+        .filter(|key| !entity_of(key).is_some_and(|entity| is_one_sided(&entity)))
+        .map(|key| Difference {
+            key,
+            old: old.get(key).copied(),
+            new: new.get(key).copied(),
+        })
+        .collect();
+    differences.sort_by_key(|it| !it.key.starts_with("protocol."));
+    differences
+}
+
+/// The [`differences`] as sentences for the client that holds `ours`. It is empty only if they
+/// have the same lines.
 ///
 /// `theirs` may be any text. The output is bounded and holds no control characters.
 pub fn diff(ours: &str, theirs: &str) -> Vec<String> {
-    let (here, there) = (entries(ours), entries(theirs));
-    let keys: BTreeSet<_> = here.keys().chain(there.keys()).copied().collect();
-    let is_one_sided = |key: &str| here.contains_key(key) != there.contains_key(key);
-    let kinds_shifted = keys.iter().any(|key| is_entity(key) && is_one_sided(key));
-
-    // An entity on one side only explains its own members and the other entities' kind numbers.
-    let mut differences: Vec<_> = keys
-        .into_iter()
-        .filter(|key| here.get(key) != there.get(key))
-        .filter(|key| !entity_of(key).is_some_and(|entity| is_one_sided(&entity)))
-        .filter(|key| !(kinds_shifted && is_entity(key)) || is_one_sided(key))
-        .collect();
-    differences.sort_by_key(|key| !key.starts_with("protocol."));
-
+    let differences = differences(ours, theirs);
     let mut sentences: Vec<_> = differences
         .iter()
         .take(MAX_SENTENCES)
-        .map(|key| sentence(key, here.get(key).copied(), there.get(key).copied()))
+        .map(|it| sentence(it.key, it.old, it.new))
         .collect();
     if differences.len() > MAX_SENTENCES {
         sentences.push(format!("and {} more", differences.len() - MAX_SENTENCES));
@@ -73,7 +102,7 @@ fn sentence(key: &str, here: Option<&str>, there: Option<&str>) -> String {
 }
 
 /// `text`, cut to length and safe to print on a terminal.
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     let mut characters = text.chars();
     let mut quoted: String = characters
         .by_ref()

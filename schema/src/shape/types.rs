@@ -62,6 +62,16 @@ pub struct Types {
 }
 
 impl Types {
+    /// A table of types that are known only by their definitions.
+    pub(crate) fn of<'a>(definitions: impl Iterator<Item = (&'a str, Definition)>) -> Self {
+        Self {
+            definitions: definitions
+                .map(|(name, it)| (name.to_owned(), it))
+                .collect(),
+            names: BTreeMap::new(),
+        }
+    }
+
     /// The shape that refers to `T`. The first call for a type runs `define`, which may mention
     /// `T` again.
     pub fn define<T: 'static>(

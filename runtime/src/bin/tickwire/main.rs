@@ -1,9 +1,12 @@
 //! The `tickwire` command. Each subcommand has a file.
 
+mod inspect;
 mod relay;
+mod schema;
+mod table;
 mod token;
 
-use std::process::ExitCode;
+use std::{io, process::ExitCode};
 
 use clap::Parser;
 
@@ -13,6 +16,11 @@ type Error = Box<dyn std::error::Error>;
 #[derive(Parser)]
 #[command(name = "tickwire", version)]
 enum Command {
+    /// Show, compare or check a game's protocol
+    #[command(subcommand)]
+    Schema(schema::Command),
+    /// Decode a capture, and show where its bytes went
+    Inspect(inspect::Args),
     /// Run a relay, through which friends join by a lobby code
     Relay(relay::Args),
     /// Make keys and players' tokens, for development
@@ -21,12 +29,22 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Relay(args) => Ok(args.run()),
-        Command::Token(command) => command.run(),
+    // For `schema`, 1 is an answer, as it is for `diff`.
+    let (outcome, failure) = match Command::parse() {
+        Command::Schema(command) => (command.run(), ExitCode::from(2)),
+        Command::Inspect(args) => (args.run(), ExitCode::FAILURE),
+        Command::Relay(args) => (Ok(args.run()), ExitCode::FAILURE),
+        Command::Token(command) => (command.run(), ExitCode::FAILURE),
     };
     outcome.unwrap_or_else(|error| {
+        // Whatever reads the output, such as `head`, has had enough.
+        if error
+            .downcast_ref()
+            .is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("error: {error}");
-        ExitCode::FAILURE
+        failure
     })
 }

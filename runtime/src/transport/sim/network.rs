@@ -30,6 +30,13 @@ pub(super) struct Flushed {
 }
 
 impl Flushed {
+    pub(super) fn new() -> Self {
+        Self {
+            bytes: Vec::with_capacity(FLUSH_BYTES),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn push_datagram(&mut self, to: ConnectionId, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
         self.items.push((to, Some(self.bytes.len())));
@@ -65,10 +72,7 @@ impl Network {
             connections: BTreeMap::new(),
             schedule: BTreeSet::new(),
             ready: Vec::new(),
-            flushed: Flushed {
-                bytes: Vec::with_capacity(FLUSH_BYTES),
-                ..Flushed::default()
-            },
+            flushed: Flushed::new(),
             next_id: 0,
             lines: BTreeMap::new(),
         }

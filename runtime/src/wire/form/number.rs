@@ -114,6 +114,15 @@ impl Number {
         }
     }
 
+    /// The least and the most that [`cost`](Self::cost) can be.
+    #[cfg(feature = "cli")]
+    pub fn bounds(self) -> (u32, u32) {
+        match self {
+            Self::Wide { bits, .. } => (3 + short_widths(bits)[0], 1 + bits),
+            _ => (self.width(), self.width()),
+        }
+    }
+
     /// The bits that [`write`](Self::write) takes.
     #[inline]
     pub fn cost(self, words: &[u32]) -> u32 {

@@ -1,0 +1,85 @@
+//! `tickwire inspect`.
+
+mod chart;
+mod filter;
+mod listing;
+mod page;
+mod summary;
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, BufWriter, ErrorKind, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use tickwire::__private::decode::Capture;
+
+use self::{filter::Filter, summary::Summary};
+use crate::Error;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `Session::capture` wrote
+    file: PathBuf,
+    /// Add up the bytes of each field, RPC and overhead, and list nothing
+    #[arg(long)]
+    summary: bool,
+    /// Print JSON: an object on each line, or one for the summary
+    #[arg(long)]
+    json: bool,
+    /// Write a page with bandwidth over time, and by entity type, field and RPC
+    #[arg(long, value_name = "OUT")]
+    html: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Filters")]
+    filter: Filter,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Error> {
+        let name = self.file.display();
+        let opened = File::open(&self.file).and_then(|it| Capture::open(BufReader::new(it)));
+        let mut capture = opened.map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        let protocol = capture.protocol().clone();
+        let is_listing = !self.summary && (self.json || self.html.is_none());
+        self.filter
+            .check(&protocol, self.summary || self.html.is_some())?;
+        if let Some(path) = &self.html
+            && fs::canonicalize(path)
+                .is_ok_and(|it| fs::canonicalize(&self.file).is_ok_and(|own| it == own))
+        {
+            return Err("--html names the capture itself".into());
+        }
+
+        let out = &mut BufWriter::new(io::stdout().lock());
+        let mut summary = Summary::new(&protocol, capture.is_servers());
+        for mut packet in capture.by_ref() {
+            if !self.filter.narrow(&mut packet, &protocol) {
+                continue;
+            }
+            summary.add(&packet, self.filter.covers(packet.tick));
+            if is_listing {
+                listing::write(&packet, &protocol, &self.filter, self.json, out)?;
+            }
+        }
+        summary.is_cut_short = capture.cut().is_some();
+        if let Some(path) = &self.html {
+            let written = fs::write(path, page::render(&summary).into_string());
+            written.map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+        }
+        match (self.summary, self.json) {
+            (true, true) => writeln!(out, "{}", summary.to_json())?,
+            (true, false) => summary.write(out)?,
+            (false, _) => {}
+        }
+        out.flush()?;
+        match capture.cut() {
+            None => {}
+            Some(cut) if cut.kind() == ErrorKind::UnexpectedEof => {
+                eprintln!("note: {name} is cut short, and was read up to the cut");
+            }
+            Some(cause) => return Err(format!("{name} was read only in part: {cause}").into()),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,258 @@
+//! Records a session's traffic, by standing between it and its transports.
+
+#[cfg(feature = "cli")]
+pub mod decode;
+mod format;
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tickwire_schema::Lock;
+
+use self::format::{Happening, Record};
+use super::{
+    PROTOCOL_VERSION, Session,
+    handshake::HELLO_HEAD,
+    packet::{MAIN_STREAM, Tag},
+};
+use crate::{
+    transport::{Closure, ConnectionId, Incoming, Transport},
+    world::{Game, Warning},
+};
+
+impl<G: Game> Session<G> {
+    /// Records the traffic of each connection that opens from now on, for `tickwire inspect`. So
+    /// call it before the first update. A host records its server's side.
+    ///
+    /// The writer is written to and flushed in each update, on the caller's thread. If that fails,
+    /// the capture stops with a [`Warning::CaptureFailed`]. An earlier capture ends first.
+    ///
+    /// A capture holds all that was said, chat and voice included, but no token or resume ticket.
+    ///
+    /// ```
+    /// # use tickwire::{Bare, prelude::*};
+    /// # let path = std::env::temp_dir().join(format!("{}.capture", std::process::id()));
+    /// let mut net = Session::offline(Bare, Config::default());
+    /// net.capture(std::fs::File::create(&path)?);
+    /// net.update();
+    /// net.stop_capture()?;
+    /// # std::fs::remove_file(path)
+    /// ```
+    pub fn capture(&mut self, writer: impl Write + Send + 'static) {
+        let lock = Lock {
+            wire: PROTOCOL_VERSION,
+            description: self.world().blueprint.protocol.description(),
+        };
+        let recorder = Recorder {
+            writer: Box::new(writer),
+            bytes: format::header(&lock, self.server.is_some()),
+            connections: BTreeMap::new(),
+            opened: 0,
+            time: None,
+            failure: None,
+        };
+        let shared = self.capture.take().unwrap_or_else(|| self.tap());
+        *shared.lock() = Some(recorder);
+        self.capture = Some(shared);
+    }
+
+    /// Ends the [capture](Self::capture), if there is one, as dropping the session would.
+    ///
+    /// # Errors
+    ///
+    /// If its last bytes could not be written.
+    pub fn stop_capture(&mut self) -> io::Result<()> {
+        let recorder = self.capture.as_ref().and_then(|it| it.lock().take());
+        recorder.map_or(Ok(()), |mut it| it.finish())
+    }
+
+    fn tap(&mut self) -> Shared {
+        let shared = Shared::default();
+        let wrap = |(number, inner)| -> Box<dyn Transport> {
+            let (shared, now) = (shared.clone(), self.now);
+            Box::new(Tap {
+                inner,
+                number,
+                shared,
+                now,
+            })
+        };
+        match &mut self.server {
+            Some(it) => it.transports = it.transports.drain(..).enumerate().map(wrap).collect(),
+            None => {
+                self.client = (self.client.take()).map(|it| it.map_transport(|it| wrap((0, it))))
+            }
+        }
+        shared
+    }
+
+    pub(super) fn check_capture(&mut self) {
+        let failed =
+            (self.capture.as_ref()).and_then(|it| it.lock().take_if(|it| it.failure.is_some()));
+        if let Some(cause) = failed.and_then(|it| it.failure.as_ref().map(io::Error::to_string)) {
+            self.world_mut().warn(Warning::CaptureFailed { cause });
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Shared(Arc<Mutex<Option<Recorder>>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Option<Recorder>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Recorder {
+    writer: Box<dyn Write + Send>,
+    /// What the writer has yet to be given.
+    bytes: Vec<u8>,
+    /// The file's number for each open connection of each transport.
+    connections: BTreeMap<(usize, ConnectionId), u64>,
+    opened: u64,
+    /// The session's clock at the latest record, in microseconds.
+    time: Option<u64>,
+    failure: Option<io::Error>,
+}
+
+impl Recorder {
+    fn note(
+        &mut self,
+        key: (usize, ConnectionId),
+        now: Duration,
+        what: Happening,
+        is_sent: bool,
+        bytes: &[u8],
+    ) {
+        let connection = match what {
+            Happening::Opened => {
+                self.opened += 1;
+                self.connections.insert(key, self.opened);
+                Some(self.opened)
+            }
+            Happening::Closed => self.connections.remove(&key),
+            _ => self.connections.get(&key).copied(),
+        };
+        let Some(connection) = connection else { return };
+        let now = now.as_micros() as u64;
+        let micros = now.saturating_sub(self.time.replace(now).unwrap_or(now));
+        let mut bytes = bytes.to_vec();
+        if what == Happening::Message(MAIN_STREAM) {
+            hide_secrets(&mut bytes);
+        }
+        Record {
+            what,
+            is_sent,
+            connection,
+            micros,
+            bytes,
+        }
+        .write(&mut self.bytes);
+    }
+
+    fn flush(&mut self) {
+        if self.failure.is_none() && !self.bytes.is_empty() {
+            let written = self.writer.write_all(&self.bytes);
+            self.failure = written.and_then(|()| self.writer.flush()).err();
+        }
+        self.bytes.clear();
+    }
+
+    /// Writes the end, once.
+    fn finish(&mut self) -> io::Result<()> {
+        self.bytes.push(format::END);
+        self.flush();
+        self.writer = Box::new(io::sink());
+        self.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if let Err(error) = self.finish() {
+            tracing::warn!("the capture is incomplete: {error}");
+        }
+    }
+}
+
+/// Captures get passed around, so what would let a reader join as a player becomes zeros.
+fn hide_secrets(packet: &mut [u8]) {
+    let public = match packet.first() {
+        Some(&tag) if tag == Tag::Hello as u8 => HELLO_HEAD,
+        Some(&tag) if tag == Tag::Ticket as u8 => 1,
+        _ => return,
+    };
+    packet.iter_mut().skip(public).for_each(|byte| *byte = 0);
+}
+
+/// A transport that tells the recorder what passes through it.
+struct Tap {
+    inner: Box<dyn Transport>,
+    /// Its position among the session's transports.
+    number: usize,
+    shared: Shared,
+    now: Duration,
+}
+
+impl Tap {
+    fn note(&self, id: ConnectionId, what: Happening, is_sent: bool, bytes: &[u8]) {
+        if let Some(recorder) = &mut *self.shared.lock() {
+            recorder.note((self.number, id), self.now, what, is_sent, bytes);
+        }
+    }
+}
+
+impl Transport for Tap {
+    fn poll(&mut self, now: Duration) -> Option<(ConnectionId, Incoming)> {
+        self.now = now;
+        let (id, incoming) = self.inner.poll(now)?;
+        let (what, bytes): (_, &[u8]) = match &incoming {
+            Incoming::Opened => (Happening::Opened, &[]),
+            Incoming::Datagram { bytes, .. } => (Happening::Datagram, bytes),
+            Incoming::Message { stream, bytes } => (Happening::Message(*stream), bytes),
+            Incoming::Closed(Closure::Farewell(bytes)) => (Happening::Closed, bytes),
+            Incoming::Closed(_) => (Happening::Closed, &[]),
+        };
+        self.note(id, what, false, bytes);
+        Some((id, incoming))
+    }
+
+    fn send_datagram(&mut self, to: ConnectionId, bytes: &[u8]) {
+        self.note(to, Happening::Datagram, true, bytes);
+        self.inner.send_datagram(to, bytes);
+    }
+
+    fn send_message(&mut self, to: ConnectionId, stream: u8, bytes: &[u8]) {
+        self.note(to, Happening::Message(stream), true, bytes);
+        self.inner.send_message(to, stream, bytes);
+    }
+
+    fn flush(&mut self, now: Duration) {
+        self.inner.flush(now);
+        if let Some(recorder) = &mut *self.shared.lock() {
+            recorder.flush();
+        }
+    }
+
+    fn backlog(&self, to: ConnectionId) -> usize {
+        self.inner.backlog(to)
+    }
+
+    fn close(&mut self, to: ConnectionId, farewell: &[u8]) {
+        self.note(to, Happening::Closed, true, farewell);
+        self.inner.close(to, farewell);
+    }
+
+    fn redial(&mut self) {
+        self.inner.redial();
+    }
+
+    fn secret(&mut self) -> Option<[u8; 16]> {
+        self.inner.secret()
+    }
+}

@@ -1,0 +1,95 @@
+//! `net.lock`: a protocol's description as a file that a game checks in.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::{Difference, Protocol, differences};
+
+/// The file starts with this, and then its format's version.
+const SIGNATURE: &str = "tickwire lock ";
+const VERSION: &str = "1";
+const ADVICE: &str = "# What two builds of this game must share. A test writes it: do not edit it.";
+const WIRE_KEY: &str = "wire = ";
+
+/// All that decides whether two builds can play together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lock {
+    /// The version of Tickwire's packets.
+    pub wire: u16,
+    /// The game's [description](Protocol::description).
+    pub description: String,
+}
+
+impl Lock {
+    /// Whether these bytes claim to be a lock file, of any version.
+    pub fn is_lock(bytes: &[u8]) -> bool {
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+        bytes.starts_with(SIGNATURE.as_bytes())
+    }
+
+    /// Reads a file, whatever its line endings and the order of its lines.
+    ///
+    /// # Errors
+    ///
+    /// A clause that says what is wrong with it.
+    pub fn read(text: &str) -> Result<Self, String> {
+        let mut lines = text.trim_start_matches('\u{FEFF}').split(['\r', '\n']);
+        match lines
+            .next()
+            .and_then(|it| it.strip_prefix(SIGNATURE))
+            .map(str::trim)
+        {
+            Some(VERSION) => {}
+            Some(_) => return Err("it is from a later version of Tickwire".to_owned()),
+            None => return Err("it is not a lock file".to_owned()),
+        }
+        let (wire, mut lines): (Vec<_>, Vec<_>) = lines
+            .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
+            .partition(|line| line.starts_with(WIRE_KEY));
+        let wire = match wire[..] {
+            [line] => line[WIRE_KEY.len()..].trim().parse().ok(),
+            _ => None,
+        };
+        lines.sort_unstable();
+        Ok(Self {
+            wire: wire.ok_or("it needs one line that gives `wire` a number")?,
+            description: lines.iter().flat_map(|line| [line, "\n"]).collect(),
+        })
+    }
+
+    /// The protocol that it describes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Protocol::parse`].
+    pub fn protocol(&self) -> Result<Protocol, String> {
+        Protocol::parse(&self.description)
+    }
+
+    /// A line for each thing that `new` adds, removes or changes.
+    pub fn changes(&self, new: &Self) -> Vec<String> {
+        let wire = (self.wire != new.wire).then(|| {
+            format!(
+                "changed Tickwire's wire version: was {}, now {}",
+                self.wire, new.wire
+            )
+        });
+        let others = differences(&self.description, &new.description).into_iter();
+        let others = others.map(|Difference { key, old, new }| match (old, new) {
+            (Some(old), Some(new)) => format!("changed {key}: was {old}, now {new}"),
+            (Some(old), None) => format!("removed {key}: {old}"),
+            (None, new) => format!("added {key}: {}", new.unwrap_or_default()),
+        });
+        wire.into_iter().chain(others).collect()
+    }
+}
+
+/// The file's text.
+impl Display for Lock {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { wire, description } = self;
+        write!(
+            f,
+            "{SIGNATURE}{VERSION}\n{ADVICE}\n{WIRE_KEY}{wire}\n{description}"
+        )
+    }
+}
