@@ -118,7 +118,10 @@ impl<G: Game> Session<G> {
         self.update_online();
         #[cfg(feature = "voice")]
         self.capture_voice();
+        let mut hosts_a_match = false;
         if let Some(client) = &mut self.client {
+            // A host's frames wait for the inputs that its server is about to receive.
+            hosts_a_match = self.server.is_some() && matches::postpone(&mut client.world);
             client.world.mailbox.trim();
             client.arrivals.clear();
             client.update(self.now);
@@ -129,6 +132,10 @@ impl<G: Game> Session<G> {
             // A host's own player gets the answer without waiting a frame.
             if let Some(client) = &mut self.client {
                 client.update(self.now);
+            }
+            // The inputs of those frames then go out without waiting for the next update.
+            if hosts_a_match {
+                server.update(self.now);
             }
         }
         #[cfg(feature = "voice")]

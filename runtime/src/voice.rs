@@ -28,6 +28,8 @@ mod opus;
 mod playback;
 #[cfg(feature = "voice")]
 mod speaker;
+#[cfg(feature = "voice")]
+mod wav;
 
 pub use self::routing::Listeners;
 pub(crate) use self::{activity::Activity, routing::Router};

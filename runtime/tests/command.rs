@@ -118,6 +118,18 @@ fn the_relay_explains_its_settings() {
     assert!(help.contains("[default: [::]:7788]"), "{help}");
     let said = run(&mut tickwire("relay --max-lobbies 0")).unwrap_err();
     assert!(said.contains("the nearest is 1"), "{said}");
+    for (host, address) in [("127.0.0.1", "127.0.0.1:7788"), ("::1", "[::1]:7788")] {
+        let printed = run(&mut tickwire(&format!(
+            "relay --print-settings --listen {host}"
+        )));
+        assert!(
+            printed
+                .unwrap()
+                .starts_with(&format!("listen = {address}\n"))
+        );
+    }
+    let said = run(&mut tickwire("relay --print-settings --listen 7000")).unwrap_err();
+    assert!(said.contains("did you mean `[::]:7000`?"), "{said}");
 }
 
 #[test]

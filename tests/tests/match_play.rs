@@ -9,12 +9,16 @@ mod table;
 mod bad_bytes;
 #[path = "match_play/desyncs.rs"]
 mod desyncs;
+#[path = "match_play/donations.rs"]
+mod donations;
 #[path = "match_play/leaving.rs"]
 mod leaving;
 #[path = "match_play/life_cycle.rs"]
 mod life_cycle;
 #[path = "match_play/orders.rs"]
 mod orders;
+#[path = "match_play/packets.rs"]
+mod packets;
 #[cfg(feature = "physics")]
 #[path = "match_play/physics.rs"]
 mod physics;

@@ -11,6 +11,8 @@ mod camp;
 mod certificates;
 #[path = "online_net/dedicated.rs"]
 mod dedicated;
+#[path = "online_net/forwarding.rs"]
+mod forwarding;
 #[path = "online_net/manual.rs"]
 mod manual;
 #[path = "online_net/relay.rs"]

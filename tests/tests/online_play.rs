@@ -6,5 +6,7 @@ mod camp;
 mod identity;
 #[path = "online_play/margin.rs"]
 mod margin;
+#[path = "online_play/packets.rs"]
+mod packets;
 #[path = "online_play/resume.rs"]
 mod resume;

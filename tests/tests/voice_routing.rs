@@ -122,6 +122,21 @@ fn the_connection_names_the_speaker_and_everyone_knows_who_is_talking() {
     assert_eq!(talking(&sim), nobody, "the ending was lost");
 }
 
+/// A change here needs a new protocol version.
+#[test]
+fn the_bytes_of_a_forwarded_datagram() {
+    let mut sim = row(&[0.0, 1.0], Listeners::everyone());
+    let heard = record(&sim.lines[0], |packet| packet.kind == PacketKind::Voice);
+    let run = [0x34, 0x12, 0, 0, ENDS | 1, 2, 0xaa, 0xbb, 0, 1, 0xcc];
+    sim.lines[1].inject(&Packet::datagram(
+        Direction::Up,
+        [&[VOICE][..], &run].concat(),
+    ));
+    sim.run(ms(50));
+    let forwarded = [&[VOICE, 2, 0, 0, 0][..], &run].concat();
+    assert_eq!(heard.take(), [Packet::datagram(Direction::Down, forwarded)]);
+}
+
 #[test]
 fn a_flood_is_cut_to_the_rate_and_others_are_still_heard() {
     let mut sim = row(&[0.0, 1.0, 2.0], Listeners::everyone());

@@ -14,7 +14,7 @@ use crate::{
     bot::Script,
     duel::{Duel, Goal},
     fighter::{Character, Fighter},
-    lobby::Dojo,
+    lobby::{Dojo, match_config},
 };
 
 /// How many frames of each bot's input are queued ahead of need.
@@ -78,7 +78,7 @@ pub fn run(options: &Options) -> Result<Report, Error> {
     let players = usize::from(options.players);
     let fighters = (0..players).map(|slot| Fighter::new(Character::nth(slot)));
     let duel = Duel::new(fighters.collect(), Goal::Frames(options.frames));
-    let config = MatchConfig::rollback().players(players).seed(options.seed);
+    let config = match_config(players).seed(options.seed);
     let scripts = (0..options.players).map(|slot| Script::new(options.seed, slot));
     match options.offline {
         true => offline(duel, config, scripts.collect()),
@@ -205,6 +205,10 @@ mod tests {
     fn four_bots_really_fight_and_end_on_the_hash_of_an_offline_run() {
         let networked = fight("--players 4 --frames 3000 --rtt 150 --loss 10");
         let offline = fight("--players 4 --frames 3000 --offline");
+        assert!(
+            networked.stalls.iter().all(|&stalls| stalls < 30),
+            "{networked:?}"
+        );
         assert_eq!(
             (networked.hashes, networked.desyncs),
             (offline.hashes.repeat(4), 0)

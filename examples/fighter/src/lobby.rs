@@ -7,6 +7,11 @@ use crate::{
     fighter::{Character, Fighter},
 };
 
+/// On long links, a little more input delay is better than stalls.
+pub fn match_config(players: usize) -> MatchConfig {
+    MatchConfig::rollback().players(players).max_input_delay(6)
+}
+
 #[net_game(schema = "net.toml")]
 #[derive(Default)]
 pub struct Dojo {
@@ -52,7 +57,7 @@ impl Dojo {
         if self.has_bot {
             fighters.push(Fighter::new(Character::nth(cx.tick().0 as usize)));
         }
-        let config = MatchConfig::rollback().players(peers.len());
+        let config = match_config(peers.len());
         (cx.start_match(Duel::new(fighters, Goal::Wins(2)), &peers, config))
             .expect("the players are here, and in no match");
     }

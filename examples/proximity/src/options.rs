@@ -32,9 +32,12 @@ pub struct Options {
     /// The jitter on each player's link, each way
     #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = between(0.0, 1000.0))]
     pub jitter: f64,
-    /// How many times a second each of the three machines updates its session
+    /// How many times a second each player's game updates its session
     #[arg(long, default_value_t = 120, value_parser = clap::value_parser!(u32).range(10..=1000))]
     pub fps: u32,
+    /// The same for the server. The default is a dedicated server's; a host's is its frame rate
+    #[arg(long, value_name = "FPS", default_value_t = 250, value_parser = clap::value_parser!(u32).range(10..=1000))]
+    pub server_fps: u32,
     /// Play the voice through this mixer track
     #[arg(long, value_parser = ["monster"])]
     pub track: Option<String>,

@@ -46,8 +46,13 @@ pub fn record(speech: &Clip, options: &Options) -> Recording {
 
     let length = speech.duration() + millis(options.rtt) + jitter * 2 + TAIL;
     let (mut samples, mut played) = (Vec::new(), Duration::ZERO);
+    let mut server_due = sim.network().now();
     while played < length {
-        sim.step();
+        step(
+            &mut sim,
+            &mut server_due,
+            Duration::from_secs(1) / options.server_fps,
+        );
         // The speech began with the first step, and so did the recording.
         let next_step = played + sim.frame;
         while Duration::from_secs(samples.len() as u64 / 2) / format.rate() < next_step {
@@ -66,6 +71,19 @@ pub fn record(speech: &Clip, options: &Options) -> Recording {
         connection: listener.stats().cloned().unwrap_or_default(),
         playback: playback.unwrap_or_default(),
     }
+}
+
+/// Advances by one of the players' frames, during which the server updates at its own pace.
+fn step(sim: &mut Sim<Field>, server_due: &mut Duration, server_frame: Duration) {
+    let network = sim.network().clone();
+    let end = network.now() + sim.frame;
+    while *server_due <= end {
+        (sim.server).update_at(network.advance(*server_due - network.now()));
+        *server_due += server_frame;
+    }
+    network.advance(end - network.now());
+    sim.clients.iter_mut().for_each(|net| net.update_at(end));
+    network.advance(Duration::ZERO);
 }
 
 /// A session in which both players have joined, and stand in their places.

@@ -57,6 +57,21 @@ fn a_steady_link_is_delayed_by_at_most_sixty_milliseconds_more() {
 }
 
 #[test]
+fn that_holds_for_games_of_sixty_frames_a_second_however_packets_fall_between_updates() {
+    speech("sixty", 48_000);
+    for rtt in (84..=100).step_by(2) {
+        let (report, _) = run("sixty", &format!("--fps 60 --rtt {rtt}")).unwrap();
+        let delay = report["mouth_to_ear_ms"].as_u64().unwrap();
+        assert!((rtt + 16..=rtt + 60).contains(&delay), "{report}");
+        // Where only some packets miss an update, the buffer learns it from the first that does.
+        assert!(
+            report["frames_concealed"].as_u64().unwrap() <= 2,
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn the_level_falls_with_distance_and_nothing_arrives_beyond_earshot() {
     let spoken = speech("far", 16_000);
     let [near, edge, beyond] =

@@ -40,7 +40,14 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>, String> {
     } else {
         read_yaml(&text, &mut entries)
     };
-    outcome.map_err(|(line, cause)| format!("{name}:{line}: {cause}"))?;
+    outcome.map_err(|(line, cause)| {
+        // It comes with text that is pasted from a web page, and cannot be seen.
+        let hint = match text.lines().nth(line.saturating_sub(1)) {
+            Some(text) if text.contains('\u{A0}') => "; this line has a no-break space",
+            _ => "",
+        };
+        format!("{name}:{line}: {cause}{hint}")
+    })?;
     entries.sort_by_key(|entry| entry.line);
     Ok(entries)
 }

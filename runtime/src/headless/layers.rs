@@ -94,6 +94,17 @@ impl Settings {
         }
     }
 
+    pub(super) fn is_some(&self, name: &str) -> bool {
+        *self.value(name) != Value::None
+    }
+
+    /// Rewrites a text, if it was given.
+    pub(super) fn change_text(&mut self, name: &str, change: impl FnOnce(&str) -> String) {
+        if let Some((Value::Text(text), _)) = self.given.get_mut(name) {
+            *text = change(text);
+        }
+    }
+
     pub(super) fn is_given(&self, name: &str) -> bool {
         self.given.contains_key(self.find(name).name)
     }
@@ -130,8 +141,7 @@ impl Settings {
         environment: &[(String, String)],
         finish: impl FnOnce(&mut Self) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let help = "A TOML or YAML file of these settings";
-        declared.insert(0, Setting::new(FILE, Kind::Path, help));
+        declared.insert(0, file_setting());
         let flags = command(program, &declared).try_get_matches_from(flags);
         let flags = flags.map_err(|error| match error.to_string().strip_prefix("error: ") {
             Some(text) => Error::Settings(vec![text.trim_end().to_owned()]),
@@ -181,6 +191,10 @@ impl fmt::Debug for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Settings").field(&self.to_string()).finish()
     }
+}
+
+pub(super) fn file_setting() -> Setting {
+    Setting::new(FILE, Kind::Path, "A TOML or YAML file of these settings")
 }
 
 fn command(program: &Program<'_>, declared: &[Setting]) -> Command {
@@ -292,7 +306,7 @@ impl Reader {
             }
             if let (Kind::Path, Written::One(text), Some(folder)) =
                 (&setting.kind, &mut value, path.parent())
-                && !text.trim().is_empty()
+                && setting.read(Written::One(text.clone())) != Ok(Value::None)
             {
                 *text = folder.join(text.trim()).display().to_string();
             }

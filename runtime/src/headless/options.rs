@@ -2,7 +2,7 @@
 
 use std::{env, ffi::OsString};
 
-use super::{Error, Setting, Settings, layers::Program, service, standard};
+use super::{Error, Setting, Settings, layers::Program, relay, service, standard};
 use crate::Config;
 
 /// The variable in which Agones gives the port of its sidecar.
@@ -65,8 +65,14 @@ impl Options {
             prefix: "TICKWIRE_",
         };
         let flags = flags.into_iter().map(Into::into).collect();
-        let environment = as_text(environment);
+        let mut environment = as_text(environment);
+        // A relay on the same machine has variables that start as a server's do.
+        environment.retain(|(variable, _)| {
+            let is_own = |it: &Setting| it.variable(program.prefix) == *variable;
+            self.declared.iter().any(is_own) || !relay::reads(variable)
+        });
         Settings::read(&program, self.declared, flags, &environment, |settings| {
+            service::check(settings)?;
             settings.config = standard::apply(settings, self.config)?;
             if let Some((_, text)) = environment.iter().find(|(name, _)| name == AGONES_PORT) {
                 let wrong = format!("{AGONES_PORT}: `{text}` is not a port from 1 to 65535");

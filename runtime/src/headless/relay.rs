@@ -9,7 +9,7 @@ use prometheus_client::{
 
 use super::{
     Error, Setting, Settings,
-    layers::Program,
+    layers::{self, Program},
     metrics::add,
     options::as_text,
     service::{self, Service, announce},
@@ -18,11 +18,12 @@ use super::{
 };
 use crate::{
     StartError,
-    relay::{Relay, RelayConfig, RelayStats},
+    relay::{self, Relay, RelayConfig, RelayStats},
 };
 
 /// How often the relay's counts are copied, and signals looked for.
 const TURN: Duration = Duration::from_millis(50);
+const PREFIX: &str = "TICKWIRE_RELAY_";
 
 /// Runs a [`Relay`] until the process is told to stop, as `tickwire relay` does with its `flags`.
 ///
@@ -31,14 +32,32 @@ pub fn run_relay(flags: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCo
     let program = Program {
         name: "tickwire relay",
         about: "Keeps lobbies, and forwards their players' packets",
-        prefix: "TICKWIRE_RELAY_",
+        prefix: PREFIX,
     };
     let declared = [declare(), service::declare()].concat();
     let flags = flags.into_iter().map(Into::into).collect();
-    let check = |settings: &mut Settings| check_address(settings, "listen");
+    let check = |settings: &mut Settings| {
+        settings.change_text("listen", with_default_port);
+        check_address(settings, "listen").and(service::check(settings))
+    };
     Settings::read(&program, declared, flags, &as_text(env::vars_os()), check)
         .and_then(|settings| serve(&settings))
         .map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}
+
+/// Whether an environment variable is one of a relay's.
+pub(super) fn reads(variable: &str) -> bool {
+    let all = [declare(), service::declare(), vec![layers::file_setting()]].concat();
+    all.iter()
+        .any(|setting| setting.variable(PREFIX) == variable)
+}
+
+/// A bare number is left as it is, to be refused as a port with no host.
+fn with_default_port(address: &str) -> String {
+    match address.parse::<u64>() {
+        Ok(_) => address.to_owned(),
+        Err(_) => relay::with_default_port(address),
+    }
 }
 
 fn declare() -> Vec<Setting> {
@@ -56,12 +75,8 @@ fn declare() -> Vec<Setting> {
     };
     let guesses = config.guesses_per_minute as usize;
     vec![
-        Setting::new(
-            "listen",
-            Kind::Text("ADDRESS"),
-            "Where to listen, as host:port",
-        )
-        .or_text(Some(&config.listen)),
+        Setting::address("listen", "Where to listen, as host or host:port")
+            .or_text(Some(&config.listen)),
         Setting::new("key", Kind::Secret, "Serve only games that have this key"),
         count("max_lobbies", config.max_lobbies, "The most lobbies"),
         count(

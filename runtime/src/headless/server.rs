@@ -14,11 +14,13 @@ use super::{
     metrics::Metrics,
     service::{Service, announce},
 };
-use crate::{Event, Game, Identity, Session, Status};
+use crate::{Event, Game, Identity, Session, Status, voice::Router};
 
 /// How often the connections' counts are added up, and how often an overrun may be logged.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 const WARNING_INTERVAL: Duration = Duration::from_secs(5);
+/// The longest that voice, or a match's input, waits at the server.
+const FORWARD_INTERVAL: Duration = Duration::from_millis(4);
 
 /// How well a [`Server`] has kept time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +53,8 @@ pub struct Server<G: Game> {
     turns_by_work: BTreeMap<u64, u64>,
     /// When the first turn began, and the latest.
     turns: Option<(Instant, Instant)>,
+    /// The work that was done while waiting for the latest turn.
+    forwarding: Duration,
     sample_due: Duration,
     warning_due: Duration,
     exit_when_empty: Duration,
@@ -92,6 +96,7 @@ impl<G: Game> Server<G> {
             ticks: Ticks::default(),
             turns_by_work: BTreeMap::new(),
             turns: None,
+            forwarding: Duration::ZERO,
             sample_due: Duration::ZERO,
             warning_due: Duration::ZERO,
             exit_when_empty: settings.time("exit_when_empty"),
@@ -102,16 +107,20 @@ impl<G: Game> Server<G> {
     /// Sleeps until the next tick is due, and runs it. Returns `false` once the session is over:
     /// after a signal, after `exit_when_empty`, or because the game ended it.
     ///
+    /// A server that routes voice or has matches also updates every 4 ms while it waits, so calls
+    /// may run then.
+    ///
     /// The first call runs the game's spawn hooks. Only then is the server healthy, and ready.
     pub fn tick(&mut self) -> bool {
         let rate = self.session.world().blueprint.rate;
         let before = self.session.world().tick().0;
         if let Some((first, latest)) = self.turns {
-            self.count_work(latest - first, latest.elapsed(), rate.time(1.0));
-            thread::sleep(
-                rate.time((before + 1) as f64)
-                    .saturating_sub(first.elapsed()),
+            self.count_work(
+                latest - first,
+                latest.elapsed() + self.forwarding,
+                rate.time(1.0),
             );
+            self.forwarding = self.wait(first + rate.time((before + 1) as f64), first);
         }
         if self.turns.is_none() {
             // The game's spawn hooks build its world, which is no tick's work.
@@ -170,6 +179,25 @@ impl<G: Game> Server<G> {
     /// Where `/metrics` and `/health` are served, if they are.
     pub fn metrics_address(&self) -> Option<SocketAddr> {
         self.service.metrics_address
+    }
+
+    /// Sleeps until `due`, but wakes to pass on voice and the inputs of matches, which should not
+    /// wait for a tick. Returns the time that it spent on those.
+    fn wait(&mut self, due: Instant, first: Instant) -> Duration {
+        let world = self.session.world();
+        let has_voice = world.resource::<Router>().is_some_and(Router::has_routes);
+        let forwards = world.peers.len() > 1 && (has_voice || !world.blueprint.matches.is_empty());
+        let mut work = Duration::ZERO;
+        while forwards && Instant::now() + FORWARD_INTERVAL < due {
+            thread::sleep(FORWARD_INTERVAL);
+            let began = Instant::now();
+            if began < due {
+                self.session.update_at(began - first);
+                work += began.elapsed();
+            }
+        }
+        thread::sleep(due.saturating_duration_since(Instant::now()));
+        work
     }
 
     fn count_work(&mut self, now: Duration, work: Duration, period: Duration) {

@@ -20,7 +20,6 @@ use super::{
     Error, Setting, Settings,
     agones::{Players, Sidecar},
     http,
-    setting::Kind,
     standard::check_address,
 };
 use crate::{StartError, transport::Worker};
@@ -33,11 +32,7 @@ const SIGNALS: [(i32, &str); 2] = [(SIGTERM, "SIGTERM"), (SIGINT, "SIGINT")];
 pub(super) fn declare() -> Vec<Setting> {
     let levels = &["info", "off", "error", "warn", "debug", "trace"];
     vec![
-        Setting::new(
-            "metrics",
-            Kind::Text("ADDRESS"),
-            "Serve /metrics and /health at host:port",
-        ),
+        Setting::address("metrics", "Serve /metrics and /health at host:port"),
         Setting::choice("log_level", levels, "The least that is logged"),
         Setting::choice(
             "log_format",
@@ -45,6 +40,10 @@ pub(super) fn declare() -> Vec<Setting> {
             "How logs are written to standard error",
         ),
     ]
+}
+
+pub(super) fn check(settings: &Settings) -> Result<(), Error> {
+    (settings.some_text("metrics")).map_or(Ok(()), |_| check_address(settings, "metrics"))
 }
 
 /// Prints a line for whoever started the program, who may have stopped reading.
@@ -142,7 +141,6 @@ fn listen(settings: &Settings) -> Result<Option<tokio::net::TcpListener>, Error>
     let Some(address) = settings.some_text("metrics") else {
         return Ok(None);
     };
-    check_address(settings, "metrics")?;
     let listener = TcpListener::bind(address).and_then(|listener| {
         listener.set_nonblocking(true)?;
         tokio::net::TcpListener::from_std(listener)

@@ -4,8 +4,23 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 
 use tickwire_schema::spelling::suggestion;
 
-/// The units that a time may be written in, with the seconds in each.
-const TIME_UNITS: [(&str, f64); 4] = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+/// The units that a time may be written in, with the milliseconds in each.
+const TIME_UNITS: Units = &[
+    (&["ms", "msec"], 1.0),
+    (&["s", "sec", "secs", "second", "seconds"], 1e3),
+    (&["m", "min", "mins", "minute", "minutes"], 60e3),
+    (&["h", "hour", "hours"], 3600e3),
+];
+/// Those of a bandwidth, with the kilobits a second in each. None could be taken for bytes.
+const BANDWIDTH_UNITS: Units = &[
+    (&["kbit/s", "kbit"], 1.0),
+    (&["mbit/s", "mbit"], 1e3),
+    (&["gbit/s", "gbit"], 1e6),
+];
+
+const ADDRESS: &str = "ADDRESS";
+
+type Units = &'static [(&'static [&'static str], f64)];
 
 /// A setting of a game's own, for [`Options::with`](super::Options::with).
 ///
@@ -17,6 +32,8 @@ pub struct Setting {
     pub(super) help: &'static str,
     pub(super) kind: Kind,
     pub(super) default: Value,
+    /// Whether a number may be `none`.
+    pub(super) is_optional: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -101,10 +118,11 @@ impl Setting {
             help,
             kind,
             default,
+            is_optional: false,
         }
     }
 
-    /// A number of `unit`, which may be written after it. A time may be in any unit of time.
+    /// A number of `unit`, which may be written after it. A time or a bandwidth may be in any of its units.
     pub(super) fn measure(
         name: &'static str,
         unit: &'static str,
@@ -123,6 +141,15 @@ impl Setting {
         )
     }
 
+    pub(super) fn address(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, Kind::Text(ADDRESS), help)
+    }
+
+    pub(super) fn optional(mut self) -> Self {
+        self.is_optional = true;
+        self
+    }
+
     pub(super) fn or(self, default: Value) -> Self {
         Self { default, ..self }
     }
@@ -139,13 +166,17 @@ impl Setting {
 
     pub(super) fn seconds_in_unit(&self) -> f64 {
         match self.kind {
-            Kind::Number { unit, .. } => seconds_in(unit).unwrap_or(1.0),
+            Kind::Number { unit, .. } => size_of_unit(TIME_UNITS, unit).map_or(1.0, |ms| ms / 1e3),
             _ => 1.0,
         }
     }
 
     pub(super) fn flag(&self) -> String {
         self.name.replace('_', "-")
+    }
+
+    pub(super) fn variable(&self, prefix: &str) -> String {
+        format!("{prefix}{}", self.name.to_uppercase())
     }
 
     /// What the help calls its value.
@@ -192,6 +223,15 @@ impl Setting {
         let text = text.trim();
         let wrong = |advice: String| format!("cannot be `{text}`; {advice}");
         match &self.kind {
+            // The help shows it as a default. Any other text may really be this word.
+            Kind::Path | Kind::Text(ADDRESS) if text.eq_ignore_ascii_case("none") => {
+                Ok(Value::None)
+            }
+            Kind::Number { .. }
+                if self.is_optional && matches!(&*text.to_lowercase(), "" | "none") =>
+            {
+                Ok(Value::None)
+            }
             Kind::Switch => match &*text.to_lowercase() {
                 "true" | "yes" | "on" | "1" => Ok(Value::Switch(true)),
                 "false" | "no" | "off" | "0" => Ok(Value::Switch(false)),
@@ -222,9 +262,10 @@ fn list<'a>(items: impl Iterator<Item = &'a str>) -> Value {
     }
 }
 
-fn seconds_in(unit: &str) -> Option<f64> {
-    let found = TIME_UNITS.iter().find(|(name, _)| *name == unit);
-    found.map(|&(_, seconds)| seconds)
+fn size_of_unit(units: Units, unit: &str) -> Option<f64> {
+    let unit = unit.to_ascii_lowercase();
+    let found = units.iter().find(|(names, _)| names.contains(&&*unit));
+    found.map(|&(_, size)| size)
 }
 
 fn read_number(
@@ -241,7 +282,9 @@ fn read_number(
     let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic() || "%/".contains(c));
     let scale = match &text[digits.len()..] {
         suffix if suffix.is_empty() || suffix == unit => Some((1.0, 1.0)),
-        suffix => seconds_in(suffix).zip(seconds_in(unit)),
+        suffix => [TIME_UNITS, BANDWIDTH_UNITS]
+            .into_iter()
+            .find_map(|units| size_of_unit(units, suffix).zip(size_of_unit(units, unit))),
     };
     let number = digits.trim().replace('_', "").parse::<f64>().ok();
     let number = number

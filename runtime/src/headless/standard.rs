@@ -31,18 +31,9 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
         .iter()
         .position(|&it| it == admission.requirement);
     vec![
-        Setting::new(
-            "listen",
-            Kind::Text("ADDRESS"),
-            "Where to listen, as host:port",
-        )
-        .or_text(Some(&config.listen)),
-        Setting::new(
-            "relay",
-            Kind::Text("ADDRESS"),
-            "Serve through this relay instead",
-        )
-        .or_text(relays.chosen.as_deref()),
+        Setting::address("listen", "Where to listen, as host:port").or_text(Some(&config.listen)),
+        Setting::address("relay", "Serve through this relay instead")
+            .or_text(relays.chosen.as_deref()),
         Setting::new("relay_key", Kind::Secret, "The key that the relay requires")
             .or_text(relays.key.as_ref().map(|key| &*key.0)),
         count(
@@ -52,9 +43,11 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             "The most players; 0 is no cap",
         ),
         Setting::text("content", &config.content, "The tag of the build or mods"),
-        Setting::integer("seed", 0, 0..=u32::MAX, "The shared seed; none is random").or(config
-            .seed
-            .map_or(Value::None, |seed| Value::Number(seed as f64))),
+        Setting::integer("seed", 0, 0..=u32::MAX, "The shared seed; none is random")
+            .optional()
+            .or(config
+                .seed
+                .map_or(Value::None, |seed| Value::Number(seed as f64))),
         seconds("timeout", 0.1, "How long a client may be silent").or_time(config.timeout),
         seconds("join_timeout", 0.1, "How long a handshake may take").or_time(config.join_timeout),
         seconds(
@@ -166,7 +159,10 @@ pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error
                 it.max_clients(count(name) as usize)
             }),
             ("content", &|it, name| it.content(settings.text(name))),
-            ("seed", &|it, name| it.seed(count(name).into())),
+            ("seed", &|mut it, name| {
+                it.seed = settings.is_some(name).then(|| count(name).into());
+                it
+            }),
             ("timeout", &|it, name| it.timeout(time(name))),
             ("join_timeout", &|it, name| it.join_timeout(time(name))),
             ("resume_grace", &|it, name| it.resume_grace(time(name))),
@@ -187,6 +183,16 @@ pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error
     );
     check_address(settings, "listen")?;
     config.online.relays.chosen = settings.some_text("relay").map(str::to_owned);
+    if let Some((relay, _)) = config.online.relays.for_host() {
+        let port = relay
+            .address
+            .rsplit_once(':')
+            .and_then(|it| it.1.parse::<u16>().ok());
+        if relay.address.contains('/') || port.is_none_or(|port| port == 0) {
+            let cause = "is not `host` or `host:port`, with a port from 1 to 65535";
+            return Err(settings.mistake("relay", format!("`{}` {cause}", settings.text("relay"))));
+        }
+    }
     if let Some(certificate) = certificate(settings)? {
         config = config.certificate(certificate);
     }

@@ -25,6 +25,7 @@ pub struct MatchConfig {
     pub(super) players: usize,
     frame_rate: u32,
     pub(super) input_delay: u32,
+    max_input_delay: Option<u32>,
     order_delay: Option<u32>,
     pub(super) prediction_window: u32,
     pub(super) catch_up_after: u32,
@@ -57,6 +58,7 @@ impl MatchConfig {
             players: 2,
             frame_rate: 60,
             input_delay: 2,
+            max_input_delay: None,
             order_delay: None,
             prediction_window: 8,
             catch_up_after: 30,
@@ -110,7 +112,14 @@ impl MatchConfig {
         self
     }
 
-    /// The same for an order: from the input delay, which is the default, to 120 frames or 10 turns.
+    /// Lets the server raise the input delay up to this as the match starts, by as much as the two
+    /// slowest players need not to stall. The order delay rises with it. By default it stays as set.
+    pub fn max_input_delay(mut self, frames: u32) -> Self {
+        self.max_input_delay = Some(frames);
+        self
+    }
+
+    /// The delay of an order: from the input delay, which is the default, to 120 frames or 10 turns.
     pub fn order_delay(mut self, frames: u32) -> Self {
         self.order_delay = Some(frames);
         self
@@ -219,7 +228,14 @@ impl MatchConfig {
             Some(turn) => time("turns", turn, 50..=1000).map(|()| (1..=10, 10))?,
             None => (0..=30, 120),
         };
-        count("input_delay", self.input_delay, input_delays)?;
+        count("input_delay", self.input_delay, input_delays.clone())?;
+        if let Some(most) = self.max_input_delay {
+            count(
+                "max_input_delay",
+                most,
+                self.input_delay..=*input_delays.end(),
+            )?;
+        }
         count(
             "order_delay",
             self.order_frames(),
@@ -238,6 +254,19 @@ impl MatchConfig {
         time("abandon_after", self.abandon_after, 0..=3_600_000)?;
         count("order_bytes", self.order_bytes, 1..=MAX_ORDER_BYTES)?;
         count("orders_per_frame", self.orders_per_frame, 1..=MAX_ORDERS)
+    }
+
+    /// Raises the delays, as far as allowed, until an input that takes `transit` stalls nobody.
+    pub(super) fn cover(&mut self, transit: Duration) {
+        let needed = (self.frames_in(transit) as u32).saturating_sub(self.prediction_window);
+        let most = self.max_input_delay.unwrap_or(self.input_delay);
+        self.input_delay = needed.clamp(self.input_delay, most);
+        self.order_delay = self.order_delay.map(|delay| delay.max(self.input_delay));
+    }
+
+    /// Every peer keeps its recent states at the multiples of this.
+    pub(super) fn keyframe_interval(&self) -> u64 {
+        self.frames_in(Duration::from_secs(1))
     }
 
     pub(super) fn order_frames(&self) -> u32 {

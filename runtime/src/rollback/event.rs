@@ -47,7 +47,7 @@ pub enum MatchEvent {
     /// This machine's state has been replaced by the host's.
     Resynced,
     /// The token given to [`Session::return_to_match`](crate::Session::return_to_match) opens no
-    /// slot of a running match, or this player has a slot in another.
+    /// slot of a running match, this player has a slot in another, or the server has no state to send.
     ReturnRefused,
     /// This machine is no longer in the match: the server took it out, or another took its slot with
     /// its token.

@@ -65,7 +65,7 @@ impl History {
             hashed: Ring::new(wanted.clamp(HASHED_STATES.0, HASHED_STATES.1) as usize),
             keyframes,
             hash_interval,
-            keyframe_interval: config.frames_in(Duration::from_secs(1)),
+            keyframe_interval: config.keyframe_interval(),
         }
     }
 
@@ -88,6 +88,12 @@ impl History {
     pub(super) fn hashed(&self, frame: u64) -> Option<&dyn Machine> {
         let (at, state) = self.hashed.at_or_before(frame)?;
         (at == frame).then_some(state)
+    }
+
+    /// The state at exactly this frame, if it was hashed or is a keyframe.
+    pub(super) fn kept(&self, frame: u64) -> Option<&dyn Machine> {
+        let (at, keyframe) = self.keyframe(frame);
+        self.hashed(frame).or((at == frame).then_some(keyframe))
     }
 
     /// The newest keyframe that is not after `frame`, or else the oldest.

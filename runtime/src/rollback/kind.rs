@@ -113,6 +113,8 @@ pub(crate) struct Kind {
     pub(super) order_type: TypeId,
     pub(super) neutral: Words,
     pub(super) load: Load,
+    /// Loads a state that is only to be compared, and may be anyone's.
+    pub(super) inspect: Load,
     check_input: Check,
     check_order: Check,
 }
@@ -172,6 +174,7 @@ impl Kind {
             order_type: TypeId::of::<M::Order>(),
             neutral: neutral.words().into(),
             load: machine::load::<M>,
+            inspect: machine::inspect::<M>,
             check_input: |words, rules| unpack::<M::Input>(words, rules).map(drop),
             check_order: |words, rules| unpack::<M::Order>(words, rules).map(drop),
         })

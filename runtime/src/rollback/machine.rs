@@ -12,7 +12,7 @@ use super::{
     kind::{INPUT_RULES, Kind, unpack},
     log::Entry,
     message::MAX_STATE_BYTES,
-    state::{Saver, from_bytes},
+    state::{Saver, from_bytes, inspect_bytes},
 };
 use crate::wire::Malformed;
 
@@ -89,6 +89,10 @@ pub(super) fn start<M: Match>(state: M, seed: u64) -> Result<Box<dyn Machine>, M
 
 pub(super) fn load<M: Match>(bytes: &[u8]) -> Result<Box<dyn Machine>, Malformed> {
     from_bytes::<Whole<M>>(bytes).map(boxed)
+}
+
+pub(super) fn inspect<M: Match>(bytes: &[u8]) -> Result<Box<dyn Machine>, Malformed> {
+    inspect_bytes::<Whole<M>>(bytes).map(boxed)
 }
 
 fn whole<M: Match>(machine: &dyn Machine) -> &Whole<M> {

@@ -141,8 +141,8 @@ pub(crate) enum Down {
     FrameTime(Duration),
     /// The frame at which the match is paused, if it is.
     Limit(Option<u64>),
-    /// Asks for the state at a hashed frame, or else for a recent one.
-    Donate(Option<u64>),
+    /// Asks for the state at a hashed frame or a keyframe, once that is confirmed.
+    Donate(u64),
     /// Asks how the peer's own state at that frame differs.
     Examine(Snapshot),
     Desync(Desync),
@@ -171,8 +171,8 @@ pub(crate) enum Note {
     Ready,
     /// The answer to [`Down::Donate`].
     Donation {
-        asked: Option<u64>,
-        state: Option<Snapshot>,
+        frame: u64,
+        bytes: Option<Vec<u8>>,
     },
     /// The answer to [`Down::Examine`].
     Findings(Vec<Difference>),

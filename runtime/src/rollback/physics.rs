@@ -141,7 +141,9 @@ impl Rollback for PhysicsWorld {
         // rapier takes its own indices on trust, so a copy is tried before the game relies on it.
         let trial = AssertUnwindSafe(|| {
             Observed::of(&world);
-            world.snapshot().step();
+            if loader.will_run {
+                world.snapshot().step();
+            }
         });
         panic::catch_unwind(trial).map_err(|_| Malformed("a physics world cannot be stepped"))?;
         Ok(world)

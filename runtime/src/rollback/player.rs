@@ -56,8 +56,8 @@ pub(crate) struct Player {
     reported: u64,
     has_reported_end: bool,
     is_diverged: bool,
-    /// The states that the referee has asked for.
-    asked: VecDeque<Option<u64>>,
+    /// The frames whose states the referee has asked for.
+    asked: VecDeque<u64>,
     /// The host's state, until this timeline has reached its frame.
     replacement: Option<(u64, Box<dyn Machine>)>,
     /// The frame at which the match is paused.
@@ -250,7 +250,7 @@ impl Player {
         self.timeline.effects.ready.drain(..)
     }
 
-    fn outcome(&self) -> Option<Outcome> {
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
         match self.phase {
             Phase::Ended(outcome) => Some(outcome),
             _ => None,

@@ -1,6 +1,7 @@
 //! The server's part in a match. It alone writes the log, so every peer agrees on what happened.
 
 mod audit;
+mod canvass;
 mod league;
 mod relay;
 mod seats;
@@ -11,6 +12,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 pub(crate) use self::league::Referees;
 use self::{
     audit::{Check, Tally},
+    canvass::Canvass,
     league::Post,
 };
 use super::{
@@ -71,7 +73,7 @@ impl Member {
 /// Where the referee gets states from.
 enum Source {
     Simulated(Box<Timeline>),
-    /// It keeps the start, and later on what players have donated.
+    /// It keeps the start, and later on what the players have agreed on.
     Relayed(Snapshot),
 }
 
@@ -98,9 +100,8 @@ pub(crate) struct Referee {
     /// The longest round trip of any player.
     slowest: Duration,
     tally: Tally,
-    /// The player that was last asked for a state.
-    donor: Option<PeerId>,
-    donation_due: Duration,
+    canvass: Option<Canvass>,
+    canvass_due: Duration,
     snapshot_due: Duration,
     stretch_due: Duration,
     updated_at: Duration,
@@ -136,8 +137,8 @@ impl Referee {
             members: BTreeMap::new(),
             slowest: Duration::ZERO,
             tally: Tally::default(),
-            donor: None,
-            donation_due: Duration::ZERO,
+            canvass: None,
+            canvass_due: Duration::ZERO,
             snapshot_due: Duration::ZERO,
             stretch_due: Duration::ZERO,
             updated_at: Duration::ZERO,
@@ -152,7 +153,7 @@ impl Referee {
             Note::Orders { frame, batch } => self.handle_orders(peer, frame, batch, post)?,
             Note::Hashes(hashes) => self.handle_hashes(peer, hashes)?,
             Note::Ready => self.handle_ready(peer, post)?,
-            Note::Donation { asked, state } => self.handle_donation(peer, asked, state, post)?,
+            Note::Donation { frame, bytes } => self.handle_donation(peer, frame, bytes, post)?,
             Note::Findings(differences) => self.handle_findings(peer, differences, post),
             Note::Restored => self.handle_restored(peer),
             Note::Finished { frame, outcome } => {
@@ -187,7 +188,9 @@ impl Referee {
         self.time_out_players(post);
         self.fill_empty_slots();
         let finish = self.advance();
-        let lead = (self.log.complete() + u64::from(self.config.max_input_lead)) as f64;
+        // The log is trimmed only behind the confirmed frames, so it must not grow through a pause.
+        let reached = self.log.complete().min(self.limit.unwrap_or(u64::MAX));
+        let lead = (reached + u64::from(self.config.max_input_lead)) as f64;
         let allowed = elapsed.div_duration_f64(self.config.frame_time()) * MAX_SPEED;
         self.ceiling = lead.min(self.ceiling + allowed);
         self.stretch_turns(post);

@@ -9,7 +9,7 @@ mod scalars;
 
 use std::{any::TypeId, collections::BTreeSet, marker::PhantomData};
 
-pub(crate) use self::bytes::{from_bytes, to_bytes};
+pub(crate) use self::bytes::{from_bytes, inspect_bytes, to_bytes};
 pub use self::{
     bytes::{Loader, Saver},
     foreign::ViaSerde,

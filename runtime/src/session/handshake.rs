@@ -199,11 +199,9 @@ pub(super) fn client_reason(closure: Closure) -> Reason {
             Some((&TIMED_OUT, _)) => Reason::TimedOut,
             Some((&TOO_SLOW, _)) => Reason::TooSlow,
             Some((&LEVEL_MISMATCH, text)) => Reason::LevelMismatch {
-                layer: String::from_utf8_lossy(text).into_owned(),
+                layer: printable(text),
             },
-            Some((&MALFORMED, text)) => {
-                Reason::Malformed(String::from_utf8_lossy(text).into_owned())
-            }
+            Some((&MALFORMED, text)) => Reason::Malformed(printable(text)),
             _ => Reason::Left,
         },
         Closure::Violation(text) => Reason::Malformed(text),
@@ -213,6 +211,11 @@ pub(super) fn client_reason(closure: Closure) -> Reason {
         Closure::Untrusted(text) => Reason::Untrusted(text),
         Closure::Lost(text) => Reason::ConnectionLost(text),
     }
+}
+
+/// A client's words end up in the server's log, where they must not start a line of their own.
+fn printable(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).replace(char::is_control, "?")
 }
 
 /// The server's answer to a good hello.

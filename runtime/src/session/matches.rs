@@ -13,7 +13,7 @@ mod tape;
 use std::sync::Arc;
 
 pub(super) use self::{
-    client::{handle_down, play, reconnect},
+    client::{handle_down, play, postpone, reconnect},
     server::{handle_up, referee, sever},
 };
 use crate::{

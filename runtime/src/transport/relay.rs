@@ -16,7 +16,7 @@ mod switch;
 mod tests;
 
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
@@ -31,6 +31,17 @@ pub const DEFAULT_PORT: u16 = 7788;
 
 /// How often the thread publishes its counts, and looks whether it should stop.
 const HOUSEKEEPING: Duration = Duration::from_millis(50);
+
+/// A relay's `host` or `host:port`, as `host:port`.
+pub(crate) fn with_default_port(address: &str) -> String {
+    if address.parse::<Ipv6Addr>().is_ok() {
+        format!("[{address}]:{DEFAULT_PORT}")
+    } else if address.ends_with(']') || !address.contains(':') {
+        format!("{address}:{DEFAULT_PORT}")
+    } else {
+        address.to_owned()
+    }
+}
 
 /// What a relay holds now, and has done since it started.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

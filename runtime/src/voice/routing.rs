@@ -95,6 +95,13 @@ impl Router {
         is_within
     }
 
+    /// Whether anyone may be heard.
+    #[cfg(feature = "headless")]
+    pub(crate) fn has_routes(&self) -> bool {
+        let mut routes = self.overrides.values().chain([&self.default]);
+        routes.any(|route| route.peers.as_ref().is_none_or(|peers| !peers.is_empty()))
+    }
+
     /// Forgets the speakers who have left.
     pub(crate) fn retain(&mut self, is_present: impl Fn(&PeerId) -> bool) {
         self.overrides.retain(|peer, _| is_present(peer));

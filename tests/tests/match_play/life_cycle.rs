@@ -415,3 +415,26 @@ fn a_two_byte_input_that_always_changes_costs_at_most_twenty_bytes_a_frame() {
         );
     }
 }
+
+#[test]
+fn a_host_adds_no_lag_of_its_own() {
+    for config in [MatchConfig::rollback(), MatchConfig::lockstep()] {
+        // Each way takes two frames, which the input delay just covers.
+        let mut sim = Sim::hosted(Club {}, Config::default());
+        sim.join(link(66));
+        sim.run(SECOND);
+        let start =
+            |_: &mut Club, cx: &mut ServerCx<_>| cx.start_match(Race(0), &cx.peers(), config);
+        sim.server.with_server(start).unwrap().unwrap();
+        let mut troubles = |steps: std::ops::Range<u64>| {
+            for step in steps {
+                sim.server.set_match_input(noise(0, step));
+                sim.clients[0].set_match_input(noise(1, step));
+                sim.step();
+            }
+            let infos = [&sim.server, &sim.clients[0]].map(|it| it.match_info().unwrap());
+            infos.map(|info| (info.rollbacks, info.stalls))
+        };
+        assert_eq!(troubles(0..300), troubles(300..600));
+    }
+}

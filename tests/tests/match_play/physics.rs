@@ -170,3 +170,31 @@ fn a_world_that_would_take_for_ever_to_step_does_not_load() {
     let error = SyncTest::new(heap, MatchConfig::rollback()).unwrap_err();
     assert!(error.to_string().ends_with("too many iterations"));
 }
+
+#[test]
+fn players_who_roll_back_differently_agree_on_a_world_to_the_byte() {
+    let mut sim = Sim::new(Yard {}, 3, link(100).loss(0.05));
+    let config = MatchConfig::rollback().players(3).simulate_on_server(false);
+    let start =
+        |_: &mut Yard, cx: &mut ServerCx<_>| cx.start_match(Heap::new(), &cx.peers(), config);
+    let (id, peer) = (sim.server.with_server(start).unwrap().unwrap(), sim.peer(2));
+    sim.run_until(|sim| {
+        let frame = sim.clients[0].match_info().map_or(0, |it| it.frame.0);
+        for (slot, client) in sim.clients.iter_mut().enumerate() {
+            client.set_match_input(push(slot as u8, frame));
+        }
+        frame >= 72
+    });
+    sim.server.with_server(|_, cx| {
+        cx.pause_match(id).unwrap();
+        cx.resync_match(peer);
+    });
+    sim.run_until(|sim| {
+        sim.clients[2]
+            .match_events()
+            .any(|(_, it)| it == MatchEvent::Resynced)
+    });
+    sim.run_until(|sim| sim.clients[2].match_info().unwrap().phase == Phase::Paused);
+    // Had they not agreed, it would have been sent the start.
+    assert_eq!(sim.clients[2].seek_match(Frame(0)), Some(Frame(60)));
+}

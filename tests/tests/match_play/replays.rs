@@ -142,6 +142,17 @@ fn a_file_cut_anywhere_plays_up_to_the_cut() {
 }
 
 #[test]
+fn a_file_whose_last_sectors_never_reached_the_disk_plays_up_to_them() {
+    assert!(VERSION_1.len() > 512);
+    for kept in (512..VERSION_1.len()).step_by(512) {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[kept..].fill(0);
+        let last = open(&VERSION_1[..kept]).unwrap().last_frame();
+        assert_eq!(open(&bytes).unwrap().last_frame(), last);
+    }
+}
+
+#[test]
 fn a_recording_is_written_as_the_match_goes_and_completed_when_the_session_is_dropped() {
     let (mut table, _) = Table::brawl(2, link(40), ENDLESS, MatchConfig::rollback());
     let tape = Tape::default();

@@ -16,10 +16,17 @@ use crate::{
 fn a_setting_out_of_range_is_refused_with_its_range() {
     type Set = fn(u32) -> MatchConfig;
     const ROLLBACK: fn() -> MatchConfig = MatchConfig::rollback;
-    let settings: [(&str, Set, u32, u32, &str); 17] = [
+    let settings: [(&str, Set, u32, u32, &str); 18] = [
         ("players", |n| ROLLBACK().players(n as usize), 1, 8, ""),
         ("frame_rate", |n| ROLLBACK().frame_rate(n), 10, 120, ""),
         ("input_delay", |n| ROLLBACK().input_delay(n), 0, 30, ""),
+        (
+            "max_input_delay",
+            |n| ROLLBACK().max_input_delay(n),
+            2,
+            30,
+            "",
+        ),
         (
             "order_delay",
             |n| ROLLBACK().input_delay(5).order_delay(n),
@@ -374,4 +381,30 @@ fn a_player_who_is_alone_and_hears_nothing_stalls_rather_than_running_out_of_bou
     );
     table.sim.clients[0].send_order(Command::Mark(1)).unwrap();
     assert_eq!(table.finish(&[0]).orders, [(Frame(122), Slot(0), 1)]);
+}
+
+#[test]
+fn the_input_delay_may_rise_to_fit_the_links_and_then_nobody_stalls() {
+    let play = |round_trip, config: MatchConfig| {
+        let mut table = Table::new(4, link(round_trip));
+        table.run(120);
+        table.start(0..4, 300, config.order_delay(2));
+        table.until(|table| table.info(0).frame > Frame(0));
+        let delay = table.info(0).input_frame.since(table.info(0).frame);
+        assert_eq!(&table.finish(&[0, 1, 2, 3]), offline(4, 300, delay).state());
+        let stalls: u64 = (0..4).map(|client| table.info(client).stalls).sum();
+        (delay, stalls)
+    };
+    let (rollback, lockstep) = (MatchConfig::rollback, MatchConfig::lockstep);
+    assert_eq!(play(40, rollback().max_input_delay(30)), (2, 0));
+    assert!(matches!(play(200, rollback()), (2, 1..)));
+    assert!(matches!(play(200, rollback().max_input_delay(3)), (3, 1..)));
+    assert!(matches!(
+        play(200, rollback().max_input_delay(30)),
+        (6..=10, 0)
+    ));
+    assert!(matches!(
+        play(100, lockstep().max_input_delay(30)),
+        (8..=12, 0)
+    ));
 }

@@ -158,6 +158,15 @@ fn a_mistake_in_a_file_names_its_line_and_the_nearest_choice() {
             &["m.toml:1", "online", "absent.pub"],
         ),
         ("n.yaml", "timeout: 2,5", &["n.yaml:1", "expected a number"]),
+        ("p.yaml", "tents:\u{A0}2", &["p.yaml:1", "no-break space"]),
+        ("q.toml", "metrics = 9100", &["q.toml:1", "`[::]:9100`?"]),
+        ("r.yaml", "relay: localhost:99999", &["r.yaml:1", "65535"]),
+        (
+            "s.yaml",
+            "relay: relay://localhost/BCDFG",
+            &["s.yaml:1", "`host:port`"],
+        ),
+        ("t.yaml", "link_bandwidth: 2 MB/s", &["t.yaml:1", "kbit/s"]),
         ("o.ini", "", &[".toml, .yaml or .yml"]),
     ] {
         assert_fails(from_file(name, text), parts);
@@ -192,8 +201,43 @@ fn a_mistake_in_a_flag_or_a_variable_names_it() {
         ("TICKWIRE_RELAY_SERVICE_HOST", "x"),
         ("TICKWIRE_RELAY_PORT", "x"),
         ("TICKWIRE_XYZZY", "x"),
+        ("TICKWIRE_RELAY_LISTEN", "x"),
+        ("TICKWIRE_RELAY_CONFIG", "x"),
+        ("TICKWIRE_RELAY_LOG_LEVEL", "x"),
     ];
     assert!(parse(&[], &of_others).is_ok());
+    assert_fails(
+        parse(&[], &[("TICKWIRE_RELAY_KYE", "x")]),
+        &["`TICKWIRE_RELAY_KEY`?"],
+    );
+}
+
+#[test]
+fn times_and_bandwidths_take_their_usual_units() {
+    for (name, text, expected) in [
+        ("timeout", "5 Sec", 5.0),
+        ("timeout", "100ms", 0.1),
+        ("resume_grace", "2min", 120.0),
+        ("max_rewind", "0.7s", 700.0),
+        ("link_bandwidth", "1.5 Mbit/s", 1500.0),
+    ] {
+        let settings = parse(&[&format!("--{}={text}", name.replace('_', "-"))], &[]);
+        assert_eq!(settings.unwrap().number(name), expected, "{text}");
+    }
+}
+
+#[test]
+fn what_the_help_shows_as_none_can_be_set_to_none_over_a_lower_layer() {
+    let defaults = parse(&[], &[]).unwrap().to_string();
+    let lower = [
+        ("TICKWIRE_SEED", "7"),
+        ("TICKWIRE_RELAY", "localhost"),
+        ("TICKWIRE_METRICS", "localhost:9100"),
+    ];
+    let flags = ["--seed=none", "--relay=none", "--metrics=None"];
+    assert_eq!(parse(&flags, &lower).unwrap().to_string(), defaults);
+    let settings = from_file("none.yaml", "seed:\ncertificate: none\n");
+    assert_eq!(settings.unwrap().to_string(), defaults);
 }
 
 #[test]

@@ -54,6 +54,15 @@ fn a_microphone_on_one_side_is_taken_alone() {
 }
 
 #[test]
+fn a_balanced_microphone_in_a_stereo_socket_does_not_cancel_itself() {
+    let both = level(&Call::new().say(1.0, speech).left);
+    let mut call = Call::new();
+    call.set_format(Format::new(48_000, 2));
+    let sound = |time, channel| speech(time) * [1.0, -1.0][usize::from(channel)];
+    assert_near(level(&call.say_in_channels(1.0, sound).left), both, 0.5);
+}
+
+#[test]
 fn push_to_talk_is_the_default_and_sends_only_while_the_key_is_held() {
     let mut call = Call::new();
     *call.microphone() = Default::default();

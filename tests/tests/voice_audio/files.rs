@@ -47,12 +47,16 @@ fn read(file: &[u8]) -> Result<Clip, WavError> {
 #[test]
 fn ordinary_files_are_read() {
     let floats = [0.5_f32, -0.25].map(f32::to_le_bytes).concat();
-    let guid = b"\x01\0\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71";
-    let extensible = [
-        &format(0xfffe, 1, 48_000, 24)[..],
-        &[22, 0, 24, 0, 4, 0, 0, 0],
-        guid,
-    ];
+    let doubles = [0.5_f64, -0.25].map(f64::to_le_bytes).concat();
+    let extensible = |stored, valid| {
+        let guid = b"\x01\0\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71";
+        let header = format(0xfffe, 1, 48_000, stored);
+        [&header[..], &[22, 0, valid, 0, 4, 0, 0, 0], guid].concat()
+    };
+    let (mut low_in_four, mut careless) = (format(PCM, 1, 8_000, 32), format(PCM, 1, 8_000, 16));
+    low_in_four[14] = 24;
+    careless[8..12].fill(0);
+    careless.extend([2, 0, 0, 0]);
     for (header, data, rate, channels) in [
         (format(PCM, 1, 8_000, 16), &[0, 0x40, 0, 0xe0][..], 8_000, 1),
         (
@@ -61,7 +65,17 @@ fn ordinary_files_are_read() {
             96_000,
             2,
         ),
-        (extensible.concat(), &[0, 0, 0x40, 0, 0, 0xe0], 48_000, 1),
+        (extensible(24, 24), &[0, 0, 0x40, 0, 0, 0xe0], 48_000, 1),
+        (
+            extensible(32, 24),
+            &[0, 0, 0, 0x40, 0, 0, 0, 0xe0],
+            48_000,
+            1,
+        ),
+        (extensible(16, 0), &[0, 0x40, 0, 0xe0], 48_000, 1),
+        (low_in_four, &[0, 0, 0x40, 0, 0, 0, 0xe0, 0xff], 8_000, 1),
+        (careless, &[0, 0x40, 0, 0xe0, 7], 8_000, 1),
+        (format(FLOAT, 1, 44_100, 64), &doubles, 44_100, 1),
         (format(FLOAT, 2, 44_100, 32), &floats, 44_100, 2),
     ] {
         let expected = Clip::new(Format::new(rate, channels), &[0.5, -0.25]);
@@ -75,8 +89,10 @@ fn ordinary_files_are_read() {
 fn a_file_that_was_written_to_a_pipe_is_read_to_its_end() {
     let mut file = wav(&format(PCM, 1, 8_000, 16), &[0, 0x40]);
     let end = file.len();
-    file[end - 6..end - 2].fill(0xff);
-    assert_eq!(read(&file).unwrap().samples(), [0.5]);
+    for length in [u32::MAX, 0x7fff_f000, 0x8000_0000, 0] {
+        file[end - 6..end - 2].copy_from_slice(&length.to_le_bytes());
+        assert_eq!(read(&file).unwrap().samples(), [0.5]);
+    }
 }
 
 #[test]
@@ -87,7 +103,9 @@ fn any_other_file_is_refused_with_its_cause() {
         (Vec::new(), "not a WAV file"),
         (of(PCM, 1, 48_000, 8), "8-bit integers"),
         (of(PCM, 1, 48_000, 32), "32-bit integers"),
-        (of(FLOAT, 1, 48_000, 64), "64-bit floats"),
+        (of(FLOAT, 1, 48_000, 16), "16-bit floats"),
+        (b"RF64\0\0\0\0WAVE".to_vec(), "RF64"),
+        (b"RIFX\0\0\0\0WAVE".to_vec(), "big-endian"),
         (of(7, 1, 8_000, 8), "mu-law"),
         (of(0x55, 1, 8_000, 0), "compressed, in format 0x0055"),
         (of(PCM, 6, 48_000, 16), "6 channels"),
@@ -95,6 +113,14 @@ fn any_other_file_is_refused_with_its_cause() {
         (of(PCM, 1, 192_000, 16), "192000 Hz"),
         (of(PCM, 1, 4_000, 16), "4000 Hz"),
         (wav(&format(PCM, 1, 8_000, 16), &[]), "no samples"),
+        (
+            [
+                wav(&format(PCM, 1, 8_000, 16), &[]),
+                chunk(b"LIST", b"tags"),
+            ]
+            .concat(),
+            "no samples",
+        ),
         (of(PCM, 1, 8_000, 16)[..70].to_vec(), "truncated"),
     ] {
         let error = read(&file).unwrap_err().to_string();

@@ -10,7 +10,6 @@ use crate::{
         desync::tidy,
         feed::Feed,
         log::{Carry, Run, Track},
-        machine::Machine,
         message::{Down, Note, OUT_OF_PLACE, Snapshot, Standing, plausible},
     },
     wire::{BitReader, Malformed},
@@ -77,15 +76,15 @@ impl Player {
             Down::Resume => self.resume()?,
             Down::FrameTime(time) => self.pace.set_frame_time(time)?,
             Down::Limit(limit) => (self.limit, self.recalled) = (limit, None),
-            Down::Donate(asked) => {
-                if self.asked.len() < MAX_ASKED && !self.asked.contains(&asked) {
-                    self.asked.push_back(asked);
+            Down::Donate(frame) => {
+                if self.asked.len() < MAX_ASKED && !self.asked.contains(&frame) {
+                    self.asked.push_back(frame);
                 }
             }
             Down::Examine(Snapshot { frame, bytes }) => {
-                let expected = (self.kind.load)(&bytes)?;
-                let own = self.timeline.history.hashed(frame);
-                let differences = own.map(|own| own.diff(&*expected));
+                // It may be another player's, so bytes that do not load are no fault of the server.
+                let differences = (self.timeline.history.hashed(frame))
+                    .and_then(|own| Some(own.diff(&*(self.kind.inspect)(&bytes).ok()?)));
                 self.tell(Note::Findings(differences.unwrap_or_default()), out);
             }
             Down::Desync(mut desync) => {
@@ -155,15 +154,5 @@ impl Player {
             self.pace.jump(present.max(self.timeline.frame));
         }
         Ok(())
-    }
-
-    pub(super) fn donation(&self, asked: Option<u64>) -> Option<Snapshot> {
-        let history = &self.timeline.history;
-        let (frame, state): (_, &dyn Machine) = match asked {
-            Some(frame) => (frame, history.hashed(frame)?),
-            None => history.keyframe(self.confirmed),
-        };
-        let bytes = state.to_bytes().ok()?;
-        Some(Snapshot { frame, bytes })
     }
 }

@@ -241,9 +241,11 @@ impl Player {
     }
 
     fn send_notes(&mut self, out: &mut Outbox) {
-        if let Some(asked) = self.asked.pop_front() {
-            let state = self.donation(asked);
-            self.tell(Note::Donation { asked, state }, out);
+        let reached = self.confirmed.min(self.timeline.settled());
+        if let Some(frame) = self.asked.pop_front_if(|frame| *frame <= reached) {
+            let state = self.timeline.history.kept(frame);
+            let bytes = state.and_then(|state| state.to_bytes().ok());
+            self.tell(Note::Donation { frame, bytes }, out);
         }
         let hashes = &self.timeline.history.hashes;
         let hashes = Vec::from_iter(hashes_between(hashes, self.reported, self.confirmed));
@@ -252,7 +254,7 @@ impl Player {
             self.tell(Note::Hashes(hashes), out);
         }
         if let Some((frame, outcome)) = self.timeline.machine.end()
-            && frame <= self.confirmed.min(self.timeline.settled())
+            && frame <= reached
             && !self.config.simulates
             && self.standing.playing().is_some()
             && !std::mem::replace(&mut self.has_reported_end, true)

@@ -29,6 +29,8 @@ pub(super) enum Health {
     Examining {
         frame: u64,
         reference: Option<PeerId>,
+        /// Whether the reference's state has been passed on to it.
+        is_shown: bool,
         deadline: Duration,
     },
     Diverged,
@@ -174,7 +176,7 @@ impl Referee {
             }
             Source::Relayed(_) => {
                 reference = self.witnesses().next();
-                reference.map(|witness| post.ask_for_state(witness, Some(frame)))
+                reference.map(|witness| post.ask_for_state(witness, frame))
             }
         };
         let deadline = post.now + is_under_way.map_or(Duration::ZERO, |()| PATIENCE);
@@ -182,18 +184,28 @@ impl Referee {
             check.health = Health::Examining {
                 frame,
                 reference,
+                is_shown: false,
                 deadline,
             };
         }
     }
 
-    /// Passes a witness's state on to the members that are to be compared with it.
-    pub(super) fn send_for_examination(&self, witness: PeerId, state: &Snapshot, post: &mut Post) {
-        for (&peer, member) in &self.members {
+    /// Passes a witness's state on to the members that are to be compared with it, once each.
+    pub(super) fn send_for_examination(
+        &mut self,
+        witness: PeerId,
+        state: &Snapshot,
+        post: &mut Post,
+    ) {
+        for (&peer, member) in &mut self.members {
             if let Health::Examining {
-                frame, reference, ..
-            } = member.check.health
-                && (frame, reference) == (state.frame, Some(witness))
+                frame,
+                reference,
+                is_shown,
+                ..
+            } = &mut member.check.health
+                && (*frame, *reference) == (state.frame, Some(witness))
+                && !std::mem::replace(is_shown, true)
             {
                 post.send(peer, Down::Examine(state.clone()));
             }
@@ -249,6 +261,7 @@ impl Referee {
         {
             *check = Check {
                 health: Health::WantsRestore,
+                finish: check.finish,
                 ..Check::default()
             };
         }
@@ -280,10 +293,7 @@ impl Referee {
             Outcome::Winner(slot) if slot.index() >= self.config.players => Outcome::Disputed,
             other => other,
         };
-        if let Some(check) = self
-            .check_mut(peer)
-            .filter(|it| it.health == Health::InSync)
-        {
+        if let Some(check) = self.check_mut(peer) {
             check.finish = Some((frame, outcome));
             self.tally.first_finish_at.get_or_insert(now);
         }
@@ -291,13 +301,13 @@ impl Referee {
     }
 
     /// How the players say that the match ended, once most agree or it is plain that they will not.
+    ///
+    /// Those whose hashes are off vote too. Otherwise a false hash that won a tie would win the match.
     pub(super) fn verdict(&mut self, now: Duration) -> Option<(u64, Outcome)> {
         let since = self.tally.first_finish_at?;
-        let votes = Vec::from_iter(
-            self.witnesses()
-                .filter_map(|it| self.members[&it].check.finish),
-        );
-        let voters = self.witnesses().count();
+        let players = self.players.iter().flatten();
+        let voters = players.clone().count();
+        let votes = Vec::from_iter(players.filter_map(|it| self.members[it].check.finish));
         match commonest(&votes) {
             Some((finish, count)) if count * 2 > voters => return Some(finish),
             // One player's word does not end a match that most are still playing.

@@ -48,8 +48,7 @@ impl Post {
         ledger.epoch
     }
 
-    /// Asks a peer for its state at a hashed frame, or else for a recent one.
-    pub(super) fn ask_for_state(&mut self, peer: PeerId, frame: Option<u64>) {
+    pub(super) fn ask_for_state(&mut self, peer: PeerId, frame: u64) {
         let ledger = self.ledgers.entry(peer).or_default();
         ledger.owed_states = ledger.owed_states.saturating_add(1);
         self.send(peer, Down::Donate(frame));

@@ -7,20 +7,23 @@ use crate::{
     rollback::{
         MatchEvent, Phase, Slot,
         feed::Feed,
+        log::Log,
         message::{Down, Role, Snapshot, Standing, Start},
     },
-    wire::Malformed,
     world::{PeerId, World},
 };
 
 /// The least time between two savings of the state, however often peers ask.
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(250);
+/// What an input may lose on its way: the waits for two updates, and two lost packets.
+const TRANSIT_MARGIN: Duration = Duration::from_millis(60);
 
 impl Referee {
     /// Starts the match.
     pub(super) fn open(&mut self, world: &World, post: &mut Post) {
         (self.phase, self.active_at) = (Phase::Running, post.now);
         post.events.push((self.id, MatchEvent::Started));
+        self.fit_input_delay(world);
         let Some(state) = self.snapshot() else { return };
         for (index, peer) in self.players.clone().into_iter().flatten().enumerate() {
             let wait = self
@@ -28,6 +31,17 @@ impl Referee {
                 .saturating_sub(world.round_trip(peer).unwrap_or(self.slowest));
             let role = Role::Opener(Slot::at(index), self.tokens[index], wait / 2);
             self.send_start(peer, role, &state, post);
+        }
+    }
+
+    /// An input crosses half of its player's round trip, and then half of another's.
+    fn fit_input_delay(&mut self, world: &World) {
+        let players = self.players.iter().flatten();
+        let mut trips = Vec::from_iter(players.map(|&it| world.round_trip(it).unwrap_or_default()));
+        trips.sort();
+        if let [.., second, slowest] = trips[..] {
+            self.config.cover((second + slowest) / 2 + TRANSIT_MARGIN);
+            self.log = Log::opening(&self.kind, &self.config);
         }
     }
 
@@ -51,20 +65,21 @@ impl Referee {
             .members
             .values()
             .any(|it| it.check.health == Health::WantsRestore);
-        if let Source::Relayed(base) = &self.source {
-            let is_old = base.frame + u64::from(self.config.log_frames / 2) < self.confirmed;
-            if wants_restore || is_old || base.frame < self.log.start() {
-                self.ask_a_donor(post);
-            }
-        }
-        let restores = wants_restore && self.config.simulates;
+        self.canvass(wants_restore, post);
+        // While the players may yet agree on a newer state, it is worth waiting for.
+        let restores = wants_restore && self.canvass.is_none();
         let newcomers = self.members.iter().filter(|(_, it)| it.epoch.is_none());
         let newcomers = Vec::from_iter(newcomers.map(|(&peer, it)| (peer, it.standing)));
         if post.now < self.snapshot_due || (newcomers.is_empty() && !restores) {
             return;
         }
         self.snapshot_due = post.now + SNAPSHOT_INTERVAL;
-        let Some(state) = self.snapshot() else { return };
+        let Some(state) = self.snapshot() else {
+            if self.canvass.is_none() {
+                self.turn_away(&newcomers, post);
+            }
+            return;
+        };
         if restores {
             self.send_restores(&state, post);
         }
@@ -74,6 +89,22 @@ impl Referee {
                 _ => Role::Spectator,
             };
             self.send_start(peer, role, &state, post);
+        }
+    }
+
+    /// Gives up on those who are waiting for a state, when there is none to send.
+    fn turn_away(&mut self, newcomers: &[(PeerId, Standing)], post: &mut Post) {
+        tracing::warn!("{} has no state to send to a peer that needs one", self.id);
+        for &(peer, standing) in newcomers {
+            self.dismiss(peer, post);
+            if standing.slot().is_some() {
+                post.send(peer, Down::ReturnRefused(self.id));
+            }
+        }
+        for member in self.members.values_mut() {
+            if member.check.health == Health::WantsRestore {
+                member.check.health = Health::Diverged;
+            }
         }
     }
 
@@ -111,48 +142,12 @@ impl Referee {
         }
     }
 
-    fn send_restores(&mut self, state: &Snapshot, post: &mut Post) {
+    pub(super) fn send_restores(&mut self, state: &Snapshot, post: &mut Post) {
         for (&peer, member) in &mut self.members {
             if member.check.health == Health::WantsRestore {
                 member.check.health = Health::Restoring;
                 post.send(peer, Down::Restore(state.clone()));
             }
         }
-    }
-
-    /// Asks the players in turn, until one answers.
-    fn ask_a_donor(&mut self, post: &mut Post) {
-        if post.now < self.donation_due {
-            return;
-        }
-        let next = self
-            .witnesses()
-            .min_by_key(|&peer| (Some(peer) <= self.donor, peer));
-        if let Some(peer) = next {
-            (self.donor, self.donation_due) = (next, post.now + self.config.resync_after);
-            post.ask_for_state(peer, None);
-        }
-    }
-
-    pub(super) fn handle_donation(
-        &mut self,
-        peer: PeerId,
-        asked: Option<u64>,
-        state: Option<Snapshot>,
-        post: &mut Post,
-    ) -> Result<(), Malformed> {
-        let Some(state) = state else { return Ok(()) };
-        // It goes on to others, who would blame the server for bytes that do not load.
-        (self.kind.load)(&state.bytes)?;
-        if asked.is_some() {
-            self.send_for_examination(peer, &state, post);
-        } else if !self.config.simulates
-            && (self.log.start()..=self.log.complete()).contains(&state.frame)
-            && self.witnesses().any(|witness| witness == peer)
-        {
-            self.send_restores(&state, post);
-            self.source = Source::Relayed(state);
-        }
-        Ok(())
     }
 }

@@ -21,6 +21,7 @@ use crate::{
 pub(super) const VERSION: u8 = 1;
 /// What follows it, in every version.
 const SIGNATURE: &[u8] = b"tickwire replay\n";
+const SECTOR_BYTES: usize = 512;
 pub(super) const CARRY: Carry = Carry::Whole(MAX_ORDERS, MAX_ORDER_BYTES);
 
 /// The first record.
@@ -79,6 +80,8 @@ pub(super) fn read_runs(
 /// Reads a replay's records in turn.
 pub(super) struct Records<'a> {
     bytes: &'a [u8],
+    /// Where the zeros that end the file start.
+    zeros: usize,
     /// Where the last record started, and where the next does.
     offset: usize,
     next: usize,
@@ -98,8 +101,10 @@ impl<'a> Records<'a> {
             _ => return Err(ReplayError::NotAReplay),
         }
         let next = 1 + SIGNATURE.len();
+        let last = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
         Ok(Self {
             bytes,
+            zeros: last + 1,
             offset: next,
             next,
             number: 0,
@@ -113,21 +118,29 @@ impl<'a> Records<'a> {
         let (&[length, length_sum, body_sum, ..], _) = rest.as_chunks() else {
             return Ok(None);
         };
-        // A crash can leave a file at its full size, with zeros for what had not reached the disk.
-        if rest.iter().all(|&byte| byte == 0) {
-            return Ok(None);
-        }
         if length_sum != checksum(&length, self.number) {
-            return Err(self.damaged(Malformed("a record's length has the wrong checksum")));
+            return self.fail(8, "a record's length has the wrong checksum");
         }
         let Some(body) = rest[12..].get(..u32::from_le_bytes(length) as usize) else {
             return Ok(None);
         };
         if body_sum != checksum(body, self.number) {
-            return Err(self.damaged(Malformed("a record has the wrong checksum")));
+            return self.fail(12 + body.len(), "a record has the wrong checksum");
         }
         (self.next, self.number) = (self.offset + 12 + body.len(), self.number + 1);
         Ok(Some(body))
+    }
+
+    /// The outcome of a record whose first `length` bytes are not as they were written.
+    ///
+    /// A crash can leave a file at its full size, with zeros for what had not reached the disk. Those
+    /// start with a record or with a sector, and are a cut rather than damage.
+    fn fail(&self, length: usize, cause: &'static str) -> Result<Option<&'a [u8]>, ReplayError> {
+        let sector = self.zeros.next_multiple_of(SECTOR_BYTES);
+        match self.zeros <= self.offset || sector < self.offset + length {
+            true => Ok(None),
+            false => Err(self.damaged(Malformed(cause))),
+        }
     }
 
     pub(super) fn damaged(&self, cause: Malformed) -> ReplayError {

@@ -20,8 +20,18 @@ pub(crate) fn to_bytes(value: &impl Rollback) -> Vec<u8> {
 }
 
 pub(crate) fn from_bytes<T: Rollback>(bytes: &[u8]) -> Result<T, Malformed> {
+    load(bytes, true)
+}
+
+/// Loads a value that no rules will run on.
+pub(crate) fn inspect_bytes<T: Rollback>(bytes: &[u8]) -> Result<T, Malformed> {
+    load(bytes, false)
+}
+
+fn load<T: Rollback>(bytes: &[u8], will_run: bool) -> Result<T, Malformed> {
     let mut loader = Loader {
         bytes,
+        will_run,
         depth: 0,
         memory: MIN_MEMORY.saturating_add(bytes.len().saturating_mul(MEMORY_FACTOR)),
     };
@@ -69,6 +79,9 @@ impl Saver {
 #[derive(Debug)]
 pub struct Loader<'a> {
     bytes: &'a [u8],
+    /// If not, loading must take no longer than the bytes call for.
+    #[cfg_attr(not(feature = "physics"), expect(dead_code))]
+    pub(crate) will_run: bool,
     depth: u32,
     /// What may still be allocated.
     memory: usize,

@@ -24,6 +24,7 @@ pub(super) struct ClientSide {
     assembly: Assembly,
     /// Whether it has resumed, and is waiting to get its slot back.
     is_returning: bool,
+    is_postponed: bool,
 }
 
 impl ClientSide {
@@ -135,12 +136,25 @@ pub(in crate::session) fn reconnect(world: &mut World) {
     });
 }
 
+/// Has the next [`play`] do nothing, if the client is in a match that has not ended. Returns whether
+/// it is.
+pub(in crate::session) fn postpone(world: &mut World) -> bool {
+    world.matches.is_some()
+        && with_side(world, |side: &mut ClientSide, _| {
+            side.is_postponed = (side.player.as_ref()).is_some_and(|it| it.outcome().is_none());
+            side.is_postponed
+        })
+}
+
 /// Runs a client's match.
 pub(in crate::session) fn play(world: &mut World, now: Duration, mut send: impl FnMut(Packet<'_>)) {
     if world.matches.is_none() {
         return;
     }
     with_side(world, |side: &mut ClientSide, world| {
+        if std::mem::take(&mut side.is_postponed) {
+            return;
+        }
         if let Some(player) = &mut side.player {
             player.update(now, world.local_peer, &mut side.outbox);
             player.take_effects().for_each(|effect| effect.post(world));

@@ -1,14 +1,13 @@
 //! Reads what a player joins: an address, a lobby code or an invite.
 
 use std::collections::BTreeMap;
-use std::net::Ipv6Addr;
 
 use rustls::pki_types::ServerName;
 
 use super::config::SERVER_NAME;
 use super::trust::{Authorities, Trust};
 use crate::transport::code::{Letters, LobbyCode};
-use crate::transport::{Secret, relay::DEFAULT_PORT};
+use crate::transport::{Secret, relay::with_default_port};
 
 const SCHEME: &str = "relay://";
 
@@ -44,13 +43,7 @@ impl Relays {
         let address = without_scheme(address).unwrap_or(address);
         let address = address.trim_end_matches('/').to_ascii_lowercase();
         RelayAccess {
-            address: if address.parse::<Ipv6Addr>().is_ok() {
-                format!("[{address}]:{DEFAULT_PORT}")
-            } else if address.ends_with(']') || !address.contains(':') {
-                format!("{address}:{DEFAULT_PORT}")
-            } else {
-                address
-            },
+            address: with_default_port(&address),
             key: self.key.clone(),
         }
     }

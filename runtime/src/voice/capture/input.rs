@@ -11,6 +11,9 @@ use crate::voice::{
 
 /// A channel with less than this share of the loudest one's power has no microphone on it.
 const LIVE_SHARE: f32 = 0.1;
+/// A channel that correlates with another by less than this is that one upside down, as a balanced
+/// microphone in a stereo socket gives. Averaged as they are, the two would cancel.
+const INVERTED: f32 = -0.7;
 /// How much of a channel's power is remembered from one frame to the next.
 const POWER_MEMORY: f32 = 0.98;
 /// The pole of the filter that takes out a constant offset, at about 20 Hz.
@@ -61,6 +64,8 @@ impl fmt::Debug for Input {
 #[derive(Clone, Copy, Default)]
 struct Channel {
     power: f32,
+    /// The sum of its products with the first live channel, remembered as its power is.
+    likeness: f32,
     weight: f32,
 }
 
@@ -116,9 +121,18 @@ impl Intake {
         let powers = || self.channels.iter().map(|channel| channel.power);
         let least = powers().fold(0.0, f32::max) * LIVE_SHARE;
         let share = 1.0 / powers().filter(|&power| power >= least).count() as f32;
+        let first = powers().position(|power| power >= least).unwrap_or(0);
+        let first_power = self.channels[first].power;
         mono.fill(0.0);
         for (index, channel) in self.channels.iter_mut().enumerate() {
-            let wanted = if channel.power >= least { share } else { 0.0 };
+            let products = samples(index).zip(samples(first)).map(|(a, b)| a * b);
+            channel.likeness = channel.likeness * POWER_MEMORY + products.sum::<f32>();
+            let is_inverted = channel.likeness < INVERTED * (channel.power * first_power).sqrt();
+            let wanted = match is_inverted {
+                _ if channel.power < least => 0.0,
+                true => -share,
+                false => share,
+            };
             let step = (wanted - channel.weight) / length;
             for (out, sample) in mono.iter_mut().zip(samples(index)) {
                 channel.weight += step;

@@ -1,0 +1,99 @@
+//! Gets a newer state from the players, for a referee that does not simulate.
+//!
+//! Rules may do anything on a state that they did not lead to, so no one player's word is taken. A
+//! state counts once most of the players, and at least two, have sent the very same bytes. A hash
+//! would not do: it can be forged, and may leave caches out. The referee never decodes the bytes.
+
+use std::time::Duration;
+
+use super::{Post, Referee, Source};
+use crate::{
+    rollback::message::{MAX_STATE_BYTES, Snapshot},
+    wire::Malformed,
+    world::PeerId,
+};
+
+/// How long the players have to answer, and how long after a failure they are left alone.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A request to the players for their states at one frame.
+pub(super) struct Canvass {
+    frame: u64,
+    deadline: Duration,
+    unanswered: Vec<PeerId>,
+    /// Each different answer, and how many have given it.
+    answers: Vec<(Vec<u8>, usize)>,
+    quorum: usize,
+}
+
+impl Canvass {
+    fn can_succeed(&self, now: Duration) -> bool {
+        let most = self.answers.iter().map(|answer| answer.1).max();
+        now < self.deadline && most.unwrap_or(0) + self.unanswered.len() >= self.quorum
+    }
+}
+
+impl Referee {
+    /// Asks for a newer state if one `is_wanted`, or the log is leaving the last one behind.
+    pub(super) fn canvass(&mut self, is_wanted: bool, post: &mut Post) {
+        let Source::Relayed(base) = &self.source else {
+            return;
+        };
+        let now = post.now;
+        if self.canvass.take_if(|it| !it.can_succeed(now)).is_some() {
+            self.canvass_due = now + PATIENCE;
+        }
+        // Players keep their states at these frames.
+        let frame = self.confirmed - self.confirmed % self.config.keyframe_interval();
+        let is_old = base.frame + u64::from(self.config.log_frames / 2) < self.confirmed
+            || base.frame < self.log.start();
+        let is_free = self.canvass.is_none() && now >= self.canvass_due;
+        if !((is_wanted || is_old) && is_free && frame > base.frame) {
+            return;
+        }
+        let canvass = Canvass {
+            frame,
+            deadline: now + PATIENCE,
+            unanswered: self.witnesses().collect(),
+            answers: Vec::new(),
+            quorum: (self.players.iter().flatten().count() / 2 + 1).max(2),
+        };
+        if canvass.can_succeed(now) {
+            for &peer in &canvass.unanswered {
+                post.ask_for_state(peer, frame);
+            }
+            self.canvass = Some(canvass);
+        }
+    }
+
+    pub(super) fn handle_donation(
+        &mut self,
+        peer: PeerId,
+        frame: u64,
+        bytes: Option<Vec<u8>>,
+        post: &mut Post,
+    ) -> Result<(), Malformed> {
+        let state = bytes.map(|bytes| Snapshot { frame, bytes });
+        if let Some(state) = &state {
+            if state.bytes.len() > MAX_STATE_BYTES {
+                return Err(Malformed("a state is over the size limit"));
+            }
+            self.send_for_examination(peer, state, post);
+        }
+        let is_asked = |it: &&mut Canvass| it.frame == frame && it.unanswered.contains(&peer);
+        let Some(canvass) = self.canvass.as_mut().filter(is_asked) else {
+            return Ok(());
+        };
+        canvass.unanswered.retain(|&other| other != peer);
+        let Some(state) = state else { return Ok(()) };
+        match canvass.answers.iter_mut().find(|it| it.0 == state.bytes) {
+            None => canvass.answers.push((state.bytes, 1)),
+            Some((_, count)) if *count + 1 < canvass.quorum => *count += 1,
+            Some(_) => {
+                self.send_restores(&state, post);
+                (self.source, self.canvass) = (Source::Relayed(state), None);
+            }
+        }
+        Ok(())
+    }
+}
