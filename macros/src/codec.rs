@@ -8,11 +8,20 @@ use tickwire_schema::file::{Precision, Scale};
 
 use crate::errors::Errors;
 use crate::options::{Options, Setting, literal};
-use crate::syntax::generate_at;
+use crate::syntax::{generate_at, mentions};
 
-/// The codec chosen for a field or an argument. The default is `Plain`.
+/// The codec chosen for a field or an argument.
 #[derive(Clone, Default)]
-pub struct CodecOptions(Option<TokenStream>);
+pub enum CodecOptions {
+    #[default]
+    Plain,
+    /// A constant expression.
+    Named(TokenStream),
+    /// A call that makes a `Ranged`.
+    Ranged(TokenStream),
+    /// The options have a mistake, so there is no knowing what the type must suit.
+    Unknown,
+}
 
 impl CodecOptions {
     /// The options that [`Self::from_options`] reads.
@@ -34,7 +43,8 @@ impl CodecOptions {
     pub fn from_options(options: &Options, errors: &mut Errors) -> Self {
         let [codec, range, bits, step] =
             ["codec", "range", "bits", "step"].map(|name| options.get(name));
-        let expression = match (codec, range) {
+        let before = errors.count();
+        let chosen = match (codec, range) {
             (Some(codec), _) => {
                 if let Some(extra) = range.or(bits).or(step) {
                     let name = &extra.name;
@@ -43,11 +53,11 @@ impl CodecOptions {
                         format!("`codec` already says how the value is sent; remove `{name}`"),
                     );
                 }
-                named(codec, errors)
+                named(codec, errors).map(Self::Named)
             }
-            (None, Some(range)) => ranged(range, bits, step, errors),
+            (None, Some(range)) => ranged(range, options, errors).map(Self::Ranged),
             (None, None) => {
-                if let Some(extra) = bits.or(step) {
+                if let Some(extra) = bits.or(step).filter(|_| options.lacks("range")) {
                     let name = &extra.name;
                     errors.add(
                         extra,
@@ -57,24 +67,41 @@ impl CodecOptions {
                 None
             }
         };
-        Self(expression)
+        if options.is_incomplete || errors.count() > before {
+            return Self::Unknown;
+        }
+        chosen.unwrap_or_default()
     }
 
     /// A constant expression for the codec, which may follow `&` with no parentheses.
     pub fn expression(&self) -> TokenStream {
-        self.0
-            .clone()
-            .unwrap_or_else(|| quote!(::tickwire::codec::Plain))
+        match self {
+            Self::Plain => quote!(::tickwire::codec::Plain),
+            Self::Named(expression) => expression.clone(),
+            Self::Ranged(call) => quote_spanned!(call.span()=> const { #call }),
+            Self::Unknown => quote!(::tickwire::__private::Unknown),
+        }
     }
 
     /// An associated function that gives the codec as one for `ty`. When all uses go through it, a
     /// type that does not suit its codec is one error, and not one for each use.
-    pub fn accessor(&self, name: &Ident, ty: &Type) -> TokenStream {
-        let codec = self.expression();
+    pub fn accessor(&self, name: &Ident, ty: &Type, doc: &str) -> TokenStream {
+        let body = match self {
+            // `cargo check` evaluates a constant item, but not a `const` block. An item cannot name `Self`.
+            Self::Ranged(call) if !mentions(call.clone(), "Self") => generate_at! { ty.span() =>
+                const __CODEC: ::tickwire::codec::Ranged = #call;
+                &__CODEC
+            },
+            _ => {
+                let codec = self.expression();
+                generate_at!(ty.span() => &#codec)
+            }
+        };
         generate_at! { ty.span() =>
+            #[doc = #doc]
             #[inline]
             fn #name() -> &'static impl ::tickwire::__private::Codec<#ty> {
-                &#codec
+                #body
             }
         }
     }
@@ -94,21 +121,27 @@ fn named(codec: &Setting, errors: &mut Errors) -> Option<TokenStream> {
     }
 }
 
-fn ranged(
-    range: &Setting,
-    bits: Option<&Setting>,
-    step: Option<&Setting>,
-    errors: &mut Errors,
-) -> Option<TokenStream> {
+fn ranged(range: &Setting, options: &Options, errors: &mut Errors) -> Option<TokenStream> {
     let value = range.value("0.0..=1.0", errors)?;
     let (min, max) = ends(value, errors)?;
+    if let Some(end) = [min, max]
+        .into_iter()
+        .find(|it| is_written_out(it) && number(it).is_none())
+    {
+        errors.add(
+            end,
+            "the ends of a range are finite numbers, as in `range = 0.0..=1.0`",
+        );
+        return None;
+    }
     let known_ends = number(min).zip(number(max));
     if known_ends.is_some_and(|(min, max)| min >= max) {
         errors.add(value, "a range goes from its lower end to its higher end");
         return None;
     }
+    let span = range.name.span();
     let (min, max) = (float(min), float(max));
-    let (call, precision, culprit) = match (bits, step) {
+    let (call, precision, culprit) = match (options.get("bits"), options.get("step")) {
         (Some(_), Some(step)) => {
             errors.add(step, "give `bits` or `step`, since each decides the other");
             return None;
@@ -121,7 +154,11 @@ fn ranged(
                 return None;
             }
             let precision = number(bits).map(|bits| Precision::Bits(bits as u32));
-            (quote!(with_bits(#min, #max, #bits)), precision, bits)
+            (
+                quote_spanned!(span=> with_bits(#min, #max, #bits)),
+                precision,
+                bits,
+            )
         }
         (None, Some(step)) => {
             let step = step.value("0.01", errors)?;
@@ -130,9 +167,18 @@ fn ranged(
                 return None;
             }
             let (size, precision) = (float(step), number(step).map(Precision::Step));
-            (quote!(with_step(#min, #max, #size)), precision, step)
+            (
+                quote_spanned!(span=> with_step(#min, #max, #size)),
+                precision,
+                step,
+            )
         }
-        (None, None) => (quote!(whole(#min, #max)), Some(Precision::Whole), value),
+        (None, None) if options.is_incomplete => return None,
+        (None, None) => (
+            quote_spanned!(span=> whole(#min, #max)),
+            Some(Precision::Whole),
+            value,
+        ),
     };
     if let Some(((min, max), precision)) = known_ends.zip(precision)
         && let Some(flaw) = (Scale {
@@ -145,7 +191,7 @@ fn ranged(
         errors.add(culprit, flaw);
         return None;
     }
-    Some(quote_spanned!(range.name.span()=> const { ::tickwire::codec::Ranged::#call }))
+    Some(quote_spanned!(span=> ::tickwire::codec::Ranged::#call))
 }
 
 fn ends<'a>(range: &'a Expr, errors: &mut Errors) -> Option<(&'a Expr, &'a Expr)> {

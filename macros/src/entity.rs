@@ -2,11 +2,14 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Item;
+use syn::{Attribute, Item};
 
 use crate::errors::Errors;
 use crate::relevance::Relevance;
-use crate::{fields, methods};
+use crate::syntax::refuse;
+use crate::{fields, item, methods};
+
+const BOTH: &str = "the game is an entity already; remove `#[net_entity]`";
 
 /// Which of the two macros is running.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +32,13 @@ impl Subject {
 /// Expands `#[net_entity]`.
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let code = errors.keep(syn::parse2(item)).map(|item| {
+    let code = errors.keep(item::parse(item)).map(|mut item| {
+        if let Some(attributes) = attributes(&mut item)
+            && attributes.iter().any(|it| it.path().is_ident("net_game"))
+        {
+            errors.push(syn::Error::new(Span::call_site(), BOTH));
+            return item.into_token_stream();
+        }
         let mut relevance = Relevance::default();
         match item {
             Item::Impl(_) if !arguments.is_empty() => {
@@ -45,12 +54,22 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
 /// The item without our attributes, followed by what is generated for it.
 pub fn expand_item(
-    item: Item,
+    mut item: Item,
     subject: Subject,
     relevance: &Relevance,
     errors: &mut Errors,
 ) -> TokenStream {
     let attribute = subject.attribute();
+    if let Some(attributes) = attributes(&mut item) {
+        let twice = format!("{attribute} is given twice; keep one");
+        let message = if subject == Subject::Game {
+            BOTH
+        } else {
+            &twice
+        };
+        refuse(attributes, "net_entity", message, errors);
+        refuse(attributes, "net_game", &twice, errors);
+    }
     match item {
         Item::Struct(item) => fields::expand(item, subject, relevance, errors),
         Item::Impl(item) => methods::expand(item, subject, errors),
@@ -72,12 +91,10 @@ pub fn expand_item(
     }
 }
 
-/// Expands a method's attribute that no annotated `impl` block has consumed.
-pub fn stray(name: &str, item: TokenStream) -> TokenStream {
-    let message = format!(
-        "`#[{name}]` works on a method whose `impl` block has `#[net_entity]` or `#[net_game]`; \
-         add that above the block"
-    );
-    let error = syn::Error::new(Span::call_site(), message).into_compile_error();
-    quote!(#error #item)
+fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
+    match item {
+        Item::Struct(item) => Some(&mut item.attrs),
+        Item::Impl(item) => Some(&mut item.attrs),
+        _ => None,
+    }
 }

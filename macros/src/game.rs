@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Item;
+use syn::{Item, ItemEnum, ItemStruct};
 
 use crate::entity::{self, Subject};
 use crate::errors::Errors;
@@ -17,13 +17,18 @@ use crate::relevance::Relevance;
 /// Expands `#[net_game]`. The schema file is looked for in each of `folders` in turn.
 pub fn expand(arguments: TokenStream, item: TokenStream, folders: &[PathBuf]) -> TokenStream {
     let mut errors = Errors::default();
-    let Some(item) = errors.keep(syn::parse2(item)) else {
+    let Some(item) = errors.keep(crate::item::parse(item)) else {
         return quote!(#errors);
     };
     let game = match &item {
-        Item::Struct(game) if game.generics.params.is_empty() => {
-            let file = load::schema_file(arguments, &game.ident, folders, &mut errors);
-            Some(expand::game(&game.ident, &file))
+        Item::Struct(ItemStruct {
+            ident, generics, ..
+        })
+        | Item::Enum(ItemEnum {
+            ident, generics, ..
+        }) if generics.params.is_empty() => {
+            let file = load::schema_file(arguments, ident, folders, &mut errors);
+            Some(expand::game(ident, &file))
         }
         Item::Impl(_) if !arguments.is_empty() => {
             let message = "the options go on the game's struct; write `#[net_game]` here";

@@ -4,17 +4,25 @@
 //! and still emits the item, so that one mistake gives one error.
 
 mod codec;
+mod dependency;
 mod entity;
 mod errors;
 mod fields;
 mod game;
+mod hints;
+mod item;
 mod methods;
+#[cfg(test)]
+mod mutations;
 mod options;
 mod relevance;
 mod rollback;
+#[cfg(test)]
+mod samples;
 mod side;
 #[cfg(test)]
 mod snapshots;
+mod stray;
 mod syntax;
 mod wire;
 
@@ -27,7 +35,11 @@ use proc_macro::{Span, TokenStream};
 /// It goes on the struct, and on at most one of its `impl` blocks. List the type under `entities`
 /// in the schema file too.
 ///
-/// ```ignore
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")]
+/// # pub struct Arena;
+/// # fn main() {}
 /// #[net_entity]
 /// #[derive(Default)]
 /// pub struct Door {
@@ -92,12 +104,17 @@ use proc_macro::{Span, TokenStream};
 /// `#[rigid_body]` mark methods that describe the entity's shape and body.
 #[proc_macro_attribute]
 pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::expand(arguments.into(), item.into()).into()
+    dependency::resolve(entity::expand(arguments.into(), item.into())).into()
 }
 
 /// Makes a struct the game: the one entity that every session has and every client sees.
 ///
-/// ```ignore
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_entity]
+/// # #[derive(Default)]
+/// # pub struct Player;
+/// # fn main() {}
 /// #[net_game(schema = "net.toml")]
 /// #[derive(Default)]
 /// pub struct Arena {
@@ -126,16 +143,29 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let beside_source = source.as_deref().and_then(Path::parent).map(PathBuf::from);
     let manifest = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
     let folders: Vec<_> = beside_source.into_iter().chain(manifest).collect();
-    game::expand(arguments.into(), item.into(), &folders).into()
+    dependency::resolve(game::expand(arguments.into(), item.into(), &folders)).into()
 }
 
 /// Makes a method a remote call: calling it sends it, and its body runs on the receiver.
 ///
 /// It works inside a [`#[net_entity]`](macro@net_entity) or [`#[net_game]`](macro@net_game) block.
 ///
-/// ```ignore
-/// #[rpc(to = Observers, exclude_owner, channel = Unreliable)]
-/// fn shot(&mut self, cx: &mut ClientCx<Self>, #[wire(codec = codecs::Position)] from: Vec3) {}
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/player.toml")]
+/// # pub struct Arena;
+/// # #[derive(Wire, Default)]
+/// # pub struct Controls;
+/// # #[net_entity]
+/// # pub struct Player;
+/// # fn main() {}
+/// #[net_entity]
+/// impl Player {
+///     #[rpc(to = Observers, exclude_owner, channel = Unreliable)]
+///     fn shot(&mut self, cx: &mut ClientCx<Self>, #[wire(codec = codecs::Position)] from: Vec3) {
+///         cx.emit(from);
+///     }
+/// }
 /// ```
 ///
 /// | `to` | Runs on | Its body takes | Its caller passes |
@@ -162,7 +192,7 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// same hash do not compile.
 #[proc_macro_attribute]
 pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::stray("rpc", item.into()).into()
+    stray::expand("rpc", item.into()).into()
 }
 
 /// Runs a method on an event.
@@ -182,20 +212,32 @@ pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Several methods may share an event, and one may name several, as in `#[on(spawn, tick)]`.
 #[proc_macro_attribute]
 pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::stray("on", item.into()).into()
+    stray::expand("on", item.into()).into()
 }
 
 /// Lets an entity's owner work out a field for itself, without waiting for the server.
 ///
 /// It works inside a [`#[net_entity]`](macro@net_entity) struct or block.
 ///
-/// ```ignore
-/// #[predicted(codec = codecs::Position, interpolate)]
-/// position: Vec3,
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/player.toml")]
+/// # pub struct Arena;
+/// # #[derive(Wire, Default)]
+/// # pub struct Controls { walk: Vec3 }
+/// # fn main() {}
+/// #[net_entity]
+/// pub struct Player {
+///     #[predicted(codec = codecs::Position, interpolate)]
+///     position: Vec3,
+/// }
 ///
-/// #[predicted]
-/// fn walk(&mut self, cx: &mut Cx<Self>, input: &Controls) {
-///     self.position += input.walk * cx.dt();
+/// #[net_entity]
+/// impl Player {
+///     #[predicted]
+///     fn walk(&mut self, cx: &mut Cx<Self>, input: &Controls) {
+///         self.position += input.walk * cx.dt();
+///     }
 /// }
 /// ```
 ///
@@ -207,7 +249,32 @@ pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// observers.
 #[proc_macro_attribute]
 pub fn predicted(_arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::stray("predicted", item.into()).into()
+    stray::expand("predicted", item.into()).into()
+}
+
+/// Sends a field from the server to clients.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) or [`#[net_game]`](macro@net_game) struct.
+/// The first of those lists its options.
+#[proc_macro_attribute]
+pub fn replicated(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stray::expand("replicated", item.into()).into()
+}
+
+/// Marks the method that gives an entity's shape, as `fn(&self) -> Collider`.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) block, with the `physics` feature.
+#[proc_macro_attribute]
+pub fn collider(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stray::expand("collider", item.into()).into()
+}
+
+/// Marks the method that gives an entity's body, as `fn(&self) -> RigidBody`.
+///
+/// It works inside a [`#[net_entity]`](macro@net_entity) block, with the `physics` feature.
+#[proc_macro_attribute]
+pub fn rigid_body(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stray::expand("rigid_body", item.into()).into()
 }
 
 /// Keeps a field or a method of a [`#[net_entity]`](macro@net_entity) to server code.
@@ -216,7 +283,7 @@ pub fn predicted(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// and `self.field` does not compile in a method of the annotated block that takes a `ClientCx`.
 #[proc_macro_attribute]
 pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::stray("server_only", item.into()).into()
+    stray::expand("server_only", item.into()).into()
 }
 
 /// Keeps a field or a method of a [`#[net_entity]`](macro@net_entity) to client code.
@@ -225,12 +292,20 @@ pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// and `self.field` does not compile in a method of the annotated block that takes a `ServerCx`.
 #[proc_macro_attribute]
 pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
-    entity::stray("client_only", item.into()).into()
+    stray::expand("client_only", item.into()).into()
 }
 
 /// Makes a struct or enum part of a match's state, or gives a match its rules.
 ///
-/// ```ignore
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/duel.toml")]
+/// # pub struct Arena;
+/// # #[derive(Wire, Default)]
+/// # pub struct Pad;
+/// # #[rollback]
+/// # pub struct Fighter;
+/// # fn main() {}
 /// #[rollback]
 /// pub struct Duel {
 ///     fighters: [Fighter; 2],
@@ -258,19 +333,25 @@ pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// `[matches]` in the schema file too.
 #[proc_macro_attribute]
 pub fn rollback(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    rollback::expand(arguments.into(), item.into()).into()
+    dependency::resolve(rollback::expand(arguments.into(), item.into())).into()
 }
 
 #[doc(hidden)]
 #[proc_macro_derive(__Rollback, attributes(rollback))]
 pub fn rollback_state(item: TokenStream) -> TokenStream {
-    rollback::derive(item.into()).into()
+    dependency::resolve(rollback::derive(item.into())).into()
 }
 
 /// Lets a struct or enum be a replicated field, an input or an RPC's argument.
 ///
-/// ```ignore
-/// #[derive(Wire)]
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/player.toml")]
+/// # pub struct Arena;
+/// # #[net_entity]
+/// # pub struct Player;
+/// # fn main() {}
+/// #[derive(Wire, Default)]
 /// pub struct Controls {
 ///     #[wire(range = -1.0..=1.0, bits = 8)]
 ///     pub walk: Vec2,
@@ -291,5 +372,5 @@ pub fn rollback_state(item: TokenStream) -> TokenStream {
 /// | `skip` | is not sent, and arrives as its `Default` |
 #[proc_macro_derive(Wire, attributes(wire))]
 pub fn wire(item: TokenStream) -> TokenStream {
-    wire::derive(item.into()).into()
+    dependency::resolve(wire::derive(item.into())).into()
 }

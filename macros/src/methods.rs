@@ -3,6 +3,7 @@
 mod check;
 mod expand;
 mod field_uses;
+mod lints;
 mod parse;
 mod rpc;
 mod signature;

@@ -1,35 +1,21 @@
 //! The `name` and `name = value` lists inside Tickwire's attributes.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::parse::{Parse, ParseStream, Parser};
-use syn::punctuated::Punctuated;
+use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, Meta, Token};
 
 use crate::errors::Errors;
+use crate::hints;
+
+const FORM: &str = "write each option as `name` or `name = value`, with commas between";
 
 /// One option, as written.
 #[derive(Clone)]
 pub struct Setting {
     pub name: Ident,
     pub value: Option<Expr>,
-}
-
-impl Parse for Setting {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        const FORM: &str = "write each option as `name` or `name = value`, with commas between";
-        let name = Ident::parse_any(input).map_err(|error| syn::Error::new(error.span(), FORM))?;
-        let value = match input.parse::<Option<Token![=]>>()? {
-            Some(_) => Some(ungroup(input.parse()?)),
-            None => None,
-        };
-        if input.is_empty() || input.peek(Token![,]) {
-            Ok(Self { name, value })
-        } else {
-            Err(input.error(FORM))
-        }
-    }
 }
 
 impl ToTokens for Setting {
@@ -89,43 +75,109 @@ impl Setting {
 
 /// The options of one attribute, each known and given once.
 #[derive(Default)]
-pub struct Options(Vec<Setting>);
+pub struct Options {
+    settings: Vec<Setting>,
+    /// Whether something was not understood. It may be the very option that seems to be missing.
+    pub is_incomplete: bool,
+}
 
 impl Options {
     /// Reads the options of `attribute`, and reports any that is not in `known`.
     pub fn of(attribute: &Attribute, known: &[&str], errors: &mut Errors) -> Self {
+        let name = attribute.path().to_token_stream().to_string();
         match &attribute.meta {
             Meta::Path(_) => Self::default(),
-            Meta::List(list) => Self::parse(list.tokens.clone(), known, errors),
+            Meta::List(list) => Self::parse(&name, list.tokens.clone(), known, errors),
             Meta::NameValue(pair) => {
-                let name = pair.path.to_token_stream();
                 errors.add(pair, format!("options go in parentheses: `#[{name}(..)]`"));
-                Self::default()
+                Self {
+                    is_incomplete: true,
+                    ..Self::default()
+                }
             }
         }
     }
 
-    /// Reads a list of options, and reports any that is not in `known`.
-    pub fn parse(tokens: TokenStream, known: &[&str], errors: &mut Errors) -> Self {
-        let list = Punctuated::<Setting, Token![,]>::parse_terminated.parse2(tokens);
+    /// The same, for the `tokens` in the parentheses of the attribute called `attribute`.
+    pub fn parse(
+        attribute: &str,
+        tokens: TokenStream,
+        known: &[&str],
+        errors: &mut Errors,
+    ) -> Self {
         let mut options = Self::default();
-        for setting in errors.keep(list).into_iter().flatten() {
-            let name = setting.name.to_string();
-            if !known.contains(&name.as_str()) {
-                errors.unknown(&setting.name, "option", known);
-            } else if options.get(&name).is_some() {
-                errors.add(&setting, format!("`{name}` is given twice; keep one"));
-            } else {
-                options.0.push(setting);
+        let read_all = |input: ParseStream<'_>| {
+            while !input.is_empty() {
+                match errors.keep(setting(input)) {
+                    Some(setting) => options.add(attribute, setting, known, errors),
+                    None => {
+                        options.is_incomplete = true;
+                        while !ends_a_setting(input) {
+                            input.parse::<TokenTree>()?;
+                        }
+                    }
+                }
+                input.parse::<Option<Token![,]>>()?;
             }
-        }
+            Ok(())
+        };
+        // Tokens left over inside a value's own brackets are found only at the end.
+        let result = read_all.parse2(tokens);
+        errors.keep(result);
         options
+    }
+
+    fn add(&mut self, attribute: &str, mut setting: Setting, known: &[&str], errors: &mut Errors) {
+        let name = setting.name.unraw().to_string();
+        if known.contains(&name.as_str()) {
+            if self.get(&name).is_some() {
+                return errors.add(&setting, format!("`{name}` is given twice; keep one"));
+            }
+            setting.name = setting.name.unraw();
+            return self.settings.push(setting);
+        }
+        self.is_incomplete = true;
+        match hints::advice(attribute, &name) {
+            Some(advice) => errors.add(&setting.name, format!("unknown option `{name}`; {advice}")),
+            None => errors.unknown(&setting.name, "option", known),
+        }
     }
 
     /// The option called `name`, if it was given.
     pub fn get(&self, name: &str) -> Option<&Setting> {
-        self.0.iter().find(|setting| setting.name == name)
+        self.settings.iter().find(|setting| setting.name == name)
     }
+
+    /// Whether the option is surely absent.
+    pub fn lacks(&self, name: &str) -> bool {
+        self.get(name).is_none() && !self.is_incomplete
+    }
+}
+
+fn setting(input: ParseStream<'_>) -> syn::Result<Setting> {
+    let name = Ident::parse_any(input).map_err(|error| syn::Error::new(error.span(), FORM))?;
+    if input.peek(syn::token::Paren) || (input.peek(Token![:]) && !input.peek(Token![::])) {
+        return Err(input.error(format!(
+            "a value follows an equals sign: write `{name} = ..`"
+        )));
+    }
+    let value = match input.parse::<Option<Token![=]>>()? {
+        Some(sign) if ends_a_setting(input) => {
+            let message = format!("write a value after `{name} =`");
+            return Err(syn::Error::new_spanned(sign, message));
+        }
+        Some(_) => Some(ungroup(input.parse()?)),
+        None => None,
+    };
+    if ends_a_setting(input) {
+        Ok(Setting { name, value })
+    } else {
+        Err(input.error(FORM))
+    }
+}
+
+fn ends_a_setting(input: ParseStream<'_>) -> bool {
+    input.is_empty() || input.peek(Token![,])
 }
 
 /// The literal that `expression` is, if it is one.

@@ -20,6 +20,7 @@ pub struct Relevance {
 impl Relevance {
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
         let options = Options::parse(
+            "net_entity",
             tokens,
             &["always_relevant", "priority", "visible_if"],
             errors,
@@ -50,7 +51,7 @@ impl Relevance {
         let priority = self.priority.map(Literal::f32_unsuffixed);
         let priority = priority.map(|weight| generate!(const PRIORITY: f32 = #weight;));
         let visible_if = self.visible_if.as_ref().map(|method| {
-            let call = generate_at!(method.span() => Self::#method(self, world, peer));
+            let call = generate_at!(method.span() => ::tickwire::__private::is_visible(self, world, peer, Self::#method));
             generate! {
                 const IS_CONDITIONAL: bool = true;
 

@@ -1,90 +1,72 @@
-//! Pins what the attribute macros expand to.
+//! Pins what the macros expand to, here and in the manual.
 
+use std::fs;
 use std::path::Path;
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
+use syn::{Item, Meta};
 
-use crate::{entity, game};
+use crate::{game, samples};
 
-#[track_caller]
-fn assert_expansion(name: &str, code: TokenStream) {
-    let file = syn::parse2(code).expect("an expansion is valid Rust");
-    let text = prettyplease::unparse(&file);
-    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-        insta::assert_snapshot!(name, text);
-    });
-}
-
-#[test]
-fn entity_struct() {
-    let item = quote! {
-        #[derive(Default)]
-        pub struct Player {
-            #[replicated(codec = codecs::Position, on_change = moved)]
-            pub position: Vec3,
-            #[replicated(range = 0..=100, on_change = health_changed)]
-            health: u16,
-            #[cfg(feature = "shop")]
-            #[replicated(to = Owner, interval = "2s")]
-            gold: u32,
-            #[server_only]
-            last_attacker: Option<Id<Player>>,
-            #[client_only]
-            flash: f32,
-        }
-    };
-    assert_expansion("entity_struct", entity::expand(quote!(), item));
-}
-
-#[test]
-fn entity_hooks() {
-    let item = quote! {
-        impl Player {
-            #[on(tick)]
-            fn think(&mut self, cx: &mut Cx<Self>) {}
-
-            #[on(spawn, authority_gained)]
-            fn appear(&mut self, cx: &mut ClientCx<Self>) {
-                self.flash = 1.0;
-            }
-
-            #[cfg(debug_assertions)]
-            #[on(peer_joined)]
-            fn welcome(&self, cx: &mut ServerCx<Self>, peer: PeerId) {}
-        }
-    };
-    assert_expansion("entity_hooks", entity::expand(quote!(), item));
-}
-
-#[test]
-fn entity_rpcs() {
-    let item = quote! {
-        impl Player {
-            /// Fires a shot.
-            #[rpc(to = Server)]
-            pub fn fire(&mut self, cx: &mut ServerCx<Self>, #[wire(range = -1..=1, bits = 8)] mut aim: Vec3) {
-                aim.z = 0.0;
-            }
-
-            #[rpc(to = Observers, exclude_owner, channel = Unreliable)]
-            fn shot(&mut self, cx: &mut ClientCx<Self>) {}
-
-            #[rpc(to = Peers, channel = Maps)]
-            fn whisper(&self, cx: &mut Cx<Self>, text: String, _: u8) {}
-        }
-    };
-    assert_expansion("entity_rpcs", entity::expand(quote!(), item));
-}
-
-#[test]
-fn game_struct() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/snapshots");
-    let item = quote!(
-        pub struct Arena;
-    );
-    let code = game::expand(quote!(), item, std::slice::from_ref(&folder)).to_string();
+/// `code` formatted, with the schema file's path cut down to its name.
+fn formatted(code: &TokenStream, folder: &Path) -> String {
     let absolute = format!("{:?}", folder.join("net.toml"));
-    let code = code.replace(&absolute, "\"net.toml\"");
-    assert_expansion("game_struct", code.parse().unwrap());
+    let code = code.to_string().replace(&absolute, "\"net.toml\"");
+    assert!(!code.contains("compile_error"), "{code}");
+    prettyplease::unparse(&syn::parse_str(&code).expect("an expansion is valid Rust"))
+}
+
+#[test]
+fn each_sample_expands_as_recorded() {
+    for sample in samples::all() {
+        let code = (sample.expand)(sample.arguments, sample.item);
+        insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(sample.name, formatted(&code, &samples::folder()));
+        });
+    }
+}
+
+#[test]
+fn the_manual_shows_the_door_and_all_that_it_expands_to() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let door = root.join("examples/door");
+    let source = fs::read_to_string(door.join("src/main.rs")).unwrap();
+    let (mut written, mut expanded) = (TokenStream::new(), TokenStream::new());
+    for mut item in syn::parse_file(&source).unwrap().items {
+        let whole = item.to_token_stream();
+        let attribute = match &mut item {
+            Item::Struct(item) => item.attrs.remove(0),
+            Item::Impl(item) => item.attrs.remove(0),
+            _ => continue,
+        };
+        let arguments = match attribute.meta {
+            Meta::List(list) => list.tokens,
+            _ => quote!(),
+        };
+        written.extend(whole);
+        expanded.extend(game::expand(
+            arguments,
+            quote!(#item),
+            std::slice::from_ref(&door),
+        ));
+    }
+
+    let page = fs::read_to_string(root.join("docs/expansion.md")).unwrap();
+    let fenced = page.split("```").skip(1).step_by(2);
+    let shown: String = fenced.filter_map(|it| it.strip_prefix("rust")).collect();
+    let expected = formatted(&quote!(#written #expanded), &door);
+    assert!(
+        essence(&formatted(&shown.parse().unwrap(), &door)) == essence(&expected),
+        "the Rust in docs/expansion.md, end to end, should be:\n{expected}"
+    );
+}
+
+/// `code` without what depends on where its lines break, or the module that the page leaves out.
+fn essence(code: &str) -> String {
+    let code: String = code.split_whitespace().collect();
+    let code = code.replace("::tickwire::__private::", "");
+    [")", "}", ">", "]"].iter().fold(code, |code, close| {
+        code.replace(&format!(",{close}"), close)
+    })
 }

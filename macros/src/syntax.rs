@@ -2,12 +2,21 @@
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
-use syn::{Attribute, Ident, Meta};
+use syn::{Attribute, Ident, Meta, Type};
 
 use crate::errors::Errors;
 
-/// The attributes that `#[net_entity]` and `#[net_game]` consume.
-const OURS: &[&str] = &["replicated", "server_only", "client_only", "rpc", "on"];
+/// The attributes that go on the fields and methods of an entity.
+pub const OURS: &[&str] = &[
+    "replicated",
+    "predicted",
+    "server_only",
+    "client_only",
+    "rpc",
+    "on",
+    "collider",
+    "rigid_body",
+];
 
 /// Like `quote!`, but the locals that it names cannot meet the user's.
 macro_rules! generate {
@@ -109,16 +118,41 @@ pub fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
 }
 
-/// An item that fails the build with `message`, underlining `culprit`, unless `condition` holds.
+/// An item that calls the runtime's `check` at compile time, and underlines `culprit` if that fails.
 /// It checks what one macro cannot see, because another one declares it.
-pub fn const_assert(culprit: impl ToTokens, condition: TokenStream, message: &str) -> TokenStream {
+pub fn const_check(
+    culprit: impl ToTokens,
+    check: &str,
+    entity: &Type,
+    name: Option<&str>,
+) -> TokenStream {
     let spans: Vec<_> = culprit
         .into_token_stream()
         .into_iter()
         .map(|it| it.span())
         .collect();
     let [first, last] = [spans.first(), spans.last()].map(|it| *it.unwrap_or(&Span::call_site()));
-    let name = quote_spanned!(first=> ::core::assert!);
-    let arguments = quote_spanned!(last=> (#condition, #message));
-    generate!(const _: () = #name #arguments;)
+    let check = Ident::new(check, first);
+    let function =
+        quote_spanned!(first=> <#entity as ::tickwire::__private::Networked>::CHECK.#check);
+    let arguments = quote_spanned!(last=> (#name));
+    generate!(const _: () = #function #arguments;)
+}
+
+/// Whether `word` is anywhere in `tokens`.
+pub fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == word,
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        _ => false,
+    })
+}
+
+/// The name of a closure's parameter, or `_` if nothing uses it.
+pub fn named_if(is_used: bool, name: &str) -> TokenStream {
+    if is_used {
+        local(name).into_token_stream()
+    } else {
+        generate!(_)
+    }
 }

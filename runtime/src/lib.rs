@@ -75,8 +75,8 @@ pub mod prelude {
         AnyId, Button, ClientCx, Config, Cx, Event, Frame, Id, Inputs, Interest, Interpolate,
         Layer, LayerLoad, Link, MatchConfig, MatchCx, MatchEvent, MatchId, Message, MessageKind,
         Orders, Outcome, PeerId, Reason, Relevance, Role, ServerCx, Session, Slot, Status, Tick,
-        To, Warning, Wire, World, client_only, net_entity, net_game, on, predicted, rollback, rpc,
-        server_only,
+        To, Warning, Wire, World, client_only, collider, net_entity, net_game, on, predicted,
+        replicated, rigid_body, rollback, rpc, server_only,
     };
 }
 
@@ -94,12 +94,12 @@ pub mod __private {
         rollback::private::*,
         wire::{
             Codec, Malformed, Packer, Unpacker,
-            codec::{Placed, Predicted},
+            codec::{Placed, Predicted, Unknown},
         },
         world::{
-            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, NoMethods, PosePart,
-            Probe, Registry, RowPacker, RowReader, RpcSpec, WithDefault, WithoutDefault,
-            call_clients, call_peers, call_server, has_channel, lists, on_change,
+            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, Networked,
+            OneAnnotatedBlock, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader,
+            RpcSpec, Settings, is_visible, on_change, refuses,
         },
     };
 }

@@ -4,6 +4,7 @@
 
 mod blend;
 mod calls;
+mod checks;
 mod context;
 mod entity;
 mod event;
@@ -20,12 +21,14 @@ mod lifecycle;
 mod mailbox;
 mod message;
 mod methods;
+mod networked;
 mod owner_writes;
 mod past;
 #[cfg(feature = "physics")]
 pub mod physics;
 mod player_slots;
 mod pose;
+mod probe;
 mod registry;
 mod relevance;
 mod rig;
@@ -33,9 +36,11 @@ mod role;
 mod row;
 mod sample;
 mod server_context;
+mod signatures;
 mod stats;
 mod step;
 mod table;
+mod wrong_side;
 
 use std::{
     any::{Any, TypeId},
@@ -66,9 +71,8 @@ pub(crate) use self::{
 };
 pub use self::{
     blend::Blender,
-    calls::{call_clients, call_peers, call_server},
     context::{ClientCx, Cx, ServerCx},
-    entity::{Entity, Fields, Game, Member, has_channel, lists},
+    entity::{Entity, Fields, Game, Member},
     event::{AccessError, Event, Reason, SpawnError, Warning},
     id::{AnyId, Id, PeerId},
     identity::{Denial, Identity},
@@ -76,13 +80,16 @@ pub use self::{
     layer::{Layer, LayerLoad},
     layout::FieldList,
     message::{DecodeError, Message, MessageKind, SendError, To},
-    methods::{Hook, Methods, NoMethods, RpcSpec},
+    methods::{Hook, Methods, RpcSpec},
+    networked::Networked,
     past::{NoStamp, Past},
     pose::PosePart,
-    registry::{Probe, Registry, WithDefault, WithoutDefault},
+    probe::{OneAnnotatedBlock, Probe, ProbeFallback},
+    registry::{Registry, Settings},
     relevance::{Concealment, Interest, Relevance, Sightline, Viewpoint},
     role::Role,
     row::{RowPacker, RowReader, on_change},
+    signatures::{is_visible, refuses},
     stats::{Stats, Withheld},
 };
 use self::{

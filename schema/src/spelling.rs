@@ -37,9 +37,11 @@ pub(crate) fn alternatives(items: &[String]) -> String {
     }
 }
 
-/// Drops what naming conventions disagree on: case and separators.
+/// Drops what naming conventions disagree on: case, separators, and the plural of "entity".
 fn fold(name: &str) -> String {
-    name.to_lowercase().replace(['_', '-', ' '], "")
+    name.to_lowercase()
+        .replace(['_', '-', ' '], "")
+        .replace("ies", "y")
 }
 
 #[cfg(test)]

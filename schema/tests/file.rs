@@ -207,6 +207,36 @@ fn each_channel_and_limit_mistake_gives_one_error() {
 }
 
 #[test]
+fn habits_from_other_formats_are_named() {
+    for (rest, line, cause) in [
+        ("tick_rate: 30", 3, "`key = value`"),
+        ("tick_rate = 30;", 3, "has no `;`"),
+        ("// note", 3, "starts with `#`"),
+        ("input = ['Pad']", 3, "not a list"),
+        ("depth = 8", 3, "under a `[limits]` line"),
+        ("[limits]\ntick_rate = 30", 4, "under a `[protocol]` line"),
+    ] {
+        assert_one_mistake(file(rest), line, cause);
+    }
+}
+
+#[test]
+fn entities_that_are_listed_wrongly_are_reported_once_and_still_known() {
+    for text in [
+        file("entites = ['Door']"),
+        file("entity = 'Door'"),
+        file("entities = 'Door'"),
+        file("[limits]\nentities = ['Door']"),
+        file("[channels.A]\ndelivery = 'reliable'\nentities = ['Door']"),
+        "name = 'game'\nentities = ['Door']".to_owned(),
+        "[protocl]\nname = 'game'\nentities = ['Door']".to_owned(),
+    ] {
+        let (schema, mistakes) = Schema::read(text.as_bytes());
+        assert_eq!((schema.entities.len(), mistakes.len()), (1, 1), "{text}");
+    }
+}
+
+#[test]
 fn a_file_cut_anywhere_is_read_without_a_panic() {
     let text = ARENA.replace("metres", "mètres");
     for end in 0..text.len() {

@@ -10,7 +10,7 @@ use super::{Field, Replicated};
 use crate::codec::CodecOptions;
 use crate::relevance::Relevance;
 use crate::side::Side;
-use crate::syntax::{generate, generate_at, local};
+use crate::syntax::{generate, generate_at, local, mentions, named_if};
 
 /// A replicated field.
 type Sent<'a> = (&'a Field, &'a Replicated);
@@ -18,8 +18,8 @@ type Sent<'a> = (&'a Field, &'a Replicated);
 /// The parts of the impl that differ between structs.
 #[derive(Default)]
 struct Bodies {
-    server_only: TokenStream,
-    client_only: TokenStream,
+    /// The constants that have a default in the trait.
+    constants: TokenStream,
     describe: TokenStream,
     pack: TokenStream,
     build: TokenStream,
@@ -49,8 +49,10 @@ pub(super) fn implementation(
     let updates = sorted.iter().map(update);
     let hooks = declared.iter().filter_map(on_change);
     let bodies = Bodies {
-        server_only: names(fields, Side::Server),
-        client_only: names(fields, Side::Client),
+        constants: Side::BOTH
+            .into_iter()
+            .filter_map(|side| one_sided(fields, side))
+            .collect(),
         describe: sorted.iter().map(describe).collect(),
         pack: sorted.iter().map(pack).collect(),
         build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
@@ -87,8 +89,7 @@ pub fn stub(ident: &Ident, generics: &Generics) -> TokenStream {
 
 fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
     let Bodies {
-        server_only,
-        client_only,
+        constants,
         describe,
         pack,
         build,
@@ -96,34 +97,40 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
         overrides,
     } = bodies;
     let name = ident.unraw().to_string();
+    let [fields, packer, reader, updates, cx] = [
+        (&describe, "fields"),
+        (&pack, "row"),
+        (&build, "row"),
+        (&apply, "row"),
+        (&apply, "cx"),
+    ]
+    .map(|(body, name)| named_if(mentions(body.clone(), name), name));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     generate! {
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         impl #parameters ::tickwire::__private::Fields for #ident #arguments #bounds {
             const NAME: &'static str = #name;
-            const SERVER_ONLY: &'static [&'static str] = &[#server_only];
-            const CLIENT_ONLY: &'static [&'static str] = &[#client_only];
+            #constants
 
-            fn describe(fields: &mut ::tickwire::__private::FieldList<'_>) {
+            fn describe(#fields: &mut ::tickwire::__private::FieldList<'_>) {
                 #describe
             }
 
             #[inline]
-            fn pack(&self, row: &mut ::tickwire::__private::RowPacker) {
+            fn pack(&self, #packer: &mut ::tickwire::__private::RowPacker) {
                 #pack
             }
 
             fn build(
-                row: &mut ::tickwire::__private::RowReader<'_>,
+                #reader: &mut ::tickwire::__private::RowReader<'_>,
             ) -> ::core::result::Result<Self, ::tickwire::__private::Malformed> {
                 #build
             }
 
             fn apply(
                 &mut self,
-                row: &mut ::tickwire::__private::RowReader<'_>,
-                cx: &mut ::tickwire::ClientCx<'_, Self>,
+                #updates: &mut ::tickwire::__private::RowReader<'_>,
+                #cx: &mut ::tickwire::ClientCx<'_, Self>,
             ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
                 #apply
             }
@@ -133,22 +140,32 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
     }
 }
 
-fn names(fields: &[Field], side: Side) -> TokenStream {
-    let names = fields
+/// The constant that lists the fields of one side, if there are any.
+fn one_sided(fields: &[Field], side: Side) -> Option<TokenStream> {
+    let names: Vec<_> = fields
         .iter()
         .filter(|field| field.only.as_ref().is_some_and(|only| only.side == side))
         .map(|field| {
             let (cfgs, name) = (&field.cfgs, field.name());
             generate!(#cfgs #name)
-        });
-    generate!(#(#names),*)
+        })
+        .collect();
+    let list = format_ident!("{}_ONLY", side.word().to_uppercase());
+    (!names.is_empty()).then(|| generate!(const #list: &'static [&'static str] = &[#(#names),*];))
 }
 
 fn codec((field, replicated): &Sent<'_>) -> TokenStream {
-    let accessor = replicated.codec.accessor(&codec_name(field), &field.ty);
+    let doc = format!(" How `{}` is sent.", field.name());
+    let accessor = replicated
+        .codec
+        .accessor(&codec_name(field), &field.ty, &doc);
     let cfgs = &field.cfgs;
     let exact = replicated.is_predicted.then(|| {
-        let accessor = CodecOptions::default().accessor(&exact_name(field), &field.ty);
+        let doc = format!(
+            " How `{}` is sent to the owner, who predicts it.",
+            field.name()
+        );
+        let accessor = CodecOptions::Plain.accessor(&exact_name(field), &field.ty, &doc);
         generate!(#cfgs #accessor)
     });
     generate!(#cfgs #accessor #exact)
@@ -181,6 +198,7 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let Field { ty, cfgs, .. } = field;
     let (name, codec) = (field.name(), codec_name(field));
     let interval = Literal::u32_unsuffixed(replicated.interval_ms);
+    let interval = (replicated.interval_ms > 0).then(|| generate!(.interval_ms(#interval)));
     let add = match replicated.owner {
         Some(_) => generate_at!(ty.span() => add_for_owner),
         None if replicated.visible_if.is_some() => generate_at!(ty.span() => add_conditional),
@@ -199,7 +217,7 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
         .writer
         .as_ref()
         .map(|_| generate!(.owner_written()));
-    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec(), #interval) #predicted #interpolated #position #written;)
+    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec()) #interval #predicted #interpolated #position #written;)
 }
 
 fn pack(sent @ (field, _): &Sent<'_>) -> TokenStream {
@@ -244,9 +262,7 @@ fn on_change((field, replicated): &Sent<'_>) -> Option<TokenStream> {
     let (cfgs, change) = (&field.cfgs, change(field));
     Some(generate_at! { method.span() =>
         #cfgs
-        ::tickwire::__private::on_change(self, cx, #change, |this, cx, old, new| {
-            this.#method(cx, old, new)
-        });
+        ::tickwire::__private::on_change(self, cx, #change, Self::#method);
     })
 }
 
@@ -284,7 +300,9 @@ fn blend(sorted: &[Sent<'_>]) -> Option<TokenStream> {
 fn conceal(sorted: &[Sent<'_>]) -> Option<TokenStream> {
     let statement = |(field, replicated): &Sent<'_>| {
         let (cfgs, method) = (&field.cfgs, replicated.visible_if.as_ref()?);
-        Some(generate_at!(method.span() => #cfgs fields.field(Self::#method(self, world, peer));))
+        Some(
+            generate_at!(method.span() => #cfgs fields.field(::tickwire::__private::is_visible(self, world, peer, Self::#method));),
+        )
     };
     let statements: Vec<_> = sorted.iter().filter_map(statement).collect();
     (!statements.is_empty()).then(|| {
@@ -321,17 +339,18 @@ fn accept(sorted: &[Sent<'_>]) -> Option<TokenStream> {
         checks.extend(replicated.check.iter().map(|method| {
             generate_at! { method.span() =>
                 #cfgs
-                if #new.as_ref().is_some_and(|new| !Self::#method(self, cx, new)) {
+                if ::tickwire::__private::refuses(self, cx, #new.as_ref(), Self::#method) {
                     return ::core::result::Result::Ok(false);
                 }
             }
         }));
     }
+    let cx = named_if(!checks.is_empty(), "cx");
     Some(generate! {
         fn __tickwire_accept(
             &mut self,
             row: &mut ::tickwire::__private::RowReader<'_>,
-            cx: &mut ::tickwire::ServerCx<'_, Self>,
+            #cx: &mut ::tickwire::ServerCx<'_, Self>,
         ) -> ::core::result::Result<bool, ::tickwire::__private::Malformed> {
             #(#reads)* #(#checks)* #(#writes)*
             ::core::result::Result::Ok(true)

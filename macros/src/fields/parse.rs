@@ -8,20 +8,26 @@ use crate::codec::CodecOptions;
 use crate::errors::Errors;
 use crate::options::{Options, Setting, literal};
 use crate::side::Only;
-use crate::syntax::{cfgs, refuse, refuse_conditional, take_one};
+use crate::syntax::{cfgs, mentions, refuse, refuse_conditional, take_one};
 
 /// The named fields, in declaration order.
 pub(super) fn fields(item: &mut ItemStruct, errors: &mut Errors) -> Vec<Field> {
-    let derives_wire = item.attrs.iter().any(|attribute| {
-        !attribute.path().is_ident("doc")
-            && attribute.to_token_stream().to_string().contains("Wire")
-    });
+    let has = |word| {
+        item.attrs
+            .iter()
+            .any(|it| mentions(it.to_token_stream(), word))
+    };
+    let (derives_wire, is_match_state) = (has("Wire"), has("rollback") || has("__Rollback"));
     item.fields
         .iter_mut()
         .filter_map(|field| {
             if !derives_wire {
                 let message = "an entity's field takes these options in `#[replicated(..)]`";
                 refuse(&mut field.attrs, "wire", message, errors);
+            }
+            if !is_match_state {
+                let message = "`#[rollback]` is for a match; an entity's field is local unless it is `#[replicated]`";
+                refuse(&mut field.attrs, "rollback", message, errors);
             }
             self::field(field, errors)
         })
@@ -35,6 +41,10 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
     refuse(attributes, "rpc", message, errors);
     let message = "`#[on]` goes on a method; a field takes `#[replicated(on_change = method)]`";
     refuse(attributes, "on", message, errors);
+    for name in ["collider", "rigid_body"] {
+        let message = format!("`#[{name}]` goes on a method that takes `&self` and returns one");
+        refuse(attributes, name, &message, errors);
+    }
     let replicated =
         match ["predicted", "replicated"].map(|name| take_one(attributes, name, errors)) {
             [Some(predicted), other] => {
@@ -130,7 +140,6 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         position,
         rotation,
         owner,
-
         interval_ms: options
             .get("interval")
             .and_then(|it| interval(it, errors))
@@ -168,9 +177,12 @@ fn refuse_clashes(
             "an owner is sent every field, so this would hide nothing; remove `to = Owner`";
         errors.add(visible_if, message);
     }
+    let is_from_server = options
+        .get("from")
+        .is_some_and(|from| mentions(from.to_token_stream(), "Server"));
     if let Some(check) = options
         .get("check")
-        .filter(|_| options.get("from").is_none())
+        .filter(|_| options.lacks("from") || is_from_server)
     {
         errors.add(
             check,

@@ -4,7 +4,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::format_ident;
 use syn::{Ident, LitStr};
 use tickwire_schema::file::{Codec, NamedCodec, Position, Precision, Scale, Schema, TypePath};
-use tickwire_schema::{Channel, Limits};
+use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Limits};
 
 use super::load::SchemaFile;
 use crate::syntax::{generate, generate_at};
@@ -15,6 +15,7 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
     let rebuild = file.path.as_ref().and_then(|path| path.to_str());
     let rebuild = rebuild.map(|path| {
         generate!(
+            /// Rebuilds the game when its schema file changes.
             const _: &[u8] = ::core::include_bytes!(#path);
         )
     });
@@ -38,7 +39,10 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
         .chain(entities.iter().copied())
         .enumerate();
     let members = members.map(|(kind, member)| self::member(game, member, kind));
-    let channels = schema.channels.iter().map(|channel| &channel.name);
+    let channels = BUILT_IN_CHANNELS
+        .map(|(name, _)| name)
+        .into_iter()
+        .chain(schema.channels.iter().map(|channel| &*channel.name));
     let [matches, register_matches] = super::matches::expand(game, &schema.matches, &file.name);
     let register = register(game, schema, &entities, &register_matches);
     generate! {
@@ -88,7 +92,6 @@ fn member(game: &Ident, member: &Ident, kind: usize) -> TokenStream {
     let kind = Literal::usize_unsuffixed(kind);
     generate_at! { member.span() =>
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         impl ::tickwire::__private::Member for #member {
             type Game = #game;
             const KIND: u16 = #kind;
@@ -117,25 +120,28 @@ fn register(
     });
     generate! {
         fn register() -> ::tickwire::__private::Registry {
-            #[allow(unused_imports)]
-            use ::tickwire::__private::{NoMethods as _, WithDefault as _, WithoutDefault as _};
+            use ::tickwire::__private::ProbeFallback as _;
 
-            let mut registry = ::tickwire::__private::Registry::new::<Self>(
-                #name,
-                #tick_rate,
-                #send_rate,
-                ::tickwire::__private::Limits {
+            let settings = ::tickwire::__private::Settings {
+                name: #name,
+                tick_rate: #tick_rate,
+                send_rate: #send_rate,
+                limits: ::tickwire::__private::Limits {
                     field_bytes: #field_bytes,
                     rpc_bytes: #rpc_bytes,
                     depth: #depth,
                 },
-            );
+            };
+            let mut registry = ::tickwire::__private::Registry::new::<Self>(settings);
             #(#channels)*
-            registry.entity::<#game>(<#game>::__tickwire_methods, ::core::option::Option::None);
+            registry.entity::<#game>(
+                ::tickwire::__private::Probe::<#game>::METHODS,
+                ::core::option::Option::None,
+            );
             #(
                 registry.entity::<#entities>(
-                    <#entities>::__tickwire_methods,
-                    (&::tickwire::__private::Probe::<#entities>::NEW).constructor(),
+                    ::tickwire::__private::Probe::<#entities>::METHODS,
+                    ::tickwire::__private::Probe::<#entities>::DEFAULT,
                 );
             )*
             #matches
@@ -149,7 +155,6 @@ fn codecs(codecs: &[NamedCodec]) -> Option<TokenStream> {
     (!codecs.is_empty()).then(|| {
         generate! {
             /// The codecs that the schema file declares.
-            #[allow(dead_code, non_upper_case_globals)]
             pub mod codecs {
                 #(#constants)*
             }
@@ -160,7 +165,7 @@ fn codecs(codecs: &[NamedCodec]) -> Option<TokenStream> {
 fn constant(NamedCodec { name, codec }: &NamedCodec) -> TokenStream {
     let name = format_ident!("{name}");
     let Some(codec) = codec else {
-        return generate!(pub const #name: ::tickwire::codec::Plain = ::tickwire::codec::Plain;);
+        return generate!(pub const #name: ::tickwire::__private::Unknown = ::tickwire::__private::Unknown;);
     };
     let with_bits = |ty: TokenStream, bits| {
         let bits = Literal::u32_unsuffixed(bits);

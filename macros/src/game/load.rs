@@ -69,7 +69,11 @@ pub(super) fn schema_file(
 }
 
 fn file_name(arguments: TokenStream, errors: &mut Errors) -> LitStr {
-    let options = Options::parse(arguments, &["schema"], errors);
+    if let Ok(name) = syn::parse2::<LitStr>(arguments.clone()) {
+        errors.add(&name, format!("write `schema = {:?}`", name.value()));
+        return name;
+    }
+    let options = Options::parse("net_game", arguments, &["schema"], errors);
     if let Some(value) = options
         .get("schema")
         .and_then(|it| it.value("\"net.toml\"", errors))

@@ -143,6 +143,14 @@ fn physics(method: &Method, word: &Ident, errors: &mut Errors) {
             &signature.ident,
             format!("a `#[{word}]` method takes `&self` and nothing else"),
         );
+    } else if matches!(signature.output, ReturnType::Default) {
+        let ty = if word == "collider" {
+            "Collider"
+        } else {
+            "RigidBody"
+        };
+        let message = format!("a `#[{word}]` method returns one; add `-> {ty}`");
+        errors.add(&signature.ident, message);
     }
 }
 

@@ -5,28 +5,36 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{ImplItem, ItemImpl, Type};
-use tickwire_schema::{BUILT_IN_CHANNELS, Target, spelling};
+use tickwire_schema::{BUILT_IN_CHANNELS, Target};
 
 use super::field_uses::{self, FieldUse};
-use super::{Event, Method, Role, rpc};
+use super::signature::{arguments, peel};
+use super::{Event, Method, Role, lints, rpc};
 use crate::entity::Subject;
 use crate::side::Side;
-use crate::syntax::{const_assert, generate, generate_at, local};
+use crate::syntax::{const_check, generate, generate_at, local, named_if};
 
 pub(super) fn block(mut item: ItemImpl, methods: &[Method], subject: Subject) -> TokenStream {
     let sound = || methods.iter().filter(|method| !method.is_broken);
-    let functions = methods.iter().map(function);
+    let functions = methods
+        .iter()
+        .map(|it| function(&item.self_ty, it))
+        .collect::<Vec<_>>();
     let registrations = sound().map(registration);
-    item.items.push(ImplItem::Verbatim(generate! {
-        #(#functions)*
-
-        #[doc(hidden)]
-        pub fn __tickwire_methods(methods: &mut ::tickwire::__private::Methods<Self>) {
-            #(#registrations)*
-        }
-    }));
+    item.items
+        .extend(functions.into_iter().map(ImplItem::Verbatim));
 
     let entity = &item.self_ty;
+    let registrations: TokenStream = registrations.flatten().collect();
+    let table = named_if(!registrations.is_empty(), "methods");
+    let table = generate! {
+        #[automatically_derived]
+        impl ::tickwire::__private::OneAnnotatedBlock for #entity {
+            fn register(#table: &mut ::tickwire::__private::Methods<Self>) {
+                #registrations
+            }
+        }
+    };
     let checks = sound().flat_map(|method| {
         let checks = side_checks(entity, method)
             .into_iter()
@@ -35,7 +43,7 @@ pub(super) fn block(mut item: ItemImpl, methods: &[Method], subject: Subject) ->
         let cfgs = &method.cfgs;
         checks.map(move |check| quote!(#cfgs #check))
     });
-    quote!(#item #(#checks)*)
+    quote!(#item #table #(#checks)*)
 }
 
 /// A block that cannot hold a method table, as the user wrote it but for our attributes.
@@ -47,12 +55,16 @@ pub(super) fn refused(mut item: ItemImpl, methods: &[Method]) -> TokenStream {
     generate!(#[allow(dead_code)] #item)
 }
 
-fn function(method: &Method) -> TokenStream {
+fn function(entity: &Type, method: &Method) -> TokenStream {
     let item = &method.item;
     match method.rpc() {
-        Some(rpc) => rpc::functions(method, rpc),
+        Some(rpc) => rpc::functions(entity, method, rpc),
         None if method.is_broken => generate!(#[allow(dead_code)] #item),
-        None => item.to_token_stream(),
+        None => {
+            let mut item = item.clone();
+            item.attrs.extend(lints::allowance(method));
+            item.into_token_stream()
+        }
     }
 }
 
@@ -81,11 +93,20 @@ fn registration(method: &Method) -> Option<TokenStream> {
 
 fn step(method: &Method) -> TokenStream {
     let (cfgs, name) = (&method.cfgs, &method.item.sig.ident);
-    let call = match super::signature::arguments(&method.item.sig).next() {
-        Some(input) => generate_at!(input.ty.span() => |this, cx, input| this.#name(cx, input)),
-        None => generate_at!(name.span() => |this, cx, _| this.#name(cx)),
-    };
-    generate!(#cfgs methods.step(#call);)
+    match arguments(&method.item.sig)
+        .next()
+        .map(|input| peel(&input.ty))
+    {
+        Some(Type::Reference(input)) => {
+            let input = &input.elem;
+            let call = generate_at!(name.span() => |this, cx, input| this.#name(cx, input));
+            generate!(#cfgs methods.step_with::<#input, _>(#call);)
+        }
+        _ => {
+            let call = generate_at!(name.span() => |this, cx| this.#name(cx));
+            generate!(#cfgs methods.step(#call);)
+        }
+    }
 }
 
 fn hook(method: &Method, event: &Event, side: Side) -> TokenStream {
@@ -99,7 +120,12 @@ fn hook(method: &Method, event: &Event, side: Side) -> TokenStream {
         } else {
             generate!(&#noun)
         };
-        let call = generate_at!(name.span() => |this, cx, #pattern| this.#name(cx, #noun));
+        // A parameter of the wrong type is underlined.
+        let mut passed = noun;
+        if let Some(parameter) = arguments(&method.item.sig).next() {
+            passed.set_span(passed.span().located_at(parameter.ty.span()));
+        }
+        let call = generate_at!(name.span() => |this, cx, #pattern| this.#name(cx, #passed));
         generate!(#cfgs methods.#register::<::tickwire::#ty>(::tickwire::__private::Hook::#variant, #call);)
     } else {
         let register = format_ident!("{}_hook", side.word());
@@ -113,19 +139,10 @@ fn side_checks(entity: &Type, method: &Method) -> Vec<TokenStream> {
     let Some(side) = method.context.as_ref().and_then(|context| context.side) else {
         return Vec::new();
     };
-    let (here, there) = (side.word(), side.opposite().word());
-    let list = format_ident!("{}_ONLY", there.to_uppercase());
+    let function = format!("{}_may_use", side.word());
     let check = |FieldUse { receiver, field }| {
         let name = field.unraw().to_string();
-        let condition = generate! {
-            !::tickwire::__private::lists(<#entity as ::tickwire::__private::Fields>::#list, #name)
-        };
-        let message = format!(
-            "`{name}` is `#[{there}_only]`, and this method runs on the {here}; \
-             use it where there is a `{}`, or take the attribute off the field",
-            side.opposite().context()
-        );
-        const_assert(quote!(#receiver #field), condition, &message)
+        const_check(quote!(#receiver #field), &function, entity, Some(&name))
     };
     let uses = field_uses::find(method.item.block.to_token_stream());
     uses.into_iter().map(check).collect()
@@ -135,24 +152,14 @@ fn side_checks(entity: &Type, method: &Method) -> Vec<TokenStream> {
 fn channel_check(entity: &Type, method: &Method) -> Option<TokenStream> {
     let channel = method.rpc()?.channel.as_ref()?;
     let name = channel.unraw().to_string();
-    let built_in = BUILT_IN_CHANNELS.map(|(name, _)| name);
-    if built_in.contains(&name.as_str()) {
-        return None;
-    }
-    let message = match spelling::nearest(&name, &built_in) {
-        Some(meant) => format!("unknown channel `{name}`; did you mean `{meant}`?"),
-        None => format!("unknown channel `{name}`; add `[channels.{name}]` to the schema file"),
-    };
-    let condition = generate!(::tickwire::__private::has_channel::<#entity>(#name));
-    Some(const_assert(channel, condition, &message))
+    let is_built_in = BUILT_IN_CHANNELS.iter().any(|(known, _)| *known == name);
+    (!is_built_in).then(|| const_check(channel, "has_channel", entity, Some(&name)))
 }
 
 /// Refuses an RPC that needs an owner, where the game's block was marked as an entity's.
 fn owner_check(entity: &Type, method: &Method) -> Option<TokenStream> {
     let rpc = method.rpc()?;
     let (target, word) = rpc.target.as_ref()?;
-    let condition = generate!(<#entity as ::tickwire::__private::Member>::KIND != 0);
-    let message = "no peer owns the game; mark its `impl` block `#[net_game]`";
     (rpc.requires_owner() || *target == Target::Owner)
-        .then(|| const_assert(word, condition, message))
+        .then(|| const_check(word, "can_be_owned", entity, None))
 }

@@ -160,11 +160,15 @@ fn events(attributes: &[Attribute], errors: &mut Errors) -> Vec<Event> {
         if words.is_empty() {
             errors.add(
                 attribute,
-                "name the event, as in `#[on(spawn)]` or `#[on(tick)]`",
+                "name the event with a bare word, as in `#[on(spawn)]` or `#[on(tick)]`",
             );
         }
         for word in &words {
             match EVENTS.into_iter().find(|event| word.unraw() == event.name) {
+                None if word == "frame" => errors.add(
+                    word,
+                    "only a `#[rollback]` match has frames; for an entity, write `#[on(tick)]`",
+                ),
                 None => errors.unknown(word, "event", &EVENTS.map(|event| event.name)),
                 Some(event) if events.contains(&event) => {
                     errors.add(word, format!("`{word}` is given twice; keep one"));
@@ -181,7 +185,6 @@ fn events(attributes: &[Attribute], errors: &mut Errors) -> Vec<Event> {
 }
 
 fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) -> Rpc {
-    let before = errors.count();
     let known = [
         "to",
         "require_owner",
@@ -190,8 +193,7 @@ fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) ->
         "channel",
     ];
     let options = Options::of(attribute, &known, errors);
-    let has_unread_options = errors.count() > before;
-    if options.get("to").is_none() && !has_unread_options {
+    if options.lacks("to") {
         errors.add(
             attribute,
             "say where the RPC runs: `to = Server`, `to = Observers`, `to = Owner` or `to = Peers`",
@@ -209,7 +211,7 @@ fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) ->
         channel: options
             .get("channel")
             .and_then(|it| it.word("Unreliable", errors)),
-        has_unread_options,
+        has_unread_options: options.is_incomplete,
         codecs: codecs(signature, errors),
     }
 }

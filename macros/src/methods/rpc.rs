@@ -11,9 +11,9 @@ use syn::{
 use tickwire_schema::Target;
 
 use super::signature::{self, LEADING};
-use super::{Method, Rpc};
+use super::{Method, Rpc, lints};
 use crate::side::Side;
-use crate::syntax::{generate, generate_at, local};
+use crate::syntax::{generate, generate_at, local, named_if};
 
 /// The attributes that speak to an RPC's callers, and so go on its stub and not on its body.
 const FOR_CALLERS: &[&str] = &["doc", "deprecated", "must_use"];
@@ -37,26 +37,33 @@ pub(super) fn receiving_side(target: Target) -> Side {
 }
 
 /// The stub, its arguments' codecs and the body.
-pub(super) fn functions(method: &Method, rpc: &Rpc) -> TokenStream {
+pub(super) fn functions(entity: &Type, method: &Method, rpc: &Rpc) -> TokenStream {
     let stub = match rpc.target() {
         Some(target) if !method.is_broken => {
-            let (stub, codecs) = (stub(method, target), codecs(method, rpc));
+            let (stub, codecs) = (stub(entity, method, target), codecs(method, rpc));
             generate!(#stub #codecs)
         }
         _ => lenient_stub(method, rpc),
     };
-    let body = body(method);
+    let body = body(method, rpc);
     generate!(#stub #body)
 }
 
 fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
     let cfgs = &method.cfgs;
     let arguments = arguments(method).into_iter().zip(&rpc.codecs);
-    let accessors = arguments.map(|(argument, codec)| codec.accessor(&argument.codec, argument.ty));
+    let accessors = arguments.map(|(argument, codec)| {
+        let doc = format!(
+            " How `{}` of `{}` is sent.",
+            argument.ident.unraw(),
+            method.name()
+        );
+        codec.accessor(&argument.codec, argument.ty, &doc)
+    });
     generate!(#(#cfgs #accessors)*)
 }
 
-fn stub(method: &Method, target: Target) -> TokenStream {
+fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
     let ImplItemFn { vis, sig, .. } = &method.item;
     let (attributes, name, id) = (stub_attributes(method), &sig.ident, id(method));
     let (context, call) = match target {
@@ -74,10 +81,11 @@ fn stub(method: &Method, target: Target) -> TokenStream {
     let writes = arguments.iter().map(
         |Argument { ident, ty, codec }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
     );
+    let packer = named_if(!arguments.is_empty(), "arguments");
     generate! {
         #(#attributes)*
         #vis fn #name(&self, cx: &mut ::tickwire::#context<'_, Self>, #(#parameters),*) {
-            ::tickwire::__private::#call(cx, self, #id, #peers |arguments| { #(#writes)* });
+            <#entity as ::tickwire::__private::Networked>::#call(self, cx, #id, #peers |#packer| { #(#writes)* });
         }
     }
 }
@@ -122,17 +130,19 @@ fn stub_attributes(method: &Method) -> impl Iterator<Item = Attribute> {
 }
 
 /// The user's function, under a private name.
-fn body(method: &Method) -> ImplItemFn {
+fn body(method: &Method, rpc: &Rpc) -> ImplItemFn {
     let mut body = method.item.clone();
     body.vis = Visibility::Inherited;
     body.sig.ident = body_name(method);
     body.attrs = attributes(method)
         .filter(|it| !is_among(it, FOR_CALLERS))
         .collect();
-    if signature::arguments(&body.sig).next().is_some() {
-        body.attrs
-            .push(parse_quote!(#[allow(clippy::needless_pass_by_value)]));
+    if let Some(target) = rpc.target() {
+        let (name, side) = (method.name(), receiving_side(target).word());
+        let doc = format!(" The body of `{name}`, which runs on the {side} that receives it.");
+        body.attrs.insert(0, parse_quote!(#[doc = #doc]));
     }
+    body.attrs.extend(lints::allowance(method));
     body
 }
 
@@ -177,7 +187,14 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
         generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;)
     });
     let idents = arguments.iter().map(|argument| &argument.ident);
-    let call = generate_at!(body.span() => this.#body(cx #(, #idents)*););
+    let list = named_if(!arguments.is_empty(), "arguments");
+    // A context of the wrong entity is underlined.
+    let place = method
+        .context
+        .as_ref()
+        .map_or(body.span(), |it| it.ty.span());
+    let cx = generate_at!(place => cx);
+    let call = generate_at!(body.span() => this.#body(#cx #(, #idents)*););
     generate! {
         #cfgs
         methods.#register(
@@ -190,8 +207,8 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
                 with_input: #with_input,
                 channel: #channel,
             },
-            |arguments| { #(#descriptions)* },
-            |this, cx, arguments| {
+            |#list| { #(#descriptions)* },
+            |this, cx, #list| {
                 #(#reads)*
                 #call
                 ::core::result::Result::Ok(())

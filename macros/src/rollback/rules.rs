@@ -3,11 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, Type};
+use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Type};
 
 use crate::errors::Errors;
-use crate::options::Options;
-use crate::syntax::{cfgs, generate, generate_at, refuse_conditional, take_one};
+use crate::syntax::{
+    cfgs, generate, generate_at, mentions, named_if, refuse_conditional, take_one,
+};
 
 pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
     let mut calls = Vec::new();
@@ -15,13 +16,11 @@ pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
         let ImplItem::Fn(method) = item else { continue };
         refuse_conditional(&mut method.attrs, errors);
         if let Some(attribute) = take_one(&mut method.attrs, "on", errors) {
-            let before = errors.count();
-            let options = Options::of(&attribute, &["frame"], errors);
-            if options.get("frame").is_none() && errors.count() == before {
-                errors.add(attribute, "name the event: `#[on(frame)]`");
-            }
+            check_event(&attribute, errors);
             calls.push(call(method, errors));
         }
+        let advice = "a match has only `#[on(frame)]` methods, which every player runs";
+        super::refuse_those_of_entities(&mut method.attrs, advice, errors);
     }
     let state = &block.self_ty;
     if block.trait_.is_some() || !block.generics.params.is_empty() {
@@ -34,17 +33,18 @@ pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
         let message = "a match needs its rules: mark a method of this block `#[on(frame)]`";
         errors.add(state, message);
     }
+    let used = quote!(#(#calls)*);
+    let [cx, inputs, orders] =
+        ["cx", "inputs", "orders"].map(|name| named_if(mentions(used.clone(), name), name));
     let rules = generate_at! { state.span() =>
         #[automatically_derived]
         impl ::tickwire::__private::Rules for #state {
-            #[allow(unused_variables)]
             fn __tickwire_step(
                 &mut self,
-                cx: &mut ::tickwire::MatchCx<'_>,
-                inputs: &::tickwire::Inputs<Self::Input>,
-                orders: &::tickwire::Orders<Self::Order>,
+                #cx: &mut ::tickwire::MatchCx<'_>,
+                #inputs: &::tickwire::Inputs<<Self as ::tickwire::__private::Listed>::Input>,
+                #orders: &::tickwire::Orders<<Self as ::tickwire::__private::Listed>::Order>,
             ) {
-                let state = self;
                 #(#calls)*
             }
         }
@@ -52,11 +52,22 @@ pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
     quote!(#block #rules)
 }
 
+fn check_event(attribute: &Attribute, errors: &mut Errors) {
+    match attribute.parse_args::<Ident>() {
+        Ok(event) if event == "frame" => {}
+        Ok(event) => errors.add(event, "a match has one event; write `#[on(frame)]`"),
+        Err(_) => errors.add(attribute, "name the event: `#[on(frame)]`"),
+    }
+}
+
 /// The statement that calls a method with what its parameters ask for.
 fn call(method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
     let (signature, before) = (&method.sig, errors.count());
     let name = &signature.ident;
-    if signature.receiver().is_none() {
+    if !signature
+        .receiver()
+        .is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)))
+    {
         errors.add(name, "a frame's method takes `&mut self` first");
     }
     if signature.asyncness.is_some() || signature.generics.type_params().next().is_some() {
@@ -75,7 +86,7 @@ fn call(method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
         })
         .collect();
     let conditions = cfgs(&method.attrs);
-    (errors.count() == before).then(|| generate!(#conditions Self::#name(state, #(#arguments),*);))
+    (errors.count() == before).then(|| generate!(#conditions Self::#name(self, #(#arguments),*);))
 }
 
 fn argument(ty: &Type, errors: &mut Errors) -> Option<TokenStream> {

@@ -2,7 +2,7 @@
 
 mod model;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::{DeriveInput, parse_quote};
@@ -39,7 +39,6 @@ pub fn derive(item: TokenStream) -> TokenStream {
     generate! {
         #errors
         #[automatically_derived]
-        #[allow(unused_variables, unreachable_patterns)]
         impl #parameters ::tickwire::Rollback for #name #arguments #clause {
             #items
         }
@@ -56,13 +55,21 @@ fn items(input: &DeriveInput, variants: &[Variant<'_>]) -> TokenStream {
         generate!(#path { .. } => #name,)
     });
     let flat = variants.iter().flat_map(|it| &it.fields);
-    let flat = flat.map(|field| match &field.keeper {
-        Some(keeper) => generate!(#keeper::IS_FLAT),
+    let flat: Option<Vec<_>> = flat.map(|field| field.keeper.as_ref()).collect();
+    let is_flat = match flat {
         None => generate!(false),
-    });
-    let count = variants.len();
+        Some(keepers) if keepers.is_empty() => generate!(true),
+        Some(keepers) => generate!(#(#keepers::IS_FLAT)&&*),
+    };
+    let count = Literal::usize_unsuffixed(variants.len());
+    // The arms for two values of different variants.
+    let [replace, report] = [
+        generate!((to, from) => *to = ::tickwire::Rollback::snapshot(from),),
+        generate!(_ => differ.report([self, other].map(|value| match value { #(#names)* })),),
+    ]
+    .map(|arm| (variants.len() > 1).then_some(arm));
     generate! {
-        const IS_FLAT: bool = true #(&& #flat)*;
+        const IS_FLAT: bool = #is_flat;
 
         fn outline(outline: &mut ::tickwire::__private::Outline) -> ::std::string::String {
             outline.define::<Self>(#name, |outline| { #outline })
@@ -77,12 +84,11 @@ fn items(input: &DeriveInput, variants: &[Variant<'_>]) -> TokenStream {
         fn restore(&mut self, from: &Self) {
             match (self, from) {
                 #restore
-                (to, from) => *to = ::tickwire::Rollback::snapshot(from),
+                #replace
             }
         }
 
         fn restore_all(to: &mut [Self], from: &[Self]) {
-            #[allow(unused_imports)]
             use ::tickwire::__private::{WithCopy as _, WithoutCopy as _};
             (&::tickwire::__private::Restorer::<Self>::NEW).restore_all(to, from);
         }
@@ -104,7 +110,7 @@ fn items(input: &DeriveInput, variants: &[Variant<'_>]) -> TokenStream {
         fn diff(&self, other: &Self, differ: &mut ::tickwire::__private::Differ) {
             match (self, other) {
                 #diff
-                _ => differ.report([self, other].map(|value| match value { #(#names)* })),
+                #report
             }
         }
     }
@@ -125,7 +131,7 @@ fn stubs() -> TokenStream {
 }
 
 fn outline(variant: &Variant<'_>) -> TokenStream {
-    let (tag, name) = (variant.tag, &variant.name);
+    let (tag, name) = (&variant.tag, &variant.name);
     let fields = variant.kept().map(|(field, keeper)| {
         let name = field.name();
         generate!((#name, #keeper::outline(outline)))
@@ -156,7 +162,7 @@ fn restore(variant: &Variant<'_>) -> TokenStream {
 }
 
 fn save(variant: &Variant<'_>) -> TokenStream {
-    let (pattern, tag, count) = (variant.pattern("own"), variant.tag, variant.siblings);
+    let (pattern, tag, count) = (variant.pattern("own"), &variant.tag, &variant.siblings);
     let fields = variant.kept().map(|(field, keeper)| {
         let own = field.local("own");
         generate!(#keeper::save(#own, saver);)
@@ -165,7 +171,7 @@ fn save(variant: &Variant<'_>) -> TokenStream {
 }
 
 fn load(variant: &Variant<'_>) -> TokenStream {
-    let tag = variant.tag;
+    let tag = &variant.tag;
     let value = variant.build(|_, keeper| generate!(#keeper::load(loader)?));
     generate!(#tag => ::core::result::Result::Ok(#value),)
 }

@@ -27,9 +27,9 @@ const MAX_DEPTH: u32 = 16;
     note = "put `#[rollback]` on the type and on the `impl` block with its `#[on(frame)]` method, \
             and list it under `[matches]` in the schema file"
 )]
-pub trait Match: Rollback + Rules {}
+pub trait Match: Rollback + Rules + Listed {}
 
-impl<T: Rollback + Rules> Match for T {}
+impl<T: Rollback + Rules + Listed> Match for T {}
 
 /// A match's place in its game.
 #[diagnostic::on_unimplemented(
@@ -54,26 +54,27 @@ pub trait Listed {
     message = "`{Self}` has no rules",
     note = "give it an `impl` block with `#[rollback]`, and a method there with `#[on(frame)]`"
 )]
-pub trait Rules: Listed {
+pub trait Rules {
     /// Runs a frame.
     fn __tickwire_step(
         &mut self,
         cx: &mut MatchCx<'_>,
         inputs: &Inputs<Self::Input>,
         orders: &Orders<Self::Order>,
-    );
+    ) where
+        Self: Listed;
 }
 
 /// A game with a match whose input is `I`.
 #[diagnostic::on_unimplemented(
-    message = "`{I}` is not the input of any match of `{Self}`",
+    message = "this is not the input of any match of `{Self}`",
     note = "a match's input is the `input` of its `[matches]` table in the schema file"
 )]
 pub trait HasInput<I> {}
 
 /// A game with a match whose order is `O`.
 #[diagnostic::on_unimplemented(
-    message = "`{O}` is not the order of any match of `{Self}`",
+    message = "this is not the order of any match of `{Self}`",
     note = "a match's order is the `order` of its `[matches]` table in the schema file"
 )]
 pub trait HasOrder<O> {}

@@ -19,6 +19,7 @@ mod rotation;
 mod serde;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod vector;
 
 use tickwire_schema::{Shape, Types};
@@ -30,7 +31,7 @@ pub use self::serde::Serde;
 pub(crate) use self::serde::{from_bytes, to_bytes};
 pub use self::vector::Vector;
 #[doc(hidden)]
-pub use self::{placed::Placed, predicted::Predicted};
+pub use self::{placed::Placed, predicted::Predicted, unknown::Unknown};
 use super::values::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};
 use super::{Malformed, Packer, Unpacker, Wire};
 

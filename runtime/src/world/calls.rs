@@ -53,7 +53,7 @@ impl Recipients {
 }
 
 /// Sends an RPC with `to = Server`.
-pub fn call_server<T: Entity>(
+pub(super) fn call_server<T: Entity>(
     cx: &mut Cx<'_, T>,
     entity: &T,
     rpc: u32,
@@ -75,7 +75,7 @@ pub fn call_server<T: Entity>(
 }
 
 /// Sends an RPC with `to = Observers` or `to = Owner`.
-pub fn call_clients<T: Entity>(
+pub(super) fn call_clients<T: Entity>(
     cx: &mut ServerCx<'_, T>,
     entity: &T,
     rpc: u32,
@@ -87,7 +87,7 @@ pub fn call_clients<T: Entity>(
 }
 
 /// Sends an RPC with `to = Peers`.
-pub fn call_peers<T: Entity>(
+pub(super) fn call_peers<T: Entity>(
     cx: &mut ServerCx<'_, T>,
     entity: &T,
     rpc: u32,

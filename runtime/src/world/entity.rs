@@ -42,9 +42,9 @@ pub trait Fields: Sized + Send + Sync + 'static {
     /// The struct's name.
     const NAME: &'static str;
     /// The fields that client code may not touch.
-    const SERVER_ONLY: &'static [&'static str];
+    const SERVER_ONLY: &'static [&'static str] = &[];
     /// The fields that server code may not touch.
-    const CLIENT_ONLY: &'static [&'static str];
+    const CLIENT_ONLY: &'static [&'static str] = &[];
     /// Whether a field is marked `position`.
     const HAS_POSITION: bool = false;
     /// Whether every client is told of it, whatever the rules of interest say.
@@ -130,30 +130,4 @@ pub trait Member {
     type Game: Game;
     /// Its number in that game.
     const KIND: u16;
-}
-
-/// Whether the schema of `T`'s game declares the channel.
-pub const fn has_channel<T: Member>(name: &str) -> bool {
-    lists(<T::Game as Game>::CHANNELS, name)
-}
-
-/// `names.contains(&name)`, at compile time.
-pub const fn lists(mut names: &[&str], name: &str) -> bool {
-    while let [first, rest @ ..] = names {
-        if same_bytes(first.as_bytes(), name.as_bytes()) {
-            return true;
-        }
-        names = rest;
-    }
-    false
-}
-
-const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
-    while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
-        if *x != *y {
-            return false;
-        }
-        (a, b) = (a_rest, b_rest);
-    }
-    a.is_empty() && b.is_empty()
 }

@@ -48,17 +48,12 @@ impl<'a> FieldList<'a> {
     }
 
     /// Adds a field that every observer is sent.
-    pub fn add<T>(
-        &mut self,
-        name: &str,
-        codec: &(impl Codec<T> + ?Sized),
-        interval_ms: u32,
-    ) -> &mut Self {
+    pub fn add<T>(&mut self, name: &str, codec: &(impl Codec<T> + ?Sized)) -> &mut Self {
         let field = Field {
             name: name.to_owned(),
             shape: codec.shape(self.types),
             audience: Audience::Observers,
-            interval_ms,
+            interval_ms: 0,
             predicted: None,
             is_interpolated: false,
             is_position: false,
@@ -73,12 +68,8 @@ impl<'a> FieldList<'a> {
         &mut self,
         name: &str,
         codec: &(impl Codec<T> + ?Sized),
-        interval_ms: u32,
     ) -> &mut Self {
-        self.add(name, codec, interval_ms)
-            .with_default(codec)
-            .field
-            .audience = Audience::Owner;
+        self.add(name, codec).with_default(codec).field.audience = Audience::Owner;
         self
     }
 
@@ -87,11 +78,8 @@ impl<'a> FieldList<'a> {
         &mut self,
         name: &str,
         codec: &(impl Codec<T> + ?Sized),
-        interval_ms: u32,
     ) -> &mut Self {
-        self.add(name, codec, interval_ms)
-            .with_default(codec)
-            .is_conditional = true;
+        self.add(name, codec).with_default(codec).is_conditional = true;
         self
     }
 
@@ -101,6 +89,12 @@ impl<'a> FieldList<'a> {
         let entry = self.last();
         entry.default = Some(packer.words().into());
         entry
+    }
+
+    /// Gives the last field an `interval`.
+    pub fn interval_ms(&mut self, milliseconds: u32) -> &mut Self {
+        self.last().field.interval_ms = milliseconds;
+        self
     }
 
     /// Marks the last field as the entity's position.
@@ -140,7 +134,7 @@ impl<'a> FieldList<'a> {
                 .entries
                 .iter()
                 .any(|entry| entry.field.predicted.is_some());
-            self.add::<u32>(TELEPORTS, &Plain, 0);
+            self.add::<u32>(TELEPORTS, &Plain);
             if is_predicted {
                 self.predicted::<u32>(&Plain);
             }

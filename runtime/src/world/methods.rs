@@ -4,7 +4,7 @@ use std::any::Any;
 
 use tickwire_schema::{Shape, Target, Types};
 
-use super::{ClientCx, Cx, Entity, Game, ServerCx};
+use super::{ClientCx, Cx, Entity, ServerCx, signatures::InputOf};
 use crate::wire::{Codec, Malformed, Unpacker};
 
 /// A moment in an entity's life.
@@ -198,8 +198,16 @@ impl<T: 'static> Methods<T> {
     }
 
     /// Adds a predicted step.
-    pub fn step(&mut self, body: fn(&mut T, &mut Cx<'_, T>, &<T::Game as Game>::Input))
-    where
+    pub fn step(&mut self, body: fn(&mut T, &mut Cx<'_, T>)) {
+        self.steps
+            .push(Box::new(move |entity, cx, _| body(entity, cx)));
+    }
+
+    /// Adds a predicted step that is passed the input.
+    pub fn step_with<I: InputOf<T::Game, Form>, Form>(
+        &mut self,
+        body: fn(&mut T, &mut Cx<'_, T>, &I),
+    ) where
         T: Entity,
     {
         self.steps.push(Box::new(move |entity, cx, input| {
@@ -235,12 +243,3 @@ impl<T: 'static> Methods<T> {
         });
     }
 }
-
-/// Supplies the table of a type that has no annotated impl block. An inherent function of the
-/// same name wins, but only where the type is concrete, so only macro output may call it.
-pub trait NoMethods: Sized {
-    /// Adds nothing.
-    fn __tickwire_methods(_: &mut Methods<Self>) {}
-}
-
-impl<T> NoMethods for T {}

@@ -1,6 +1,6 @@
 //! Gathers a game's types into a [`Blueprint`]: its protocol, and all that follows from it.
 
-use std::{marker::PhantomData, sync::Arc};
+use std::sync::Arc;
 
 use tickwire_schema::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Limits, Protocol, Rpc, Shape, Types,
@@ -49,9 +49,27 @@ fn unpack_input<G: Game>(
     Ok(())
 }
 
+/// The schema's `[protocol]` and `[limits]`, but for its types.
+pub struct Settings {
+    /// The game's name.
+    pub name: &'static str,
+    /// Ticks per second.
+    pub tick_rate: u32,
+    /// State updates per second.
+    pub send_rate: u32,
+    /// The bounds on one value.
+    pub limits: Limits,
+}
+
 impl Registry {
-    /// Starts with the schema's `[protocol]` and `[limits]`.
-    pub fn new<G: Game>(name: &str, tick_rate: u32, send_rate: u32, limits: Limits) -> Self {
+    /// Starts with no entity types, and the built-in channels.
+    pub fn new<G: Game>(settings: Settings) -> Self {
+        let Settings {
+            name,
+            tick_rate,
+            send_rate,
+            limits,
+        } = settings;
         let mut types = Types::default();
         let protocol = Protocol {
             name: name.to_owned(),
@@ -186,7 +204,12 @@ impl Registry {
     /// in for each of its types, so only the protocol has their names.
     #[cfg(feature = "cli")]
     pub(crate) fn describing<G: Game>(protocol: Protocol) -> Blueprint {
-        let mut registry = Self::new::<G>("", 1, 1, protocol.limits);
+        let mut registry = Self::new::<G>(Settings {
+            name: "",
+            tick_rate: 1,
+            send_rate: 1,
+            limits: protocol.limits,
+        });
         registry.protocol = protocol;
         for entity in registry.protocol.entities.clone() {
             let compile = |rpc: &Rpc| {
@@ -366,33 +389,3 @@ pub(crate) struct RpcInfo {
     pub(crate) delivery: Delivery,
     pub(crate) arguments: Vec<(String, Form)>,
 }
-
-/// Finds out whether a concrete type has a `Default`: `(&Probe::<T>::NEW).constructor()`.
-pub struct Probe<T>(PhantomData<T>);
-
-impl<T> Probe<T> {
-    /// The probe.
-    pub const NEW: Self = Self(PhantomData);
-}
-
-/// The answer of a [`Probe`] for a type with a `Default`. Method lookup tries it first.
-pub trait WithDefault<T> {
-    /// `T::default`.
-    fn constructor(&self) -> Option<fn() -> T>;
-}
-
-impl<T: Default> WithDefault<T> for Probe<T> {
-    fn constructor(&self) -> Option<fn() -> T> {
-        Some(T::default)
-    }
-}
-
-/// The answer of a [`Probe`] for any other type.
-pub trait WithoutDefault<T> {
-    /// Nothing.
-    fn constructor(&self) -> Option<fn() -> T> {
-        None
-    }
-}
-
-impl<T> WithoutDefault<T> for &Probe<T> {}

@@ -1,6 +1,6 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
-use super::{ClientCx, Entity, Layout, RowRef, guard::guarded};
+use super::{ClientCx, Entity, Layout, RowRef, guard::guarded, signatures::ChangeHook};
 use crate::codec::Plain;
 use crate::wire::{Codec, Malformed, PackFlags, Packer, Reading, Unpacker, ValueLimits};
 
@@ -221,15 +221,15 @@ impl<'a> RowReader<'a> {
 }
 
 /// Runs a field's change hook, if the field changed.
-pub fn on_change<E: Entity, T>(
+pub fn on_change<E: Entity, T, Form>(
     entity: &mut E,
     cx: &mut ClientCx<'_, E>,
     change: Option<Change<T>>,
-    hook: fn(&mut E, &mut ClientCx<'_, E>, &T, &T),
+    hook: impl ChangeHook<E, T, Form>,
 ) {
     if let Some(Change { old, new }) = change {
         guarded(entity, cx, |entity, cx| {
-            hook(entity, &mut cx.as_client(), &old, &new);
+            hook.run(entity, &mut cx.as_client(), &old, &new);
         });
     }
 }

@@ -114,7 +114,7 @@ fn codec(reader: &mut Reader<'_>, entry: &Entry<'_>) -> Option<Codec> {
         "vec3" => 3,
         _ => 4,
     };
-    if table.mentions("range") && !table.mentions("bits") {
+    if table.get("range").is_some() && table.get("bits").is_none() {
         reader.require(entry, &table, "step", "0.01` or `bits = 16")?;
     }
     scale(reader, entry, &table).map(|scale| Codec::Vector { components, scale })
@@ -182,7 +182,6 @@ fn precision(reader: &mut Reader<'_>, table: &Table<'_>) -> Option<Precision> {
             reader.expect(entry, precision, "takes a number above zero")
         }
         (None, Some(bits)) => reader.whole(bits, 1..=32).map(Precision::Bits),
-        (None, None) if table.mentions("step") || table.mentions("bits") => None,
         (None, None) => Some(Precision::Whole),
     }
 }

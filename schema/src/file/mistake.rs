@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::reader::is_identifier;
+
 /// A place in a file. Both numbers count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -55,6 +57,15 @@ impl Mistake {
             mistake.cause = "these quotes are curly; write straight ones (\")".to_owned();
         } else if code.contains('\u{A0}') {
             mistake.cause = "this line has a no-break space; write a plain one".to_owned();
+        } else if code.trim_start().starts_with("//") {
+            mistake.cause = "in this file a comment starts with `#`".to_owned();
+        } else if code.trim_end().ends_with(';') {
+            mistake.cause = "in this file a line has no `;`; remove it".to_owned();
+        } else if code
+            .split_once(": ")
+            .is_some_and(|(key, _)| is_identifier(key.trim()))
+        {
+            mistake.cause = "in this file a setting is written `key = value`".to_owned();
         } else if code.trim_start().starts_with("range") && code.contains("..") {
             mistake.cause = "in this file a range is written `range = [MIN, MAX]`".to_owned();
         }

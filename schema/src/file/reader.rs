@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::sections::home_of;
 use super::{Mistake, Position};
 use crate::spelling;
 
@@ -37,8 +38,6 @@ impl<'a> Entry<'a> {
 /// The entries of a TOML table, sorted by key.
 pub(super) struct Table<'a> {
     pub entries: Vec<Entry<'a>>,
-    /// The known keys that an unknown one was taken to mean.
-    misspelt: Vec<&'static str>,
 }
 
 impl<'a> Table<'a> {
@@ -48,19 +47,11 @@ impl<'a> Table<'a> {
             .map(|(key, value)| Entry::new(key.get_ref(), key.span(), value))
             .collect();
         entries.sort_by_key(|entry| entry.key);
-        Self {
-            entries,
-            misspelt: Vec::new(),
-        }
+        Self { entries }
     }
 
     pub fn get(&self, key: &str) -> Option<&Entry<'a>> {
         self.entries.iter().find(|entry| entry.key == key)
-    }
-
-    /// Whether `key` is there, even if misspelt. A misspelt key is not also reported as missing.
-    pub fn mentions(&self, key: &str) -> bool {
-        self.get(key).is_some() || self.misspelt.contains(&key)
     }
 }
 
@@ -68,6 +59,8 @@ impl<'a> Table<'a> {
 pub(super) struct Reader<'t> {
     text: &'t str,
     mistakes: Vec<Mistake>,
+    /// The values under misspelt keys. The guess may be wrong, so nothing in them is reported.
+    guessed: Vec<Range<usize>>,
 }
 
 impl<'t> Reader<'t> {
@@ -75,7 +68,12 @@ impl<'t> Reader<'t> {
         Self {
             text,
             mistakes: Vec::new(),
+            guessed: Vec::new(),
         }
+    }
+
+    pub fn text(&self) -> &'t str {
+        self.text
     }
 
     pub fn into_mistakes(self) -> Vec<Mistake> {
@@ -87,6 +85,9 @@ impl<'t> Reader<'t> {
     }
 
     pub fn report(&mut self, span: &Range<usize>, cause: impl Into<String>) {
+        if self.guessed.iter().any(|value| value.contains(&span.start)) {
+            return;
+        }
         let mistake = Mistake::new(self.text, span.clone(), cause.into());
         self.mistakes.push(mistake);
     }
@@ -110,15 +111,34 @@ impl<'t> Reader<'t> {
     }
 
     /// Reports each key of `table` that is not in `known`.
+    ///
+    /// A misspelt key is then read as the one that was meant, so that the code which relies on its
+    /// value raises no errors of its own.
     pub fn check_keys(&mut self, table: &mut Table<'_>, place: &str, known: &[&'static str]) {
-        for Entry { key, key_span, .. } in &table.entries {
-            if !known.contains(key) {
-                table.misspelt.extend(spelling::nearest(key, known));
-                let suggestion = spelling::suggestion(key, known);
+        for index in 0..table.entries.len() {
+            let Entry { key, key_span, .. } = table.entries[index].clone();
+            if known.contains(&key) {
+                continue;
+            }
+            if let Some(header) = home_of(key) {
                 self.report(
-                    key_span,
-                    format!("unknown key `{key}` {place}; {suggestion}"),
+                    &key_span,
+                    format!("`{key}` belongs under a `[{header}]` line"),
                 );
+                continue;
+            }
+            let suggestion = spelling::suggestion(key, known);
+            self.report(
+                &key_span,
+                format!("unknown key `{key}` {place}; {suggestion}"),
+            );
+            if let Some(meant) = spelling::nearest(key, known).filter(|it| table.get(it).is_none())
+            {
+                let entry = &mut table.entries[index];
+                entry.key = meant;
+                if !entry.value.is_table() {
+                    self.guessed.push(entry.span.clone());
+                }
             }
         }
     }
@@ -131,7 +151,7 @@ impl<'t> Reader<'t> {
         key: &str,
         example: &str,
     ) -> Option<&'b Entry<'a>> {
-        if !table.mentions(key) {
+        if table.get(key).is_none() {
             let cause = format!("`{}` needs `{key}`, as in `{key} = {example}`", parent.key);
             self.report(&parent.key_span, cause);
         }
@@ -139,7 +159,12 @@ impl<'t> Reader<'t> {
     }
 
     pub fn string<'a>(&mut self, entry: &Entry<'a>) -> Option<&'a str> {
-        self.expect(entry, entry.value.as_str(), "takes text in quotes")
+        let cause = if entry.value.is_array() {
+            "takes one name in quotes, not a list"
+        } else {
+            "takes text in quotes"
+        };
+        self.expect(entry, entry.value.as_str(), cause)
     }
 
     /// A string that is one of `choices`.

@@ -18,7 +18,7 @@ const LIMIT_KEYS: &[&str] = &["field_bytes", "rpc_bytes", "depth"];
 
 pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
     let mut root = Table::new(root);
-    let strays: Vec<_> = root
+    let mut strays: Vec<_> = root
         .entries
         .extract_if(.., |entry| PROTOCOL_KEYS.contains(&entry.key))
         .collect();
@@ -26,12 +26,19 @@ pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
     if let Some(first) = strays.iter().min_by_key(|entry| entry.key_span.start) {
         let cause = format!("`{}` belongs under a `[protocol]` line", first.key);
         reader.report(&first.key_span, cause);
-    } else if !root.mentions("protocol") {
+    } else if root.get("protocol").is_none() {
         let cause = "the file needs a `[protocol]` table with a `name`";
         reader.report(&(0..0), cause);
     }
 
     let mut schema = Schema::default();
+    // Types that are listed in the wrong place still count, so that their uses raise no errors.
+    strays.extend(appended(&root));
+    types(
+        &mut Reader::new(reader.text()),
+        &Table { entries: strays },
+        &mut schema,
+    );
     for entry in &root.entries {
         match entry.key {
             "protocol" => protocol(reader, entry, &mut schema),
@@ -43,6 +50,26 @@ pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
         }
     }
     schema
+}
+
+/// The header of the one table that has `key`, for a key that is found in another.
+pub(super) fn home_of(key: &str) -> Option<&'static str> {
+    [("protocol", PROTOCOL_KEYS), ("limits", LIMIT_KEYS)]
+        .into_iter()
+        .find_map(|(header, keys)| (keys.contains(&key) && key != "name").then_some(header))
+}
+
+/// The entries of the tables that a line of `[protocol]` falls into when it is added further down.
+fn appended<'a>(root: &Table<'a>) -> Vec<Entry<'a>> {
+    let children = |entry: &Entry<'a>| entry.value.as_table().map(|it| Table::new(it).entries);
+    let named = ["codecs", "channels"]
+        .into_iter()
+        .filter_map(|key| children(root.get(key)?));
+    let tables = named.flatten().chain(root.get("limits").cloned());
+    tables
+        .filter_map(|table| children(&table))
+        .flatten()
+        .collect()
 }
 
 pub(super) fn default_send_rate(tick_rate: u32) -> u32 {
@@ -64,6 +91,11 @@ fn protocol(reader: &mut Reader<'_>, section: &Entry<'_>, schema: &mut Schema) {
     if let Some(rates) = rates(reader, &table) {
         (schema.tick_rate, schema.send_rate) = rates;
     }
+    types(reader, &table, schema);
+}
+
+/// Reads the keys of `[protocol]` that name types.
+fn types(reader: &mut Reader<'_>, table: &Table<'_>, schema: &mut Schema) {
     if let Some(entry) = table.get("input") {
         schema.input = type_path(reader, entry);
     }
@@ -83,7 +115,7 @@ fn name<'a>(reader: &mut Reader<'_>, entry: &Entry<'a>) -> Option<&'a str> {
 fn rates(reader: &mut Reader<'_>, table: &Table<'_>) -> Option<(u32, u32)> {
     let tick_rate = match table.get("tick_rate") {
         Some(entry) => reader.whole(entry, 1..=MAX_TICK_RATE),
-        None => (!table.mentions("tick_rate")).then_some(DEFAULT_TICK_RATE),
+        None => Some(DEFAULT_TICK_RATE),
     };
     let Some(entry) = table.get("send_rate") else {
         return tick_rate.map(|rate| (rate, default_send_rate(rate)));
@@ -134,6 +166,7 @@ pub(super) fn parse_path(
 fn entities(reader: &mut Reader<'_>, list: &Entry<'_>) -> Vec<TypePath> {
     let cause = "takes a list of types, as in `entities = [\"Player\", \"Door\"]`";
     let elements = reader.expect(list, list.elements(), cause);
+    let elements = elements.or_else(|| list.value.is_str().then(|| vec![list.clone()]));
     let mut entities: Vec<TypePath> = Vec::new();
     for entry in elements.iter().flatten() {
         let Some(entity) = type_path(reader, entry) else {
@@ -159,7 +192,7 @@ fn entities(reader: &mut Reader<'_>, list: &Entry<'_>) -> Vec<TypePath> {
 }
 
 fn channels(reader: &mut Reader<'_>, section: &Entry<'_>) -> Vec<Channel> {
-    let Some(Table { mut entries, .. }) = reader.table(section, "channels.NAME") else {
+    let Some(Table { mut entries }) = reader.table(section, "channels.NAME") else {
         return Vec::new();
     };
     entries.sort_by_key(|entry| entry.key_span.start);

@@ -1,16 +1,30 @@
 //! The user's names are those of generated locals, of the prelude, and of keywords.
 
-#![allow(dead_code)]
+#![allow(missing_docs)]
 
 use tickwire::{ClientCx, PeerId, ServerCx, net_game};
 
-struct Ok;
-struct None;
-struct Result;
-struct Option;
-trait Default {}
-trait IntoIterator {}
+pub struct Ok;
+pub struct Err;
+pub struct Some;
+pub struct None;
+pub struct Result;
+pub struct Option;
+pub struct Vec;
+pub trait Default {}
+pub trait IntoIterator {}
+pub trait Send {}
+pub trait ToString {}
+mod diagnostic {}
+mod std {}
 mod core {}
+
+#[derive(tickwire::Wire)]
+#[tickwire::rollback]
+pub enum Shape<T> {
+    Packer { packer: T, types: u8 },
+    Saver(u8, u8),
+}
 
 #[net_game]
 struct Registry {
@@ -23,6 +37,8 @@ struct Registry {
     #[server_only]
     r#in: u8,
     fields: u8,
+    #[replicated]
+    shape: Shape<u8>,
 }
 
 #[net_game]

@@ -1,6 +1,7 @@
 //! `#[cfg]` on fields and methods. What is compiled out may name things that do not exist.
 
 use tickwire::prelude::*;
+use tickwire::testing::Sim;
 
 #[net_game]
 struct Lab {
@@ -15,6 +16,8 @@ struct Lab {
     notes: Absent,
     #[cfg(true)]
     notes: u8,
+    #[replicated]
+    reading: Reading,
 }
 
 #[net_game]
@@ -29,7 +32,7 @@ impl Lab {
     #[rpc(to = Observers)]
     #[expect(unused_variables)]
     fn report(&mut self, cx: &mut ClientCx<Self>, level: u8) {
-        self.notes += level;
+        self.notes = level;
     }
 
     #[cfg(false)]
@@ -42,7 +45,27 @@ impl Lab {
     }
 }
 
+#[derive(Wire)]
+#[rollback]
+enum Reading {
+    #[cfg(false)]
+    Absent(Absent),
+    Level {
+        #[cfg(false)]
+        absent: Absent,
+        value: u8,
+    },
+}
+
 #[test]
-fn registers() {
-    <Lab as tickwire::Game>::register();
+fn what_is_compiled_in_works() {
+    let lab = Lab {
+        level: 3,
+        notes: 0,
+        reading: Reading::Level { value: 7 },
+    };
+    let mut sim = Sim::new(lab, 1, Link::perfect());
+    sim.run_until(|sim| sim.clients[0].game().unwrap().notes >= 3);
+    let Reading::Level { value } = sim.clients[0].game().unwrap().reading;
+    assert_eq!(value, 7);
 }

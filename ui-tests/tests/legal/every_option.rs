@@ -113,7 +113,6 @@ impl Player {
         self.flash = 1.0;
     }
 
-    #[allow(clippy::trivially_copy_pass_by_ref)]
     fn health_changed(&mut self, _cx: &mut ClientCx<Self>, old: &u16, new: &u16) {
         self.flash = f32::from(old.abs_diff(*new));
     }

@@ -1,6 +1,6 @@
 //! A `#[rollback]` type as a list of variants, checked. A struct has one.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -16,9 +16,9 @@ pub(super) struct Variant<'a> {
     pub path: TokenStream,
     /// Empty for a struct.
     pub name: String,
-    pub tag: usize,
+    pub tag: Literal,
     /// How many variants the type has.
-    pub siblings: usize,
+    pub siblings: Literal,
     pub fields: Vec<Field<'a>>,
 }
 
@@ -101,8 +101,8 @@ pub(super) fn variants<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Vec<V
     let variant = |(tag, (path, name, declared))| Variant {
         path,
         name,
-        tag,
-        siblings,
+        tag: Literal::usize_unsuffixed(tag),
+        siblings: Literal::usize_unsuffixed(siblings),
         fields: fields(declared, errors),
     };
     listed.into_iter().enumerate().map(variant).collect()
@@ -127,7 +127,7 @@ fn keeper(field: &syn::Field, errors: &mut Errors) -> Option<TokenStream> {
     let options = Options::of(&attribute, &["skip", "serde"], errors);
     let mut is_set = |name| options.get(name).and_then(|it| it.switch(errors)) == Some(true);
     match (is_set("skip"), is_set("serde")) {
-        (false, true) => Some(quote_spanned!(ty.span()=> <::tickwire::__private::ViaSerde<#ty>>)),
+        (false, true) => Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::__private::ViaSerde>)),
         (is_skipped, is_serde) => {
             if is_skipped == is_serde && errors.count() == before {
                 let message = "write `#[rollback(skip)]` or `#[rollback(serde)]`, or no attribute";

@@ -1,6 +1,6 @@
 //! Fields marked `#[rollback(serde)]`: types from other crates, saved through bitcode.
 
-use std::{fmt::Debug, marker::PhantomData};
+use std::fmt::Debug;
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -15,34 +15,47 @@ const BITCODE_FORMAT: u8 = 6;
 const MAX_DEPTH: u32 = 64;
 
 /// The functions of `Rollback` for a serde type.
-#[derive(Debug)]
-pub struct ViaSerde<T>(PhantomData<T>);
-
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a `#[rollback(serde)]` field",
+    note = "it needs `Clone`, `Debug`, `Serialize` and `Deserialize`; \
+            or put `#[rollback]` on the type, and no attribute on the field"
+)]
 #[expect(missing_docs, reason = "they are those of `Rollback`")]
-impl<T: Clone + Debug + Serialize + DeserializeOwned> ViaSerde<T> {
-    pub const IS_FLAT: bool = true;
+pub trait ViaSerde: Sized {
+    const IS_FLAT: bool;
+    fn outline(_: &mut Outline) -> String;
+    fn snapshot(value: &Self) -> Self;
+    fn restore(value: &mut Self, from: &Self);
+    fn save(value: &Self, saver: &mut Saver);
+    fn load(loader: &mut Loader<'_>) -> Result<Self, Malformed>;
+    fn diff(own: &Self, other: &Self, differ: &mut Differ);
+}
 
-    pub fn outline(_: &mut Outline) -> String {
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Debug + Serialize + DeserializeOwned> ViaSerde for T {
+    const IS_FLAT: bool = true;
+
+    fn outline(_: &mut Outline) -> String {
         format!("serde (bitcode 0.{BITCODE_FORMAT})")
     }
 
-    pub fn snapshot(value: &T) -> T {
+    fn snapshot(value: &Self) -> Self {
         value.clone()
     }
 
-    pub fn restore(value: &mut T, from: &T) {
+    fn restore(value: &mut Self, from: &Self) {
         value.clone_from(from);
     }
 
-    pub fn save(value: &T, saver: &mut Saver) {
+    fn save(value: &Self, saver: &mut Saver) {
         saver.serde(value);
     }
 
-    pub fn load(loader: &mut Loader<'_>) -> Result<T, Malformed> {
+    fn load(loader: &mut Loader<'_>) -> Result<Self, Malformed> {
         loader.serde()
     }
 
-    pub fn diff(own: &T, other: &T, differ: &mut Differ) {
+    fn diff(own: &Self, other: &Self, differ: &mut Differ) {
         if serialize(own) != serialize(other) {
             differ.report([own, other].map(|value| format!("{value:?}")));
         }

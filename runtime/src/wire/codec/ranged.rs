@@ -21,6 +21,7 @@ pub struct Ranged {
 
 impl Ranged {
     /// Values in `min..=max`, `step` apart. There can be at most 2^32 of them.
+    #[track_caller]
     pub const fn with_step(min: f64, max: f64, step: f64) -> Self {
         check_range(min, max);
         assert!(
@@ -41,6 +42,7 @@ impl Ranged {
     }
 
     /// Values in `min..=max`, with the finest step that fits in `bits` bits, from 1 to 32.
+    #[track_caller]
     pub const fn with_bits(min: f64, max: f64, bits: u32) -> Self {
         check_range(min, max);
         assert!(matches!(bits, 1..=32), "a range takes from 1 to 32 bits");
@@ -60,6 +62,7 @@ impl Ranged {
     }
 
     /// The whole numbers in `min..=max`.
+    #[track_caller]
     pub const fn whole(min: f64, max: f64) -> Self {
         Self::with_step(min, max, 1.0)
     }
@@ -70,6 +73,7 @@ impl Ranged {
     }
 }
 
+#[track_caller]
 const fn check_range(min: f64, max: f64) {
     assert!((max - min).is_finite(), "a codec's range must be finite");
     assert!(

@@ -9,7 +9,9 @@ pub struct Car;
 #[net_entity]
 impl Car {
     #[collider]
-    fn shape(&self) {}
+    fn shape(&self) -> f32 {
+        0.5
+    }
 }
 
 fn main() {}

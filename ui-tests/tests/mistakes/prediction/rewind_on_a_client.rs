@@ -10,7 +10,8 @@ pub struct Car;
 impl Car {
     #[on(tick)]
     fn look(&mut self, cx: &mut ClientCx<Self>) {
-        let _ = cx.rewind();
+        let past = cx.rewind().unwrap();
+        let _ = past.get(cx.id());
     }
 }
 

@@ -1,0 +1,12 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[replicated(range = 0.0..=0.5, bist = 8)]
+    pub angle: f32,
+}
+
+fn main() {}

@@ -1,0 +1,17 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[replicated(on_change = swing)]
+    pub angle: f32,
+}
+
+#[net_entity]
+impl Door {
+    fn swing(&mut self, _cx: &mut ClientCx<Self>, _old: &u8, _new: &u8) {}
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../empty.toml")]
+#[net_entity]
+pub struct House;
+
+fn main() {}

@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_game("../empty.toml")]
+pub struct House;
+
+fn main() {}

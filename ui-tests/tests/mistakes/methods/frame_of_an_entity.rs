@@ -1,0 +1,15 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+#[net_entity]
+impl Door {
+    #[on(frame)]
+    fn think(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+fn main() {}

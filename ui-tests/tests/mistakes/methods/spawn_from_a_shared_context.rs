@@ -1,0 +1,18 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+#[net_entity]
+impl Door {
+    #[on(tick)]
+    fn think(&mut self, cx: &mut Cx<Self>) {
+        let other = cx.spawn(Door);
+        cx.emit(other);
+    }
+}
+
+fn main() {}

@@ -1,0 +1,21 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+#[net_entity]
+impl Door {
+    #[on(tick)]
+    fn think(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+#[net_entity]
+impl Door {
+    #[on(spawn)]
+    fn appear(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+fn main() {}

@@ -1,0 +1,17 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "duel.toml")]
+struct Dojo {}
+
+#[rollback]
+struct Duel {}
+
+#[rollback]
+impl Duel {
+    #[on(frame)]
+    fn step(&mut self) -> bool {
+        true
+    }
+}
+
+fn main() {}

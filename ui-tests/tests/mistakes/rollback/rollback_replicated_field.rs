@@ -1,0 +1,18 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "duel.toml")]
+struct Dojo {}
+
+#[rollback]
+struct Duel {
+    #[replicated]
+    timer: u16,
+}
+
+#[rollback]
+impl Duel {
+    #[on(frame)]
+    fn step(&mut self) {}
+}
+
+fn main() {}

@@ -1,0 +1,15 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+#[net_entity]
+impl Door {
+    #[rpc(to = Server, unreliable)]
+    pub fn open(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "comment_as_in_rust.toml")]
+pub struct House;
+
+fn main() {}

@@ -1,0 +1,13 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "entities_is_no_list.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+pub fn build(cx: &mut ServerCx<House>) {
+    cx.spawn(Door);
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "send_rate_of_zero.toml")]
+pub struct House;
+
+fn main() {}

@@ -1,0 +1,9 @@
+use tickwire::prelude::*;
+
+#[derive(Wire)]
+pub struct Pose {
+    #[wire(interpolate)]
+    pub at: Vec3,
+}
+
+fn main() {}
