@@ -36,13 +36,8 @@ impl Scout {
         theirs.any(|scout| scout.team == self.team)
     }
 
-    fn plan_changed(
-        &mut self,
-        cx: &mut ClientCx<Self>,
-        old: &impl AsRef<str>,
-        new: &impl AsRef<str>,
-    ) {
-        cx.emit(format!("plan {:?} to {:?}", old.as_ref(), new.as_ref()));
+    fn plan_changed(&mut self, cx: &mut ClientCx<Self>, old: &str, new: &str) {
+        cx.emit(format!("plan {old:?} to {new:?}"));
     }
 }
 

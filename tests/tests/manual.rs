@@ -3,7 +3,7 @@
 #[path = "manual/game.rs"]
 mod game;
 
-use std::{fs, path::Path, time::Duration};
+use std::{collections::HashMap, fs, path::Path, time::Duration};
 
 use game::{Controls, Player, Rocket, Sound, Yard};
 use tickwire::{
@@ -12,7 +12,7 @@ use tickwire::{
 };
 
 /// The pages whose Rust examples come from this test and its game.
-const PAGES: [&str; 4] = ["attributes", "prediction", "sessions", "testing"];
+const PAGES: [&str; 5] = ["attributes", "engines", "prediction", "sessions", "testing"];
 
 fn read(path: &str) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
@@ -22,12 +22,56 @@ fn read(path: &str) -> String {
 /// Checks that `page` has examples in `language`, each of which is in `source` but for its indentation.
 fn assert_quotes(page: &str, language: &str, source: &str) {
     let flatten = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (text, source) = (read(page), flatten(source));
+    let source = flatten(source);
+    for example in examples(page, language) {
+        assert!(source.contains(&flatten(&example)), "{page}:{example}");
+    }
+}
+
+fn examples(page: &str, language: &str) -> Vec<String> {
+    let text = read(page);
     let fenced = text.split("```").skip(1).step_by(2);
-    let examples: Vec<_> = fenced.filter_map(|it| it.strip_prefix(language)).collect();
+    let examples = fenced.filter_map(|it| it.strip_prefix(language));
+    let examples: Vec<_> = examples.map(|it| it.trim_start().to_owned()).collect();
     assert!(!examples.is_empty(), "{page} has no {language}");
-    for example in examples {
-        assert!(source.contains(&flatten(example)), "{page}:{example}");
+    examples
+}
+
+#[test]
+fn the_tutorial_types_out_the_whole_of_its_game() {
+    let files = ["game", "main", "tests"].map(|it| read(&format!("examples/tag/src/{it}.rs")));
+    let typed = |language| examples("docs/tutorial.md", language).join("\n");
+    assert_eq!(typed("rust"), files.join("\n"));
+    assert_eq!(typed("toml"), read("examples/tag/net.toml"));
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let pages = fs::read_dir(root.join("docs")).unwrap();
+    let pages = pages.map(|it| it.unwrap().path()).filter(|it| it.is_file());
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase();
+        (words.replace(' ', "-")).replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    let readme = read("README.md");
+    for page in pages.chain([root.join("README.md")]) {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        let is_listed = name == "README.md" || readme.contains(&format!("(docs/{name})"));
+        assert!(is_listed, "the README does not list {name}");
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("```").step_by(2).collect();
+        for link in prose.split("](").skip(1) {
+            let link = link.split(')').next().unwrap();
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = page.with_file_name(if file.is_empty() { name } else { file });
+            assert!(target.exists(), "{name}: {link}");
+            if !section.is_empty() {
+                let target = fs::read_to_string(target).unwrap();
+                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|it| anchor(it) == section), "{name}: {link}");
+            }
+        }
     }
 }
 
@@ -187,4 +231,64 @@ fn a_link_is_set_for_both_directions_or_for_each() {
     sim.run_until(|sim| round_trip(sim) > Duration::from_millis(140));
     sim.clients[0].set_link(Link::perfect());
     sim.run_until(|sim| round_trip(sim) < Duration::from_millis(40));
+}
+
+/// Stands in for an object of an engine's scene.
+#[derive(Default)]
+struct Node {
+    position: [f32; 3],
+    is_visible: bool,
+}
+
+fn mirror(net: &mut Session<Yard>, scene: &mut HashMap<AnyId, Node>) {
+    for event in net.events() {
+        match event {
+            Event::Spawned(id) if id.typed::<Rocket>().is_some() => {
+                scene.insert(id, Node::default());
+            }
+            Event::Confirmed { provisional, id } => {
+                if let Some(node) = scene.remove(&provisional) {
+                    scene.insert(id, node);
+                }
+            }
+            Event::Despawned(id) => {
+                scene.remove(&id);
+            }
+            _ => {}
+        }
+    }
+    scene.values_mut().for_each(|node| node.is_visible = false);
+    for (id, rocket) in net.view::<Rocket>() {
+        if let Some(node) = scene.get_mut(&id.into()) {
+            (node.position, node.is_visible) = (rocket.position.into(), true);
+        }
+    }
+}
+
+#[test]
+fn a_scene_keeps_one_node_for_a_rocket_from_launch_to_burnout() {
+    let link = Link::perfect().round_trip(Duration::from_millis(150));
+    let mut sim = Sim::new(Yard::default(), 2, link);
+    sim.run(Duration::from_secs(1));
+    sim.clients[0].set_input(Controls {
+        launch: Button::tapped(),
+        ..Controls::default()
+    });
+    let mut scenes = [HashMap::new(), HashMap::new()];
+    let mut flights = [Vec::new(), Vec::new()];
+    for _ in 0..180 {
+        sim.step();
+        sim.clients[0].set_input(Controls::default());
+        for (n, scene) in scenes.iter_mut().enumerate() {
+            mirror(&mut sim.clients[n], scene);
+            assert!(scene.len() <= 1);
+            let visible = scene.values().filter(|node| node.is_visible);
+            flights[n].extend(visible.map(|node| node.position[2]));
+        }
+    }
+    for (scene, flight) in scenes.iter().zip(flights) {
+        assert!(scene.is_empty());
+        assert!((55..=65).contains(&flight.len()), "{flight:?}");
+        assert!(flight.is_sorted(), "{flight:?}");
+    }
 }
