@@ -114,11 +114,3 @@ fn a_writer_that_fails_gives_one_warning_and_the_game_goes_on() {
     sim.server.capture(Disk(0));
     assert!(sim.server.stop_capture().is_err());
 }
-
-#[test]
-fn tmp_make() {
-    let (mut sim, path) = recorded(Fair::default(), Config::default(), "v1.capture");
-    crate::game::visit(&mut sim, &Link::perfect(), "hello");
-    drop(sim);
-    fs::copy(path, crate::stored("version_1.capture")).unwrap();
-}
