@@ -10,6 +10,8 @@ pub(crate) use estimator::Estimator;
 pub(crate) use round_trip::RoundTrip;
 pub(crate) use slewed::SlewedClock;
 
+use crate::Wire;
+
 /// The most time that one update makes up for. Ticks older than this are skipped, which bounds the
 /// work after a stall and keeps every peer's tick in step with real time.
 const MAX_CATCH_UP: Duration = Duration::from_millis(250);
@@ -21,7 +23,7 @@ const MAX_ERROR: Duration = Duration::from_millis(300);
 const ROUNDING: f64 = 1e-3;
 
 /// A step of the fixed simulation clock, counted from the server's start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Wire)]
 pub struct Tick(pub u64);
 
 impl Tick {

@@ -17,6 +17,10 @@
 //! | play over the internet | [`Config::relay`], [`Admission`], [`Config::resume_grace`] |
 //! | see what each field costs | [`Session::capture`], [`testing::check_lock`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
+//!
+//! The traits that macros implement, such as [`Wire`](trait@Wire), [`Entity`] and [`Rollback`], have
+//! hidden items that may change in any release. Name those traits in bounds, but implement them only
+//! through the macros.
 
 // Generated code names `::tickwire`, inside this crate too.
 extern crate self as tickwire;

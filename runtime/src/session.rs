@@ -86,6 +86,28 @@ pub struct Arrival {
 /// server's. So the same main loop serves a host and a client.
 ///
 /// Dropping a session leaves gracefully, and may wait up to a second for the farewell to get out.
+///
+/// ```
+/// use tickwire::prelude::*;
+///
+/// #[net_game(schema = "doc-schemas/door.toml")]
+/// struct House;
+///
+/// #[net_entity]
+/// struct Door {
+///     #[replicated]
+///     open: bool,
+/// }
+///
+/// # fn main() {
+/// let mut net = Session::offline(House, Config::default());
+/// net.with_server(|_, cx| cx.spawn(Door { open: true }));
+/// while net.view::<Door>().next().is_none() {
+///     net.update();
+/// }
+/// assert!(net.view::<Door>().all(|(_, door)| door.open));
+/// # }
+/// ```
 pub struct Session<G: Game> {
     server: Option<Server>,
     client: Option<Client>,

@@ -22,6 +22,15 @@ use crate::{Config, Game, Link, PeerId, Session, Status};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A server and its clients on a simulated network.
+///
+/// ```
+/// use tickwire::{Bare, prelude::*, testing::Sim};
+///
+/// let mut sim = Sim::new(Bare, 2, Link::bad());
+/// sim.clients[0].send(To::All, MessageKind::Reliable, "hello")?;
+/// sim.run_until(|sim| sim.clients[1].messages().any(|it| it.bytes() == b"hello"));
+/// # Ok::<(), tickwire::SendError>(())
+/// ```
 #[non_exhaustive]
 pub struct Sim<G: Game> {
     /// The dedicated server, or the host.

@@ -1,4 +1,6 @@
 //! The schema file and the protocol description, shared by Tickwire's macros and runtime.
+//!
+//! Games depend on `tickwire` instead. This crate's API may change in any release.
 
 #[cfg(feature = "file")]
 pub mod file;

@@ -109,6 +109,7 @@ exhibit! {
     letter: char, Plain => '\0', char::MAX;
     text: String, Plain => String::new(), "naïve 鍵 🔑\0".to_owned();
     time: Duration, Plain => Duration::ZERO, Duration::MAX;
+    tick: Tick, Plain => Tick(0), Tick(u64::MAX);
     nothing: (), Plain => (), ();
     maybe: Option<Option<u16>>, Plain => Some(None), Some(Some(9));
     maybe_text: Option<String>, Plain => Some("x".to_owned()), None;

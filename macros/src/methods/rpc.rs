@@ -22,6 +22,8 @@ const SHARED: &[&str] = &["cfg", "allow"];
 
 /// An argument, as generated code names it.
 struct Argument<'a> {
+    /// Its name in the protocol, which stays the same whether or not the body uses it.
+    name: String,
     ident: Ident,
     ty: &'a Type,
     /// The associated function that gives its codec.
@@ -55,7 +57,7 @@ fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
     let accessors = arguments.map(|(argument, codec)| {
         let doc = format!(
             " How `{}` of `{}` is sent.",
-            argument.ident.unraw(),
+            argument.name,
             method.name()
         );
         codec.accessor(&argument.codec, argument.ty, &doc)
@@ -79,7 +81,7 @@ fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
         .map(|Argument { ident, ty, .. }| generate!(#ident: #ty));
     let parameters = peers_parameter.into_iter().chain(parameters);
     let writes = arguments.iter().map(
-        |Argument { ident, ty, codec }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
+        |Argument { ident, ty, codec, .. }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
     );
     let packer = named_if(!arguments.is_empty(), "arguments");
     generate! {
@@ -179,11 +181,10 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
         .as_ref()
         .map_or("Reliable".to_owned(), |it| it.unraw().to_string());
     let arguments = arguments(method);
-    let descriptions = arguments.iter().map(|Argument { ident, ty, codec }| {
-        let name = ident.unraw().to_string();
+    let descriptions = arguments.iter().map(|Argument { name, ty, codec, .. }| {
         generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());)
     });
-    let reads = arguments.iter().map(|Argument { ident, ty, codec }| {
+    let reads = arguments.iter().map(|Argument { ident, ty, codec, .. }| {
         generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;)
     });
     let idents = arguments.iter().map(|argument| &argument.ident);
@@ -221,6 +222,7 @@ fn arguments(method: &Method) -> Vec<Argument<'_>> {
     signature::arguments(&method.item.sig)
         .enumerate()
         .map(|(index, argument)| Argument {
+            name: protocol_name(&argument.pat).unwrap_or_else(|| format!("argument_{index}")),
             ident: match &*argument.pat {
                 Pat::Ident(name) if !name.ident.to_string().starts_with('_') => name.ident.clone(),
                 _ => local(&format!("argument_{index}")),
@@ -236,4 +238,12 @@ fn id(method: &Method) -> LitInt {
     let id = signature::rpc_id(&method.item.sig);
     let digits = format!("0x{:04x}_{:04x}", id >> 16, id & 0xffff);
     LitInt::new(&digits, Span::call_site())
+}
+
+fn protocol_name(pattern: &Pat) -> Option<String> {
+    let Pat::Ident(pattern) = pattern else {
+        return None;
+    };
+    let name = pattern.ident.unraw().to_string();
+    Some(name.trim_start_matches('_').to_owned()).filter(|name| !name.is_empty())
 }

@@ -16,6 +16,13 @@ pub(super) const MIN_LOG_FRAMES: u32 = 1500;
 ///
 /// A setting that is out of range is an error when the match is started, or from
 /// [`check`](Self::check).
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// assert!(MatchConfig::rollback().players(4).input_delay(3).check().is_ok());
+/// let error = MatchConfig::rollback().input_delay(31).check().unwrap_err();
+/// assert_eq!(error.to_string(), "`input_delay` is 31, and must be from 0 to 30");
+/// ```
 #[rollback]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]

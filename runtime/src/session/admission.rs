@@ -47,6 +47,15 @@ impl fmt::Debug for Applicant<'_> {
 ///
 /// They apply in this order: the token, the requirement, the deny list, the allow list and the
 /// hook. A host's own player is never refused.
+///
+/// ```
+/// # use tickwire::{Admission, Bare, Denial, prelude::*, testing::Sim};
+/// let admission = Admission::default().allow(["ada"]);
+/// let mut sim = Sim::dedicated(Bare, Config::default().admission(admission));
+/// sim.connect(Config::default().claim("mallory"));
+/// sim.run_until(|sim| sim.clients[0].status() != Status::Connecting);
+/// assert_eq!(sim.clients[0].status(), Status::Refused(Reason::Denied(Denial::NotListed)));
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Admission {

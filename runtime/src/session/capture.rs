@@ -40,7 +40,8 @@ impl<G: Game> Session<G> {
     /// net.capture(std::fs::File::create(&path)?);
     /// net.update();
     /// net.stop_capture()?;
-    /// # std::fs::remove_file(path)
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn capture(&mut self, writer: impl Write + Send + 'static) {
         let lock = Lock {

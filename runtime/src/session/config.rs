@@ -17,6 +17,16 @@ const MAX_HISTORY: Duration = Duration::from_secs(1);
 /// The settings of a session. Start from `Config::default()`, and change what you need.
 ///
 /// What the whole protocol shares, such as the tick rate, is in the schema file instead.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use tickwire::prelude::*;
+/// let config = Config::default()
+///     .listen("0.0.0.0:7777")
+///     .max_clients(8)
+///     .content("1.4.0")
+///     .resume_grace(Duration::from_secs(30));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {

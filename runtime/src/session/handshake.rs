@@ -58,6 +58,7 @@ pub(super) fn name_farewell(code: u8) -> &'static str {
     }
 }
 
+#[doc(hidden)]
 impl From<Malformed> for Reason {
     fn from(error: Malformed) -> Self {
         Reason::Malformed(error.0.to_owned())

@@ -113,6 +113,14 @@ fn clamp_share(share: f64) -> f64 {
 }
 
 /// Both directions of a simulated link. The builder methods set the two alike.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use tickwire::prelude::*;
+/// let mut link = Link::perfect().round_trip(Duration::from_millis(150)).loss(0.05);
+/// link.up = link.up.bandwidth(256_000);
+/// let config = Config::default().link(link);
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 #[must_use]

@@ -11,6 +11,33 @@ use super::{AccessError, AnyId, Entity, Game, Id, PeerId, Role, World};
 /// The context of a handler of `T` that may run on the server or on a client.
 ///
 /// It dereferences to the [`World`], for everything that only reads.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")]
+/// # struct House;
+/// #[net_entity]
+/// struct Door {
+///     #[replicated]
+///     open: bool,
+/// }
+///
+/// #[net_entity]
+/// impl Door {
+///     #[on(spawn)]
+///     fn appear(&mut self, cx: &mut Cx<Self>) {
+///         match cx.server() {
+///             Some(_) => self.open = true,
+///             None => cx.emit("creak"),
+///         }
+///     }
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # sim.server.with_server(|_, cx| cx.spawn(Door { open: false }));
+/// # sim.run_until(|sim| sim.clients[0].drain::<&str>().eq(["creak"]));
+/// # }
+/// ```
 pub struct Cx<'w, T> {
     pub(crate) world: &'w mut World,
     id: Id<T>,

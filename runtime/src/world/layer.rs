@@ -18,6 +18,15 @@ pub(crate) enum Reach {
 ///
 /// Tickwire sends only the name and the offset. Each world builds the contents itself, in the
 /// game's `#[on(layer_loaded)]` hook.
+///
+/// ```
+/// # use tickwire::{Bare, prelude::*};
+/// # let mut net = Session::offline(Bare, Config::default());
+/// net.with_server(|_, cx| cx.load_layer(Layer::new("mine").at(Vec3::X * 2500.0)));
+/// while net.world().layers().all(|layer| layer.name() != "mine") {
+///     net.update();
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Layer {

@@ -25,6 +25,14 @@ type SightTest = dyn Fn(&World, Sightline) -> bool + Send + Sync;
 ///
 /// They never hide a peer's own entities, or those of an `always_relevant` type. A child is judged
 /// as its root is. Under any of them, a peer that has never had a [`Viewpoint`] sees nothing else.
+///
+/// ```
+/// # use tickwire::{Bare, prelude::*};
+/// # let mut net = Session::offline(Bare, Config::default());
+/// let same_floor = |_: &World, line: tickwire::Sightline| (line.from.y - line.to.y).abs() < 3.0;
+/// let interest = Interest::new().radius(60.0).sight_test(same_floor);
+/// net.with_server(|_, cx| cx.set_interest(interest));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Interest {

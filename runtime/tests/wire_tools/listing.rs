@@ -33,7 +33,7 @@ fn each_call_is_listed_once_with_its_arguments() {
     assert_eq!(
         pick(&calls, ["from", "entity", "rpc", "arguments"]),
         json!([
-            ["server", "Fair#0v1", "announce", { "_prize": [1, 2, 3, 4, 5] }],
+            ["server", "Fair#0v1", "announce", { "prize": [1, 2, 3, 4, 5] }],
             ["server", "Visitor#0v1", "said", { "text": "hello" }],
             ["client", "Visitor#0v1", "say", { "text": "hello" }],
             ["client", "Visitor#0v1", "throw", { "strength": 200 }],

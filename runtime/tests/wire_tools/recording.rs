@@ -61,9 +61,9 @@ fn no_token_or_ticket_is_recorded_and_a_resumed_connection_decodes() {
     let secrets = Arc::new(Mutex::new(Vec::new()));
     let seen = secrets.clone();
     sim.lines[0].filter(move |packet| {
-        match packet.bytes[0] {
-            1 => seen.lock().unwrap().push(packet.bytes[19..].to_vec()),
-            64 => seen.lock().unwrap().push(packet.bytes[1..].to_vec()),
+        match packet.stream.and(packet.bytes.first()) {
+            Some(1) => seen.lock().unwrap().push(packet.bytes[19..].to_vec()),
+            Some(64) => seen.lock().unwrap().push(packet.bytes[1..].to_vec()),
             _ => {}
         }
         Verdict::Pass
