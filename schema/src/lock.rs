@@ -26,7 +26,7 @@ impl Lock {
         bytes.starts_with(SIGNATURE.as_bytes())
     }
 
-    /// Reads a file, whatever its line endings and the order of its lines.
+    /// Reads a file, whatever the endings, padding and order of its lines.
     ///
     /// # Errors
     ///
@@ -43,7 +43,8 @@ impl Lock {
             None => return Err("it is not a lock file".to_owned()),
         }
         let (wire, mut lines): (Vec<_>, Vec<_>) = lines
-            .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
             .partition(|line| line.starts_with(WIRE_KEY));
         let wire = match wire[..] {
             [line] => line[WIRE_KEY.len()..].trim().parse().ok(),

@@ -55,11 +55,7 @@ fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
     let cfgs = &method.cfgs;
     let arguments = arguments(method).into_iter().zip(&rpc.codecs);
     let accessors = arguments.map(|(argument, codec)| {
-        let doc = format!(
-            " How `{}` of `{}` is sent.",
-            argument.name,
-            method.name()
-        );
+        let doc = format!(" How `{}` of `{}` is sent.", argument.name, method.name());
         codec.accessor(&argument.codec, argument.ty, &doc)
     });
     generate!(#(#cfgs #accessors)*)
@@ -81,7 +77,9 @@ fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
         .map(|Argument { ident, ty, .. }| generate!(#ident: #ty));
     let parameters = peers_parameter.into_iter().chain(parameters);
     let writes = arguments.iter().map(
-        |Argument { ident, ty, codec, .. }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
+        |Argument {
+             ident, ty, codec, ..
+         }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
     );
     let packer = named_if(!arguments.is_empty(), "arguments");
     generate! {
@@ -181,12 +179,16 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
         .as_ref()
         .map_or("Reliable".to_owned(), |it| it.unraw().to_string());
     let arguments = arguments(method);
-    let descriptions = arguments.iter().map(|Argument { name, ty, codec, .. }| {
-        generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());)
-    });
-    let reads = arguments.iter().map(|Argument { ident, ty, codec, .. }| {
-        generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;)
-    });
+    let descriptions = arguments.iter().map(
+        |Argument {
+             name, ty, codec, ..
+         }| { generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());) },
+    );
+    let reads = arguments.iter().map(
+        |Argument {
+             ident, ty, codec, ..
+         }| { generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;) },
+    );
     let idents = arguments.iter().map(|argument| &argument.ident);
     let list = named_if(!arguments.is_empty(), "arguments");
     // A context of the wrong entity is underlined.

@@ -1,6 +1,6 @@
 //! `tickwire inspect`, line by line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use tickwire::prelude::*;
@@ -146,7 +146,16 @@ fn every_kind_of_value_is_decoded_without_the_game() {
     sim.run(SECOND);
     drop(sim);
 
-    let listed = lines(&path, "--entity Sample");
+    assert_lists_the_sample(&path);
+}
+
+#[test]
+fn every_kind_of_value_in_a_capture_of_the_first_version_is_decoded() {
+    assert_lists_the_sample(&crate::stored("version_1_values.capture"));
+}
+
+fn assert_lists_the_sample(capture: &Path) {
+    let listed = lines(capture, "--entity Sample");
     let toy = json!({ "Toy": { "name": "bär", "size": 0.1 } });
     assert_eq!(
         listed[0]["fields"],
@@ -215,6 +224,7 @@ fn a_filter_that_can_match_nothing_is_refused_with_what_would() {
             "--entity Weel",
             "the types are Fair, Sample, Visitor, Wheel",
         ),
+        ("--entity Wheel#x", "`Wheel#3` or `Wheel#3v1`"),
         ("--item colour", "Wheel.angle"),
         ("--entity Wheel#0 --summary", "`--entity Wheel`"),
         ("--ticks 9..3", "120..180"),

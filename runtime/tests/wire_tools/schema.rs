@@ -107,7 +107,7 @@ fn diff_exits_with_0_if_only_the_files_form_differs() {
     let ran = diff("same.lock", |text| {
         let mut lines: Vec<_> = text.lines().collect();
         lines[1..].reverse();
-        format!("\u{FEFF}{}\r\n\r\n# a note", lines.join("\r\n"))
+        format!("\u{FEFF}{}\r\n\r\n# a note", lines.join(" \t\r\n  "))
     });
     assert_eq!(ran.code, 0, "{ran:?}");
 }
@@ -126,6 +126,11 @@ fn a_lock_that_no_build_wrote_exits_with_2_and_says_where() {
             "angle(12)",
             "angle(99)",
             "`field Wheel.angle = angle(99)` is not a line",
+        ),
+        (
+            "wire = 1",
+            "wire = 1\nfield Wheel.angle = u8",
+            "`field Wheel.angle` is given twice",
         ),
         ("step 0.1", "step 0", "is not a line"),
         ("= Stub", "= Stump", "the type `Stump` is not defined"),

@@ -7,7 +7,7 @@ impl Protocol {
     /// and type member. The order of declarations in the game's code does not show in it.
     pub fn description(&self) -> String {
         let mut lines = vec![
-            line("protocol.name", self.name.escape_debug()),
+            line("protocol.name", self.name.trim().escape_debug()),
             line("protocol.tick_rate", self.tick_rate),
             line("protocol.send_rate", self.send_rate),
             line("protocol.input", &self.input),

@@ -1,6 +1,6 @@
 //! Turns a description back into a protocol. The text may come from anyone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, EntityType, Field, Limits, MAX_CHANNELS,
@@ -16,8 +16,12 @@ impl Protocol {
     ///
     /// A sentence that names the first line, or the part, that no protocol has.
     pub fn parse(description: &str) -> Result<Self, String> {
-        let mut draft = Draft::default();
+        let (mut draft, mut keys) = (Draft::default(), BTreeSet::new());
         for line in description.lines() {
+            let key = line.split_once(" = ").map_or(line, |it| it.0);
+            if !keys.insert(key) {
+                return Err(format!("`{}` is given twice", quote(key)));
+            }
             let is_read = !line.contains(char::is_control)
                 && (line.split_once(" = ")).is_some_and(|(key, value)| {
                     let mut value = Cursor(value);
@@ -29,7 +33,7 @@ impl Protocol {
         }
         let protocol = draft.finish()?;
         protocol.check()?;
-        // Whatever is missing, repeated or wrongly numbered shows here.
+        // Whatever is missing or wrongly numbered shows here.
         let again = protocol.description();
         let (mut given, mut expected) = (description.lines(), again.lines());
         loop {

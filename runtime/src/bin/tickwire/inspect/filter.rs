@@ -46,6 +46,12 @@ impl Filter {
                     types.join(", ")
                 ));
             }
+            let numbers = entity.split_once('#').map_or("0", |it| it.1);
+            if !numbers.splitn(2, 'v').all(|it| it.parse::<u32>().is_ok()) {
+                return Err(format!(
+                    "`{entity}` names no entity; write one as `{name}#3` or `{name}#3v1`"
+                ));
+            }
             if adds_up && name != entity {
                 return Err(format!(
                     "entities of one type share their bits; write `--entity {name}`"

@@ -103,7 +103,7 @@ fn table(summary: &Summary<'_>, title: &str, counted: &str, rows: &[Row<'_>]) ->
                 @if counted.is_empty() {
                     th { "From the server" } th { "From clients" }
                 } @else {
-                    th { (counted) } th { "Bits each" } th.latest { "Latest" }
+                    th { (counted) } th { "Bits each, with repeats" } th.latest { "Latest" }
                 }
             } }
             tbody { @for (name, bits, tally) in rows { tr {

@@ -186,7 +186,8 @@ impl<'a> Summary<'a> {
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{}: {}\n", self.protocol.name, self.headline())?;
-        let mut rows = vec![["", "bytes", "share", "count", "bits each"].map(str::to_owned)];
+        let mut rows =
+            vec![["", "bytes", "share", "count", "bits each, with repeats"].map(str::to_owned)];
         rows.extend(self.ranked().into_iter().map(|(item, tally)| {
             let [count, each] = tally.count_and_bits_each();
             let (size, share) = (bytes(tally.bits), self.share(tally.bits));
