@@ -422,22 +422,25 @@ fn a_slow_reader_alone_is_dropped_before_its_backlog_passes_the_cap() {
 
 #[test]
 fn state_stays_fresh_when_the_link_collapses_under_a_bulk_message() {
+    // The window grows and is cut in a cycle, and the link may collapse at any point of it.
+    let slowest = Vec::from_iter((0..24).map(|phase| collapse(3 * SECOND + ms(50) * phase)));
+    assert!(slowest.iter().all(|&it| it < ms(25 + 150)), "{slowest:?}");
+}
+
+/// Returns the 99th percentile of the transit times, from 2 s after the collapse.
+fn collapse(at: Duration) -> Duration {
     let mut sim = Sim::new(Hive::default(), 1, link(50, 10_000_000));
     let bees = add_bees(&mut sim, 60, |_| 0.0);
     sim.server
         .send(To::All, MessageKind::Bulk, vec![0; 16 << 20])
         .unwrap();
-    buzz(&mut sim, &bees, 3 * SECOND);
+    buzz(&mut sim, &bees, at);
     sim.lines[0].set_link(link(50, 200_000));
     buzz(&mut sim, &bees, 2 * SECOND);
     let transits = buzz(&mut sim, &bees, 8 * SECOND);
-    assert!(
-        transits.len() > 100 && p99(&transits) < ms(25 + 150),
-        "{} at {:?}",
-        transits.len(),
-        p99(&transits)
-    );
+    assert!(transits.len() > 100, "{at:?}: {}", transits.len());
     sim.lines[0].set_link(link(50, 10_000_000));
     buzz(&mut sim, &bees, 20 * SECOND);
     assert_eq!(sim.clients[0].messages().count(), 1);
+    p99(&transits)
 }

@@ -3,7 +3,8 @@
 //! Queueing delay is the round trip less its base, the least seen. While that is under a target
 //! the window grows. When it stays over, the window is cut to what drains the queue. If it is still
 //! over after that, the path itself may have slowed, so the window drops to its minimum for one
-//! round trip and the base is measured afresh.
+//! round trip and the base is measured afresh. A link that collapses cuts the window to its new
+//! rate at once, whatever step of that is under way.
 
 use std::time::Duration;
 
@@ -42,6 +43,8 @@ pub(super) struct Window {
     calm_at: Duration,
     phase: Phase,
     round: Round,
+    /// The acks that are far above the target. Unlike a round's, they outlast a change of window.
+    slump: Run,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,8 +68,23 @@ struct Round {
     start: Duration,
     delivered: u64,
     peak_flight: u64,
-    /// When the current run of acks above the target began, its length, and the bytes since.
-    late: Option<(Duration, u32, u64)>,
+    /// The acks that are above the target.
+    late: Run,
+}
+
+/// Late acks in a row: when the first came, their number, and their bytes.
+#[derive(Clone, Debug, Default)]
+struct Run(Option<(Duration, u32, u64)>);
+
+impl Run {
+    /// Adds an ack. Once the run is long enough to be a queue, gives the bytes that the link is
+    /// carrying in a round trip.
+    fn extend(&mut self, now: Duration, acked: u64, round_trip: Duration) -> Option<u64> {
+        let (since, acks, bytes) = self.0.get_or_insert((now, 0, 0));
+        (*acks, *bytes) = (*acks + 1, *bytes + acked);
+        (*acks >= QUEUE_ACKS && now >= *since + QUEUE_SPAN)
+            .then(|| (*bytes as f64 * round_trip.div_duration_f64(now - *since)) as u64)
+    }
 }
 
 impl Window {
@@ -77,6 +95,7 @@ impl Window {
             calm_at: Duration::ZERO,
             phase: Phase::Growing,
             round: Round::default(),
+            slump: Run::default(),
         }
     }
 
@@ -91,6 +110,9 @@ impl Window {
         self.base = self.base.min(round_trip);
         self.round.delivered += acked;
         self.round.peak_flight = self.round.peak_flight.max(flight);
+        if let Some(bytes) = self.collapsed(now, round_trip, acked, flight) {
+            return self.change(now, bytes, Phase::Growing);
+        }
         if sent < self.round.start {
             return;
         }
@@ -111,7 +133,7 @@ impl Window {
                 (bytes, Phase::Growing)
             }
             _ if round_trip <= self.base + target(flight, round_trip) => {
-                (self.round.late, self.calm_at) = (None, now);
+                (self.round.late, self.calm_at) = (Run::default(), now);
                 // The queue that a window builds shows only once all of it has been sent.
                 if sent < self.round.start + self.base {
                     return;
@@ -125,22 +147,41 @@ impl Window {
                 (MIN_WINDOW, Phase::Growing)
             }
             _ => {
-                let (since, acks, bytes) = self.round.late.get_or_insert((now, 0, 0));
-                (*acks, *bytes) = (*acks + 1, *bytes + acked);
-                if *acks < QUEUE_ACKS || now < *since + QUEUE_SPAN {
-                    return;
-                }
                 // Much of the flight may have been dropped, so the rate of late is the surer guide.
-                let rate = *bytes as f64 / (now - *since).as_secs_f64();
-                self.backed_off(round_trip, (rate * round_trip.as_secs_f64()) as u64)
+                let Some(carrying) = self.round.late.extend(now, acked, round_trip) else {
+                    return;
+                };
+                self.backed_off(round_trip, carrying)
             }
         };
+        self.change(now, bytes, phase);
+    }
+
+    fn change(&mut self, now: Duration, bytes: u64, phase: Phase) {
         self.bytes = bytes.clamp(MIN_WINDOW, MAX_WINDOW);
         self.phase = phase;
         self.round = Round {
             start: now,
             ..Round::default()
         };
+    }
+
+    /// The window for a link that has lately delivered under half of what is in flight, and that
+    /// very late. A longer path delivers all of it.
+    fn collapsed(
+        &mut self,
+        now: Duration,
+        round_trip: Duration,
+        acked: u64,
+        flight: u64,
+    ) -> Option<u64> {
+        if round_trip <= self.base + 2 * TARGET_DELAY {
+            self.slump = Run::default();
+            return None;
+        }
+        let carrying = self.slump.extend(now, acked, round_trip)?;
+        self.slump = Run::default();
+        (carrying < flight / 2).then(|| self.drained(carrying, round_trip).min(self.bytes))
     }
 
     /// The window that would queue for the target delay if the link were full already. Past the

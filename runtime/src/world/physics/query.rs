@@ -130,13 +130,10 @@ impl<'a> Query<'a> {
         nearest
     }
 
-    fn each_of_entities(&self, mut visit: impl FnMut(AnyId, Solid<'_>)) {
+    fn each_of_entities(&self, visit: impl FnMut(AnyId, Solid<'_>)) {
         if self.sees_entities {
-            self.scene.each_of_entities(|id, solid| {
-                if !self.skipped.contains(&id) && self.admits(solid.collider) {
-                    visit(id, solid);
-                }
-            });
+            let admits = |id, it: &Collider| !self.skipped.contains(&id) && self.admits(it);
+            self.scene.each_of_entities(admits, visit);
         }
     }
 

@@ -55,10 +55,16 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Visits the colliders of every entity but the calling one.
-    pub(super) fn each_of_entities(self, mut visit: impl FnMut(AnyId, Solid<'_>)) {
+    /// Visits the colliders that it `admits`, of every entity but the calling one.
+    pub(super) fn each_of_entities(
+        self,
+        admits: impl Fn(AnyId, &Collider) -> bool,
+        mut visit: impl FnMut(AnyId, Solid<'_>),
+    ) {
         let mut place = |id, origin: &Pose, collider: &Collider| {
-            if let Some(solid) = collider.solid(origin) {
+            if admits(id, collider)
+                && let Some(solid) = collider.solid(origin)
+            {
                 visit(id, solid);
             }
         };

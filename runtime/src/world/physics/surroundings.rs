@@ -44,10 +44,9 @@ impl Surroundings {
             .filter(|(_, solid)| !character.passes_through.contains(&solid.collider.layer))
             .for_each(|(id, solid)| add(Holder::Static(id), solid));
         if !character.blocked_by.is_empty() {
-            scene.each_of_entities(|id, solid| {
-                if character.blocked_by.contains(&solid.collider.layer)
-                    && solid.bounds().intersects(region)
-                {
+            let blocks = |_, it: &Collider| character.blocked_by.contains(&it.layer);
+            scene.each_of_entities(blocks, |id, solid| {
+                if solid.bounds().intersects(region) {
                     add(Holder::Entity(id), solid);
                 }
             });
