@@ -98,6 +98,13 @@ pub(crate) struct Sequencer {
 }
 
 impl Sequencer {
+    pub(crate) fn after(newest: u64) -> Self {
+        Self {
+            newest,
+            ..Self::default()
+        }
+    }
+
     /// Reads the number of a packet of calls, which only a datagram has. `None` for a repeat.
     pub(crate) fn read_number(
         &mut self,

@@ -30,6 +30,13 @@ pub(super) struct Receipts {
 }
 
 impl Receipts {
+    pub(super) fn after(newest: u64) -> Self {
+        Self {
+            newest,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn newest(&self) -> u64 {
         self.newest
     }
@@ -105,7 +112,7 @@ pub(super) struct Ack {
     pub(super) timing: Option<(Duration, Duration)>,
 }
 
-/// The datagrams that the server has sent to one client, numbered from 1.
+/// The datagrams that the server has sent to one client, numbered in order.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     recent: VecDeque<Issued>,
@@ -117,6 +124,14 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    pub(super) fn after(newest: u64) -> Self {
+        Self {
+            newest,
+            newest_acked: newest,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn newest(&self) -> u64 {
         self.newest
     }

@@ -33,7 +33,7 @@ pub(super) struct CallBatches {
 }
 
 impl CallBatches {
-    pub(super) fn new(blueprint: &Blueprint) -> Self {
+    pub(super) fn new(blueprint: &Blueprint, datagram_count: u64) -> Self {
         Self {
             streams: blueprint
                 .protocol
@@ -42,7 +42,7 @@ impl CallBatches {
                 .map(|_| Batch::of_messages())
                 .collect(),
             datagrams: Batch::of_datagrams(),
-            datagram_count: 0,
+            datagram_count,
             is_empty: true,
             scratch: BitWriter::default(),
         }

@@ -84,7 +84,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(world: World, config: Config, transport: Box<dyn Transport>) -> Self {
-        let blueprint = &world.blueprint;
+        let (blueprint, first_count) = (&world.blueprint, config.first_count);
         Self {
             status: Status::Connecting,
             stats: Stats::default(),
@@ -97,10 +97,10 @@ impl Client {
             progress: VecDeque::new(),
             settled: None,
             has_ticked: false,
-            gauge: Gauge::default(),
+            gauge: Gauge::after(first_count),
             counts_due: Duration::ZERO,
-            outbound: Outbound::new(blueprint, false, config.backlog_bytes),
-            inbound: Inbound::new(blueprint, None),
+            outbound: Outbound::new(blueprint, false, &config),
+            inbound: Inbound::new(blueprint, None, first_count),
             mail: VecDeque::new(),
             writes: WriteSender::default(),
             written: Batch::of_datagrams(),
@@ -110,10 +110,10 @@ impl Client {
             detail: None,
             resume: resume::Resume::default(),
             replica: Replica::new(blueprint.clone()),
-            timeline: Timeline::default(),
-            receipts: Receipts::default(),
-            sequencer: Sequencer::default(),
-            calls: CallBatches::new(blueprint),
+            timeline: Timeline::after(first_count),
+            receipts: Receipts::after(first_count),
+            sequencer: Sequencer::after(first_count),
+            calls: CallBatches::new(blueprint, first_count),
             now: Duration::ZERO,
             heard_at: None,
             reported_at: None,

@@ -49,6 +49,8 @@ pub struct Config {
     pub(super) correction_fade: Duration,
     pub(crate) max_rewind: Duration,
     pub(super) input_margin: Option<Duration>,
+    /// Where ticks and each connection's counts start. Unlike the rest, peers must agree on it.
+    pub(crate) first_count: u64,
     pub(crate) online: online::Online,
 }
 
@@ -74,6 +76,7 @@ impl Default for Config {
             correction_fade: Duration::from_millis(200),
             max_rewind: Duration::from_millis(250),
             input_margin: None,
+            first_count: 0,
             online: online::Online::default(),
         }
     }

@@ -9,7 +9,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 pub(super) use self::inbound::Inbound;
 use super::{
-    Progress, Transfer, matches,
+    Config, Progress, Transfer, matches,
     packet::{BATCH_BYTES, Tag},
 };
 use crate::{
@@ -53,15 +53,15 @@ pub(super) struct Outbound {
 }
 
 impl Outbound {
-    /// It keeps the transport's backlog well under `backlog_bytes`.
-    pub(super) fn new(blueprint: &Blueprint, is_server: bool, backlog_bytes: usize) -> Self {
+    /// It keeps the transport's backlog well under the configured limit.
+    pub(super) fn new(blueprint: &Blueprint, is_server: bool, config: &Config) -> Self {
         Self {
             is_server,
             streams: streams(blueprint),
-            feed_bytes: FEED_BYTES.min(backlog_bytes / 2).max(1),
+            feed_bytes: FEED_BYTES.min(config.backlog_bytes / 2).max(1),
             queues: Default::default(),
             unreceipted: VecDeque::new(),
-            datagram_count: 0,
+            datagram_count: config.first_count,
             datagram_credit: DATAGRAM_BURST,
             flushed_at: Duration::ZERO,
             headway: (Duration::ZERO, usize::MAX),

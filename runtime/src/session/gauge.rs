@@ -19,6 +19,14 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
+    pub(super) fn after(newest: u64) -> Self {
+        Self {
+            first: newest,
+            newest,
+            ..Self::default()
+        }
+    }
+
     /// The datagram of this number arrived.
     pub(super) fn count_arrival(&mut self, number: u64) {
         self.newest = self.newest.max(number);

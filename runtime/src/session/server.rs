@@ -40,7 +40,8 @@ pub(super) struct Server {
     places: places::Places,
     /// What the clients are told when it closes.
     pub(super) parting: Reason,
-    /// When tick 0 was, once there has been an update.
+    first_tick: Tick,
+    /// When that was, once there has been an update.
     origin: Option<Duration>,
     now: Duration,
     outbox: Vec<Outgoing>,
@@ -50,7 +51,11 @@ pub(super) struct Server {
 impl Server {
     pub(super) fn new(mut world: World, config: Config) -> Self {
         world.max_rewind = world.blueprint.rate.ticks(config.max_rewind);
+        let interval = world.blueprint.send_interval;
+        world.tick = Tick(config.first_count.next_multiple_of(interval));
+        world.server_position = world.tick.position();
         Self {
+            first_tick: world.tick,
             terms: Terms::new(&world.blueprint, &config.content),
             publisher: Publisher::new(world.blueprint.clone()),
             judge: Judge::default(),
@@ -99,7 +104,8 @@ impl Server {
         let is_first = self.origin.is_none();
         let rate = self.world.blueprint.rate;
         self.now = now;
-        self.world.server_position = rate.ticks(now - *self.origin.get_or_insert(now));
+        let elapsed = now - *self.origin.get_or_insert(now);
+        self.world.server_position = self.first_tick.position() + rate.ticks(elapsed);
         self.world.settle();
         self.run_own_calls();
         self.receive();

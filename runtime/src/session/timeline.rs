@@ -84,6 +84,13 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
+    pub(super) fn after(event_count: u64) -> Self {
+        Self {
+            event_count,
+            ..Self::default()
+        }
+    }
+
     /// Whether the world as it was on joining has been shown.
     pub(super) fn is_ready(&self) -> bool {
         self.is_ready

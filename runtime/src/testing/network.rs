@@ -21,6 +21,7 @@ use crate::{
 pub struct Network {
     inner: SimNetwork,
     seed: u64,
+    first_count: u32,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -35,9 +36,19 @@ struct Shared {
 impl Network {
     /// A network whose faults follow from `seed`, which is also its sessions' default seed.
     pub fn new(seed: u64) -> Self {
+        Self::counting_from(seed, 0)
+    }
+
+    /// Like [`new`](Self::new), for sessions that seem to have run for a long time. The server's
+    /// tick, and each connection's counts of datagrams and events, start at about `first`.
+    ///
+    /// Only the low 12 to 24 bits of these travel. Start a little under a power of two, such as
+    /// `(1 << 24) - 100`, and a short test sees them all wrap.
+    pub fn counting_from(seed: u64, first: u32) -> Self {
         Self {
             inner: SimNetwork::driven(seed),
             seed,
+            first_count: first,
             shared: Arc::default(),
         }
     }
@@ -63,7 +74,7 @@ impl Network {
     /// If the network has a server or host already.
     pub fn server<G: Game>(&self, game: G, config: Config) -> Session<G> {
         self.shared().link = config.link.clone();
-        let (parts, network) = (Parts::new(config.or_seed(self.seed)), self.clone());
+        let (parts, network) = (self.parts(config), self.clone());
         let transport = self.inner.listen(parts.server_limits());
         parts.server(game, Box::new(transport), move |link| {
             network.shared().link = link.clone();
@@ -79,7 +90,7 @@ impl Network {
     ///
     /// If the network has a server or host already.
     pub fn host<G: Game>(&self, game: G, config: Config) -> Session<G> {
-        let parts = Parts::new(config.or_seed(self.seed));
+        let parts = self.parts(config);
         let transport = self.inner.listen(parts.server_limits());
         parts.host(game, Some(Box::new(transport)))
     }
@@ -91,7 +102,7 @@ impl Network {
         } else {
             config.link.clone()
         };
-        let parts = Parts::new(config.or_seed(self.seed));
+        let parts = self.parts(config);
         let (transport, id) = self.inner.connect(link, parts.client_limits());
         self.shared().connections.push(id);
         let network = self.inner.clone();
@@ -101,6 +112,11 @@ impl Network {
             parts.client(Box::new(transport), move |link| control.set_link(link)),
             line,
         )
+    }
+
+    fn parts<G: Game>(&self, mut config: Config) -> Parts<G> {
+        config.first_count = self.first_count.into();
+        Parts::new(config.or_seed(self.seed))
     }
 
     fn shared(&self) -> MutexGuard<'_, Shared> {

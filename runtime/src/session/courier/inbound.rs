@@ -74,7 +74,11 @@ pub(in crate::session) struct Inbound {
 }
 
 impl Inbound {
-    pub(in crate::session) fn new(blueprint: &Blueprint, client: Option<PeerId>) -> Self {
+    pub(in crate::session) fn new(
+        blueprint: &Blueprint,
+        client: Option<PeerId>,
+        datagram_count: u64,
+    ) -> Self {
         Self {
             client,
             streams: streams(blueprint),
@@ -82,7 +86,7 @@ impl Inbound {
             reliable: Window::default(),
             unreceipted: 0,
             unreliable: Window::default(),
-            sequencer: Sequencer::default(),
+            sequencer: Sequencer::after(datagram_count),
             incomplete: VecDeque::new(),
         }
     }

@@ -58,7 +58,7 @@ impl Connection {
             newest_input: None,
             follower: Follower::default(),
             sequencers: Default::default(),
-            messages: [Some(PeerId(1)), None].map(|it| Inbound::new(blueprint, it)),
+            messages: [Some(PeerId(1)), None].map(|it| Inbound::new(blueprint, it, 0)),
         }
     }
 
