@@ -89,12 +89,20 @@ impl Publisher {
         }
     }
 
-    pub(crate) fn subscribe(&mut self, peer: PeerId) {
+    /// A peer that resumes owns entities already, which the next capture must seat with it.
+    pub(crate) fn subscribe(&mut self, world: &mut World, peer: PeerId) {
+        for id in world.all_owned_by(peer).collect::<Vec<_>>() {
+            world.table_mut(id.kind).touch(id.index as usize);
+        }
         self.subscribers.insert(peer, Subscriber::default());
     }
 
     pub(crate) fn unsubscribe(&mut self, peer: PeerId) {
         self.subscribers.remove(&peer);
+        // Its seats go with it, and must not be taken for those of its next connection.
+        for entity in self.entities.iter_mut().flatten() {
+            entity.private.take_if(|(owner, _)| *owner == peer);
+        }
     }
 
     /// Quantises every entity that the game has touched, and records those that changed.

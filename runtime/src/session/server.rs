@@ -244,7 +244,7 @@ impl Server {
         self.ungreeted.remove(&address);
         self.peers.insert(address, peer);
         self.remotes.insert(peer, remote);
-        self.publisher.subscribe(peer);
+        self.publisher.subscribe(&mut self.world, peer);
     }
 
     fn disconnect(&mut self, address: Address, reason: Reason) {
