@@ -199,7 +199,9 @@ impl Ledger {
                 let sent = &mut self.recent[(number - oldest) as usize];
                 if !std::mem::replace(&mut sent.is_acked, true) {
                     let round_trip = arrived.saturating_sub(sent.at + delay);
-                    let timing = (number == newest).then_some((round_trip, sent.at));
+                    // One that is older was sent before a suspension, and says nothing of the link.
+                    let is_timed = number == newest && arrived <= sent.at + MAX_WAIT;
+                    let timing = is_timed.then_some((round_trip, sent.at));
                     if timing.is_some() {
                         self.round_trip.observe(round_trip);
                     }

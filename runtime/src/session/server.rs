@@ -23,6 +23,10 @@ use crate::{
 /// The most connections that may be open without having said hello.
 const MAX_UNGREETED: usize = 1024;
 
+/// The most that the clock moves on between two updates. A host's own player outlasts any
+/// suspension of the machine, and both ends must still be able to tell a tick from its low 16 bits.
+const MAX_PAUSE: Duration = Duration::from_secs(30);
+
 pub(super) struct Server {
     pub(super) world: World,
     config: Config,
@@ -103,8 +107,12 @@ impl Server {
         }
         let is_first = self.origin.is_none();
         let rate = self.world.blueprint.rate;
-        self.now = now;
-        let elapsed = now - *self.origin.get_or_insert(now);
+        let pause = now - std::mem::replace(&mut self.now, now);
+        let origin = self
+            .origin
+            .map_or(now, |it| it + pause.saturating_sub(MAX_PAUSE));
+        self.origin = Some(origin);
+        let elapsed = now - origin;
         self.world.server_position = self.first_tick.position() + rate.ticks(elapsed);
         self.world.settle();
         self.run_own_calls();
