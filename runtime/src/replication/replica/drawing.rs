@@ -88,10 +88,17 @@ impl Replica {
     ) -> Option<T> {
         let shown = self.shown(world, id)?;
         let mut trail = self.trail(shown)?;
+        // The row shown may have come with a change, or from the seat that the entity had before.
+        if trail.rows().next().is_none_or(|it| it.0 < shown.latest) {
+            return shown
+                .block
+                .layout(&self.blueprint)
+                .build(shown.row.as_ref());
+        }
         let is_in_view = shown.block.is_owners() == shown.seat.block.is_owners();
-        trail.origin = trail
-            .origin
-            .or(is_in_view.then(|| (shown.tick, shown.row.as_ref())));
+        if is_in_view && trail.origin.is_none() {
+            trail.origin = Some((shown.tick, shown.row.as_ref()));
+        }
         let mut rows = trail.rows().map(|(_, row, _)| row);
         let (layout, to) = (trail.layout, rows.next()?);
         let mut entity: T = layout.build(to)?;
