@@ -177,14 +177,15 @@ impl Timeline {
 
     /// Runs an event of the main stream now if it is this client's own, and else has it wait.
     fn sort(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
-        let is_gain =
-            matches!(&entry.item, Item::Change(change) if stage.world.is_owner(change.new_owner()));
+        let is_own = entry.entity().is_some_and(|id| is_own(stage.world, id));
+        let is_gain = !is_own
+            && matches!(&entry.item, Item::Change(change) if stage.world.is_owner(change.new_owner()));
         if is_gain {
             for earlier in self.take_causes_of(&entry) {
                 self.perform_early(stage, earlier)?;
             }
         }
-        if is_gain || entry.entity().is_some_and(|id| is_own(stage.world, id)) {
+        if is_gain || is_own {
             self.perform_early(stage, entry)
         } else if self.is_ready {
             let index = (self.main).partition_point(|other| other.place.after < entry.place.after);
