@@ -1,8 +1,8 @@
 //! Decides which entities each peer is told of, by the game's rules.
 //!
 //! It follows the *roots* that can be hidden: entities with no parent, of a type that is not
-//! `always_relevant`. It also keeps the graves of authored ones, so that a peer learns of a despawn
-//! only once it could have seen it.
+//! `always_relevant` or in a server-only layer. It also keeps the graves of authored ones, so that a
+//! peer learns of a despawn only once it could have seen it.
 
 mod grid;
 mod spots;

@@ -83,7 +83,10 @@ impl Spots {
         let is_first = self.handles.is_empty();
         self.handles.resize(world.blueprint.kinds.len(), Vec::new());
         let kinds = (0..).zip(&world.blueprint.kinds);
-        for (kind, _) in kinds.filter(|(_, kind)| !kind.is_always_relevant) {
+        for (kind, info) in kinds {
+            if info.is_always_relevant && !world.layers.has_secrets_of(kind) {
+                continue;
+            }
             let table = world.table(kind);
             if is_first {
                 (0..table.slots.len()).for_each(|slot| self.follow(world, kind, slot));
@@ -117,8 +120,10 @@ impl Spots {
         if entry.presence == Presence::Vacant || world.rigs.parent(entry.id).is_some() {
             return;
         }
-        let nature = match world.blueprint.kind(kind).is_conditional {
+        let info = world.blueprint.kind(kind);
+        let nature = match info.is_conditional {
             _ if world.layers.is_secret(entry.id) => Nature::Secret,
+            _ if info.is_always_relevant => return,
             true => Nature::Conditional,
             false => Nature::Plain,
         };

@@ -60,6 +60,8 @@ pub(crate) struct Publisher {
     /// By kind: whether each client has its own blocks of it, and whether a row changed on this tick.
     filtered: Vec<bool>,
     has_changed: Vec<bool>,
+    /// The kinds that this sending is the first to filter.
+    newly_filtered: Vec<u16>,
     /// Whether this is the first sending that filters.
     is_starting_to_filter: bool,
     is_filtering: bool,
@@ -81,6 +83,7 @@ impl Publisher {
             send: 0,
             filtered: vec![false; blueprint.kinds.len()],
             has_changed: vec![false; blueprint.kinds.len()],
+            newly_filtered: Vec::new(),
             is_starting_to_filter: false,
             is_filtering: false,
             rig: Vec::new(),
@@ -113,11 +116,16 @@ impl Publisher {
         let blueprint = self.blueprint.clone();
         self.is_starting_to_filter =
             world.is_filtering && !std::mem::replace(&mut self.is_filtering, true);
-        if self.is_starting_to_filter {
-            for (is_filtered, kind) in self.filtered.iter_mut().zip(&blueprint.kinds) {
-                *is_filtered =
-                    !kind.is_always_relevant || !kind.observer_view.conditional.is_empty();
+        self.newly_filtered.clear();
+        for (number, kind) in (0..).zip(&blueprint.kinds).filter(|_| world.is_filtering) {
+            let can_be_hidden = !kind.is_always_relevant
+                || !kind.observer_view.conditional.is_empty()
+                || world.layers.has_secrets_of(number);
+            if can_be_hidden && !std::mem::replace(&mut self.filtered[usize::from(number)], true) {
+                self.newly_filtered.push(number);
             }
+        }
+        if !self.newly_filtered.is_empty() {
             (self.backlog).retain(&mut self.shared, |id, _| {
                 !self.filtered[usize::from(id.kind)]
             });

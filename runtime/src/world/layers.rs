@@ -38,6 +38,8 @@ pub(crate) struct Layers {
     /// The entities of server-only layers and the children of absent parents, until
     /// they have left their slots.
     pub(super) secrets: BTreeSet<AnyId>,
+    /// The kinds that a server-only layer has ever placed.
+    secret_kinds: BTreeSet<u16>,
     /// On the server: the authored entities that have despawned, and where. A client that did not
     /// see it happen is told when that place is relevant to it.
     pub(crate) graves: BTreeMap<AnyId, Option<Vec3>>,
@@ -61,6 +63,11 @@ impl Layers {
     /// Whether the entity is one that only the server may know of.
     pub(crate) fn is_secret(&self, id: AnyId) -> bool {
         self.secrets.contains(&id)
+    }
+
+    /// Whether an entity of this kind may be one of those.
+    pub(crate) fn has_secrets_of(&self, kind: u16) -> bool {
+        self.secret_kinds.contains(&kind)
     }
 
     /// What brings a new client's layers up to date.
@@ -123,6 +130,7 @@ impl World {
             if load.reach == Reach::Server {
                 self.is_filtering = true;
                 self.layers.secrets.insert(id);
+                self.layers.secret_kinds.insert(U::KIND);
             }
             id
         } else {

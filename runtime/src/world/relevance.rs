@@ -237,8 +237,8 @@ impl World {
             return true;
         }
         let root = self.rigs.root(id);
-        if self.blueprint.kind(root.kind).is_always_relevant {
-            return !self.layers.is_secret(root);
+        if self.blueprint.kind(root.kind).is_always_relevant && !self.layers.is_secret(root) {
+            return true;
         }
         (self.peers.get(&peer)).is_some_and(|peer| peer.outlook.sees.contains(&root))
     }

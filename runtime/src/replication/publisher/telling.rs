@@ -36,8 +36,11 @@ impl Publisher {
         entered: &[AnyId],
         outlet: &mut impl Outlet,
     ) {
+        if !self.newly_filtered.is_empty() {
+            self.start_filtering(world, peer, outlet);
+        }
         if self.is_starting_to_filter {
-            return self.start_filtering(world, peer, outlet);
+            return;
         }
         let mut rig = std::mem::take(&mut self.rig);
         for &root in left {
@@ -53,14 +56,14 @@ impl Publisher {
         (entered.iter()).for_each(|&root| self.reveal(world, peer, root, outlet));
     }
 
-    /// Moves a client that has every entity to blocks of its own.
+    /// Moves a client that has every entity of the newly filtered kinds to blocks of its own.
     fn start_filtering(&mut self, world: &World, peer: PeerId, outlet: &mut impl Outlet) {
         let entities = self
             .entities
             .iter()
             .flatten()
             .filter_map(|it| Some((it.id?, it.owner)));
-        let filtered = entities.filter(|(id, _)| self.filtered[usize::from(id.kind)]);
+        let filtered = entities.filter(|(id, _)| self.newly_filtered.contains(&id.kind));
         for (id, owner) in filtered.collect::<Vec<_>>() {
             let is_seen = world.sees(peer, id);
             let step = if is_seen {
