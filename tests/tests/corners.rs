@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tickwire::{
     prelude::*,
-    testing::{PacketKind, Sim, Verdict},
+    testing::{Network, Packet, PacketKind, Sim, Verdict},
 };
-use tickwire_tests::{SECOND, ms, notes};
+use tickwire_tests::{SECOND, ms, notes, record};
 
 #[net_game(schema = "corners.toml")]
 #[derive(Default)]
@@ -257,4 +257,26 @@ fn starting_to_hide_things_does_not_hurry_an_owners_view() {
     on_server(&mut sim, |cx| cx.set_interest(Interest::new()));
     sim.run_until(|sim| sim.clients[0].world().layers().count() == 1);
     assert!(sim.clients[0].view_tick() >= loaded_on.0 as f64);
+}
+
+#[test]
+fn a_network_that_counts_from_near_a_wrap_carries_a_session_across_it() {
+    const WRAP: u32 = 1 << 24;
+    let network = Network::counting_from(0, WRAP - 10);
+    let mut server = network.server(Harbour::default(), Config::default());
+    let (mut client, line) = network.join::<Harbour>(Config::default());
+    let pulses = record(&line, |packet| packet.kind == PacketKind::Pulse);
+    for _ in 0..200 {
+        let now = network.advance(ms(10));
+        server.update_at(now);
+        client.update_at(now);
+    }
+    let number = |packet: &Packet| u16::from_le_bytes([packet.bytes[1], packet.bytes[2]]);
+    let numbers: Vec<u16> = pulses.take().iter().map(number).collect();
+    assert!(
+        numbers.windows(2).any(|it| it == [u16::MAX, 0]),
+        "{numbers:?}"
+    );
+    assert!(client.view_tick() > f64::from(WRAP + 90));
+    assert_eq!(client.stats().unwrap().loss, 0.0);
 }
