@@ -25,6 +25,8 @@ mod voice;
 
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
+#[cfg(feature = "cli")]
+pub(crate) use self::handshake::{Terms, client_reason};
 pub use self::{
     admission::{Admission, Applicant, Requirement},
     config::Config,

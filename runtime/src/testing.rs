@@ -7,6 +7,9 @@
 mod compare;
 mod lock;
 mod network;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod parsers;
 
 use std::{fmt, time::Duration};
 

@@ -27,6 +27,8 @@ pub(crate) use quic::Worker;
 pub(crate) use quic::without_bom;
 #[cfg(feature = "quic")]
 pub use quic::{Authorities, Certificate, Fingerprint, KeyError};
+#[cfg(feature = "cli")]
+pub(crate) use quic::{Deframer, Farewell};
 #[cfg(feature = "quic")]
 pub(crate) use quic::{LobbyState, LobbyWatch, QuicTransport, Relays, Route};
 pub(crate) use sim::{Carries, SimNetwork, SimPacket};

@@ -66,14 +66,14 @@ impl From<Malformed> for Reason {
 }
 
 /// What two sides must have in common to play together.
-pub(super) struct Terms {
+pub(crate) struct Terms {
     description: String,
     fingerprint: u64,
     content: String,
 }
 
 impl Terms {
-    pub(super) fn new(blueprint: &Blueprint, content: &str) -> Self {
+    pub(crate) fn new(blueprint: &Blueprint, content: &str) -> Self {
         let description = blueprint.protocol.description();
         Self {
             fingerprint: hash(&description),
@@ -158,7 +158,7 @@ impl Terms {
     }
 
     /// Why the server ended a connection. `detail` is the whole of a text too long for a farewell.
-    pub(super) fn server_reason(&self, closure: Closure, detail: Option<&[u8]>) -> Reason {
+    pub(crate) fn server_reason(&self, closure: Closure, detail: Option<&[u8]>) -> Reason {
         let Closure::Farewell(farewell) = closure else {
             return client_reason(closure);
         };
@@ -194,7 +194,7 @@ impl Terms {
 }
 
 /// Why a client ended a connection. It cannot claim a reason that only a server gives.
-pub(super) fn client_reason(closure: Closure) -> Reason {
+pub(crate) fn client_reason(closure: Closure) -> Reason {
     match closure {
         Closure::Farewell(farewell) => match farewell.split_first() {
             Some((&TIMED_OUT, _)) => Reason::TimedOut,

@@ -43,6 +43,8 @@ use super::{Closure, ConnectionId, Direction, Incoming, Link, Transport, Transpo
 pub(crate) use certificate::without_bom;
 pub use certificate::{Certificate, Fingerprint, KeyError};
 use dial::{Dialer, Order};
+#[cfg(feature = "cli")]
+pub(crate) use framing::{Deframer, Farewell};
 pub(crate) use link_socket::LinkControl;
 use mailbox::{Mailbox, Outbox};
 pub(crate) use membership::LobbyState;

@@ -23,7 +23,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub use self::config::RelayConfig;
-use self::{packet::MAX_PACKET, switch::Switch};
+use self::packet::MAX_PACKET;
+pub(crate) use self::switch::Switch;
 use super::{lock, quic};
 
 /// The port of a relay whose address names none.

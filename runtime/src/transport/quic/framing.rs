@@ -37,9 +37,9 @@ pub(super) fn write_message(out: &mut Vec<u8>, message: &[u8]) {
     out.extend_from_slice(message);
 }
 
-pub(super) struct Farewell {
+pub(crate) struct Farewell {
     pub(super) messages: u64,
-    pub(super) bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
 }
 
 impl Farewell {
@@ -49,7 +49,7 @@ impl Farewell {
     }
 
     /// Reads the stream after its first byte.
-    pub(super) fn decode(body: &[u8]) -> Option<Self> {
+    pub(crate) fn decode(body: &[u8]) -> Option<Self> {
         let (messages, bytes) = body.split_first_chunk()?;
         Some(Self {
             messages: u64::from_le_bytes(*messages),
@@ -60,7 +60,7 @@ impl Farewell {
 
 /// Cuts a stream into messages. It allocates for the bytes that arrive, not for those announced.
 #[derive(Default)]
-pub(super) struct Deframer {
+pub(crate) struct Deframer {
     length: u64,
     /// How many bits of the length have been read.
     shift: u32,
@@ -70,7 +70,7 @@ pub(super) struct Deframer {
 
 impl Deframer {
     /// Consumes `input` up to the end of the next message, or all of it. The error is a violation.
-    pub(super) fn next(
+    pub(crate) fn next(
         &mut self,
         input: &mut &[u8],
         limits: TransportLimits,

@@ -47,7 +47,7 @@ struct Lobby {
 }
 
 /// Give it each packet, and call [`handle_time`](Self::handle_time) a few times a second.
-pub(super) struct Switch {
+pub(crate) struct Switch {
     config: RelayConfig,
     gate: Gate,
     members: HashMap<Ticket, Member>,
@@ -59,7 +59,7 @@ pub(super) struct Switch {
 }
 
 impl Switch {
-    pub(super) fn new(config: RelayConfig, secret: [u8; 32]) -> Self {
+    pub(crate) fn new(config: RelayConfig, secret: [u8; 32]) -> Self {
         Self {
             gate: Gate::new(&config, secret),
             config,
@@ -71,7 +71,7 @@ impl Switch {
         }
     }
 
-    pub(super) fn stats(&self, now: Duration) -> RelayStats {
+    pub(crate) fn stats(&self, now: Duration) -> RelayStats {
         RelayStats {
             lobbies: self.lobbies.len(),
             guests: self.members.len() - self.lobbies.len(),
@@ -81,7 +81,7 @@ impl Switch {
     }
 
     /// Forgets the members that have fallen silent.
-    pub(super) fn handle_time(&mut self, now: Duration) {
+    pub(crate) fn handle_time(&mut self, now: Duration) {
         if now < self.sweep_due {
             return;
         }
@@ -95,7 +95,7 @@ impl Switch {
     }
 
     /// If there is a packet to send, writes it to `out` and gives where it goes.
-    pub(super) fn handle_packet(
+    pub(crate) fn handle_packet(
         &mut self,
         now: Duration,
         from: SocketAddr,

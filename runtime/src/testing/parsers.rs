@@ -1,0 +1,69 @@
+//! The parsers that only a socket otherwise reaches, as functions of bytes for `fuzz/` to call.
+
+use std::{net::SocketAddr, time::Duration};
+
+use crate::{
+    Bare, Config, Game, Reason,
+    relay::{self, RelayConfig, RelayStats},
+    session::{Terms, client_reason},
+    transport::{Closure, Deframer, Farewell, Route, TransportLimits},
+};
+
+/// A relay with no socket, clock or secret.
+pub struct Switch(relay::Switch);
+
+impl Switch {
+    /// One with no lobbies.
+    pub fn new(config: RelayConfig) -> Self {
+        Self(relay::Switch::new(config, [0; 32]))
+    }
+
+    /// The packet that it would send for this one, and where to.
+    pub fn handle(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        bytes: &[u8],
+    ) -> Option<(SocketAddr, Vec<u8>)> {
+        let mut out = Vec::new();
+        self.0.handle_time(now);
+        Some((self.0.handle_packet(now, from, bytes, &mut out)?, out))
+    }
+
+    /// Its counts.
+    pub fn stats(&self, now: Duration) -> RelayStats {
+        self.0.stats(now)
+    }
+}
+
+/// Reads what [`Session::join`](crate::Session::join) is given, and dials nothing.
+pub fn invite(text: &str, config: &Config) -> Result<(), String> {
+    let online = &config.online;
+    Route::parse(text, &online.relays, online.authorities.as_ref()).map(drop)
+}
+
+/// The messages on a QUIC stream that arrives in these chunks, or the violation.
+pub fn messages<'a>(
+    chunks: impl Iterator<Item = &'a [u8]>,
+    message_bytes: usize,
+) -> Result<Vec<Vec<u8>>, String> {
+    let limits = TransportLimits {
+        message_bytes,
+        streams: 1,
+    };
+    let (mut deframer, mut messages) = (Deframer::default(), Vec::new());
+    for mut chunk in chunks {
+        while let Some(message) = deframer.next(&mut chunk, limits)? {
+            messages.push(message);
+        }
+    }
+    Ok(messages)
+}
+
+/// What a client and a server make of a farewell's stream, after its first byte.
+pub fn farewell(stream: &[u8]) -> Option<[Reason; 2]> {
+    let closure = Closure::Farewell(Farewell::decode(stream)?.bytes);
+    let terms = Terms::new(&Bare::register().finish(), "");
+    let at_client = terms.server_reason(closure.clone(), None);
+    Some([at_client, client_reason(closure)])
+}
