@@ -1,0 +1,109 @@
+//! Frames to a relay, whose parser is also that of its members.
+//!
+//! Each record has a sender, a wait and a frame. No socket is opened.
+
+use std::{
+    collections::BTreeMap,
+    net::{Ipv6Addr, SocketAddr},
+    ops::Range,
+    time::Duration,
+};
+
+use tickwire::{relay::RelayConfig, testing::parsers::Switch};
+
+use crate::{record, records};
+
+const REQUEST: u8 = 1;
+const CHALLENGE: u8 = 2;
+const ACCEPTED: u8 = 3;
+const DATA: u8 = 5;
+const LEAVE: u8 = 6;
+/// A kind and a ticket.
+const HEADER: usize = 9;
+const COOKIE: Range<usize> = HEADER..HEADER + 16;
+const CODE: Range<usize> = 42..47;
+
+// Nobody guesses a cookie or a code, so these bits of a sender put the relay's latest in a request.
+const WITH_COOKIE: u8 = 0x10;
+const WITH_CODE: u8 = 0x20;
+
+const LOBBIES: usize = 3;
+const GUESTS: usize = 2;
+
+/// A relay must stay within its limits, and never amplify what an unproven address sends.
+pub fn run(input: &[u8]) {
+    let Some((&has_key, input)) = input.split_first() else {
+        return;
+    };
+    let config = (RelayConfig::default().max_lobbies(LOBBIES))
+        .lobbies_per_address(2)
+        .guests_per_lobby(GUESTS)
+        .guesses_per_minute(3)
+        .guest_bandwidth(8_000)
+        .lobby_bandwidth(12_000);
+    let mut switch = Switch::new(match has_key {
+        255 => config.key("key"),
+        _ => config,
+    });
+    let (mut now, mut cookies, mut code) = (Duration::ZERO, BTreeMap::new(), None);
+    for ([sender, wait], frame) in records(input) {
+        let (from, mut frame) = (address(sender), frame.to_vec());
+        let mut patch = |flag: u8, place, bytes: Option<&Vec<u8>>| {
+            if let Some((place, bytes)) = frame.get_mut(place).zip(bytes)
+                && sender & flag != 0
+            {
+                <[u8]>::copy_from_slice(place, bytes);
+            }
+        };
+        patch(WITH_COOKIE, COOKIE, cookies.get(&from));
+        patch(WITH_CODE, CODE, code.as_ref());
+        now += Duration::from_millis(u64::from(wait).pow(2));
+
+        if let Some((to, out)) = switch.handle(now, from, &frame) {
+            match out[0] {
+                CHALLENGE => {
+                    assert!(to == from && out.len() <= frame.len());
+                    cookies.insert(from, out[HEADER..].to_vec());
+                }
+                DATA => assert_eq!(out[HEADER + 4..], frame[HEADER + 4..]),
+                ACCEPTED => code = Some(out[HEADER..].to_vec()),
+                _ => assert_eq!(to, from),
+            }
+            assert!(cookies.contains_key(&to), "{to} has proved nothing");
+        }
+        let stats = switch.stats(now);
+        assert!(stats.lobbies <= LOBBIES && stats.guests <= stats.lobbies * GUESTS);
+    }
+}
+
+/// One of four ports at one of four addresses. Two of those are the same machine's.
+fn address(sender: u8) -> SocketAddr {
+    let port = 5000 + u16::from(sender & 3);
+    match sender >> 2 & 3 {
+        0 => ([127, 0, 0, 1], port).into(),
+        1 => ([127, 0, 0, 2], port).into(),
+        2 => (Ipv6Addr::LOCALHOST, port).into(),
+        _ => (Ipv6Addr::from_bits(0xffff_7f00_0001), port).into(),
+    }
+}
+
+/// A host and a guest meet, talk and leave.
+pub fn seeds() -> Vec<Vec<u8>> {
+    let frame = |kind: u8, ticket: u8, rest: &[u8]| [&[kind][..], &[ticket; 8], rest].concat();
+    let request = [&[0; 16][..], &[1], &[0; 21]].concat();
+    let (host, guest) = (0, 4);
+    let script = [
+        (host, frame(REQUEST, 1, &request)),
+        (host | WITH_COOKIE, frame(REQUEST, 1, &request)),
+        (guest, frame(REQUEST, 2, &request)),
+        (guest | WITH_COOKIE | WITH_CODE, frame(REQUEST, 2, &request)),
+        (guest, frame(DATA, 2, b"\0\0\0\0 from the guest")),
+        (host, frame(DATA, 1, b"\x01\0\0\0 from the host")),
+        (guest, frame(LEAVE, 2, &[])),
+        (host, frame(LEAVE, 1, &[])),
+    ];
+    let records = script.map(|(sender, frame)| record([sender, 3], &frame));
+    [0, 255]
+        .map(|has_key| [vec![has_key], records.concat()].concat())
+        .into()
+}
