@@ -187,10 +187,13 @@ impl Server {
 
     fn handle(&mut self, address: Address, incoming: Incoming) -> Result<(), Reason> {
         let (stream, bytes, age) = match incoming {
-            Incoming::Opened if self.ungreeted.len() >= MAX_UNGREETED => {
-                return Err(Reason::ServerFull);
-            }
             Incoming::Opened => {
+                // The oldest makes way, or else silent connections could keep every player out.
+                if self.ungreeted.len() >= MAX_UNGREETED
+                    && let Some((&oldest, _)) = self.ungreeted.iter().min_by_key(|it| it.1)
+                {
+                    self.disconnect(oldest, Reason::ServerFull);
+                }
                 self.ungreeted.insert(address, self.now);
                 return Ok(());
             }
