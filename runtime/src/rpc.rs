@@ -1,7 +1,5 @@
 //! Calls on the wire, and the checks that the receiver makes before it runs one.
 
-use std::time::Duration;
-
 use tickwire_schema::{Delivery, Target};
 
 use crate::{
@@ -147,31 +145,5 @@ impl Sequencer {
         *newest = number.max(*newest);
         stats.calls_dropped += u64::from(*newest != number);
         *newest == number
-    }
-}
-
-/// How many more calls a client may make. It refills steadily, up to one second's worth.
-#[derive(Debug)]
-pub(crate) struct Allowance {
-    per_second: f64,
-    left: f64,
-    refilled_at: Duration,
-}
-
-impl Allowance {
-    pub(crate) fn new(per_second: u32, now: Duration) -> Self {
-        Self {
-            per_second: per_second.into(),
-            left: per_second.into(),
-            refilled_at: now,
-        }
-    }
-
-    /// Spends one call, if there is one left. A rate of zero is no limit.
-    pub(crate) fn spend(&mut self, now: Duration) -> bool {
-        let elapsed = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now));
-        self.left =
-            (self.left + elapsed.as_secs_f64() * self.per_second).min(self.per_second) - 1.0;
-        self.left >= 0.0 || self.per_second == 0.0
     }
 }

@@ -69,6 +69,12 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             "The most calls from one client; 0 is no cap",
         ),
         count(
+            "receive_bytes_per_second",
+            config.receive_bytes_per_second,
+            u32::MAX,
+            "The most that is decoded for one client; 0 is no cap",
+        ),
+        count(
             "backlog_bytes",
             config.backlog_bytes,
             u32::MAX,
@@ -168,6 +174,9 @@ pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error
             ("resume_grace", &|it, name| it.resume_grace(time(name))),
             ("calls_per_second", &|it, name| {
                 it.calls_per_second(count(name))
+            }),
+            ("receive_bytes_per_second", &|it, name| {
+                it.receive_bytes_per_second(count(name) as usize)
             }),
             ("backlog_bytes", &|it, name| {
                 it.backlog_bytes(count(name) as usize)

@@ -38,6 +38,7 @@ pub struct Config {
     pub(crate) timeout: Duration,
     pub(crate) join_timeout: Duration,
     pub(crate) calls_per_second: u32,
+    pub(crate) receive_bytes_per_second: usize,
     pub(crate) voice_bytes_per_second: u32,
     pub(crate) backlog_bytes: usize,
     pub(crate) state_bytes_per_second: usize,
@@ -65,6 +66,7 @@ impl Default for Config {
             timeout: Duration::from_secs(10),
             join_timeout: Duration::from_secs(10),
             calls_per_second: 4000,
+            receive_bytes_per_second: 2 << 20,
             voice_bytes_per_second: 24_000,
             backlog_bytes: 32 << 20,
             state_bytes_per_second: 0,
@@ -132,6 +134,14 @@ impl Config {
     /// that client. The default is 4,000, and 0 is no cap.
     pub fn calls_per_second(mut self, count: u32) -> Self {
         self.calls_per_second = count;
+        self
+    }
+
+    /// The most that a server decodes for one client in a second, before it drops that client. Each
+    /// packet counts 128 bytes more, and the contents of reliable and bulk messages do not count.
+    /// The default is 2 MiB, and 0 is no cap.
+    pub fn receive_bytes_per_second(mut self, bytes: usize) -> Self {
+        self.receive_bytes_per_second = bytes;
         self
     }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub(super) use self::{
     client::{handle_down, play, postpone, reconnect},
-    server::{handle_up, referee, sever},
+    server::{handle_up, is_owed_state, referee, sever},
 };
 use crate::{
     rollback::{Kind, MatchEvent, MatchId},

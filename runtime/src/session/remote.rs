@@ -1,10 +1,11 @@
 //! The server's end of one client's connection: reads its packets, and builds those it is sent.
 
+mod allowance;
 mod incoming;
 
 use std::time::Duration;
 
-use self::incoming::Held;
+use self::{allowance::Allowance, incoming::Held};
 use super::{
     Config, Transfer,
     acks::{DATAGRAM_OVERHEAD, Ledger},
@@ -21,7 +22,7 @@ use crate::{
     clock::Tick,
     prediction::InputBuffer,
     replication::{Budget, Outlet, Publisher, Sending, Streams, WriteBuffer},
-    rpc::{self, Allowance, Sequencer},
+    rpc::{self, Sequencer},
     transport::{ConnectionId, Transport},
     wire::{BitWriter, Span},
     world::{Blueprint, Call, LayerChange, Parcel, PeerId, Stats, World},
@@ -114,7 +115,7 @@ impl Remote {
             has_sent_lead: false,
             ledger: Ledger::after(config.first_count),
             sequencer: Sequencer::after(config.first_count),
-            allowance: Allowance::new(config.calls_per_second, now),
+            allowance: Allowance::new(config, blueprint.protocol.limits.rpc_bytes, now),
             feedback: Feedback::default(),
             round_trip_due: now,
             tick: Tick(0),

@@ -134,7 +134,8 @@ pub enum Reason {
     #[error("a packet was malformed: {0}")]
     Malformed(String),
     /// The client sent more calls and messages than
-    /// [`Config::calls_per_second`](crate::Config::calls_per_second).
+    /// [`Config::calls_per_second`](crate::Config::calls_per_second), or more bytes than
+    /// [`Config::receive_bytes_per_second`](crate::Config::receive_bytes_per_second).
     #[error("the client made too many calls")]
     TooManyCalls,
     /// More than [`Config::backlog_bytes`](crate::Config::backlog_bytes) were waiting to be sent, or

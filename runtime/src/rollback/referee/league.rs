@@ -167,11 +167,15 @@ impl Referees {
         running.map(|referee| referee.id)
     }
 
+    pub(crate) fn is_owed_state(&self, peer: PeerId) -> bool {
+        (self.post.ledgers.get(&peer)).is_some_and(|ledger| ledger.owed_states > 0)
+    }
+
     /// The longest message that a peer may send now.
     pub(crate) fn message_limit(&self, peer: PeerId) -> usize {
-        match self.post.ledgers.get(&peer) {
-            Some(ledger) if ledger.owed_states > 0 => MAX_DOWN_BYTES,
-            _ => MAX_UP_BYTES,
+        match self.is_owed_state(peer) {
+            true => MAX_DOWN_BYTES,
+            false => MAX_UP_BYTES,
         }
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     framing::{Assembly, DOWN, Packet, Received, UP, frame},
-    post_events,
+    post_events, side,
     tape::Tape,
     with_side,
 };
@@ -60,6 +60,11 @@ pub(in crate::session) fn handle_up(
             Received::Part => Ok(()),
         }
     })
+}
+
+/// Whether a peer has been asked for a state, and has not sent it.
+pub(in crate::session) fn is_owed_state(world: &World, peer: PeerId) -> bool {
+    side::<ServerSide>(world).is_some_and(|side| side.referees.is_owed_state(peer))
 }
 
 /// Takes a peer that stays in the session out of its match, since its connection is gone.

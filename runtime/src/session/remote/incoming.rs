@@ -65,7 +65,15 @@ impl Remote {
         self.heard_at = self.heard_at.max(now.saturating_sub(age));
         self.stats.bytes_received += bytes.len() as u64;
         let input = &mut BitReader::new(bytes);
-        match (Tag::read(input)?, stream) {
+        let tag = Tag::read(input)?;
+        // A message or a match's state is only copied as it comes, and has a limit of its own.
+        let is_copied = match tag {
+            Tag::Match => stream.is_some() && matches::is_owed_state(world, self.peer),
+            _ => matches!(tag, Tag::Message | Tag::More),
+        };
+        let decoded = if is_copied { 0 } else { bytes.len() };
+        self.allowance.spend_packet(decoded, now)?;
+        match (tag, stream) {
             (Tag::Report, None) => self.read_report(world, publisher, now, age, input)?,
             (Tag::Calls, _) => self.read_calls(world, stream, now, input)?,
             (Tag::Writes, None) => {
@@ -163,9 +171,7 @@ impl Remote {
     ) -> Result<(), Reason> {
         let number = self.sequencer.read_number(stream, input)?;
         while input.bit()? {
-            if !self.allowance.spend(now) {
-                return Err(Reason::TooManyCalls);
-            }
+            self.allowance.spend_call(now)?;
             let call = rpc::read(&world.blueprint, true, stream.into(), input)?;
             if stream == Some(MAIN_STREAM) && !self.held.queue.is_empty() {
                 self.held.push(Some(call))?;
@@ -186,9 +192,7 @@ impl Remote {
         let Some(parcel) = self.inbound.read(stream, bytes)? else {
             return Ok(());
         };
-        if !self.allowance.spend(now) {
-            return Err(Reason::TooManyCalls);
-        }
+        self.allowance.spend_call(now)?;
         match parcel.message.kind {
             MessageKind::Bulk => self.held.messages.push_back(parcel),
             _ => self.route(world, parcel),
@@ -246,9 +250,7 @@ impl Remote {
         for (tick, bytes) in std::mem::take(&mut self.inputs.attached) {
             let input = &mut BitReader::new(&bytes);
             while let Some((view, call)) = InputCalls::read(&world.blueprint, tick, input)? {
-                if !self.allowance.spend(now) {
-                    return Err(Reason::TooManyCalls);
-                }
+                self.allowance.spend_call(now)?;
                 let lags = self.inputs.lags.clone();
                 world.stamp = Some(Stamp { view, lags });
                 let ran = self.run(world, &call);
