@@ -22,7 +22,7 @@ mod unpacker;
 mod values;
 
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 

@@ -19,6 +19,8 @@ mod manual;
 mod relay;
 #[path = "online_net/router.rs"]
 mod router;
+#[path = "support/seeded.rs"]
+mod seeded;
 #[path = "online_net/settings.rs"]
 mod settings;
 

@@ -10,3 +10,5 @@ mod margin;
 mod packets;
 #[path = "online_play/resume.rs"]
 mod resume;
+#[path = "support/seeded.rs"]
+mod seeded;

@@ -1,5 +1,8 @@
 //! Rays, shape casts and overlaps see the level and the entities, and say what they found.
 
+#[path = "support/seeded.rs"]
+mod seeded;
+
 use std::f32::consts::FRAC_PI_2;
 
 use proptest::prelude::{Strategy, prop, prop_oneof, proptest};
@@ -366,6 +369,8 @@ fn vector() -> impl Strategy<Value = Vec3> {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded::seeded(256))]
+
     #[test]
     fn no_numbers_cause_a_panic_or_a_nan(origin in vector(), along in vector(), size in vector(), reach in number()) {
         on_server(|cx| {

@@ -1,5 +1,7 @@
 //! Who is sent whose voice. None of it needs the `voice` feature, so the packets are written by hand.
 
+#[path = "support/seeded.rs"]
+mod seeded;
 #[path = "support/square.rs"]
 mod square;
 
@@ -226,6 +228,8 @@ fn broken_framing_ends_its_sender_and_reaches_nobody() {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded::seeded(256))]
+
     #[test]
     fn no_bytes_harm_a_listener_or_panic_a_client(bytes in vec(0..4_u8, 0..16), first in any::<u8>()) {
         let mut sim = row(&[0.0, 1.0, 2.0], Listeners::everyone());

@@ -261,6 +261,8 @@ fn the_help_lists_every_setting_with_its_default_and_range() {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded::seeded(256))]
+
     #[test]
     fn no_file_or_value_causes_a_panic(text in r"(link|rtt|deny|tents|[-:=\[\]{}&*!,.'#e%é 19\n]|  ){0,30}") {
         let _ = (from_file("any.toml", &text), from_file("any.yaml", &text));

@@ -310,7 +310,7 @@ fn a_shutdown_gives_its_cause_and_is_not_resumed_from() {
 }
 
 proptest! {
-    #![proptest_config(proptest::test_runner::Config::with_cases(64))]
+    #![proptest_config(crate::seeded::seeded(64))]
 
     #[test]
     fn no_credentials_take_another_players_place(

@@ -164,6 +164,8 @@ fn a_silent_host_takes_its_lobby_and_frees_its_place() {
 }
 
 proptest! {
+    #![proptest_config(crate::wire::testing::seeded())]
+
     #[test]
     fn a_stranger_changes_nothing_and_gets_no_more_than_it_sent(
         kind in 0..8u8,
