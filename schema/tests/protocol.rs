@@ -93,3 +93,29 @@ fn an_rpc_id_covers_the_name_and_each_type() {
     assert_ne!(id, rpc_id("fire", ["u16", "u8"]));
     assert_ne!(id, rpc_id("fire", ["u8"]));
 }
+
+#[test]
+fn a_mismatch_names_20_differences_in_200_characters_each() {
+    let line = |number| format!("key{number} = {}\n", "x".repeat(1000));
+    let [ours, theirs] = [0..30, 1..31].map(|it| it.map(line).collect::<String>());
+    let sentences = diff(&ours, &theirs.replace('x', "y"));
+    assert_eq!((sentences.len(), &*sentences[20]), (21, "and 11 more"));
+    assert!(sentences.iter().all(|it| !it.contains(&"y".repeat(201))));
+    assert!(sentences[1].contains(&"y".repeat(190)));
+}
+
+#[test]
+fn a_description_that_is_too_deep_or_too_large_is_refused() {
+    let parse = |shape: String| {
+        let key = "protocol.input = ";
+        let description = arena().description().replace("on Reliable", "on Maps");
+        let line = description.lines().find(|it| it.starts_with(key)).unwrap();
+        Protocol::parse(&description.replace(line, &format!("{key}{shape}"))).is_ok()
+    };
+    let nested = |depth| format!("{}u8{}", "list<".repeat(depth), ">".repeat(depth));
+    assert_eq!([127, 129].map(nested).map(parse), [true, false]);
+    let arrays = |length| format!("[[u8; 65536]; {length}]");
+    assert_eq!([65_536, 65_537].map(arrays).map(parse), [true, false]);
+    let wide = |parts| format!("({})", vec!["u8"; parts].join(", "));
+    assert_eq!([1000, 1 << 20].map(wide).map(parse), [true, false]);
+}

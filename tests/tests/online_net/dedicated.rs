@@ -248,3 +248,22 @@ fn a_server_is_healthy_to_agones_only_while_it_ticks() {
     assert_eq!(pings(), stalled);
     wait(|| server.tick() && pings() > stalled);
 }
+
+#[test]
+fn a_server_exits_though_agones_never_answers() {
+    let silent = TcpListener::bind(ANY_PORT).unwrap();
+    let port = silent.local_addr().unwrap().port().to_string();
+    let exit = std::thread::spawn(move || {
+        let mut server = start(&[], &[("AGONES_SDK_HTTP_PORT", &port)]);
+        assert!(server.tick());
+    });
+    wait(|| exit.is_finished());
+    exit.join().unwrap();
+    silent.set_nonblocking(true).unwrap();
+    let mut requests = silent.incoming().map_while(Result::ok).map(BufReader::new);
+    assert!(requests.any(|it| {
+        it.lines()
+            .map_while(Result::ok)
+            .any(|it| it.contains("/shutdown"))
+    }));
+}

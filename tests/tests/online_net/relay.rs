@@ -237,6 +237,46 @@ fn lobbies_guests_and_guesses_are_limited() {
 }
 
 #[test]
+fn a_relay_ignores_a_packet_over_1232_bytes() {
+    let (relay, socket) = (
+        start(RelayConfig::default()),
+        UdpSocket::bind(ANY_PORT).unwrap(),
+    );
+    socket.set_read_timeout(Some(crate::DEADLINE)).unwrap();
+    for (ticket, length) in [(7, 1233), (8, 1232)] {
+        let mut request = vec![ticket; length];
+        request[0] = 1;
+        socket.send_to(&request, relay.local_address()).unwrap();
+    }
+    let mut challenge = [0; 25];
+    socket.recv(&mut challenge).unwrap();
+    assert_eq!(challenge[..2], [2, 8]);
+    wait(|| relay.stats().rejected == 1);
+}
+
+#[test]
+fn a_relays_refusal_is_cut_at_200_characters() {
+    let relay = UdpSocket::bind(ANY_PORT).unwrap();
+    relay.set_nonblocking(true).unwrap();
+    let config = config().relay(relay.local_addr().unwrap());
+    let mut guest = Session::join("BCDFG", config).unwrap();
+    until([&mut guest], |[guest]| {
+        let mut request = [0; 64];
+        if let Ok((_, from)) = relay.recv_from(&mut request) {
+            let (kind, rest) = match request[9..25] == [0; 16] {
+                true => (2, vec![1; 16]),
+                false => (4, "é\n".repeat(300).into_bytes()),
+            };
+            let answer = [&[kind], &request[1..9], &rest].concat();
+            relay.send_to(&answer, from).unwrap();
+        }
+        guest.status() != Status::Connecting
+    });
+    let reason = Reason::Relay("é".repeat(200));
+    assert_eq!(guest.status(), Status::Refused(reason));
+}
+
+#[test]
 fn bandwidth_is_limited_and_reliable_data_still_arrives() {
     let relay = start(RelayConfig::default().guest_bandwidth(200_000));
     let (mut host, code) = host(through(&relay));

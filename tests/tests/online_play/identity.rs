@@ -136,6 +136,18 @@ fn each_bad_token_has_its_own_reason() {
 }
 
 #[test]
+fn a_token_over_8_kib_is_refused_though_it_is_signed() {
+    let key = SigningKey::generate().unwrap();
+    let sim = &mut serve(Admission::default().tokens(key.verifying_key(), "eu-1"));
+    let padded = |length| bearing(format!("{:length$}", token(&key, "ada")));
+    assert_eq!(apply(sim, padded(8193)), Err(Denial::TokenMalformed));
+    assert_eq!(
+        apply(sim, padded(8192)),
+        Ok(Identity::Verified("ada".into()))
+    );
+}
+
+#[test]
 fn a_token_from_another_issuer_needs_its_three_claims() {
     let key = VerifyingKey::from_secret(SECRET).unwrap();
     let sim = &mut serve(Admission::default().tokens(key, "eu-1"));

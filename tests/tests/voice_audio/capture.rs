@@ -1,6 +1,10 @@
 //! From the microphone to the wire: formats, the gate and the gains.
 
-use tickwire::voice::{DeviceError, DeviceStatus, Format, Transmit};
+use tickwire::{
+    testing::{Packet, PacketKind},
+    voice::{DeviceError, DeviceStatus, Format, Transmit},
+};
+use tickwire_tests::record;
 
 use crate::{
     call::{Call, LISTENER, SPEAKER},
@@ -186,6 +190,31 @@ fn the_highest_bitrate_is_within_the_servers_limit() {
         call.voice_bytes_sent()
     });
     assert!(high > 3 * low);
+}
+
+#[test]
+fn a_second_of_sound_waits_for_an_update_and_its_newest_fifth_is_sent() {
+    let mut call = Call::new();
+    let voice = record(&call.sim.lines[SPEAKER], |it| it.kind == PacketKind::Voice);
+    // What comes after the first second does not fit, so the loud part is never sent.
+    let sound = |n: usize| {
+        if n < RATE {
+            0.0
+        } else {
+            vowel(n as f64 / RATE as f64)
+        }
+    };
+    call.input.push(&Vec::from_iter((0..2 * RATE).map(sound)));
+    call.sim.step();
+    // A datagram has the tag, a number, the count of repeats, and each frame of 10 ms after its length.
+    let fresh_frames = |packet: &Packet| {
+        let starts = std::iter::successors(Some(6), |&at| {
+            Some(at + 1 + usize::from(packet.bytes[at])).filter(|&next| next < packet.bytes.len())
+        });
+        starts.count() - usize::from(packet.bytes[5] & 0x7f)
+    };
+    assert_eq!(voice.take().iter().map(fresh_frames).sum::<usize>(), 20);
+    assert!(level(&call.say(0.4, |_| 0.0).left) < -60.0);
 }
 
 #[test]
