@@ -107,9 +107,10 @@ impl Bot {
 /// The middle of the nearest living player in sight.
 fn nearest_enemy(net: &Session<Arena>, me: Id<Player>, player: &Player) -> Option<Vec3> {
     let eye = player.eye();
-    net.view::<Player>()
+    let mut enemies: Vec<_> = (net.view::<Player>())
         .filter(|(id, other)| *id != me && other.is_alive())
         .map(|(_, other)| other.centre())
-        .filter(|&centre| level::is_clear(net.world(), eye, centre))
-        .min_by(|a, b| eye.distance(*a).total_cmp(&eye.distance(*b)))
+        .collect();
+    enemies.sort_by_cached_key(|&centre| eye.distance(centre).to_bits());
+    (enemies.into_iter()).find(|&centre| level::is_clear(net.world(), eye, centre))
 }
