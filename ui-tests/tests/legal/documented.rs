@@ -18,6 +18,7 @@ pub struct Library {
 }
 
 /// On the block.
+#[allow(clippy::mixed_attributes_style, reason = "both styles are legal")]
 #[net_game]
 impl Library {
     //! Inside the block.

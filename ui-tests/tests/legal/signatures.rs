@@ -78,7 +78,7 @@ fn each_form_is_called() {
     sim.converge();
     let id = sim.clients[0].mine::<Cow>().unwrap();
     let write = sim.clients[0].with(id, |cow, _| {
-        (cow.name, cow.bell) = ("Daisy".into(), Some(2))
+        (cow.name, cow.bell) = ("Daisy".into(), Some(2));
     });
     assert!(write.is_ok());
     sim.server.with_server(|_, cx| {

@@ -1,4 +1,4 @@
-//! The game that is played. Its handlers decide nothing: each emits a [`Note`] of what it saw.
+//! The game that is played. Its handlers decide nothing: each emits a `Note` of what it saw.
 //!
 //! One `visible_if` makes a server encode for each client apart from its first tick, so there are two
 //! builds: [`veiled`] has those conditions, and [`open`] hides nothing until it is told to.
