@@ -17,6 +17,7 @@ use self::format::{Happening, Record};
 use super::{
     PROTOCOL_VERSION, Session,
     handshake::HELLO_HEAD,
+    matches::MATCH_HEAD,
     packet::{MAIN_STREAM, Tag},
 };
 use crate::{
@@ -143,8 +144,8 @@ impl Recorder {
         let now = now.as_micros() as u64;
         let micros = now.saturating_sub(self.time.replace(now).unwrap_or(now));
         let mut bytes = bytes.to_vec();
-        if what == Happening::Message(MAIN_STREAM) {
-            hide_secrets(&mut bytes);
+        if let Happening::Message(stream) = what {
+            hide_secrets(stream, &mut bytes);
         }
         Record {
             what,
@@ -182,8 +183,11 @@ impl Drop for Recorder {
 }
 
 /// Captures get passed around, so what would let a reader join as a player becomes zeros.
-fn hide_secrets(packet: &mut [u8]) {
+fn hide_secrets(stream: u8, packet: &mut [u8]) {
     let public = match packet.first() {
+        // A slot's token may lie anywhere in a match's message, and nothing decodes those.
+        Some(&tag) if tag == Tag::Match as u8 => MATCH_HEAD,
+        _ if stream != MAIN_STREAM => return,
         Some(&tag) if tag == Tag::Hello as u8 => HELLO_HEAD,
         Some(&tag) if tag == Tag::Ticket as u8 => 1,
         _ => return,

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub(super) use self::{
     client::{handle_down, play, postpone, reconnect},
+    framing::MATCH_HEAD,
     server::{handle_up, is_owed_state, referee, sever},
 };
 use crate::{

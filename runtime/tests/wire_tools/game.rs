@@ -123,6 +123,7 @@ pub struct Sample {
 }
 
 #[rollback]
+#[derive(Default)]
 pub struct Race {
     laps: [u8; 2],
 }

@@ -12,7 +12,11 @@ use tickwire::{
     testing::{Sim, Verdict},
 };
 
-use crate::{SECOND, game::Fair, lines, recorded, scratch, summary};
+use crate::{
+    SECOND,
+    game::{Fair, Race},
+    lines, recorded, scratch, summary,
+};
 
 #[test]
 fn a_host_records_its_own_player_once() {
@@ -82,6 +86,36 @@ fn no_token_or_ticket_is_recorded_and_a_resumed_connection_decodes() {
     }
     let spawns = lines(&path, "--entity Visitor --only spawn --peer 1");
     assert!(spawns.len() == 2 && spawns[0]["connection"] != spawns[1]["connection"]);
+}
+
+#[test]
+fn no_token_of_a_slot_is_recorded() {
+    let (mut sim, path) = recorded(Fair::default(), Config::default(), "slots.capture");
+    sim.join(Link::perfect());
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let traffic = seen.clone();
+    sim.lines[0].filter(move |packet| {
+        traffic.lock().unwrap().extend(&packet.bytes);
+        Verdict::Pass
+    });
+    let config = MatchConfig::rollback().players(1);
+    let started =
+        (sim.server).with_server(|_, cx| cx.start_match(Race::default(), &cx.peers(), config));
+    assert!(matches!(started, Some(Ok(_))));
+    sim.run(SECOND);
+    let token = sim.clients[0].match_token().unwrap();
+    sim.clients[0].leave_match();
+    sim.clients[0].return_to_match(token);
+    sim.run(SECOND);
+    drop(sim);
+
+    let secret = u128::from_str_radix(&token.to_string()[8..], 16).unwrap();
+    let count = |bytes: &[u8]| {
+        let windows = bytes.windows(size_of::<u128>());
+        windows.filter(|it| *it == secret.to_le_bytes()).count()
+    };
+    assert_eq!(count(&seen.lock().unwrap()), 3);
+    assert_eq!(count(&fs::read(&path).unwrap()), 0);
 }
 
 /// Takes this many more bytes.

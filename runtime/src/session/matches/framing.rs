@@ -15,7 +15,8 @@ pub(super) const DOWN: u8 = 1;
 pub(super) const UP: u8 = 0;
 /// Set in every part of a message but its last.
 const MORE: u8 = 2;
-const HEADER_BYTES: usize = 2;
+/// The tag and that byte.
+pub(in crate::session) const MATCH_HEAD: usize = 2;
 
 /// A message for a stream, or else a datagram.
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ pub(super) fn frame(
         Out::Datagram(body) => send(None, direction, &body),
         Out::Message(message) => {
             let bytes = to_bytes(&message);
-            let mut parts = bytes.chunks(BATCH_BYTES - HEADER_BYTES).peekable();
+            let mut parts = bytes.chunks(BATCH_BYTES - MATCH_HEAD).peekable();
             while let Some(part) = parts.next() {
                 let more = if parts.peek().is_some() { MORE } else { 0 };
                 send(Some(super::stream(blueprint)), direction | more, part);
