@@ -20,7 +20,7 @@ mod http;
 mod layers;
 mod metrics;
 mod options;
-mod relay;
+pub(crate) mod relay;
 mod server;
 mod service;
 mod setting;
@@ -33,7 +33,6 @@ use thiserror::Error;
 pub use self::{
     layers::Settings,
     options::Options,
-    relay::run_relay,
     server::{Server, Ticks},
     setting::Setting,
 };

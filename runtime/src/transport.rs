@@ -21,8 +21,6 @@ use std::time::Duration;
 
 pub use code::{LobbyCode, LobbyCodeError};
 pub use link::{Conditions, Link, Trace, TraceError};
-#[cfg(feature = "headless")]
-pub(crate) use quic::Worker;
 #[cfg(feature = "tokens")]
 pub(crate) use quic::without_bom;
 #[cfg(feature = "quic")]
@@ -33,6 +31,8 @@ pub(crate) use quic::{Deframer, Farewell};
 pub(crate) use quic::{LobbyState, LobbyWatch, QuicTransport, Relays, Route};
 pub(crate) use sim::{Carries, SimNetwork, SimPacket};
 pub use sim::{Direction, Verdict};
+#[cfg(feature = "headless")]
+pub(crate) use {link::Capacity, quic::Worker};
 
 /// The largest datagram that every transport carries. QUIC guarantees 1162 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1100;

@@ -7,6 +7,8 @@ use crate::Config;
 
 /// The variable in which Agones gives the port of its sidecar.
 const AGONES_PORT: &str = "AGONES_SDK_HTTP_PORT";
+/// The flags that every program has beside its settings.
+const RESERVED: [&str; 3] = ["config", "help", "print_settings"];
 
 /// The settings that a server program takes: Tickwire's, and any of the game's own.
 #[derive(Clone, Debug)]
@@ -27,14 +29,16 @@ impl Options {
         }
     }
 
-    /// Adds a setting of the game's own.
+    /// Adds a setting of the game's own. One that a later release of Tickwire adds under the same
+    /// name will give way to it.
     ///
     /// # Panics
     ///
     /// If its name is taken.
     #[track_caller]
     pub fn with(mut self, setting: Setting) -> Self {
-        let is_taken = self.declared.iter().any(|other| other.name == setting.name);
+        let is_taken = RESERVED.contains(&setting.name)
+            || self.declared.iter().any(|other| other.name == setting.name);
         assert!(!is_taken, "two settings are named `{}`", setting.name);
         self.declared.push(setting);
         self

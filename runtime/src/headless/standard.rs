@@ -1,12 +1,14 @@
 //! The settings that every dedicated server has, and what they do to its [`Config`].
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use super::{
     Error, Setting, Settings,
     setting::{Kind, Value},
 };
-use crate::{Admission, Certificate, Config, Link, Requirement, token::VerifyingKey};
+use crate::{
+    Admission, Certificate, Config, Link, Requirement, token::VerifyingKey, transport::Capacity,
+};
 
 const DAY: f64 = 86_400.0;
 
@@ -23,8 +25,22 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
     };
     let seconds = |name, least, help| Setting::measure(name, "s", least..=DAY, help);
     let path = |name, help| Setting::new(name, Kind::Path, help);
-    let link = |name, unit, most, help| {
-        Setting::measure(name, unit, 0.0..=most, help).or(Value::Number(0.0))
+    let ids = |name, ids: Option<&BTreeSet<String>>, help| {
+        let ids = ids.filter(|ids| !ids.is_empty());
+        let default = ids.map_or(Value::None, |ids| {
+            Value::List(ids.iter().cloned().collect())
+        });
+        Setting::new(name, Kind::List, help).or(default)
+    };
+    let delay = |name, help| Setting::measure(name, "ms", 0.0..=5000.0, help);
+    let share = |name, default: f64, help| {
+        Setting::measure(name, "%", 0.0..=100.0, help)
+            .or(Value::Number((default * 1e8).round() / 1e6))
+    };
+    let (up, down) = (&config.link.up, &config.link.down);
+    let bandwidth = match down.capacity {
+        Capacity::Rate(bits_per_second) => bits_per_second as f64 / 1000.0,
+        _ => 0.0,
     };
     let (relays, admission) = (&config.online.relays, &config.online.admission);
     let required = REQUIREMENTS
@@ -111,30 +127,25 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
         Setting::text("server_name", "", "The audience that a token must name"),
         Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs")
             .or_text(required.map(|index| REQUIREMENT_NAMES[index])),
-        Setting::new("allow", Kind::List, "Admit only these ids"),
-        Setting::new("deny", Kind::List, "Refuse these ids"),
+        ids("allow", admission.allowed.as_ref(), "Admit only these ids"),
+        ids("deny", Some(&admission.denied), "Refuse these ids"),
         path("capture", "Record the traffic here, for `tickwire inspect`"),
-        link("link_rtt", "ms", 5000.0, "Simulate this round trip"),
-        link(
-            "link_jitter",
-            "ms",
-            5000.0,
-            "Simulate this jitter, each way",
-        ),
-        link(
+        delay("link_rtt", "Simulate this round trip").or_time(up.delay.saturating_add(down.delay)),
+        delay("link_jitter", "Simulate this jitter, each way").or_time(down.jitter),
+        share(
             "link_loss",
-            "%",
-            100.0,
+            down.loss,
             "Lose this share of packets, each way",
         ),
-        link("link_duplicates", "%", 100.0, "Repeat this share"),
-        link("link_reordering", "%", 100.0, "Reorder this share"),
-        link(
+        share("link_duplicates", down.duplicates, "Repeat this share"),
+        share("link_reordering", down.reordering, "Reorder this share"),
+        Setting::measure(
             "link_bandwidth",
             "kbit/s",
-            1e7,
+            0.0..=1e7,
             "Limit each client's link; 0 is no limit",
-        ),
+        )
+        .or(Value::Number(bandwidth)),
         path(
             "link_trace",
             "Follow the capacity in the traces PATH.down and PATH.up",
@@ -202,8 +213,9 @@ pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error
             return Err(settings.mistake("relay", format!("`{}` {cause}", settings.text("relay"))));
         }
     }
-    if let Some(certificate) = certificate(settings)? {
-        config = config.certificate(certificate);
+    let certificate = certificate(settings)?;
+    if settings.is_given("certificate") {
+        config.online.certificate = certificate;
     }
     let admission = admission(settings, config.online.admission.clone())?;
     let link = link(settings, config.link.clone())?;
@@ -252,6 +264,7 @@ fn admission(settings: &Settings, mut admission: Admission) -> Result<Admission,
             admission = admission.tokens(key, name);
         }
         (Some(_), None) => return Err(settings.mistake("token_key", "set `server_name` too")),
+        (None, _) if settings.is_given("token_key") => admission.tokens = None,
         (None, Some(name)) => {
             admission.tokens = admission.tokens.map(|(key, _)| (key, name.into()))
         }
@@ -264,13 +277,24 @@ fn admission(settings: &Settings, mut admission: Admission) -> Result<Admission,
     if admission.requirement == Requirement::Verified && !admission.checks_tokens() {
         return Err(settings.mistake("require", "nobody can be verified without `token_key`"));
     }
-    if let Some(ids) = settings.list("allow") {
-        admission = admission.allow(ids);
+    let ids = |name| settings.list(name).map(|ids| ids.iter().cloned().collect());
+    if settings.is_given("allow") {
+        admission.allowed = ids("allow");
     }
-    Ok(admission.deny(settings.list("deny").unwrap_or_default()))
+    admission.denied = ids("deny").unwrap_or_default();
+    Ok(admission)
 }
 
-fn link(settings: &Settings, link: Link) -> Result<Link, Error> {
+fn link(settings: &Settings, mut link: Link) -> Result<Link, Error> {
+    for way in [&mut link.up, &mut link.down] {
+        let name = match way.capacity {
+            Capacity::Trace(_) => "link_trace",
+            _ => "link_bandwidth",
+        };
+        if settings.is_given(name) {
+            way.capacity = Capacity::Unlimited;
+        }
+    }
     let share = |name: &str| settings.number(name) / 100.0;
     let limit = |link: Link, name: &str| match (settings.number(name) * 1000.0) as u64 {
         0 => link,

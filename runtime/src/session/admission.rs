@@ -63,8 +63,8 @@ pub struct Admission {
     /// The key, and this server's name.
     #[cfg(feature = "tokens")]
     pub(crate) tokens: Option<(VerifyingKey, String)>,
-    allowed: Option<BTreeSet<String>>,
-    denied: BTreeSet<String>,
+    pub(crate) allowed: Option<BTreeSet<String>>,
+    pub(crate) denied: BTreeSet<String>,
     hook: Option<Arc<Hook>>,
 }
 

@@ -7,7 +7,7 @@ mod trace;
 use std::path::Path;
 use std::time::Duration;
 
-use bottleneck::Capacity;
+pub(crate) use bottleneck::Capacity;
 pub(super) use pipe::Pipe;
 pub use trace::{Trace, TraceError};
 
@@ -19,14 +19,14 @@ pub use trace::{Trace, TraceError};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Conditions {
-    delay: Duration,
-    jitter: Duration,
-    loss: f64,
+    pub(crate) delay: Duration,
+    pub(crate) jitter: Duration,
+    pub(crate) loss: f64,
     burst_share: f64,
     burst_length: u32,
-    duplicates: f64,
-    reordering: f64,
-    capacity: Capacity,
+    pub(crate) duplicates: f64,
+    pub(crate) reordering: f64,
+    pub(crate) capacity: Capacity,
     queue_bytes: Option<usize>,
 }
 
@@ -90,7 +90,7 @@ impl Conditions {
     }
 
     /// Whether every packet arrives once, in order and at once.
-    pub fn is_perfect(&self) -> bool {
+    pub(crate) fn is_perfect(&self) -> bool {
         let shares = [
             self.loss,
             self.burst_share,

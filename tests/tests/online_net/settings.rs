@@ -4,7 +4,12 @@ use std::{
 };
 
 use proptest::prelude::proptest;
-use tickwire::headless::{Error, Options, Setting, Settings};
+use tickwire::{
+    Admission, Bare, Requirement,
+    headless::{Error, Options, Setting, Settings},
+    prelude::*,
+    testing::Sim,
+};
 
 use crate::config;
 
@@ -238,6 +243,65 @@ fn what_the_help_shows_as_none_can_be_set_to_none_over_a_lower_layer() {
     assert_eq!(parse(&flags, &lower).unwrap().to_string(), defaults);
     let settings = from_file("none.yaml", "seed:\ncertificate: none\n");
     assert_eq!(settings.unwrap().to_string(), defaults);
+}
+
+fn over(config: Config, flags: &[&str]) -> Settings {
+    let settings = Options::new("camp", config).parse_from(flags, [("", ""); 0]);
+    settings.unwrap()
+}
+
+#[test]
+fn a_list_replaces_the_games_own_which_is_its_default() {
+    let game = config().admission(Admission::default().allow(["ada", "eve"]).deny(["eve"]));
+    let admitted = |flags: &[&str]| {
+        let mut sim = Sim::dedicated(Bare, over(game.clone(), flags).config().clone());
+        ["ada", "bob", "eve"].map(|id| {
+            let client = sim.connect(Config::default().claim(id));
+            sim.run_until(|sim| sim.clients[client].status() != Status::Connecting);
+            sim.clients[client].status() == Status::Joined
+        })
+    };
+    assert_eq!(admitted(&[]), [true, false, false]);
+    assert_eq!(admitted(&["--allow=bob"]), [false, true, false]);
+    assert_eq!(admitted(&["--allow=", "--deny=bob"]), [true, false, true]);
+    let shown = over(game, &[]).to_string();
+    assert!(shown.contains("allow = ada,eve\ndeny = eve\n"), "{shown}");
+}
+
+#[test]
+fn the_games_link_gives_the_defaults_and_its_limit_can_be_lifted() {
+    let game = config().link(Link::bad().bandwidth(256_000));
+    let shown = over(game.clone(), &[]).to_string();
+    let expected = "link_rtt = 150\nlink_jitter = 30\nlink_loss = 10\nlink_duplicates = 2\n\
+                    link_reordering = 2\nlink_bandwidth = 256\n";
+    assert!(shown.contains(expected), "{shown}");
+    let lifted = over(game, &["--link-bandwidth=0"]);
+    let unlimited = over(config().link(Link::bad()), &[]);
+    assert_eq!(
+        format!("{:?}", lifted.config()),
+        format!("{:?}", unlimited.config())
+    );
+}
+
+#[test]
+fn none_clears_the_games_own_token_key() {
+    let key = tickwire::token::SigningKey::generate()
+        .unwrap()
+        .verifying_key();
+    let admission = Admission::default().tokens(key, "camp");
+    let game = config().admission(admission.require(Requirement::Verified));
+    let parse =
+        |flags: &[&str]| Options::new("camp", game.clone()).parse_from(flags, [("", ""); 0]);
+    assert!(parse(&[]).is_ok());
+    assert_fails(parse(&["--token-key=none"]), &["nobody can be verified"]);
+}
+
+#[test]
+fn a_games_setting_cannot_take_a_name_that_is_in_use() {
+    for name in ["timeout", "config", "help", "print_settings"] {
+        let declare = || Options::new("camp", config()).with(Setting::switch(name, ""));
+        assert!(std::panic::catch_unwind(declare).is_err(), "{name}");
+    }
 }
 
 #[test]

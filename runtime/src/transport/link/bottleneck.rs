@@ -11,7 +11,7 @@ const DEFAULT_QUEUE_MS: u64 = 250;
 const MIN_DEFAULT_QUEUE_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Capacity {
+pub(crate) enum Capacity {
     #[default]
     Unlimited,
     /// In bits per second.
