@@ -277,6 +277,7 @@ impl Voice {
     pub(crate) fn handle_arrivals<'a>(
         &mut self,
         world: &World,
+        is_resuming: bool,
         arrivals: impl Iterator<Item = (PeerId, Run<'a>)>,
         now: Duration,
     ) {
@@ -284,7 +285,8 @@ impl Voice {
             .engine
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
-        if !self.present.iter().eq(world.peers.keys()) {
+        // The roster is empty for a while then, though nobody has left.
+        if !is_resuming && !self.present.iter().eq(world.peers.keys()) {
             let before =
                 std::mem::replace(&mut self.present, world.peers.keys().copied().collect());
             for peer in before.difference(&self.present) {

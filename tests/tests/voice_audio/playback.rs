@@ -1,9 +1,13 @@
 //! Place, level and filtering of each speaker.
 
-use std::f32::consts::{FRAC_PI_2, PI};
+use std::{
+    f32::consts::{FRAC_PI_2, PI},
+    time::Duration,
+};
 
 use tickwire::{
     prelude::*,
+    testing::Sim,
     voice::{Curve, Effect, Falloff, Source},
 };
 use tickwire_tests::spawn;
@@ -11,7 +15,7 @@ use tickwire_tests::spawn;
 use crate::{
     call::{Call, LISTENER, SPEAKER},
     sound::*,
-    square::{Person, place},
+    square::{Person, Square, place},
 };
 
 /// The level in each ear, relative to that of a flat voice.
@@ -218,4 +222,35 @@ fn a_speaker_who_leaves_fades_out_and_is_forgotten() {
     assert!(is_silent(&call.settled(vowel)));
     assert_eq!(call.voice().speaker_stats(peer), None);
     assert_eq!(call.voice().speaker(peer).volume, 1.0);
+}
+
+#[test]
+fn a_listener_who_resumes_keeps_each_speakers_settings_and_taps() {
+    let config = Config::default().resume_grace(Duration::from_secs(30));
+    let mut sim = Sim::dedicated(Square {}, config);
+    let [speaker, listener] = [(); 2].map(|()| sim.join(Link::perfect()));
+    sim.converge();
+    let peer = sim.peer(speaker);
+    sim.clients[listener].voice_mut().speaker_mut(peer).volume = 0.5;
+    let tap = sim.clients[listener].voice_mut().tap(peer, 48_000);
+
+    sim.lines[listener].set_link(Link::perfect().loss(1.0));
+    sim.run_until(|sim| sim.clients[listener].status() == Status::Resuming);
+    sim.lines[listener].set_link(Link::bad());
+    sim.run_until(|sim| sim.clients[listener].status() == Status::Joined);
+    sim.converge();
+    assert_eq!(sim.clients[listener].voice().speaker(peer).volume, 0.5);
+    assert!(!tap.is_finished());
+}
+
+#[test]
+fn closing_the_output_silences_the_mixer() {
+    let mut call = Call::new();
+    assert!(!is_silent(&call.settled(vowel)));
+    call.voice().close_output();
+    assert!(is_silent(&call.settled(vowel)));
+    assert_eq!(
+        *call.voice().output_status(),
+        tickwire::voice::DeviceStatus::Closed
+    );
 }

@@ -33,7 +33,8 @@ impl<G: Game> Session<G> {
     pub(in crate::session) fn play_voice(&mut self) {
         if let Some(client) = &mut self.client {
             let arrivals = std::mem::take(&mut client.world.resource_or_default::<Arrivals>().0);
-            (self.voice).handle_arrivals(&client.world, runs(&arrivals), self.now);
+            let is_resuming = client.status == Status::Resuming;
+            (self.voice).handle_arrivals(&client.world, is_resuming, runs(&arrivals), self.now);
         }
     }
 }
