@@ -121,7 +121,11 @@ impl Duel {
             .server
             .with_server(|_, cx| cx.pause_match(cx.matches()[0]));
         self.sim.run(Duration::from_secs(1));
-        let mut plain = SyncTest::new(Crowd::new(self.bodies), MatchConfig::lockstep()).unwrap();
+        let mut plain = SyncTest::new(
+            Crowd::new(self.bodies),
+            MatchConfig::lockstep().hash_interval(0),
+        )
+        .unwrap();
         for frame in 0..self.sim.server.match_info().unwrap().frame.0 {
             plain
                 .step(&[0, 1].map(|player| input(player, frame, self.hold)))

@@ -52,7 +52,8 @@ pub enum MatchEvent {
     /// This machine is no longer in the match: the server took it out, or another took its slot with
     /// its token.
     Dismissed,
-    /// A recording's writer failed with this message, and the recording has stopped.
+    /// A recording has stopped for this reason: its writer failed, or this machine lost its place by
+    /// a timeout, a return or a dropped link. What was written still plays.
     RecordingFailed(String),
     /// The match is over. No rollback can undo it.
     Ended(Outcome),

@@ -91,6 +91,10 @@ pub(crate) enum Role {
 }
 
 impl Start {
+    pub(crate) fn id(&self) -> MatchId {
+        self.id
+    }
+
     pub(crate) fn token(&self) -> Option<SlotToken> {
         match self.role {
             Role::Opener(_, token, _) | Role::Returner(_, token) => Some(token),

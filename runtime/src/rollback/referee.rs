@@ -248,11 +248,11 @@ impl Referee {
         self.confirmed = frame;
         let hash = match &self.source {
             Source::Simulated(timeline) => {
-                timeline.machine.end().and(timeline.history.hashes.back())
+                (timeline.machine.end()).and(timeline.history.hashes.back().map(|it| it.1))
             }
-            Source::Relayed(_) => None,
+            Source::Relayed(_) => self.last_hash(frame, outcome),
         };
-        let (id, hash) = (self.id, hash.map(|it| it.1));
+        let id = self.id;
         for peer in Vec::from_iter(self.members.keys().copied()) {
             self.send_log(peer, post);
             // One that is waiting for a start has no log to run to the end of.

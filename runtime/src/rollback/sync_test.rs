@@ -13,9 +13,10 @@ use super::{
 
 /// A match of `M` on one machine, which checks that its rules are deterministic.
 ///
-/// After each frame it goes back by the configured prediction window, runs those frames again, and
-/// compares every state with the first run's. At each hash interval it also does so from a state
-/// that was saved and loaded, as a late joiner's is. With a window of 0 it just plays.
+/// After each frame it goes back by the configured prediction window, or in lockstep by one frame,
+/// runs those frames again, and compares every state with the first run's. At each hash interval it
+/// also does so from a state that was saved and loaded, as a late joiner's is, and logs a warning if
+/// that cannot be done. With no window and no hashes it just plays.
 ///
 /// There are no delays: inputs and orders take effect on the next [`step`](Self::step). The seed is
 /// the configured one, or else 0.
@@ -109,9 +110,9 @@ impl<M: Match> SyncTest<M> {
         });
         self.frame += 1;
         self.effects.confirm(self.frame);
-        match self.config.prediction_window {
-            0 => Ok(()),
-            window => self.check(window as usize),
+        match (self.config.prediction_window, self.config.hash_interval) {
+            (0, 0) => Ok(()),
+            (window, _) => self.check(window.max(1) as usize),
         }
     }
 

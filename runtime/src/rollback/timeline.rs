@@ -141,6 +141,15 @@ impl Timeline {
         self.history = History::new(config, frame, state);
     }
 
+    /// The saved state at exactly this settled frame, if that is within reach.
+    pub(super) fn save(&self, log: &Log, frame: u64) -> Option<Vec<u8>> {
+        if let Some(state) = self.history.kept(frame) {
+            return state.to_bytes().ok();
+        }
+        let (reached, state) = self.recall(log, frame);
+        state.to_bytes().ok().filter(|_| reached == frame)
+    }
+
     /// A copy of the state at a settled frame, or at the nearest that is within reach.
     pub(super) fn recall(&self, log: &Log, frame: u64) -> (u64, Box<dyn Machine>) {
         let (start, keyframe) = self.history.keyframe(frame);

@@ -3,7 +3,10 @@
 use tickwire::{prelude::*, testing::Direction};
 use tickwire_tests::{hold, ms};
 
-use crate::table::{ENDLESS, Table, link, offline};
+use crate::{
+    game::IS_FATAL,
+    table::{ENDLESS, Table, link, offline},
+};
 
 #[test]
 fn there_is_no_false_alarm_and_a_flipped_field_is_named_with_its_frame() {
@@ -103,13 +106,47 @@ fn a_player_that_withholds_its_hashes_does_not_hide_anothers_desync() {
 
 #[test]
 fn a_desync_after_the_last_regular_hash_is_told_to_the_peer_that_has_it() {
-    let (mut table, _) = Table::brawl(2, link(40), 100, MatchConfig::rollback());
-    table.fault = Some((1, 95));
-    table.finish(&[1]);
-    let [_, MatchEvent::Desync(desync), MatchEvent::Ended(_)] = &table.news(1)[..] else {
-        panic!("{:?}", table.news(1));
-    };
-    assert_eq!(desync.frame, Frame(100));
+    for (simulates, players) in [(true, 2), (false, 2), (false, 3)] {
+        let config = MatchConfig::rollback().simulate_on_server(simulates);
+        let (mut table, _) = Table::brawl(players, link(40), 100, config);
+        let last = players - 1;
+        table.sim.lines[last].set_link(link(160));
+        table.fault = Some((last, 95));
+        table.finish(&[last]);
+        let [_, MatchEvent::Desync(desync), MatchEvent::Ended(_)] = &table.news(last)[..] else {
+            panic!("{:?}", table.news(last));
+        };
+        assert_eq!(
+            (desync.frame, desync.peer),
+            (Frame(100), Some(table.sim.peer(last)))
+        );
+    }
+}
+
+#[test]
+fn a_peer_whose_match_finishes_for_it_alone_is_reported_and_can_be_resynced() {
+    IS_FATAL.set(true);
+    for simulates in [true, false] {
+        // The match then finishes between two hashes, and on one.
+        for fault in [100, 119] {
+            let config = MatchConfig::rollback().simulate_on_server(simulates);
+            let (mut table, _) = Table::brawl(3, link(60), 600, config);
+            table.fault = Some((0, fault));
+            table.until(|table| !table.desyncs().is_empty());
+            table.fault = None;
+            let peer = table.sim.peer(0);
+            table.serve(|cx| cx.resync_match(peer));
+            assert_eq!(&table.finish(&[0, 1, 2]), offline(3, 600, 2).state());
+            let [report] = &table.desyncs()[..] else {
+                panic!("{:?}", table.desyncs());
+            };
+            let start = format!(
+                "frame {}: fighters[1].meter: 41 on peer 1, 40 on",
+                fault + 1
+            );
+            assert!(report.starts_with(&start), "{report}");
+        }
+    }
 }
 
 #[test]

@@ -61,6 +61,8 @@ pub struct Beat(pub Frame);
 thread_local! {
     /// The frame on which the session that is being updated runs the rules wrongly.
     pub static FAULT: Cell<Option<u64>> = const { Cell::new(None) };
+    /// Whether that also finishes the match.
+    pub static IS_FATAL: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Brawl {
@@ -102,6 +104,9 @@ impl Brawl {
         }
         if FAULT.get() == Some(frame.0) {
             self.fighters[1].meter = Self::METER + 1;
+            if IS_FATAL.get() {
+                cx.finish(Outcome::Winner(Slot(1)));
+            }
         }
     }
 

@@ -103,7 +103,10 @@ fn a_world_with_contacts_rolls_back_and_loads_exactly_and_gives_one_hash_on_ever
             .hash_interval(7),
     );
     assert!(test.state().touches > 300, "{}", test.state().touches);
-    assert_eq!(test.hash(), offline(MatchConfig::lockstep()).hash());
+    assert_eq!(
+        test.hash(),
+        offline(MatchConfig::lockstep().hash_interval(0)).hash()
+    );
     assert_eq!(test.hash(), 0x5705_8457_e119_c899);
 }
 
@@ -142,7 +145,7 @@ fn players_a_late_spectator_and_its_replay_end_on_the_same_world() {
         };
         sim.clients.iter().all(has_ended)
     });
-    let expected = offline(MatchConfig::lockstep()).hash();
+    let expected = offline(MatchConfig::lockstep().hash_interval(0)).hash();
     for client in &sim.clients {
         assert_eq!(
             client.match_info().unwrap().hash,

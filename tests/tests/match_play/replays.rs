@@ -166,6 +166,29 @@ fn a_recording_is_written_as_the_match_goes_and_completed_when_the_session_is_dr
 }
 
 #[test]
+fn a_player_who_loses_their_place_is_told_that_the_recording_has_stopped() {
+    let second = std::time::Duration::from_secs(1);
+    let timing_out = MatchConfig::rollback().input_timeout(second);
+    for (config, outage) in [(timing_out, 120), (MatchConfig::rollback(), 720)] {
+        let mut table = Table::configured(2, link(40), Config::default().resume_grace(20 * second));
+        table.start(0..2, ENDLESS, config);
+        let tape = Tape::default();
+        table.sim.clients[1].record_match(tape.clone()).unwrap();
+        table.run(100);
+        table.sim.lines[1].set_link(link(40).loss(1.0));
+        table.run(outage);
+        table.sim.lines[1].set_link(link(40));
+        table.run(300);
+        let news = table.news(1);
+        let stops = news
+            .iter()
+            .filter(|it| matches!(it, MatchEvent::RecordingFailed(_)));
+        assert_eq!(stops.count(), 1, "{news:?}");
+        assert!(open(&tape.bytes()).unwrap().last_frame() > Frame(90));
+    }
+}
+
+#[test]
 fn a_change_to_any_byte_is_an_error() {
     for place in 0..VERSION_1.len() {
         let mut bytes = VERSION_1.to_vec();

@@ -147,7 +147,7 @@ fn sync_test(config: MatchConfig) -> SyncTest<Zoo> {
 
 #[test]
 fn every_kind_of_field_is_restored_and_sent() {
-    let mut plain = sync_test(MatchConfig::lockstep());
+    let mut plain = sync_test(MatchConfig::lockstep().hash_interval(0));
     let mut rolled = sync_test(MatchConfig::rollback().hash_interval(1));
     for _ in 0..300 {
         plain.step(&[CHURN]).unwrap();
@@ -232,6 +232,20 @@ fn the_sync_test_names_the_path_and_both_values_of_whatever_differs() {
         MEDDLING.set(Some(meddling));
         let expected = format!("frame 11: {path}: {again} after a rollback, {first} at first");
         assert_eq!(test.step(&[MEDDLE]).unwrap_err().to_string(), expected);
+    }
+}
+
+#[test]
+fn the_sync_test_checks_lockstep_and_turns_too() {
+    let turns = MatchConfig::turns(std::time::Duration::from_millis(200));
+    for config in [MatchConfig::lockstep(), turns] {
+        let mut test = sync_test(config);
+        (0..10).for_each(|_| test.step(&[0]).unwrap());
+        MEDDLING.set(Some(|zoo, _| zoo.pair.1 = -4));
+        assert_eq!(
+            test.step(&[MEDDLE]).unwrap_err().differences[0].path,
+            "pair.1"
+        );
     }
 }
 

@@ -32,7 +32,10 @@ pub fn script(slot: Slot, frame: u64) -> Pad {
 
 /// The scripted brawl with no network, played to its end.
 pub fn offline(players: usize, length: u64, input_delay: u64) -> SyncTest<Brawl> {
-    let config = MatchConfig::lockstep().players(players).seed(7);
+    let config = MatchConfig::lockstep()
+        .hash_interval(0)
+        .players(players)
+        .seed(7);
     let mut test = SyncTest::new(Brawl::new(players, length), config).unwrap();
     for frame in 0..length {
         let pad = |slot| {

@@ -120,14 +120,17 @@ fn fields<'a>(declared: &'a Fields, errors: &mut Errors) -> Vec<Field<'a>> {
 fn keeper(field: &syn::Field, errors: &mut Errors) -> Option<TokenStream> {
     let ty = &field.ty;
     let Some(attribute) = take_one(&mut field.attrs.clone(), "rollback", errors) else {
-        check_type(ty, errors);
+        check_type(ty, false, errors);
         return Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::Rollback>));
     };
     let before = errors.count();
     let options = Options::of(&attribute, &["skip", "serde"], errors);
     let mut is_set = |name| options.get(name).and_then(|it| it.switch(errors)) == Some(true);
     match (is_set("skip"), is_set("serde")) {
-        (false, true) => Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::__private::ViaSerde>)),
+        (false, true) => {
+            check_type(ty, true, errors);
+            Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::__private::ViaSerde>))
+        }
         (is_skipped, is_serde) => {
             if is_skipped == is_serde && errors.count() == before {
                 let message = "write `#[rollback(skip)]` or `#[rollback(serde)]`, or no attribute";
@@ -139,13 +142,14 @@ fn keeper(field: &syn::Field, errors: &mut Errors) -> Option<TokenStream> {
 }
 
 /// Why a standard type would break a match, and what to use.
-fn objection(segment: &PathSegment) -> Option<String> {
+fn objection(segment: &PathSegment, is_serde: bool) -> Option<String> {
     let (name, is_generic) = (segment.ident.to_string(), !segment.arguments.is_none());
     let cause = match (&*name, is_generic) {
         ("HashMap", true) => "has no order that every machine shares; use a `BTreeMap`",
         ("HashSet" | "BinaryHeap", true) => {
             "has no order that every machine shares; use a `BTreeSet` or a `Vec`"
         }
+        _ if is_serde => return None,
         ("Instant" | "SystemTime", false) => {
             "is one machine's time; keep a `Frame` from `cx.frame()`"
         }
@@ -162,8 +166,9 @@ fn objection(segment: &PathSegment) -> Option<String> {
 
 /// Reports the types that have a better alternative than implementing `Rollback`. Behind an alias
 /// they do not compile either, with that trait's own error.
-fn check_type(ty: &Type, errors: &mut Errors) {
+fn check_type(ty: &Type, is_serde: bool, errors: &mut Errors) {
     match ty {
+        Type::FnPtr(_) | Type::TraitObject(_) | Type::Reference(_) | Type::Ptr(_) if is_serde => {}
         Type::FnPtr(_) | Type::TraitObject(_) => errors.add(
             ty,
             "a function or a `dyn` value cannot be saved or compared; \
@@ -173,19 +178,22 @@ fn check_type(ty: &Type, errors: &mut Errors) {
             ty,
             "a reference cannot be restored; own the value, or keep an index to it",
         ),
-        Type::Array(array) => check_type(&array.elem, errors),
-        Type::Group(group) => check_type(&group.elem, errors),
-        Type::Paren(paren) => check_type(&paren.elem, errors),
-        Type::Tuple(tuple) => tuple.elems.iter().for_each(|it| check_type(it, errors)),
+        Type::Array(array) => check_type(&array.elem, is_serde, errors),
+        Type::Group(group) => check_type(&group.elem, is_serde, errors),
+        Type::Paren(paren) => check_type(&paren.elem, is_serde, errors),
+        Type::Tuple(tuple) => tuple
+            .elems
+            .iter()
+            .for_each(|it| check_type(it, is_serde, errors)),
         Type::Path(path) => {
             let last = path.path.segments.last();
             let last = last.filter(|segment| segment.ident != "PhantomData");
-            if let Some(message) = last.and_then(objection) {
+            if let Some(message) = last.and_then(|it| objection(it, is_serde)) {
                 errors.add(ty, message);
             } else if let Some(PathArguments::AngleBracketed(list)) = last.map(|it| &it.arguments) {
                 for argument in &list.args {
                     if let GenericArgument::Type(inner) = argument {
-                        check_type(inner, errors);
+                        check_type(inner, is_serde, errors);
                     }
                 }
             }

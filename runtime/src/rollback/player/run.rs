@@ -64,7 +64,11 @@ impl Player {
     }
 
     fn replace_state(&mut self, out: &mut Outbox) {
-        let reached = self.timeline.frame.min(self.confirmed);
+        // Nothing is confirmed past a finish, and that may be what is wrong.
+        let reached = match self.timeline.machine.end() {
+            Some(_) => self.timeline.settled(),
+            None => self.timeline.frame.min(self.confirmed),
+        };
         let Some((frame, state)) = self.replacement.take_if(|it| it.0 <= reached) else {
             return;
         };
@@ -243,8 +247,7 @@ impl Player {
     fn send_notes(&mut self, out: &mut Outbox) {
         let reached = self.confirmed.min(self.timeline.settled());
         if let Some(frame) = self.asked.pop_front_if(|frame| *frame <= reached) {
-            let state = self.timeline.history.kept(frame);
-            let bytes = state.and_then(|state| state.to_bytes().ok());
+            let bytes = self.timeline.save(&self.log, frame);
             self.tell(Note::Donation { frame, bytes }, out);
         }
         let hashes = &self.timeline.history.hashes;

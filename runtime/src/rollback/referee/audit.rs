@@ -88,7 +88,7 @@ impl Referee {
         peer: PeerId,
         hashes: Vec<(u64, u64)>,
     ) -> Result<(), Malformed> {
-        let (complete, interval) = (self.log.complete(), self.config.hash_interval.into());
+        let complete = self.log.complete();
         let Some(check) = self
             .check_mut(peer)
             .filter(|it| it.health == Health::InSync)
@@ -105,10 +105,7 @@ impl Referee {
                 ));
             }
             check.newest = frame;
-            // The last state's hash is compared by the peer, when it is told of the end.
-            if frame.is_multiple_of(interval) {
-                push_hash(&mut check.hashes, (frame, hash));
-            }
+            push_hash(&mut check.hashes, (frame, hash));
         }
         Ok(())
     }
@@ -125,11 +122,19 @@ impl Referee {
     fn vote_on_a_hash(&mut self) -> bool {
         let checks = || self.witnesses().map(|peer| &self.members[&peer].check);
         let fronts = || checks().filter_map(|check| check.hashes.front());
-        let Some(frame) = fronts().map(|it| it.0).min() else {
+        // A hash between the regular ones is that of a finished match. It counts if most have one.
+        let is_last = |frame: &u64| !frame.is_multiple_of(self.config.hash_interval.into());
+        let lasts = Vec::from_iter(fronts().map(|it| it.0).filter(is_last));
+        let frame = match lasts.len() * 2 > checks().count() {
+            true => commonest(&lasts).map(|(frame, _)| frame),
+            false => fronts().map(|it| it.0).filter(|it| !is_last(it)).min(),
+        };
+        let Some(frame) = frame else {
             return false;
         };
         let is_pressing = checks().any(|check| check.hashes.len() >= MAX_UNJUDGED);
-        let late = checks().filter(|check| check.newest < frame).count();
+        let is_late = |check: &&Check| check.newest < frame && !is_last(&check.newest);
+        let late = checks().filter(is_late).count();
         if late > 0 && !(is_pressing && late * 2 < checks().count()) {
             return false;
         }
@@ -147,12 +152,13 @@ impl Referee {
         let Some(&(newest, _)) = right.back() else {
             return;
         };
-        let mut wrong = Vec::new();
+        let (mut wrong, interval) = (Vec::new(), self.config.hash_interval.into());
         for (&peer, member) in &mut self.members {
             let check = &mut member.check;
             while let Some((frame, hash)) = check.hashes.pop_front_if(|it| it.0 <= newest) {
                 let place = right.binary_search_by_key(&frame, |it| it.0);
-                if place.is_ok_and(|place| right[place].1 != hash) {
+                // One that has no counterpart is wrong if it says that the match finished there.
+                if place.map_or(!frame.is_multiple_of(interval), |it| right[it].1 != hash) {
                     check.hashes.clear();
                     check.health = Health::Diverged;
                     wrong.push((peer, frame));
@@ -168,10 +174,7 @@ impl Referee {
         let mut reference = None;
         let is_under_way = match &self.source {
             Source::Simulated(timeline) => {
-                let bytes = timeline
-                    .history
-                    .hashed(frame)
-                    .and_then(|it| it.to_bytes().ok());
+                let bytes = timeline.save(&self.log, frame);
                 bytes.map(|bytes| post.send(peer, Down::Examine(Snapshot { frame, bytes })))
             }
             Source::Relayed(_) => {
@@ -298,6 +301,15 @@ impl Referee {
             self.tally.first_finish_at.get_or_insert(now);
         }
         Ok(())
+    }
+
+    /// The hash that most players have for the frame on which they say that the match finished.
+    pub(super) fn last_hash(&self, frame: u64, outcome: Outcome) -> Option<u64> {
+        let checks = || self.witnesses().map(|peer| &self.members[&peer].check);
+        let finishers = checks().filter(|check| check.finish == Some((frame, outcome)));
+        let hashes = finishers.flat_map(|check| self.tally.hashes.iter().chain(&check.hashes));
+        let votes = Vec::from_iter(hashes.filter(|it| it.0 == frame).map(|it| it.1));
+        commonest(&votes).map(|(hash, _)| hash)
     }
 
     /// How the players say that the match ended, once most agree or it is plain that they will not.

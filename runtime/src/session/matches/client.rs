@@ -9,7 +9,9 @@ use super::{
     with_side,
 };
 use crate::{
-    rollback::{Down, MAX_DOWN_BYTES, MatchEvent, Out, Outbox, Phase, Player, SlotToken, Up},
+    rollback::{
+        Down, MAX_DOWN_BYTES, MatchEvent, MatchId, Out, Outbox, Phase, Player, SlotToken, Up,
+    },
     wire::Malformed,
     world::World,
 };
@@ -42,6 +44,16 @@ impl ClientSide {
         self.player.take()
     }
 
+    /// Ends the recording of a match that this client goes on with from another state.
+    fn break_recording_of(&mut self, id: MatchId) {
+        self.record(false);
+        if self.tape.as_ref().is_some_and(|tape| tape.id == id) {
+            self.record(true);
+            let cause = "this machine has lost its place in the match".to_owned();
+            (self.outbox.events).push((id, MatchEvent::RecordingFailed(cause)));
+        }
+    }
+
     fn handle_message(
         &mut self,
         world: &mut World,
@@ -58,6 +70,7 @@ impl ClientSide {
                 }
                 self.is_returning = false;
                 self.token = start.token().or(self.token);
+                self.break_recording_of(start.id());
                 let earlier = self.take_player();
                 self.player = Some(Player::new(
                     kind,
@@ -122,6 +135,9 @@ pub(in crate::session) fn reconnect(world: &mut World) {
         return;
     }
     with_side(world, |side: &mut ClientSide, _| {
+        if let Some(id) = side.player.as_ref().map(Player::id) {
+            side.break_recording_of(id);
+        }
         let info = side.take_player().map(|player| player.info());
         if let Some(info) = info.filter(|info| !matches!(info.phase, Phase::Ended(_))) {
             side.is_returning = info.slot.is_some();
