@@ -321,3 +321,37 @@ fn the_view_does_not_wait_for_a_late_event() {
     sim.run(SECOND);
     assert_eq!(notes(&mut sim.clients[0]), ["beep"]);
 }
+
+#[test]
+fn one_that_rests_among_movers_on_a_tight_budget_is_never_drawn_where_it_spawned() {
+    let mut sim = Sim::dedicated(Sky, Config::default().state_bytes_per_second(800));
+    sim.join(Link::perfect().round_trip(ms(100)));
+    let rester = spawn(&mut sim.server, Drone::default());
+    sim.converge();
+    on_server(&mut sim.server, rester, |drone, _| drone.x = 8.0);
+    sim.converge();
+    // The client's own is sent often, in frames that lack the others.
+    let (peer, speed) = (sim.peer(0), 1.0);
+    spawn_for(
+        &mut sim.server,
+        peer,
+        Drone {
+            speed,
+            ..Drone::default()
+        },
+    );
+    for n in 1..256 {
+        let speed = 1.0 / n as f32;
+        spawn(
+            &mut sim.server,
+            Drone {
+                speed,
+                ..Drone::default()
+            },
+        );
+    }
+    for step in 0..1200 {
+        sim.step();
+        assert_eq!(sim.clients[0].get(rester).unwrap().x, 8.0, "{step}");
+    }
+}

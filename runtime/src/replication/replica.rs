@@ -35,7 +35,8 @@ struct Shown {
     block: BlockId,
     latest: Tick,
     row: Row,
-    /// The row with which it took its seat, if it is interpolated.
+    /// If it is interpolated, its last row from before the frames that are kept: the one with which
+    /// it took its seat, or that of a frame that has been dropped.
     origin: Option<(Tick, Row)>,
 }
 
@@ -140,12 +141,34 @@ impl Replica {
     fn store(&mut self, id: BlockId, frame: Frame) {
         self.waiting.push(Reverse((frame.tick, id)));
         self.arrived.push(id);
-        let track = &mut self.blocks.entry(id).track;
-        track.trim(
-            frames_kept(&self.blueprint) * MAX_FRAMES_FACTOR,
-            Tick(u64::MAX),
-        );
-        track.merge(frame);
+        let most = frames_kept(&self.blueprint) * MAX_FRAMES_FACTOR;
+        self.trim(id, most, Tick(u64::MAX));
+        self.blocks.entry(id).track.merge(frame);
+    }
+
+    /// Drops a block's oldest frames beyond `capacity`, but none from `keep` on. Under a budget a
+    /// frame has only some rows, so one that goes may hold the last that an entity is drawn from.
+    fn trim(&mut self, id: BlockId, capacity: usize, keep: Tick) {
+        let ReplicaBlock { track, occupants } = self.blocks.entry(id);
+        let frames = track.frames();
+        let excess = frames.len().saturating_sub(capacity);
+        let pairs = frames.iter().zip(frames.iter().skip(1)).take(excess);
+        for (frame, next) in pairs.take_while(|(frame, _)| frame.tick < keep) {
+            let lost = frame.filled & !next.filled;
+            if lost == 0 {
+                continue;
+            }
+            for &(_, slot) in occupants.iter().filter(|it| lost >> it.0 & 1 == 1) {
+                if let Some(shown) = &mut self.shown[usize::from(id.kind)][slot as usize]
+                    && let Some(row) = frame.row_of(shown.seat.slot, shown.seat.epoch)
+                    && let Some(origin) = shown.origin.as_mut().filter(|it| it.0 < frame.tick)
+                {
+                    origin.0 = frame.tick;
+                    origin.1.set(row);
+                }
+            }
+        }
+        track.trim(capacity, keep);
     }
 
     /// Makes a change of tick `tick` take effect, hooks and all.
@@ -273,8 +296,8 @@ impl Replica {
         own.drain(..)
             .try_for_each(|id| self.catch_up(world, id, NEWEST))?;
         self.seated = own;
-        for id in self.arrived.drain(..) {
-            (self.blocks.entry(id).track).trim(frames_kept(&self.blueprint), view);
+        while let Some(id) = self.arrived.pop() {
+            self.trim(id, frames_kept(&self.blueprint), view);
         }
         Ok(())
     }
