@@ -14,6 +14,9 @@ use glam::Vec3;
 use self::spots::{Handle, Nature, Spots};
 use crate::world::{AnyId, Outgoing, PeerId, Relevance, Sight, Sightline, Withheld, World};
 
+/// Stands for the sends out of sight of one that is shown regardless, so that no damping follows.
+const EXEMPT: u8 = u8::MAX;
+
 /// How what a peer is told of has changed.
 #[derive(Debug, Default)]
 pub(crate) struct Verdict {
@@ -145,7 +148,7 @@ impl Judge {
         let mut withheld = Withheld::default();
         for id in world.all_owned_by(peer) {
             if let Some(handle) = self.spots.find(id) {
-                self.decide(handle, Some(0));
+                self.decide(handle, Some(EXEMPT));
             }
         }
         let overrides = world.peers.get(&peer).map(|peer| &peer.outlook.overrides);
@@ -155,7 +158,7 @@ impl Judge {
                 handle.filter(|&it| self.spots[it].nature != Nature::Secret && self.is_open(it))
             {
                 let is_pinned = relevance == Relevance::Pinned;
-                self.decide(handle, is_pinned.then_some(0));
+                self.decide(handle, is_pinned.then_some(EXEMPT));
                 withheld.by_override += u32::from(!is_pinned && self.spots[handle].is_live());
             }
         }

@@ -348,6 +348,27 @@ fn only_losing_sight_is_damped_and_regaining_it_is_immediate() {
 }
 
 #[test]
+fn an_entity_behind_a_wall_goes_as_soon_as_it_is_neither_pinned_nor_owned() {
+    let (mut sim, _) = moor(
+        1,
+        Link::perfect(),
+        Interest::new().sight_test(behind_no_wall),
+    );
+    let (id, peer) = (spawn(&mut sim.server, rock(Vec3::Z * 10.0)), sim.peer(0));
+    for relevance in [Relevance::Pinned, Relevance::ByRules] {
+        set_relevance(&mut sim, id, relevance);
+        assert_eq!(
+            is_told_after_a_send(&mut sim, id),
+            relevance == Relevance::Pinned
+        );
+    }
+    sim.server.with_server(|_, cx| cx.give_ownership(id, peer));
+    assert!(is_told_after_a_send(&mut sim, id));
+    sim.server.with_server(|_, cx| cx.take_ownership(id));
+    assert!(!is_told_after_a_send(&mut sim, id));
+}
+
+#[test]
 fn damping_and_the_height_of_the_eyes_are_the_games_to_set() {
     let over_a_low_wall =
         |_: &World, line: tickwire::Sightline| line.from.y > 1.0 && line.to.y > 1.0;

@@ -64,6 +64,26 @@ impl<T: Entity> ServerCx<'_, T> {
     /// A child has its parent's owner, is relevant whenever its parent is, and despawns with it.
     /// A client builds a parent and the children that it has by then, and only then runs their
     /// spawn hooks. If the parent is absent, the child despawns as soon as this handler returns.
+    ///
+    /// So a type that is `always_relevant`, or has a `visible_if` of its own, does not compile here.
+    /// Its fields may have one.
+    ///
+    /// ```compile_fail,E0080
+    /// # use tickwire::prelude::*;
+    /// # #[net_game(schema = "doc-schemas/door.toml")]
+    /// # struct House;
+    /// #[net_entity(visible_if = is_found)]
+    /// struct Door;
+    /// # impl Door {
+    /// #     fn is_found(&self, _: &World, _: PeerId) -> bool { false }
+    /// # }
+    /// # fn main() {
+    /// # Session::offline(House, Config::default()).with_server(|_, cx| {
+    /// let parent = cx.spawn(Door);
+    /// cx.spawn_child(parent, Door);
+    /// # });
+    /// # }
+    /// ```
     pub fn spawn_child<U: Entity<Game = T::Game>>(
         &mut self,
         parent: impl Into<AnyId>,
@@ -74,6 +94,10 @@ impl<T: Entity> ServerCx<'_, T> {
             assert!(
                 !U::ALWAYS_RELEVANT,
                 "a child is relevant whenever its parent is; remove `always_relevant` from its type"
+            );
+            assert!(
+                !U::IS_CONDITIONAL,
+                "a child is relevant whenever its parent is; move `visible_if` from its type to its fields"
             );
         };
         let (parent, world) = (parent.into(), &mut *self.0.world);

@@ -25,6 +25,8 @@ pub const PLACES: [f32; 3] = [5.0, 25.0, 45.0];
 pub trait Fair: Game<Input = Controls> + Default {
     const IS_VEILED: bool;
     type Wagon: Prop<Game = Self>;
+    /// The wagon if it can be a child, which its `visible_if` rules out, and else the mote.
+    type Trailer: Prop<Game = Self>;
     type Flag: Prop<Game = Self>;
     type Mote: Prop<Game = Self>;
     type Runner: Entity<Game = Self>;
@@ -43,7 +45,7 @@ pub trait Fair: Game<Input = Controls> + Default {
 }
 
 macro_rules! fair {
-    ($is_veiled:literal, $($struct_veil:ident)?, $($field_veil:ident)?) => {
+    ($is_veiled:literal, $trailer:ident, $($struct_veil:ident)?, $($field_veil:ident)?) => {
         use super::{duel::*, note::*, props::*, runner::*, *};
 
         props!($($struct_veil)?, $($field_veil)?);
@@ -110,6 +112,7 @@ macro_rules! fair {
         impl Fair for Grounds {
             const IS_VEILED: bool = $is_veiled;
             type Wagon = Wagon;
+            type Trailer = $trailer;
             type Flag = Flag;
             type Mote = Mote;
             type Runner = Runner;
@@ -136,9 +139,9 @@ macro_rules! fair {
 }
 
 pub mod open {
-    fair!(false,,);
+    fair!(false, Wagon,,);
 }
 
 pub mod veiled {
-    fair!(true, is_not_shunned, is_in_circle);
+    fair!(true, Mote, is_not_shunned, is_in_circle);
 }

@@ -98,11 +98,16 @@ impl<G: Fair> Soak<'_, G> {
 
     pub(super) fn spawn_child(&mut self) -> Outcome {
         let parent = self.pick_prop(|_| true).filter(|_| self.has_room())?;
-        let kind = self.dice.of([Kind::Wagon, Kind::Mote]);
+        let trailer = if G::IS_VEILED {
+            Kind::Mote
+        } else {
+            Kind::Wagon
+        };
+        let kind = self.dice.of([trailer, Kind::Mote]);
         let mut thing = Thing::new(kind, self.fresh_state(kind));
         (thing.parent, thing.owner) = (Some(parent), self.model.things[&parent].owner);
         let id = self.on_server(|cx| match kind {
-            Kind::Wagon => cx.spawn_child(parent, G::Wagon::new(&thing.state)).into(),
+            Kind::Wagon => cx.spawn_child(parent, G::Trailer::new(&thing.state)).into(),
             _ => cx.spawn_child(parent, G::Mote::new(&thing.state)).into(),
         });
         Some(self.adopt(id, thing))

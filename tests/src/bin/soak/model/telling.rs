@@ -120,17 +120,17 @@ impl Send<'_> {
         let has_condition =
             self.is_veiled && thing.kind == Kind::Wagon && thing.life != Life::Grave;
         match player.overrides.get(&id) {
-            _ if thing.owner == Some(self.peer) => Some(0),
+            _ if thing.owner == Some(self.peer) => Some(u8::MAX),
             _ if thing.is_secret => None,
             _ if thing.kind == Kind::Flag => Some(0),
-            Some(Relevance::Pinned) => Some(0),
+            Some(Relevance::Pinned) => Some(u8::MAX),
             Some(Relevance::Withheld) => None,
             _ if (self.rules.radius).is_some_and(|it| (x - player.eye).abs() > it) => None,
             _ if has_condition && shunned & bit(self.peer) != 0 => None,
             _ => match self.rules.damping {
                 Some(damping) if !is_lit(x) => {
                     let unseen = player.in_view.get(&id)?;
-                    (*unseen < damping).then_some(unseen + 1)
+                    (*unseen < damping).then(|| unseen + 1)
                 }
                 _ => Some(0),
             },
