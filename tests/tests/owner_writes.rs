@@ -273,3 +273,55 @@ fn an_owner_can_write_a_position_in_a_far_layer() {
     sim.run(SECOND);
     assert_eq!(everywhere(&sim, id, |it| it.position.x), [2501.125; 3]);
 }
+
+#[test]
+fn an_owner_that_is_sent_far_away_stays_there_though_it_lacks_the_layer() {
+    let peak = Layer::new("peak").at(Vec3::X * 2500.0);
+    for is_secret in [true, false] {
+        let (mut sim, id) = camp(far_link());
+        let layer = if is_secret {
+            peak.clone().server_only()
+        } else {
+            peak.clone()
+        };
+        let _held = hold(&sim.lines[0], |it| it.kind == PacketKind::Reliable);
+        on_server(&mut sim.server, id, |it, cx| {
+            cx.load_layer(layer);
+            it.position.x = 2500.0;
+        });
+        sim.run(SECOND);
+        assert_eq!(everywhere(&sim, id, |it| it.position.x), [2500.0; 3]);
+        write(&mut sim, id, |it| it.position.x += 1.125);
+        sim.lines[0].release();
+        sim.converge();
+        assert_eq!(everywhere(&sim, id, |it| it.position.x), [2501.125; 3]);
+        assert_eq!(warnings(&mut sim.clients[0]), []);
+    }
+}
+
+#[test]
+fn with_no_offset_an_owner_is_held_to_the_range_and_a_forged_position_drops_it() {
+    let (mut sim, id) = camp(Link::perfect());
+    write(&mut sim, id, |it| it.position.x = 2500.0);
+    sim.converge();
+    assert_eq!(
+        everywhere(&sim, id, |it| it.position.x),
+        [2500.0, 512.0, 512.0]
+    );
+
+    // The same moment of a world that has such a layer gives the bytes.
+    let [(mut far, _), (mut near, _)] = [(); 2].map(|()| camp(Link::perfect()));
+    (far.server).with_server(|_, cx| cx.load_layer(Layer::new("peak").at(Vec3::X * 2500.0)));
+    far.run(SECOND);
+    near.run(SECOND);
+    let sent = record(&far.lines[0], |it| it.kind == PacketKind::Writes);
+    write(&mut far, id, |it| it.position.x = 2500.0);
+    far.run(ms(50));
+    near.lines[0].inject(&sent.take()[0]);
+    near.run(SECOND);
+    let status = near.clients[0].status();
+    assert!(
+        matches!(status, Status::Disconnected(Reason::Malformed(_))),
+        "{status:?}"
+    );
+}

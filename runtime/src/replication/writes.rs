@@ -63,6 +63,11 @@ impl WriteSender {
             let (Some(slot), Some((_, word))) = (world.find(id), replica.word(world, id)) else {
                 continue;
             };
+            // The layer that allows it may be the server's alone, gone, or still on its way.
+            let layout = blueprint.kind(id.kind).view(true);
+            let is_far = |&n: &usize| layout.fields[n].is_out_of_range(layout.field(word, n));
+            world.layers.has_offsets =
+                world.layers.has_offsets || layout.written.iter().any(is_far);
             let fields = world.packed_exactly(id.kind, slot);
             match self.encode(world, &blueprint, id, fields, word) {
                 Ok(true) => send(&self.bits),

@@ -17,7 +17,7 @@ pub struct Malformed(pub(crate) &'static str);
 
 impl Malformed {
     pub(super) const CUT_SHORT: Self = Self("the data ends too soon");
-    pub(super) const OUT_OF_RANGE: Self = Self("a number is out of range");
+    pub(crate) const OUT_OF_RANGE: Self = Self("a number is out of range");
     pub(super) const UNKNOWN_VARIANT: Self = Self("an enum has no such variant");
     pub(super) const TOO_LARGE: Self = Self("a value is over the size limit");
     pub(super) const TOO_DEEP: Self = Self("a value is nested too deeply");

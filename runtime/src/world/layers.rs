@@ -34,7 +34,8 @@ pub(crate) struct Layers {
     members: BTreeMap<AnyId, u32>,
     /// The entities of the layers that are switched off, and their children.
     pub(super) off: Arc<BTreeSet<AnyId>>,
-    pub(super) has_offsets: bool,
+    /// Whether positions may leave their codec's range.
+    pub(crate) has_offsets: bool,
     /// The entities of server-only layers and the children of absent parents, until
     /// they have left their slots.
     pub(super) secrets: BTreeSet<AnyId>,

@@ -7,7 +7,7 @@ use tickwire_schema::{Audience, Field, Limits, Protocol, TELEPORTS, Types};
 use super::{Entity, Jumps, RowReader, registry::rules};
 use crate::{
     codec::Plain,
-    wire::{Codec, Form, Lane, Packer, Reading, ValueLimits},
+    wire::{Codec, Form, Lane, Packer, Reading, Rules, ValueLimits, Violation},
 };
 
 /// The words of a field that has no small upper size, shared by the rows in which it is the same.
@@ -279,6 +279,12 @@ impl FieldLayout {
     /// Whether this audience's copy of the field runs ahead of the server's.
     pub(crate) fn is_local(&self) -> bool {
         self.is_predicted || self.is_written
+    }
+
+    /// Whether a value fits the field's lanes and not its codec's range, as a far position does.
+    pub(crate) fn is_out_of_range(&self, words: &[u32]) -> bool {
+        let check = || self.form.check(words, Rules::default());
+        self.form.lanes().is_some() && matches!(check(), Err(Violation::Unserializable(_)))
     }
 
     /// Whether two packings are of the same value. Either may be padded to the field's lanes.

@@ -239,8 +239,20 @@ impl World {
     /// Packs an entity for observers or, if `is_exact`, for its owner.
     #[inline]
     pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, is_exact: bool, row: &mut RowPacker) {
-        let (table, kind) = (self.table(kind), self.blueprint.kind(kind));
         row.allow_offsets(self.layers.has_offsets);
+        self.pack_as_allowed(kind, slot, is_exact, row);
+    }
+
+    /// The same, with positions held to their range or not as `row` was last told.
+    #[inline]
+    pub(crate) fn pack_as_allowed(
+        &self,
+        kind: u16,
+        slot: SlotIndex,
+        is_exact: bool,
+        row: &mut RowPacker,
+    ) {
+        let (table, kind) = (self.table(kind), self.blueprint.kind(kind));
         kind.behaviour.pack(
             table,
             slot,

@@ -102,6 +102,12 @@ impl World {
         let mut reading = kind.view(true).reading;
         reading.rules.finite = true;
         let source = |field: usize| write.fields[field].as_deref();
+        let is_far = |&field: &usize| {
+            source(field).is_some_and(|it| kind.view(true).fields[field].is_out_of_range(it))
+        };
+        if !self.layers.has_offsets && kind.view(true).written.iter().any(is_far) {
+            return Err(Malformed::OUT_OF_RANGE);
+        }
         // What the checks defer runs afterwards, so that a write of theirs is seen as the server's.
         self.depth += 1;
         let is_accepted = kind
