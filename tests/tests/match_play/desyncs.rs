@@ -124,6 +124,30 @@ fn a_desync_after_the_last_regular_hash_is_told_to_the_peer_that_has_it() {
 }
 
 #[test]
+fn a_tie_at_the_end_accuses_nobody() {
+    let config = MatchConfig::rollback().simulate_on_server(false);
+    let (mut table, _) = Table::brawl(3, link(40), 100, config.clone());
+    table.sim.lines[2].set_link(link(160));
+    table.fault = Some((0, 95));
+    table.finish(&[1, 2]);
+    for honest in [1, 2] {
+        assert_eq!(
+            table.news(honest),
+            [MatchEvent::Started, MatchEvent::Ended(Outcome::Draw)]
+        );
+    }
+
+    IS_FATAL.set(true);
+    let (mut table, _) = Table::brawl(2, link(40), ENDLESS, config);
+    table.fault = Some((0, 100));
+    table.finish(&[1]);
+    assert_eq!(
+        table.news(1),
+        [MatchEvent::Started, MatchEvent::Ended(Outcome::Disputed)]
+    );
+}
+
+#[test]
 fn a_peer_whose_match_finishes_for_it_alone_is_reported_and_can_be_resynced() {
     IS_FATAL.set(true);
     for simulates in [true, false] {

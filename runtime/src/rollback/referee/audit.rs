@@ -2,7 +2,11 @@
 //!
 //! The peer that is off is sent the right state and names the fields itself, since only it has both.
 
-use std::{cmp::Reverse, collections::VecDeque, time::Duration};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::VecDeque,
+    time::Duration,
+};
 
 use super::{Post, Referee, Source};
 use crate::{
@@ -125,9 +129,11 @@ impl Referee {
         // A hash between the regular ones is that of a finished match. It counts if most have one.
         let is_last = |frame: &u64| !frame.is_multiple_of(self.config.hash_interval.into());
         let lasts = Vec::from_iter(fronts().map(|it| it.0).filter(is_last));
-        let frame = match lasts.len() * 2 > checks().count() {
-            true => commonest(&lasts).map(|(frame, _)| frame),
-            false => fronts().map(|it| it.0).filter(|it| !is_last(it)).min(),
+        let frame = match (lasts.len() * 2).cmp(&checks().count()) {
+            Ordering::Greater => commonest(&lasts).map(|(frame, _)| frame),
+            // The others may yet finish too, and otherwise the outcome is disputed.
+            Ordering::Equal => None,
+            Ordering::Less => fronts().map(|it| it.0).filter(|it| !is_last(it)).min(),
         };
         let Some(frame) = frame else {
             return false;
@@ -309,7 +315,8 @@ impl Referee {
         let finishers = checks().filter(|check| check.finish == Some((frame, outcome)));
         let hashes = finishers.flat_map(|check| self.tally.hashes.iter().chain(&check.hashes));
         let votes = Vec::from_iter(hashes.filter(|it| it.0 == frame).map(|it| it.1));
-        commonest(&votes).map(|(hash, _)| hash)
+        let (hash, count) = commonest(&votes)?;
+        (count * 2 > checks().count()).then_some(hash)
     }
 
     /// How the players say that the match ended, once most agree or it is plain that they will not.
