@@ -7,7 +7,11 @@ mod collections;
 mod foreign;
 mod scalars;
 
-use std::{any::TypeId, collections::BTreeSet, marker::PhantomData};
+use std::{
+    any::TypeId,
+    collections::{BTreeMap, BTreeSet},
+    marker::PhantomData,
+};
 
 pub(crate) use self::bytes::{from_bytes, inspect_bytes, to_bytes};
 pub use self::{
@@ -79,30 +83,36 @@ fn restore_each<T: Rollback>(to: &mut [T], from: &[T]) {
 /// The layout of a state's bytes as text, for the protocol's fingerprint and a replay's.
 #[derive(Debug, Default)]
 pub struct Outline {
-    known: BTreeSet<TypeId>,
+    names: BTreeMap<TypeId, String>,
     /// The type whose variants are being added.
-    current: &'static str,
+    current: String,
     lines: BTreeSet<(String, String)>,
 }
 
 impl Outline {
-    /// Returns `name`. The first call for a type runs `define`, which may reach that type again.
-    pub fn define<T: 'static>(
-        &mut self,
-        name: &'static str,
-        define: impl FnOnce(&mut Self),
-    ) -> String {
-        if self.known.insert(TypeId::of::<T>()) {
-            let outer = std::mem::replace(&mut self.current, name);
-            define(self);
-            self.current = outer;
+    /// Returns `name`, with a number if another type has it. The first call for a type runs `define`,
+    /// which may reach that type again.
+    pub fn define<T: 'static>(&mut self, name: &str, define: impl FnOnce(&mut Self)) -> String {
+        if let Some(known) = self.names.get(&TypeId::of::<T>()) {
+            return known.clone();
         }
-        name.to_owned()
+        let namesakes = self
+            .names
+            .values()
+            .filter(|it| it.split('#').next() == Some(name));
+        let name = match namesakes.count() {
+            0 => name.to_owned(),
+            count => format!("{name}#{}", count + 1),
+        };
+        self.names.insert(TypeId::of::<T>(), name.clone());
+        let outer = std::mem::replace(&mut self.current, name);
+        define(self);
+        std::mem::replace(&mut self.current, outer)
     }
 
     /// Adds a variant and its fields' names and types. A struct has one variant, with no name.
     pub fn variant(&mut self, tag: usize, name: &str, fields: &[(&str, String)]) {
-        let mut owner = self.current.to_owned();
+        let mut owner = self.current.clone();
         if !name.is_empty() {
             owner = format!("{owner}::{name}");
             self.lines.insert((owner.clone(), tag.to_string()));

@@ -150,3 +150,35 @@ fn reordered_code_keeps_its_lock_and_plays_with_the_old_build() {
     }
     assert_eq!(client.status(), Status::Joined);
 }
+
+mod generic {
+    use tickwire::prelude::*;
+
+    #[net_game(schema = "generic.toml")]
+    pub struct War;
+
+    #[rollback]
+    pub struct Pool<T> {
+        items: Vec<T>,
+    }
+
+    #[rollback]
+    pub struct Battle {
+        units: Pool<u8>,
+        shots: Pool<f32>,
+    }
+
+    #[rollback]
+    impl Battle {
+        #[on(frame)]
+        fn rest(&mut self) {}
+    }
+}
+
+#[test]
+fn a_state_that_uses_one_generic_type_twice_can_be_inspected() {
+    let (mut sim, path) = crate::recorded(generic::War, Default::default(), "generic.capture");
+    sim.join(tickwire::Link::perfect());
+    drop(sim);
+    assert_eq!(crate::lines(&path, "--only spawn").len(), 1);
+}
