@@ -2,7 +2,7 @@
 
 use tickwire::{
     prelude::*,
-    testing::{PacketKind, Sim},
+    testing::{PacketKind, Sim, Verdict},
 };
 use tickwire_tests::{
     NONE, SECOND, call, hold, lose_first, ms, notes, on_server, record, server_notes, spawn_for,
@@ -323,5 +323,38 @@ fn with_no_offset_an_owner_is_held_to_the_range_and_a_forged_position_drops_it()
     assert!(
         matches!(status, Status::Disconnected(Reason::Malformed(_))),
         "{status:?}"
+    );
+}
+
+#[test]
+fn a_write_is_undone_when_an_ownership_ends_that_came_after_newer_state() {
+    let (mut sim, id) = camp(far_link());
+    let second = sim.peer(1);
+    // The giving arrives late, and the taking later still, when it is sent again.
+    let mut first = Some(Verdict::Hold);
+    sim.lines[1].filter(move |it| match it.kind {
+        PacketKind::Reliable => first.take().unwrap_or(Verdict::Drop),
+        _ => Verdict::Pass,
+    });
+    sim.server
+        .with_server(|_, cx| cx.give_ownership(id, second));
+    sim.run(ms(100));
+    sim.server.with_server(|_, cx| cx.take_ownership(id));
+    on_server(&mut sim.server, id, |it, _| it.health = 7);
+    sim.run(SECOND);
+    sim.lines[1].release();
+    sim.frame = ms(1);
+    sim.run_until(|sim| {
+        let client = &mut sim.clients[1];
+        let is_owner = client.mine() == Some(id);
+        if is_owner {
+            call(client, id, |it, _| it.waves = 5);
+        }
+        is_owner
+    });
+    sim.converge();
+    assert_eq!(
+        everywhere(&sim, id, |it| (it.health, it.waves)),
+        [(7, 0); 3]
     );
 }

@@ -205,3 +205,17 @@ fn an_entity_that_the_shooter_has_yet_to_see_is_not_hit() {
             .all(|hit| hit.as_ref().unwrap().entity() == newcomer)
     );
 }
+
+#[test]
+fn a_rewound_query_passes_through_the_callers_whole_rig() {
+    let (mut sim, _) = range();
+    let body = sim.clients[0].mine::<Gunner>().unwrap();
+    let gun = (sim.server).with_server(|_, cx| cx.spawn_child(body, Gunner::default()));
+    sim.run(SECOND);
+    let fired = sim.clients[0].with(gun.unwrap(), |gun, cx| gun.fire(cx, Vec3::Y));
+    assert!(fired.is_ok());
+    sim.run(SECOND);
+    let Shot { past, present } = sim.server.drain().next().unwrap();
+    assert_eq!(present[0].as_ref().and_then(Hit::entity), Some(body));
+    assert!(shoot(past.query(), Vec3::Y).iter().all(Option::is_none));
+}

@@ -184,6 +184,25 @@ fn a_type_with_a_delay_of_its_own_is_rewound_by_that_delay() {
 }
 
 #[test]
+fn a_type_with_a_short_delay_is_rewound_rightly_when_the_others_are_past_the_limit() {
+    let config =
+        (Config::default().interpolation_delay(ms(300))).interpolation_delay_for::<Target>(ms(60));
+    let mut sim = Sim::dedicated(Field, Config::default());
+    sim.connect(config.link(Link::perfect().round_trip(ms(50))));
+    sim.run(4 * SECOND);
+    spawn(&mut sim.server, runner());
+    sim.run(2 * SECOND);
+    let drawn = fire(&mut sim.clients[0]);
+    sim.run(SECOND);
+    let rewound = sim.server.drain::<Sight>().next().unwrap();
+    assert!(rewound.view > drawn.view + 1.0);
+    assert!(
+        (rewound.targets[0].1 - drawn.targets[0].1).abs() < 0.02,
+        "{rewound:?} {drawn:?}"
+    );
+}
+
+#[test]
 fn a_shot_that_arrives_late_still_sees_what_was_drawn() {
     for shoot in [fire, press] {
         let mut sim = field(patient(), Link::perfect().round_trip(ms(100)));

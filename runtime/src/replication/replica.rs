@@ -1,10 +1,12 @@
 //! A client's side of replication: stores the frames that arrive, and shows each when it is due.
 
+mod block;
 mod drawing;
 mod entering;
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
+use self::block::ReplicaBlock;
 pub(crate) use self::drawing::ViewTime;
 use super::{
     Change,
@@ -16,8 +18,8 @@ use crate::{
     clock::Tick,
     wire::{BitReader, Malformed},
     world::{
-        AnyId, Blueprint, FieldLayout, Frame, Layout, Row, RowReader, RowRef, SlotIndex, Track,
-        World, same_words,
+        AnyId, Blueprint, FieldLayout, Frame, Layout, Row, RowReader, RowRef, SlotIndex, World,
+        same_words,
     },
 };
 
@@ -34,28 +36,11 @@ struct Shown {
     /// from the above only when a change of owner has come after state that followed it.
     block: BlockId,
     latest: Tick,
+    /// Whether the client has owned it since that row, and so may have written to it.
+    was_owned: bool,
     row: Row,
-    /// If it is interpolated, its last row from before the frames that are kept: the one with which
-    /// it took its seat, or that of a frame that has been dropped.
+    /// The row with which it took its seat, if it is interpolated.
     origin: Option<(Tick, Row)>,
-}
-
-#[derive(Debug, Default)]
-struct ReplicaBlock {
-    track: Track,
-    /// The entities that sit here, each after its slot of the block. Two share one if one's spawn
-    /// overtook the other's despawn.
-    occupants: Vec<(u8, u32)>,
-}
-
-impl ReplicaBlock {
-    fn seat(&mut self, seat: Seat, slot: SlotIndex) {
-        self.occupants.push((seat.slot as u8, slot as u32));
-    }
-
-    fn unseat(&mut self, slot: SlotIndex) {
-        self.occupants.retain(|other| other.1 != slot as u32);
-    }
 }
 
 /// Each update: read what has arrived; show [`Change`]s and frames in the order of their ticks;
@@ -142,33 +127,9 @@ impl Replica {
         self.waiting.push(Reverse((frame.tick, id)));
         self.arrived.push(id);
         let most = frames_kept(&self.blueprint) * MAX_FRAMES_FACTOR;
-        self.trim(id, most, Tick(u64::MAX));
-        self.blocks.entry(id).track.merge(frame);
-    }
-
-    /// Drops a block's oldest frames beyond `capacity`, but none from `keep` on. Under a budget a
-    /// frame has only some rows, so one that goes may hold the last that an entity is drawn from.
-    fn trim(&mut self, id: BlockId, capacity: usize, keep: Tick) {
-        let ReplicaBlock { track, occupants } = self.blocks.entry(id);
-        let frames = track.frames();
-        let excess = frames.len().saturating_sub(capacity);
-        let pairs = frames.iter().zip(frames.iter().skip(1)).take(excess);
-        for (frame, next) in pairs.take_while(|(frame, _)| frame.tick < keep) {
-            let lost = frame.filled & !next.filled;
-            if lost == 0 {
-                continue;
-            }
-            for &(_, slot) in occupants.iter().filter(|it| lost >> it.0 & 1 == 1) {
-                if let Some(shown) = &mut self.shown[usize::from(id.kind)][slot as usize]
-                    && let Some(row) = frame.row_of(shown.seat.slot, shown.seat.epoch)
-                    && let Some(origin) = shown.origin.as_mut().filter(|it| it.0 < frame.tick)
-                {
-                    origin.0 = frame.tick;
-                    origin.1.set(row);
-                }
-            }
-        }
-        track.trim(capacity, keep);
+        let block = self.blocks.entry(id);
+        block.trim(most, Tick(u64::MAX));
+        block.track.merge(frame);
     }
 
     /// Makes a change of tick `tick` take effect, hooks and all.
@@ -252,8 +213,8 @@ impl Replica {
         let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot) else {
             return Ok(());
         };
-        let track = &self.blocks.entry(shown.seat.block).track;
-        shown.catch_up(world, &self.blueprint, slot, track, tick)
+        let block = self.blocks.entry(shown.seat.block);
+        shown.catch_up(world, &self.blueprint, slot, block, tick)
     }
 
     /// The tick of the earliest frame that has not been shown.
@@ -296,8 +257,10 @@ impl Replica {
         own.drain(..)
             .try_for_each(|id| self.catch_up(world, id, NEWEST))?;
         self.seated = own;
-        while let Some(id) = self.arrived.pop() {
-            self.trim(id, frames_kept(&self.blueprint), view);
+        for id in self.arrived.drain(..) {
+            self.blocks
+                .entry(id)
+                .trim(frames_kept(&self.blueprint), view);
         }
         Ok(())
     }
@@ -333,18 +296,24 @@ impl Shown {
         world: &mut World,
         blueprint: &Blueprint,
         slot: SlotIndex,
-        track: &Track,
+        block: &ReplicaBlock,
         until: Tick,
     ) -> Result<(), Malformed> {
         let (seat, since) = (self.seat, self.tick);
-        let frames = track
+        let frames = block
+            .track
             .frames()
             .iter()
             .rev()
             .take_while(|frame| frame.tick > since);
         let newest = (frames.filter(|frame| frame.tick <= until))
             .find_map(|frame| Some((frame.tick, frame.row_of(seat.slot, seat.epoch)?)));
-        newest.map_or(Ok(()), |(tick, row)| {
+        let dropped = || {
+            block
+                .dropped_row(seat)
+                .filter(|it| since < it.0 && it.0 <= until)
+        };
+        newest.or_else(dropped).map_or(Ok(()), |(tick, row)| {
             self.show(world, blueprint, slot, seat, tick, row)
         })
     }
@@ -360,8 +329,10 @@ impl Shown {
         tick: Tick,
         row: RowRef<'_>,
     ) -> Result<(), Malformed> {
+        self.was_owned = (self.was_owned || self.seat.block.is_owners()) && !seat.block.is_owners();
         (self.seat, self.tick, self.latest) = (seat, tick, self.latest.max(tick));
-        let is_same_view = self.block.is_owners() == seat.block.is_owners();
+        let was_owned = self.was_owned;
+        let is_same_view = self.block.is_owners() == seat.block.is_owners() && !was_owned;
         if is_same_view && self.row.as_ref() == row {
             return Ok(());
         }
@@ -369,8 +340,13 @@ impl Shown {
         let old = self.row.as_ref();
         // A field that the client predicts or writes is left to it. When that starts or ends, or the
         // server overrules what it wrote, the field is set whatever its words were, with no hook.
+        let left = if was_owned {
+            blueprint.kind(seat.block.kind).view(true)
+        } else {
+            before
+        };
         let is_local =
-            |field: usize| before.fields[field].is_local() || after.fields[field].is_local();
+            |field: usize| left.fields[field].is_local() || after.fields[field].is_local();
         let is_overruled = |field: usize| {
             after.fields[field].is_written
                 && before.jumps(old).overrules() != after.jumps(row).overrules()
@@ -397,7 +373,7 @@ impl Shown {
         let previous = |field| (!is_local(field)).then(|| before.field(old, field));
         let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
         world.apply(blueprint, seat.block.kind, slot, &mut reader)?;
-        self.block = seat.block;
+        (self.block, self.was_owned) = (seat.block, false);
         self.row.set(row);
         Ok(())
     }

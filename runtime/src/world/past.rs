@@ -36,9 +36,11 @@ pub struct NoStamp;
 pub struct Past {
     pub(super) blueprint: Arc<Blueprint>,
     /// The entity whose handler asked.
-    pub(super) caller: AnyId,
+    caller: AnyId,
     archive: Option<Arc<dyn Archive>>,
     stamp: Stamp,
+    /// The view before it was clamped. A type's own delay counts from it.
+    seen: f64,
     /// The earliest position that may be looked at.
     limit: f64,
     #[cfg(feature = "physics")]
@@ -59,15 +61,17 @@ impl<T: Entity> ServerCx<'_, T> {
         let mut stamp = world.stamp.clone().ok_or(NoStamp)?;
         let now = world.tick.position();
         let limit = (now - world.max_rewind).max(0.0);
-        stamp.view = stamp.view.clamp(limit, now);
+        let seen = stamp.view.min(now);
+        stamp.view = seen.max(limit);
         Ok(Past {
             blueprint: world.blueprint.clone(),
             caller: self.id().into(),
             archive: world.archive.clone(),
             stamp,
+            seen,
             limit,
             #[cfg(feature = "physics")]
-            scene: super::physics::PastScene::new(world),
+            scene: super::physics::PastScene::new(world, self.id().into()),
         })
     }
 }
@@ -106,8 +110,9 @@ impl Past {
             slot,
             epoch: generation,
             origin: None,
+            has_moved_since_spawn: false,
         };
-        let sample = trail.sample((self.stamp.view - lag).max(self.limit))?;
+        let sample = trail.sample((self.seen - lag).max(self.limit))?;
         sample.blend(layout, |blender| entity.blend(blender)).ok()?;
         Some(entity)
     }

@@ -45,8 +45,10 @@ pub(crate) struct Trail<'a> {
     pub(crate) track: &'a Track,
     pub(crate) slot: usize,
     pub(crate) epoch: u32,
-    /// A row from before its first frame, which a client has from the spawn.
+    /// A row from before its first frame, which a client has from the spawn or a dropped frame.
     pub(crate) origin: Option<(Tick, RowRef<'a>)>,
+    /// If so, a frame that lacks its row does not mean that it stood still.
+    pub(crate) has_moved_since_spawn: bool,
 }
 
 impl<'a> Trail<'a> {
@@ -77,7 +79,7 @@ impl<'a> Trail<'a> {
             };
             // It stood still for as long as its block did, or as frames went by without it.
             let mut start = tick.max(next_frame.moving_since);
-            if frame.is_none() {
+            if frame.is_none() && !self.has_moved_since_spawn {
                 let ticks = self.track.frames().iter().rev().map(|frame| frame.tick);
                 start = ticks
                     .filter(|&other| other < end)
@@ -100,7 +102,10 @@ impl<'a> Trail<'a> {
         let mut rows = self.rows();
         let (end, to, frame) = rows.next().filter(|newest| newest.0 == heard)?;
         let (start, from, _) = rows.next()?;
-        let start = start.max(frame?.moving_since);
+        // How long it took from an earlier row is not known, and so neither is its speed.
+        if start < frame?.moving_since {
+            return None;
+        }
         let fraction = ((position - start.position()) / end.since(start).max(1) as f64) as f32;
         (!self.layout.has_teleported(from, to)).then_some(Sample { from, to, fraction })
     }

@@ -122,15 +122,17 @@ impl Replica {
     }
 
     fn trail<'a>(&'a self, shown: &'a Shown) -> Option<Trail<'a>> {
+        let block = self.blocks.get(shown.seat.block)?;
+        let origin = (shown.origin.as_ref()).map(|(tick, row)| (*tick, row.as_ref()));
+        let dropped = (block.dropped_row(shown.seat))
+            .filter(|dropped| origin.is_some_and(|origin| origin.0 < dropped.0));
         Some(Trail {
             layout: shown.seat.block.layout(&self.blueprint),
-            track: &self.blocks.get(shown.seat.block)?.track,
+            track: &block.track,
             slot: shown.seat.slot,
             epoch: shown.seat.epoch,
-            origin: shown
-                .origin
-                .as_ref()
-                .map(|(tick, row)| (*tick, row.as_ref())),
+            origin: dropped.or(origin),
+            has_moved_since_spawn: dropped.is_some(),
         })
     }
 }

@@ -82,6 +82,7 @@ impl Replica {
             tick,
             block: seat.block,
             latest: tick,
+            was_owned: false,
             origin: origin(layout, tick, row.as_ref()),
             row,
         });

@@ -16,13 +16,16 @@ pub(crate) struct PastScene {
     level: Option<Arc<Level>>,
     /// The entities whose layer is switched off.
     off: Arc<BTreeSet<AnyId>>,
+    /// The caller's rig, which its player drew where it is now and not where it was.
+    rig: Vec<AnyId>,
     /// Each collider with its entity's pose, gathered by the first query that needs them.
     entities: OnceLock<Vec<(AnyId, Pose, Collider)>>,
 }
 
 impl PastScene {
-    pub(crate) fn new(world: &World) -> Self {
+    pub(crate) fn new(world: &World, caller: AnyId) -> Self {
         Self {
+            rig: world.rigs.members(world.rigs.root(caller)).collect(),
             level: Level::of(world).cloned(),
             off: world.layers.off.clone(),
             entities: OnceLock::new(),
@@ -86,7 +89,7 @@ fn gather(past: &Past) -> Vec<(AnyId, Pose, Collider)> {
     let mut gathered = Vec::new();
     for method in past.blueprint.kinds.iter().flat_map(collider_methods) {
         method.each_in_past(past, &mut |id, origin, collider| {
-            if id != past.caller && !past.scene.off.contains(&id) {
+            if !past.scene.rig.contains(&id) && !past.scene.off.contains(&id) {
                 gathered.push((id, *origin, collider));
             }
         });
