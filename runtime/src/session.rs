@@ -180,7 +180,11 @@ impl<G: Game> Session<G> {
     /// [`Reason::ServerClosed`], and a client's server [`Reason::Left`].
     ///
     /// A host or server gives up its port, and may wait up to a second for its farewells to get out.
+    /// A host first runs its own player's last calls and passes on its messages, which a drop does not.
     pub fn leave(&mut self) {
+        if self.server.is_some() && self.status() == Status::Joined {
+            self.update_at(self.now);
+        }
         if let Some(client) = &mut self.client {
             client.disconnect(Reason::Left);
         }

@@ -127,6 +127,8 @@ pub(crate) struct Peer {
 pub struct World {
     pub(crate) blueprint: Arc<Blueprint>,
     is_server: bool,
+    /// On a server: whether this machine has a player too, whose world reports shared layers.
+    pub(crate) is_hosted: bool,
     pub(crate) local_peer: Option<PeerId>,
     pub(crate) peers: BTreeMap<PeerId, Peer>,
     pub(crate) attendance: Attendance,
@@ -196,6 +198,7 @@ impl World {
             tables: tables.collect(),
             blueprint,
             is_server: false,
+            is_hosted: false,
             local_peer: None,
             peers: BTreeMap::new(),
             attendance: Attendance::default(),

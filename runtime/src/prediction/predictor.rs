@@ -196,10 +196,13 @@ impl Predictor {
                 .0
                 .saturating_sub(world.blueprint.rate.ticks(HISTORY) as u64),
         );
-        world
-            .stepping
-            .keys
-            .retain(|key, &mut id| key.tick >= oldest || self.entities.contains_key(&id));
+        let mut keys = std::mem::take(&mut world.stepping.keys);
+        keys.retain(|key, &mut id| {
+            key.tick >= oldest
+                || self.entities.contains_key(&id)
+                || world.find_provisional(id).is_some()
+        });
+        world.stepping.keys = keys;
         for entity in self.entities.values_mut() {
             entity.forget_before(world, oldest);
         }

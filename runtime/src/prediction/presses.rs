@@ -58,6 +58,11 @@ impl Presses {
         earliest
     }
 
+    /// Drops the presses that are waiting. What is held stays held.
+    pub(super) fn forget(&mut self) {
+        self.buttons.iter_mut().for_each(|it| it.waiting.clear());
+    }
+
     /// The press that has waited longest.
     pub(super) fn earliest(&self) -> Option<Press> {
         let fronts = self

@@ -79,6 +79,11 @@ impl InputSender {
         }
     }
 
+    /// Drops the presses that no tick has taken yet.
+    pub(crate) fn forget_presses(&mut self) {
+        self.presses.forget();
+    }
+
     /// Fixes the input of the world's tick. `view` is what was last drawn.
     pub(crate) fn stamp(&mut self, world: &World, view: f64, attached: &[u8]) {
         let Some(held) = &self.held else { return };

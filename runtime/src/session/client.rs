@@ -280,7 +280,7 @@ impl Client {
             return;
         }
         self.close(&reason);
-        self.empty_world(&reason);
+        self.empty_world(&reason, false);
         (self.world.mailbox.events).push(Event::Disconnected(reason.clone()));
         self.status = match self.status {
             Status::Joined | Status::Resuming => Status::Disconnected(reason),
@@ -288,7 +288,7 @@ impl Client {
         };
     }
 
-    fn empty_world(&mut self, reason: &Reason) {
+    fn empty_world(&mut self, reason: &Reason, is_resuming: bool) {
         self.world.uplink = None;
         if !matches!(
             reason,
@@ -296,6 +296,12 @@ impl Client {
         ) {
             // A fault in what is left changes nothing: the connection is over either way.
             let _ = self.show(Tick(u64::MAX));
+        }
+        if is_resuming {
+            // The roster is sent afresh, and some may have left meanwhile.
+            for peer in self.world.peers() {
+                self.world.remove_peer(peer, None);
+            }
         }
         self.world.unload_layers();
         for id in self.world.all_ids().into_iter().rev() {

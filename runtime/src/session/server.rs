@@ -83,6 +83,7 @@ impl Server {
     pub(super) fn add_transport(&mut self, transport: Box<dyn Transport>, is_local: bool) {
         if is_local {
             self.local_transport = Some(self.transports.len());
+            self.world.is_hosted = true;
             self.world.slots.host = Host::Joining;
         }
         self.transports.push(transport);

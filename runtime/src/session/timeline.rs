@@ -130,6 +130,11 @@ impl Timeline {
         queue.insert(index, Entry { place, item });
     }
 
+    /// Whether a peer's joining has arrived, and is waiting for the view.
+    pub(super) fn is_about_to_add(&self, peer: PeerId) -> bool {
+        (self.main.iter()).any(|entry| matches!(entry.item, Item::PeerJoined(it) if it == peer))
+    }
+
     /// Runs what is this client's own, and everything else up to the `view`.
     pub(super) fn run(&mut self, stage: &mut Stage<'_>, view: Tick) -> Result<(), Malformed> {
         self.sort_arrivals(stage)?;

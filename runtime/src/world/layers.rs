@@ -109,9 +109,7 @@ impl World {
         });
         let before_spawns = self.outbox.len();
         if self.builds(&load) {
-            self.mailbox
-                .events
-                .push(Event::LayerLoaded(load.name.clone()));
+            self.report(&load, Event::LayerLoaded);
             self.run_hooks_of_all(Hook::LayerLoaded, &load);
         }
         if !self.layers.unplaced.is_empty() {
@@ -122,6 +120,12 @@ impl World {
             let change = LayerChange::Load(load.layer, placed.unwrap_or_default());
             self.outbox.insert(before_spawns, Outgoing::Layer(change));
             self.defer(World::hand_out_slots);
+        }
+    }
+
+    fn report(&mut self, layer: &Layer, event: fn(String) -> Event) {
+        if !self.is_hosted || layer.reach == Reach::Server {
+            self.mailbox.events.push(event(layer.name.clone()));
         }
     }
 
@@ -175,9 +179,7 @@ impl World {
         let layer = self.layers.loaded[index].layer.clone();
         if self.builds(&layer) {
             self.run_hooks_of_all(Hook::LayerUnloaded, &layer);
-            self.mailbox
-                .events
-                .push(Event::LayerUnloaded(layer.name.clone()));
+            self.report(&layer, Event::LayerUnloaded);
         }
         let Loaded { number, placed, .. } = self.layers.loaded.remove(index);
         for id in placed.into_iter().rev() {

@@ -134,7 +134,7 @@ impl Registry {
         has_step: bool,
     ) {
         let layout = |audience| Layout::new(fields, audience, &self.protocol);
-        let is_predicted = fields.iter().any(|entry| entry.field.predicted.is_some());
+        let is_predicted = has_step || fields.iter().any(|entry| entry.field.predicted.is_some());
         let has_owner_view = is_predicted
             || fields.iter().any(|entry| {
                 entry.field.audience == Audience::Owner || entry.field.is_owner_written
@@ -245,10 +245,7 @@ impl Registry {
             input: Form::new(&protocol.input, &protocol.types),
             neutral_input: self.neutral_input,
             neutral: self.neutral,
-            predicts: self
-                .kinds
-                .iter()
-                .any(|kind| kind.has_step || kind.is_predicted),
+            predicts: self.kinds.iter().any(|kind| kind.is_predicted),
             has_input_calls: self
                 .kinds
                 .iter()

@@ -89,7 +89,7 @@ impl Client {
         }
         match self.transport.poll(now)? {
             (connection, Incoming::Opened) => {
-                self.empty_world(&Reason::TimedOut);
+                self.empty_world(&Reason::TimedOut, true);
                 return Some(connection);
             }
             (_, Incoming::Closed(closure)) => {
@@ -103,6 +103,7 @@ impl Client {
     pub(in crate::session) fn restart(self, connection: ConnectionId) -> Self {
         let mut client = Self::new(self.world.into_resumed(), self.config, self.transport);
         (client.status, client.now) = (Status::Resuming, self.now);
+        client.pacing.view = self.pacing.view;
         client.inputs = self.inputs.restarted(&client.world.blueprint);
         client.resume = Resume {
             dialing: Dialing::No,

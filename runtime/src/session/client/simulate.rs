@@ -75,7 +75,12 @@ impl Client {
         let shown = self.timeline.run(&mut stage, view);
         if self.timeline.is_ready() {
             self.status = Status::Joined;
-            while let Some(parcel) = self.mail.pop_front() {
+            // A reply to a newcomer needs them on the roster.
+            while let Some(parcel) = self.mail.pop_front_if(|parcel| {
+                let stranger =
+                    (parcel.message.sender()).filter(|it| !self.world.peers.contains_key(it));
+                !stranger.is_some_and(|peer| self.timeline.is_about_to_add(peer))
+            }) {
                 self.world.deliver(parcel.message);
             }
         }
@@ -135,6 +140,10 @@ impl Client {
 
     pub(in crate::session) fn set_input(&mut self, input: &impl crate::Wire) {
         self.inputs.set(&mut self.world, input, self.pacing.view);
+        // Clicks on a loading screen must not fire when play begins.
+        if self.status != Status::Joined {
+            self.inputs.forget_presses();
+        }
     }
 
     pub(in crate::session) fn view_position(&self) -> f64 {
