@@ -122,6 +122,8 @@ pub struct Level {
 pub struct Model {
     /// Whether the game has its `visible_if` conditions.
     pub is_veiled: bool,
+    /// Whether a send has gone out under a radius.
+    pub has_hidden: bool,
     pub things: BTreeMap<AnyId, Thing>,
     /// Every id that a prop has had, and whether clients build it themselves, as part of a layer.
     pub ids: BTreeMap<AnyId, bool>,

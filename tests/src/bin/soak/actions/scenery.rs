@@ -38,7 +38,8 @@ impl<G: Fair> Soak<'_, G> {
     pub(super) fn set_viewpoint(&mut self) -> Outcome {
         let (peer, x) = (self.pick_peer()?, self.dice.below(WIDTH) as f32);
         // A server that hides nothing yet does not follow viewpoints, and so cannot keep the last.
-        let can_follow = G::IS_VEILED || self.model.rules.radius.is_some();
+        let can_follow =
+            G::IS_VEILED || (self.model.has_hidden && self.model.rules.radius.is_some());
         let watched = (self.pick_prop(|_| true)).filter(|_| can_follow && self.dice.one_in(2));
         let viewpoint = watched.map_or(Viewpoint::Point(Vec3::X * x), Viewpoint::Entity);
         self.on_server(|cx| cx.set_viewpoint(peer, viewpoint));

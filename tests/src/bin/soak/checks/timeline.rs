@@ -203,6 +203,17 @@ impl<G: Fair> Soak<'_, G> {
             let told = &story.faces[at];
             told.face == *face || (may_observe && told.as_observer.as_ref() == Some(face))
         });
+        // A late change of owner brings the values of its own send, if no field goes back by that.
+        let found = found.or_else(|| {
+            let now = story
+                .faces
+                .get(*shown)
+                .filter(|_| !is_own && hook == Hook::Change)?;
+            let observed = now.as_observer.as_ref().unwrap_or(&now.face);
+            let mut earlier = story.faces[..*shown].iter();
+            (earlier.any(|it| it.face == *face && it.as_observer.as_ref() == Some(observed)))
+                .then_some(*shown)
+        });
         check!(
             self.tally,
             Atomic,

@@ -81,6 +81,7 @@ impl Model {
             self.post.address(peer, player, tick, &reached);
         }
         self.post.waiting.clear();
+        self.has_hidden |= self.rules.radius.is_some();
         if std::mem::take(&mut self.has_relayered) {
             self.relayered_on = tick;
         }
