@@ -12,6 +12,7 @@ use std::{
 use tickwire::prelude::*;
 
 const ROUND_TRIP: Duration = Duration::from_millis(50);
+const ALLOWANCE: Duration = Duration::from_millis(150);
 const SECOND: Duration = Duration::from_secs(1);
 
 #[net_game(schema = "collapse.toml")]
@@ -41,16 +42,20 @@ fn main() -> Result<(), Box<dyn Error>> {
             .bandwidth(bits_per_second)
     };
     println!("link                      state p99 ms  datagrams a second  late inputs %");
-    measure("10 Mbit/s, cut to 0.2", link(10_000_000), link(200_000))?;
-    measure(
-        "10 Mbit/s, then 20% loss",
-        link(10_000_000),
-        link(10_000_000).loss(0.2),
-    )
+    let fast = link(10_000_000);
+    let are_fresh = [
+        measure("10 Mbit/s, cut to 0.2", fast.clone(), link(200_000))?,
+        measure("10 Mbit/s, then 20% loss", fast.clone(), fast.loss(0.2))?,
+    ];
+    if are_fresh.contains(&false) {
+        return Err(format!("state took over {ALLOWANCE:?} longer than the link").into());
+    }
+    Ok(())
 }
 
-/// Plays for 3 s on one link and for 10 s on another, and reports on the last 8.
-fn measure(name: &str, before: Link, after: Link) -> Result<(), Box<dyn Error>> {
+/// Plays for 3 s on one link and for 10 s on another, and reports on the last 8. Returns whether
+/// state stayed fresh.
+fn measure(name: &str, before: Link, after: Link) -> Result<bool, Box<dyn Error>> {
     let mut server = Session::server(Cloud, Config::default().listen("127.0.0.1:0"))?;
     let address = server.local_address().ok_or("the server has no address")?;
     let mut client = Session::<Cloud>::join(address, Config::default().link(before))?;
@@ -93,5 +98,5 @@ fn measure(name: &str, before: Link, after: Link) -> Result<(), Box<dyn Error>> 
         transits.len() as f64 / 8.0,
         100.0 * late / due
     );
-    Ok(())
+    Ok(*p99 < ROUND_TRIP / 2 + ALLOWANCE)
 }

@@ -12,6 +12,7 @@ use tickwire::{
     Game,
     prelude::*,
     testing::{Direction, Line, Network, Packet, PacketKind, Sim},
+    voice::Listeners,
 };
 use traffic::{SECOND, Serve, Tap, ms};
 
@@ -47,6 +48,83 @@ fn the_packets_of_a_session() {
     assert_eq!(tags, [1, 2, 4, 5, 6, 7, 8].into());
     assert_eq!(text, transcript().0, "one seed gave two transcripts");
     insta::assert_snapshot!("session", text);
+}
+
+mod bivouac {
+    use tickwire::prelude::*;
+
+    #[net_game(schema = "packets_bivouac.toml")]
+    pub struct Bivouac;
+
+    #[net_entity]
+    #[derive(Default)]
+    pub struct Hiker {
+        #[replicated(from = Owner)]
+        pub waves: u8,
+    }
+}
+
+/// A match's packets have a snapshot of their own. The secret of a ticket is random, so only its
+/// length is pinned, and a long packet is shown by its start and its length.
+#[test]
+fn the_packets_of_writes_messages_layers_relevance_and_voice() {
+    use bivouac::{Bivouac, Hiker};
+    const FILLING: u8 = 0xab;
+    let mut sim = Sim::dedicated(Bivouac, Config::default().seed(7).resume_grace(SECOND));
+    sim.connect(Config::default());
+    let (tap, mut out, mut tags) = (Tap::on(&sim.lines[0]), String::new(), BTreeSet::new());
+    let mut scene = |sim: &mut Sim<Bivouac>, heading: &str| {
+        (0..8).for_each(|_| sim.step());
+        let mut packets = tap.take();
+        // The later segments of a long message start with its filling.
+        packets.retain(|it| !matches!(it.bytes[..], [] | [1 | 2 | 7 | 8 | FILLING, ..]));
+        for packet in &mut packets {
+            tags.insert(packet.bytes[0]);
+            if packet.bytes[0] == 64 {
+                packet.bytes[1..].fill(0);
+            }
+            if packet.bytes.len() > 48 {
+                let length = (packet.bytes.len() as u32).to_be_bytes();
+                packet.bytes.splice(20.., length);
+            }
+        }
+        list(&mut out, heading, &packets);
+    };
+    scene(&mut sim, "a ticket");
+    let (peer, other) = (sim.peer(0), sim.join(Link::perfect()));
+    let hiker = sim.serve(|_, cx| cx.spawn_for(peer, Hiker::default()));
+    let stranger = sim.spawn(Hiker::default());
+    scene(&mut sim, "a peer and two spawns");
+    sim.clients[0].with(hiker, |it, _| it.waves = 3).unwrap();
+    scene(&mut sim, "an owner's write");
+
+    for (kind, length) in [
+        (MessageKind::Unreliable, 1500),
+        (MessageKind::Reliable, 3),
+        (MessageKind::Bulk, 70_000),
+    ] {
+        let bytes = vec![FILLING; length];
+        sim.clients[0].send(To::Server, kind, &*bytes).unwrap();
+        sim.server.send(To::Peer(peer), kind, bytes).unwrap();
+        scene(&mut sim, &format!("a message each way: {kind:?}"));
+    }
+    sim.serve(|_, cx| {
+        cx.load_layer(Layer::new("peak").at(Vec3::X * 2500.0));
+        cx.switch_layer("peak", false);
+        cx.unload_layer("peak");
+    });
+    scene(&mut sim, "a layer is loaded, switched and unloaded");
+    for relevance in [Relevance::Pinned, Relevance::Withheld, Relevance::ByRules] {
+        sim.serve(|_, cx| cx.set_relevance(peer, stranger, relevance));
+        scene(&mut sim, &format!("relevance: {relevance:?}"));
+    }
+    sim.serve(|_, cx| cx.set_default_listeners(Listeners::everyone()));
+    let speech = [48, 0x34, 0x12, 0, 0, 0, 2, 0xaa, 0xbb];
+    sim.lines[other].inject(&Packet::datagram(Direction::Up, speech));
+    scene(&mut sim, "another's voice");
+
+    assert_eq!(tags, [4, 6, 9, 10, 11, 12, 13, 14, 48, 64].into());
+    insta::assert_snapshot!("others", out);
 }
 
 #[net_game(schema = "packets_other.toml")]

@@ -126,8 +126,9 @@ fn at_100_ms_and_5_percent_loss_hits_are_confirmed_and_inputs_are_on_time() {
 #[test]
 fn without_rewind_most_of_the_hits_that_bots_see_miss() {
     let config = game::config().max_rewind(Duration::ZERO);
-    let mut game = Match::new(Arena::new(true), config, 100, 0.05);
-    game.play(10);
+    let clients = game::config().input_margin(arena::bot::INPUT_MARGIN);
+    let mut game = Match::with_clients(Arena::new(true), config, clients, 100, 0.05);
+    game.play(30);
     game.finish();
 
     let Tally {

@@ -1,4 +1,4 @@
-//! A small game, and a script in which it sends every kind of packet.
+//! A small game, and a script in which it sends the common kinds of packet.
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
