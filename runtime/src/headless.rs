@@ -20,7 +20,7 @@ mod http;
 mod layers;
 mod metrics;
 mod options;
-pub(crate) mod relay;
+mod relay;
 mod server;
 mod service;
 mod setting;
@@ -30,6 +30,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use thiserror::Error;
 
+#[doc(hidden)]
+pub use self::relay::run_relay;
 pub use self::{
     layers::Settings,
     options::Options,

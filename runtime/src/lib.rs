@@ -93,7 +93,7 @@ pub mod __private {
 
     /// What the `tickwire` command needs.
     #[cfg(feature = "cli")]
-    pub use crate::{headless::relay::run_relay, session::capture::decode};
+    pub use crate::session::capture::decode;
     pub use crate::{
         rollback::private::*,
         wire::{

@@ -13,6 +13,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> ExitCode {
-        tickwire::__private::run_relay(self.flags)
+        tickwire::headless::run_relay(self.flags)
     }
 }
