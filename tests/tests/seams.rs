@@ -148,13 +148,16 @@ fn a_newcomers_greeting_can_be_answered() {
 }
 
 #[test]
-fn across_a_resume_the_rosters_events_add_up_and_the_view_never_goes_back() {
+fn across_a_resume_events_tell_who_came_and_went_and_the_view_never_goes_back() {
     let mut sim = Sim::dedicated(Range, Config::default().resume_grace(30 * SECOND));
     let [_, leaver, _] = [(); 3].map(|()| sim.join(Link::perfect()));
     sim.run(SECOND);
     sim.lines[0].set_link(Link::perfect().loss(1.0));
     sim.run_until(|sim| sim.clients[0].status() == Status::Resuming);
+    sim.clients[0].events().for_each(drop);
+    let gone = sim.peer(leaver);
     sim.clients[leaver].leave();
+    let newcomer = sim.join(Link::perfect());
     sim.lines[0].set_link(Link::perfect().round_trip(ms(200)));
     let mut view = sim.clients[0].view_tick();
     sim.run_until(|sim| {
@@ -163,13 +166,13 @@ fn across_a_resume_the_rosters_events_add_up_and_the_view_never_goes_back() {
         sim.clients[0].status() == Status::Joined
     });
 
-    let mut roster = Vec::new();
-    for event in sim.clients[0].events() {
-        match event {
-            Event::PeerJoined(peer) => roster.push(peer),
-            Event::PeerLeft { peer, .. } => roster.retain(|&it| it != peer),
-            _ => {}
-        }
-    }
-    assert_eq!(roster, [sim.peer(0), sim.peer(2)]);
+    let changes = sim.clients[0].events().filter_map(|event| match event {
+        Event::PeerJoined(peer) => Some((peer, "came")),
+        Event::PeerLeft { peer, .. } => Some((peer, "went")),
+        _ => None,
+    });
+    let (changes, newcomer) = (changes.collect::<Vec<_>>(), sim.peer(newcomer));
+    assert_eq!(changes, [(newcomer, "came"), (gone, "went")]);
+    let roster = sim.clients[0].world().peers();
+    assert_eq!(roster, [sim.peer(0), sim.peer(2), newcomer]);
 }

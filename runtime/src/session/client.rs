@@ -298,10 +298,7 @@ impl Client {
             let _ = self.show(Tick(u64::MAX));
         }
         if is_resuming {
-            // The roster is sent afresh, and some may have left meanwhile.
-            for peer in self.world.peers() {
-                self.world.remove_peer(peer, None);
-            }
+            self.world.set_roster_aside();
         }
         self.world.unload_layers();
         for id in self.world.all_ids().into_iter().rev() {

@@ -311,7 +311,7 @@ impl Timeline {
             Item::PeerLeft(peer) => world.remove_peer(peer, None),
             Item::Ready => {
                 (self.is_ready, self.loading) = (true, None);
-                world.mailbox.events.push(world.attendance.arrival());
+                world.announce_arrival();
             }
         }
         Ok(())

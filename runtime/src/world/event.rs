@@ -16,8 +16,8 @@ pub enum Event {
     Disconnected(Reason),
     /// This machine's player has lost the link, and the session is trying to get their place back.
     Resuming,
-    /// They have it back. Every entity has despawned and spawned again since, under the same id, and
-    /// every peer has left the roster and joined it again.
+    /// They have it back. Every entity has despawned and spawned again since, under the same id.
+    /// Those who joined or left meanwhile have had their events.
     Resumed,
     /// A peer's link has dropped, and its place is being kept. Only the server's machine is told.
     PeerAway(PeerId),

@@ -90,6 +90,9 @@ pub(crate) struct Attendance {
     pub(crate) away: BTreeSet<PeerId>,
     /// On a client: whether this world takes the place of one whose connection dropped.
     is_resumed: bool,
+    /// The roster from before the drop, less those that the server has named again. Events tell only
+    /// of how the two differ.
+    pub(super) former: BTreeSet<PeerId>,
 }
 
 impl Attendance {
@@ -97,18 +100,29 @@ impl Attendance {
         self.identities.remove(&peer);
         self.away.remove(&peer);
     }
-
-    /// What a client is told once it holds the world.
-    pub(crate) fn arrival(&self) -> Event {
-        if self.is_resumed {
-            Event::Resumed
-        } else {
-            Event::Joined
-        }
-    }
 }
 
 impl World {
+    /// Tells a client's game that it holds the world, and who has left if it had one before.
+    pub(crate) fn announce_arrival(&mut self) {
+        let gone = std::mem::take(&mut self.attendance.former).into_iter();
+        let events = &mut self.mailbox.events;
+        gone.for_each(|peer| events.push(Event::PeerLeft { peer, reason: None }));
+        events.push(if self.attendance.is_resumed {
+            Event::Resumed
+        } else {
+            Event::Joined
+        });
+    }
+
+    /// Empties the roster of a client that is about to be sent it afresh. Only hooks hear of that.
+    pub(crate) fn set_roster_aside(&mut self) {
+        for peer in self.peers() {
+            self.attendance.former.insert(peer);
+            self.remove_peer(peer, None);
+        }
+    }
+
     /// Who a peer is, from its `peer_joined` hooks to its `peer_left` hooks. Only the server knows.
     pub fn identity(&self, peer: PeerId) -> Option<&Identity> {
         self.attendance.identities.get(&peer)
@@ -145,6 +159,7 @@ impl World {
         super::physics::forget_level(&mut world);
         world.matches = self.matches;
         world.attendance.is_resumed = true;
+        world.attendance.former = self.attendance.former;
         world
     }
 }

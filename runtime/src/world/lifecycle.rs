@@ -195,7 +195,9 @@ impl World {
 
     pub(crate) fn add_peer(&mut self, peer: PeerId) {
         self.peers.insert(peer, Peer::default());
-        self.mailbox.events.push(Event::PeerJoined(peer));
+        if !self.attendance.former.remove(&peer) {
+            self.mailbox.events.push(Event::PeerJoined(peer));
+        }
         if self.is_server {
             self.outbox.push(Outgoing::PeerJoined(peer));
         }
@@ -210,7 +212,9 @@ impl World {
         if self.peers.remove(&peer).is_none() {
             return;
         }
-        self.mailbox.events.push(Event::PeerLeft { peer, reason });
+        if !self.attendance.former.contains(&peer) {
+            self.mailbox.events.push(Event::PeerLeft { peer, reason });
+        }
         if self.is_server {
             self.outbox.push(Outgoing::PeerLeft(peer));
         }
