@@ -62,7 +62,8 @@ fn every_link_in_the_manual_leads_somewhere() {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split("```").step_by(2).collect();
         for link in prose.split("](").skip(1) {
-            let link = link.split(')').next().unwrap();
+            // A title may follow, after a space.
+            let link = link.split([')', ' ']).next().unwrap();
             let (file, section) = link.split_once('#').unwrap_or((link, ""));
             let target = page.with_file_name(if file.is_empty() { name } else { file });
             assert!(target.exists(), "{name}: {link}");
