@@ -149,8 +149,8 @@ impl World {
         self.mailbox.events.push(Event::PeerResumed(peer));
     }
 
-    /// A client's world for its next connection, with this one's resources, matches and unread
-    /// events.
+    /// A client's world for its next connection, with this one's resources, clock, matches and
+    /// unread events.
     pub(crate) fn into_resumed(self) -> Self {
         let mut world = Self::for_client(self.blueprint);
         (world.resources, world.mailbox) = (self.resources, self.mailbox);
@@ -158,6 +158,7 @@ impl World {
         #[cfg(feature = "physics")]
         super::physics::forget_level(&mut world);
         world.matches = self.matches;
+        world.server_position = self.server_position;
         world.attendance.is_resumed = true;
         world.attendance.former = self.attendance.former;
         world

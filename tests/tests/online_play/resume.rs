@@ -137,6 +137,21 @@ fn play_goes_on_after_each_of_several_outages_on_a_bad_link() {
 }
 
 #[test]
+fn the_servers_time_never_runs_backwards_across_an_outage() {
+    let mut sim = camp(config());
+    drop_ada(&mut sim);
+    sim.lines[0].set_link(Link::perfect().round_trip(SECOND / 10));
+    let time = |sim: &Sim<Camp>| sim.clients[0].world().server_time();
+    for _ in 0..300 {
+        let before = time(&sim);
+        sim.step();
+        assert!(time(&sim) >= before);
+    }
+    assert_eq!(sim.clients[0].status(), Status::Joined);
+    assert!(time(&sim).abs_diff(sim.server.world().server_time()) < SECOND / 10);
+}
+
+#[test]
 fn a_client_that_notices_first_takes_over_from_its_old_connection() {
     let mut sim = camp(Config::default().timeout(60 * SECOND));
     let peer = sim.peer(0);
