@@ -67,5 +67,8 @@ fn an_idle_world_sends_no_state() {
 
 #[test]
 fn a_steady_tick_allocates_nothing() {
-    assert_eq!(play("A", 256, Links::Clean).allocating_ticks, [0, 0]);
+    for (name, entities) in [("A", 256), ("A", 1000), ("B", 1280), ("D", 1000)] {
+        let ticks = play(name, entities, Links::Clean).allocating_ticks;
+        assert_eq!(ticks, [0, 0], "{name} with {entities} entities");
+    }
 }

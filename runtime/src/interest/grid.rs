@@ -1,8 +1,7 @@
 //! A spatial index: cubes as wide as the radius, so that a query looks into 27 of them.
 
-use std::collections::HashMap;
-
 use glam::{IVec3, Vec3};
+use rustc_hash::FxHashMap;
 
 use super::spots::Handle;
 
@@ -31,7 +30,7 @@ pub(super) struct Grid {
     per_unit: f32,
     cells: Vec<Cell>,
     /// The cells that hold something, but for the first.
-    occupied: HashMap<IVec3, usize>,
+    occupied: FxHashMap<IVec3, usize>,
     empty: Vec<usize>,
     /// By handle.
     places: Vec<Place>,
@@ -43,7 +42,7 @@ impl Default for Grid {
             radius: None,
             per_unit: 0.0,
             cells: vec![Cell::default()],
-            occupied: HashMap::new(),
+            occupied: FxHashMap::default(),
             empty: Vec::new(),
             places: Vec::new(),
         }
@@ -119,9 +118,14 @@ impl Grid {
             let Some(&cell) = self.occupied.get(&middle.wrapping_add(step)) else {
                 continue;
             };
-            let is_near =
-                |item: &&(Vec3, u32)| reach.is_none_or(|it| item.0.distance_squared(from) <= it);
-            out.extend(self.cells[cell].items.iter().filter(is_near).map(entry));
+            // Each is written, and then kept or not, since a branch here is often mispredicted.
+            let (items, mut end) = (&self.cells[cell].items, out.len());
+            out.resize(end + items.len(), (0, from));
+            for item in items {
+                out[end] = entry(item);
+                end += usize::from(reach.is_none_or(|it| item.0.distance_squared(from) <= it));
+            }
+            out.truncate(end);
         }
     }
 

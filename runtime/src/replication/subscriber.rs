@@ -4,7 +4,9 @@ mod mirror;
 mod rationing;
 mod sending;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 
 use self::rationing::Rationing;
 pub(super) use self::sending::Commons;
@@ -67,7 +69,7 @@ pub(crate) struct Subscriber {
     pub(super) seating: Seating,
     /// The entities of filtered kinds that the client has been told of, each with its filtered seat
     /// unless it sits with its owner.
-    pub(super) known: HashMap<AnyId, Option<Seat>>,
+    pub(super) known: FxHashMap<AnyId, Option<Seat>>,
     /// The send on which it was introduced, whose spawns brought every row as it was then.
     since: Option<u64>,
     deliveries: BlockMap<Delivery>,

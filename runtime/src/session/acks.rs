@@ -16,6 +16,10 @@ const MAX_RUNS: usize = 64;
 const MAX_TRACKED: usize = 4096;
 /// How long the server waits to hear of a datagram.
 const MAX_WAIT: Duration = Duration::from_secs(4);
+/// A datagram is given up as lost once one that was sent this much later has been acknowledged.
+const OVERTAKEN: Duration = Duration::from_millis(250);
+/// The datagrams that a ledger has room for from the start.
+const USUAL_TRACKED: usize = 64;
 const DELAY_ORDER: u32 = 4;
 /// What a datagram of state takes beyond its chunks: its header, and those of QUIC, UDP and IP.
 pub(super) const DATAGRAM_OVERHEAD: usize = 70;
@@ -128,6 +132,7 @@ impl Ledger {
         Self {
             newest,
             newest_acked: newest,
+            recent: VecDeque::with_capacity(USUAL_TRACKED),
             ..Self::default()
         }
     }
@@ -157,12 +162,11 @@ impl Ledger {
 
     /// Numbers a datagram that is sent at `now`.
     pub(super) fn issue(&mut self, now: Duration) -> u64 {
-        while self.recent.len() >= MAX_TRACKED
-            || self
-                .recent
-                .front()
-                .is_some_and(|entry| entry.is_acked || entry.at + MAX_WAIT < now)
-        {
+        let is_over = |entry: &Issued| {
+            let is_overtaken = Some(entry.at + OVERTAKEN) < self.acked_sent_at;
+            entry.is_acked || is_overtaken || entry.at + MAX_WAIT < now
+        };
+        while self.recent.len() >= MAX_TRACKED || self.recent.front().is_some_and(is_over) {
             self.recent.pop_front();
         }
         self.recent.push_back(Issued {

@@ -124,7 +124,7 @@ impl SimNetwork {
             network: self.clone(),
             client,
             line: client,
-            staged: Flushed::new(),
+            staged: client.map_or_else(Flushed::for_server, |_| Flushed::default()),
             events: VecDeque::new(),
         }
     }
@@ -171,8 +171,7 @@ impl SimTransport {
 
     /// Leaves what is staged for the network's next turn, as a socket transport does for its thread.
     fn hand_over(&mut self, network: &mut Network) {
-        self.staged.direction = Some(self.direction());
-        std::mem::swap(&mut self.staged, &mut network.flushed);
+        network.accept(self.direction(), &mut self.staged);
     }
 }
 

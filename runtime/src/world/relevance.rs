@@ -1,12 +1,9 @@
 //! The game's rules for which client is told of which entity.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use glam::Vec3;
+use rustc_hash::FxHashSet;
 
 use super::{AnyId, ClientCx, Entity, PeerId, ServerCx, SlotIndex, World};
 
@@ -160,7 +157,7 @@ pub(crate) struct Outlook {
     owned_kinds: Vec<u16>,
     pub(crate) overrides: BTreeMap<AnyId, Relevance>,
     /// The roots that could be hidden from it and were not, as of the last send.
-    pub(crate) sees: BTreeSet<AnyId>,
+    pub(crate) sees: FxHashSet<AnyId>,
 }
 
 /// Which of an entity's `visible_if` fields a peer may not see.

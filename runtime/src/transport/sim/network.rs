@@ -9,8 +9,8 @@ use super::connection::Connection;
 use super::packet::{Direction, Outgoing, Verdict};
 use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
 
-/// Room for the datagrams of a busy update, so that a sender seldom has to allocate.
-const FLUSH_BYTES: usize = 256 << 10;
+/// Room for the datagrams of a server's busy update, so that it seldom has to allocate.
+const SERVER_FLUSH_BYTES: usize = 256 << 10;
 
 /// What outlasts one connection of a client.
 struct Line {
@@ -22,17 +22,15 @@ struct Line {
 /// What one transport has sent since its last flush.
 #[derive(Default)]
 pub(super) struct Flushed {
-    /// Set when it is handed over.
-    pub(super) direction: Option<Direction>,
     /// The connections with something staged, each with the end of a datagram if it is one.
     items: Vec<(ConnectionId, Option<usize>)>,
     bytes: Vec<u8>,
 }
 
 impl Flushed {
-    pub(super) fn new() -> Self {
+    pub(super) fn for_server() -> Self {
         Self {
-            bytes: Vec::with_capacity(FLUSH_BYTES),
+            bytes: Vec::with_capacity(SERVER_FLUSH_BYTES),
             ..Self::default()
         }
     }
@@ -57,7 +55,10 @@ pub(super) struct Network {
     schedule: BTreeSet<(Duration, ConnectionId)>,
     /// The connections that may have events for the server.
     ready: Vec<ConnectionId>,
-    pub(super) flushed: Flushed,
+    /// By direction, so that a server gets its own large buffer back, and not a client's.
+    flushed: [Flushed; 2],
+    /// The one of them that has not been put on its links.
+    pending: Option<Direction>,
     next_id: u64,
     /// Each client's line, under the id of its first connection.
     lines: BTreeMap<ConnectionId, Line>,
@@ -72,7 +73,8 @@ impl Network {
             connections: BTreeMap::new(),
             schedule: BTreeSet::new(),
             ready: Vec::new(),
-            flushed: Flushed::new(),
+            flushed: [Flushed::default(), Flushed::for_server()],
+            pending: None,
             next_id: 0,
             lines: BTreeMap::new(),
         }
@@ -188,12 +190,18 @@ impl Network {
         }
     }
 
+    /// Takes what a transport has `staged`, and leaves it an empty buffer.
+    pub(super) fn accept(&mut self, direction: Direction, staged: &mut Flushed) {
+        self.pending = Some(direction);
+        std::mem::swap(staged, &mut self.flushed[direction as usize]);
+    }
+
     /// Puts what a transport has flushed on its links.
     pub(super) fn take_over(&mut self) {
-        let Some(direction) = self.flushed.direction.take() else {
+        let Some(direction) = self.pending.take() else {
             return;
         };
-        let (mut flushed, mut start) = (std::mem::take(&mut self.flushed), 0);
+        let (mut flushed, mut start) = (std::mem::take(&mut self.flushed[direction as usize]), 0);
         for &(id, end) in &flushed.items {
             let bytes = end.map(|end| &flushed.bytes[std::mem::replace(&mut start, end)..end]);
             if let Some((bytes, connection)) = bytes.zip(self.connection(id)) {
@@ -207,7 +215,7 @@ impl Network {
             self.change(id, |connection, _| connection.end(direction).flush());
         }
         flushed.bytes.clear();
-        self.flushed = flushed;
+        self.flushed[direction as usize] = flushed;
     }
 
     /// Takes the events of the end that sends in `direction`.
