@@ -154,13 +154,29 @@ pub(super) fn read(
             };
             read_column(residuals, input)?;
             input.mark(Part::Framing);
-            for (&residual, slot) in residuals.iter().zip(each_slot(rows)) {
-                let mut predicted = frame.word(slot, lane);
-                if let Some(slope) = slope.filter(|slope| slope.rows >> slot & 1 == 1) {
-                    let rise = wrap(predicted.wrapping_sub(slope.older.word(slot, lane)), width);
-                    predicted = predicted.wrapping_add_signed(slope.extend(rise));
+            let (words, stride) = frame.words_mut();
+            let places = (residuals.iter().copied()).zip(each_slot(rows));
+            let Some(slope) = slope else {
+                for (residual, slot) in places {
+                    let word = &mut words[slot * stride + lane];
+                    *word = restore(residual, *word, width);
                 }
-                frame.set_word(slot, lane, restore(residual, predicted, width));
+                continue;
+            };
+            for (residual, slot) in places {
+                let word = &mut words[slot * stride + lane];
+                let has_slope = slope.rows >> slot & 1 == 1;
+                let older = if has_slope {
+                    slope.older.word(slot, lane)
+                } else {
+                    *word
+                };
+                let rise = wrap(word.wrapping_sub(older), width);
+                *word = restore(
+                    residual,
+                    word.wrapping_add_signed(slope.extend(rise)),
+                    width,
+                );
             }
         }
     }
@@ -245,9 +261,7 @@ fn read_column(values: &mut [u32], input: &mut BitReader<'_>) -> Result<(), Malf
             *value = input.golomb(parameter)? as u32;
         }
     } else {
-        for value in values {
-            *value = input.bits(parameter)? as u32;
-        }
+        input.fill(values, parameter)?;
     }
     Ok(())
 }

@@ -121,8 +121,8 @@ impl Delivery {
     /// The client has decoded and stored these `rows` of a frame that has `others` too.
     pub(super) fn handle_partial_ack(&mut self, send: u64, rows: Slots, others: Slots) {
         let parts = self.parts();
-        each_slot(rows).for_each(|slot| parts.rows[slot] = parts.rows[slot].max(send));
-        let index = parts.frames.partition_point(|frame| frame.send < send);
+        let earlier = parts.frames.iter().rposition(|frame| frame.send < send);
+        let index = earlier.map_or(0, |index| index + 1);
         if parts
             .frames
             .get(index)
@@ -143,6 +143,8 @@ impl Delivery {
         }
         if is_whole {
             self.handle_ack(send);
+        } else {
+            each_slot(rows).for_each(|slot| parts.rows[slot] = parts.rows[slot].max(send));
         }
     }
 

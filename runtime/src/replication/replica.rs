@@ -331,11 +331,38 @@ impl Shown {
     ) -> Result<(), Malformed> {
         self.was_owned = (self.was_owned || self.seat.block.is_owners()) && !seat.block.is_owners();
         (self.seat, self.tick, self.latest) = (seat, tick, self.latest.max(tick));
-        let was_owned = self.was_owned;
-        let is_same_view = self.block.is_owners() == seat.block.is_owners() && !was_owned;
+        let is_same_view = self.block.is_owners() == seat.block.is_owners() && !self.was_owned;
         if is_same_view && self.row.as_ref() == row {
             return Ok(());
         }
+        let layout = seat.block.layout(blueprint);
+        if !is_same_view || layout.has_local || tick < self.latest {
+            return self.show_with_care(world, blueprint, slot, row, is_same_view);
+        }
+        let old = self.row.as_ref();
+        let changed = |field| {
+            let new = layout.field(row, field);
+            (!same_words(new, layout.field(old, field))).then_some(new)
+        };
+        let previous = |field| Some(layout.field(old, field));
+        let mut reader = RowReader::new(&changed, layout.reading).with_previous(&previous);
+        world.apply(blueprint, seat.block.kind, slot, &mut reader)?;
+        self.block = seat.block;
+        self.row.set(row);
+        Ok(())
+    }
+
+    /// The rest of [`show`](Self::show), for a row that is late, in another view or partly local.
+    #[inline(never)]
+    fn show_with_care(
+        &mut self,
+        world: &mut World,
+        blueprint: &Blueprint,
+        slot: SlotIndex,
+        row: RowRef<'_>,
+        is_same_view: bool,
+    ) -> Result<(), Malformed> {
+        let (seat, tick, was_owned) = (self.seat, self.tick, self.was_owned);
         let (before, after) = (self.block.layout(blueprint), seat.block.layout(blueprint));
         let old = self.row.as_ref();
         // A field that the client predicts or writes is left to it. When that starts or ends, or the

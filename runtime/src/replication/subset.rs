@@ -4,7 +4,7 @@
 //! (`0001`), and a bit for each (`0000`). A list is its length and then the gaps between its items.
 
 use crate::{
-    wire::{BitReader, BitWriter, Malformed, golomb_len},
+    wire::{BitReader, BitWriter, Malformed, golomb_code, golomb_len},
     world::each_slot,
 };
 
@@ -38,7 +38,7 @@ pub(super) fn write(subset: u64, universe: u64, out: &mut BitWriter) {
         !members & first(size as usize)
     };
     let (count, order) = (listed.count_ones(), gap_order(listed.count_ones(), size));
-    let gap_bits: u32 = gaps(listed).map(|gap| golomb_len(gap, order)).sum();
+    let gap_bits: u32 = gaps(listed).map(|gap| golomb_len(gap.into(), order)).sum();
     let is_list = golomb_len(u64::from(count - 1), 1) + gap_bits < size;
     out.bit(is_list && lists_members);
     if !(is_list && lists_members) {
@@ -46,7 +46,7 @@ pub(super) fn write(subset: u64, universe: u64, out: &mut BitWriter) {
     }
     if is_list {
         out.golomb(u64::from(count - 1), 1);
-        gaps(listed).for_each(|gap| out.golomb(gap, order));
+        out.codes(gaps(listed).map(|gap| golomb_code(gap, order)));
     } else {
         out.bits(members, size);
     }
@@ -76,9 +76,9 @@ fn read_list(size: u32, input: &mut BitReader<'_>) -> Result<u64, Malformed> {
     if count > size.into() {
         return Err(OUTSIDE);
     }
-    let (mut listed, mut next) = (0, 0_u64);
+    let (mut listed, mut next, order) = (0, 0_u64, gap_order(count as u32, size));
     for _ in 0..count {
-        let item = next.saturating_add(input.golomb(gap_order(count as u32, size))?);
+        let item = next.saturating_add(input.golomb(order)?);
         if item >= size.into() {
             return Err(OUTSIDE);
         }
@@ -93,15 +93,21 @@ fn gap_order(count: u32, size: u32) -> u32 {
     (size / (count + 1)).max(1).ilog2()
 }
 
-fn gaps(listed: u64) -> impl Iterator<Item = u64> {
+fn gaps(listed: u64) -> impl Iterator<Item = u32> {
     let mut next = 0;
-    each_slot(listed).map(move |item| (item - std::mem::replace(&mut next, item + 1)) as u64)
+    each_slot(listed).map(move |item| (item - std::mem::replace(&mut next, item + 1)) as u32)
+}
+
+/// The lowest member of a set that is not empty, if it has no gaps.
+fn run_start(set: u64) -> Option<u32> {
+    let run = set >> set.trailing_zeros();
+    (run & run.wrapping_add(1) == 0).then(|| set.trailing_zeros())
 }
 
 /// Renumbers the members of `subset` by their rank in `universe`.
 fn gather(subset: u64, universe: u64) -> u64 {
-    if universe & universe.wrapping_add(1) == 0 {
-        return subset;
+    if let Some(start) = run_start(universe) {
+        return subset >> start;
     }
     let ranked = each_slot(universe).enumerate();
     ranked.fold(0, |members, (rank, item)| {
@@ -111,8 +117,8 @@ fn gather(subset: u64, universe: u64) -> u64 {
 
 /// Undoes [`gather`].
 fn scatter(members: u64, universe: u64) -> u64 {
-    if universe & universe.wrapping_add(1) == 0 {
-        return members & universe;
+    if let Some(start) = run_start(universe) {
+        return members << start & universe;
     }
     let ranked = each_slot(universe).enumerate();
     ranked.fold(0, |subset, (rank, item)| {
@@ -129,7 +135,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut sparse = |thinning| (0..thinning).fold(u64::MAX, |set, _| set & random.u64(..));
         for round in 0..5000 {
-            let universe = sparse(round % 7);
+            let universe = sparse(round % 7) << (round % 5 * 15);
             let chosen = sparse(round / 7 % 7);
             for subset in [universe & chosen, universe & !chosen] {
                 let mut out = BitWriter::default();

@@ -300,6 +300,17 @@ impl<'a> BitReader<'a> {
         Ok((quotient << k) | ((window >> head) & mask(k)))
     }
 
+    /// Reads `count` bits, up to 32, into each of `values`.
+    #[inline]
+    pub fn fill(&mut self, values: &mut [u32], count: u32) -> Result<(), Malformed> {
+        debug_assert!(count <= 32);
+        if values.len() * count as usize > self.remaining() {
+            return Err(Malformed::CUT_SHORT);
+        }
+        values.fill_with(|| self.take(count) as u32);
+        Ok(())
+    }
+
     #[cold]
     fn long_golomb(&mut self, k: u32) -> Result<u64, Malformed> {
         let mut class = 0;

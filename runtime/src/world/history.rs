@@ -85,7 +85,7 @@ impl Frame {
     }
 
     /// The row of one occupant of a slot, if this frame has it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn row_of(&self, slot: usize, epoch: u32) -> Option<RowRef<'_>> {
         (self.epoch(slot) == Some(epoch)).then(|| self.row(slot))
     }
@@ -133,9 +133,10 @@ impl Frame {
         self.words[slot * self.lane_count + lane]
     }
 
+    /// The lanes of all rows, end to end, and how many a row has.
     #[inline]
-    pub(crate) fn set_word(&mut self, slot: usize, lane: usize, word: u32) {
-        self.words[slot * self.lane_count + lane] = word;
+    pub(crate) fn words_mut(&mut self) -> (&mut [u32], usize) {
+        (&mut self.words, self.lane_count)
     }
 
     pub(crate) fn blobs_mut(&mut self, slot: usize) -> &mut [Blob] {

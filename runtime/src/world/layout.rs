@@ -153,6 +153,8 @@ pub(crate) struct Layout {
     pub(crate) blobs: Vec<Form>,
     /// Whether a row is just the packed fields, end to end, with nothing ever held back.
     pub(crate) is_plain: bool,
+    /// Whether any field [is local](FieldLayout::is_local).
+    pub(crate) has_local: bool,
     /// The positions of the interpolated fields.
     pub(crate) interpolated: Vec<usize>,
     /// The positions of the fields that have a `visible_if`.
@@ -195,6 +197,7 @@ impl Layout {
             lanes: Vec::new(),
             blobs: Vec::new(),
             is_plain: true,
+            has_local: false,
             interpolated: positions(&|entry| entry.field.is_interpolated),
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
@@ -243,6 +246,7 @@ impl Layout {
                 is_written: is_written(field),
             });
         }
+        layout.has_local = layout.fields.iter().any(FieldLayout::is_local);
         layout
     }
 
