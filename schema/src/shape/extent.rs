@@ -7,7 +7,7 @@ const MAX_PARTS: u32 = 1 << 20;
 /// The deepest that they may nest.
 const MAX_NESTING: u32 = 256;
 /// The most values that arrays within arrays may hold.
-const MAX_ELEMENTS: usize = 1 << 32;
+const MAX_ELEMENTS: u64 = 1 << 32;
 
 impl Types {
     /// Whether every type that `shape` names is defined, and walking it takes bounded work.
@@ -29,17 +29,17 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn visit(&mut self, shape: &'a Shape, depth: u32, copies: usize) -> Result<(), String> {
+    fn visit(&mut self, shape: &'a Shape, depth: u32, copies: u64) -> Result<(), String> {
         self.parts += 1;
         if self.parts > MAX_PARTS || depth > MAX_NESTING || copies > MAX_ELEMENTS {
             return Err("a type in the protocol is too large".to_owned());
         }
         let mut visit =
-            |inner, count: usize| self.visit(inner, depth + 1, copies.saturating_mul(count));
+            |inner, count: u64| self.visit(inner, depth + 1, copies.saturating_mul(count));
         match shape {
             Shape::Option(inner) | Shape::List(inner) | Shape::Set(inner) => visit(inner, 1),
             Shape::Vector(inner, count) => (0..*count).try_for_each(|_| visit(inner, 1)),
-            Shape::Array(inner, length) => visit(inner, *length.max(&1)),
+            Shape::Array(inner, length) => visit(inner, *length.max(&1) as u64),
             Shape::Map(key, value) => visit(key, 1).and_then(|()| visit(value, 1)),
             Shape::Tuple(parts) => parts.iter().try_for_each(|part| visit(part, 1)),
             Shape::Named(name) if !self.path.contains(&name.as_str()) => {
