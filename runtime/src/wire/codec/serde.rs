@@ -65,13 +65,19 @@ fn serialize<T: Serialize + DeserializeOwned>(
     packer: &mut Packer,
 ) -> Result<Vec<u8>, Violation> {
     let limits = packer.limits();
-    packer.flags.non_finite |= probe::inspect(value, limits)?.non_finite;
+    let sent = probe::inspect(value, limits)?;
+    packer.flags.non_finite |= sent.non_finite;
     let bytes = bitcode::serialize(value).map_err(unserializable)?;
     if bytes.len() > limits.bytes {
         return Err(Violation::TooLarge { bytes: bytes.len() });
     }
     let finite = false;
-    let (_, memory) = guard::deserialize::<T>(&bytes, Rules { limits, finite })?;
+    let (read, memory) = guard::deserialize::<T>(&bytes, Rules { limits, finite })?;
+    if sent.variants != 0 && probe::inspect(&read, limits)?.variants != sent.variants {
+        return Err(unserializable(
+            "a variant would arrive as another: put the variants with `#[serde(skip)]` last",
+        ));
+    }
     packer.allocate(1, memory);
     Ok(bytes)
 }

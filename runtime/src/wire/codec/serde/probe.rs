@@ -4,6 +4,7 @@
 //! of one kind. The probe keeps the same tree of columns.
 
 use std::fmt::Display;
+use std::hash::{DefaultHasher, Hasher};
 
 use serde::ser::{self, Serialize, Serializer};
 
@@ -14,6 +15,8 @@ use crate::wire::{ValueLimits, Violation};
 #[derive(Default)]
 pub struct Findings {
     pub non_finite: bool,
+    /// The sum of the hashes of its variants' names, which no order of a map's entries changes.
+    pub variants: u64,
 }
 
 pub fn inspect(value: &impl Serialize, limits: ValueLimits) -> Result<Findings, Violation> {
@@ -91,6 +94,13 @@ impl Probe<'_> {
         Ok(Self { column, ..probe })
     }
 
+    fn named_variant(self, index: u32, name: &str) -> Outcome<Self> {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(name.as_bytes());
+        self.findings.variants = self.findings.variants.wrapping_add(hasher.finish());
+        self.variant(index)
+    }
+
     fn collection(self, kind: Kind, len: Option<usize>) -> Outcome<Self> {
         len.ok_or_else(|| {
             unserializable("a list or map does not know its length, as happens with `flatten`")
@@ -165,8 +175,8 @@ impl Serializer for Probe<'_> {
         self.serialize_unit()
     }
 
-    fn serialize_unit_variant(self, _: &str, index: u32, _: &str) -> Outcome {
-        self.variant(index).map(drop)
+    fn serialize_unit_variant(self, _: &str, index: u32, name: &str) -> Outcome {
+        self.named_variant(index, name).map(drop)
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Outcome {
@@ -177,10 +187,10 @@ impl Serializer for Probe<'_> {
         self,
         _: &str,
         index: u32,
-        _: &str,
+        name: &str,
         value: &T,
     ) -> Outcome {
-        value.serialize(self.variant(index)?)
+        value.serialize(self.named_variant(index, name)?)
     }
 
     fn serialize_seq(self, len: Option<usize>) -> Outcome<Self> {
@@ -203,12 +213,18 @@ impl Serializer for Probe<'_> {
         self.serialize_tuple(len)
     }
 
-    fn serialize_tuple_variant(self, _: &str, index: u32, _: &str, len: usize) -> Outcome<Self> {
-        self.variant(index)?.of_kind(Kind::Tuple(len))
+    fn serialize_tuple_variant(self, _: &str, index: u32, name: &str, len: usize) -> Outcome<Self> {
+        self.named_variant(index, name)?.of_kind(Kind::Tuple(len))
     }
 
-    fn serialize_struct_variant(self, _: &str, index: u32, _: &str, len: usize) -> Outcome<Self> {
-        self.variant(index)?.of_kind(Kind::Tuple(len))
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        index: u32,
+        name: &str,
+        len: usize,
+    ) -> Outcome<Self> {
+        self.named_variant(index, name)?.of_kind(Kind::Tuple(len))
     }
 
     fn is_human_readable(&self) -> bool {
