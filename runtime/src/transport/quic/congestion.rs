@@ -14,6 +14,12 @@ use crate::transport::window::{INITIAL_WINDOW, Window};
 /// exponentially, which can double the length of an outage.
 const TRICKLE_INTERVAL: Duration = Duration::from_millis(250);
 
+/// The trickle starts after this many times the last gap between acks, within these bounds. When a
+/// full queue has dropped the end of a flight, the link is idle until then.
+const SILENT_GAPS: u32 = 3;
+const MIN_SILENCE: Duration = Duration::from_millis(100);
+const MAX_SILENCE: Duration = Duration::from_millis(500);
+
 pub(super) struct DelayControllerFactory;
 
 impl ControllerFactory for DelayControllerFactory {
@@ -23,6 +29,7 @@ impl ControllerFactory for DelayControllerFactory {
             created: now,
             ack: None,
             last_ack: now,
+            silence: MAX_SILENCE,
             flight: 0,
         })
     }
@@ -35,6 +42,8 @@ struct DelayController {
     /// The ack being processed: when its newest packet was sent, and the bytes that it covers.
     ack: Option<(Instant, u64)>,
     last_ack: Instant,
+    /// How long after it the trickle starts.
+    silence: Duration,
     /// The bytes in flight after the last ack.
     flight: u64,
 }
@@ -57,6 +66,8 @@ impl Controller for DelayController {
             let since = |time: Instant| time.saturating_duration_since(self.created);
             self.window
                 .handle_ack(since(now), since(sent), acked, in_flight + acked);
+            let gap = now.saturating_duration_since(self.last_ack);
+            self.silence = (SILENT_GAPS * gap).clamp(MIN_SILENCE, MAX_SILENCE);
             (self.last_ack, self.flight) = (now, in_flight);
         }
     }
@@ -74,10 +85,12 @@ impl Controller for DelayController {
     fn on_mtu_update(&mut self, _mtu: u16) {}
 
     fn window(&self) -> u64 {
-        match self.last_ack.elapsed().div_duration_f64(TRICKLE_INTERVAL) as u64 {
-            0 => self.window.bytes(),
-            packets => self.window.bytes().max(self.flight) + packets * PACKET_BYTES,
-        }
+        let Some(trickling) = self.last_ack.elapsed().checked_sub(self.silence) else {
+            return self.window.bytes();
+        };
+        let packets = 1 + trickling.div_duration_f64(TRICKLE_INTERVAL) as u64;
+        // quinn keeps the last packet's worth of the window unused.
+        self.window.bytes().max(self.flight + PACKET_BYTES) + packets * PACKET_BYTES
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {

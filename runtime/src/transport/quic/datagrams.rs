@@ -40,6 +40,8 @@ pub(super) struct DatagramQueue {
     credited: Instant,
     /// The space in quinn's buffer when it is empty, which is the most that was seen.
     empty_space: usize,
+    /// When that buffer was last seen empty.
+    emptied: Instant,
     /// How many stream frames quinn has sent, and when that was seen to rise.
     stream_frames: (u64, Instant),
 }
@@ -52,6 +54,7 @@ impl DatagramQueue {
             credit: f64::INFINITY,
             credited: Instant::now(),
             empty_space: 0,
+            emptied: Instant::now(),
             stream_frames: (0, Instant::now()),
         }
     }
@@ -100,6 +103,12 @@ impl DatagramQueue {
         self.credit = self.credit.min(WINDOW_SHARE * window);
         self.credited = now;
 
+        // What quinn holds cannot be taken back, so it gets no more while it is stuck.
+        if inside == 0 {
+            self.emptied = now;
+        } else if now - self.emptied > MAX_LAG {
+            return;
+        }
         let most_inside = ((HANDOVER_SHARE * window) as usize).min(DATAGRAM_BUFFER_BYTES / 2);
         while self.credit > 0.0
             && inside < most_inside
