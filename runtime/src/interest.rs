@@ -12,8 +12,9 @@ use std::collections::BTreeMap;
 use glam::Vec3;
 
 use self::candidates::{Candidates, Handle, Nature};
-use crate::world::{
-    AnyId, Interest, Outgoing, PeerId, Relevance, Sight, Sightline, Withheld, World,
+use crate::{
+    protocol::{AnyId, PeerId, Withheld},
+    world::{Interest, Outgoing, Relevance, Sight, Sightline, World},
 };
 
 /// Stands for the sends out of sight of one that is shown regardless, so that neither damping nor

@@ -31,6 +31,7 @@ mod clock;
 pub mod headless;
 mod interest;
 mod prediction;
+mod protocol;
 mod replication;
 pub mod rollback;
 mod rpc;
@@ -53,6 +54,7 @@ pub use crate::world::physics;
 pub use crate::{
     bare::Bare,
     clock::Tick,
+    protocol::{AnyId, Denial, PeerId, Reason, Stats, Withheld},
     rollback::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
@@ -64,10 +66,10 @@ pub use crate::{
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, AnyId, ClientCx, Cx, DecodeError, Denial, Entity, Event, Game, Id, Identity,
-        Interest, Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, PeerId,
-        Reason, Relevance, Role, SendError, ServerCx, Sightline, SpawnError, Stats, To, Viewpoint,
-        Warning, Withheld, World, interpolate_angle,
+        AccessError, ClientCx, Cx, DecodeError, Entity, Event, Game, Id, Identity, Interest,
+        Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, Relevance, Role,
+        SendError, ServerCx, Sightline, SpawnError, To, Viewpoint, Warning, World,
+        interpolate_angle,
     },
 };
 
@@ -86,24 +88,4 @@ pub mod prelude {
 
 /// What generated code needs. It is not part of the public API.
 #[doc(hidden)]
-pub mod __private {
-    pub use tickwire_schema::{
-        Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant,
-    };
-
-    /// What the `tickwire` command needs.
-    #[cfg(feature = "cli")]
-    pub use crate::session::capture::decode;
-    pub use crate::{
-        rollback::private::*,
-        wire::{
-            Codec, Malformed, Packer, Unpacker,
-            codec::{Placed, Predicted, Unknown},
-        },
-        world::{
-            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, Networked,
-            OneAnnotatedBlock, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader,
-            RpcSpec, Settings, is_visible, on_change, refuses,
-        },
-    };
-}
+pub mod __private;

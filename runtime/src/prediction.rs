@@ -12,8 +12,9 @@ pub(crate) use self::buffer::read_inputs;
 pub(crate) use self::{buffer::InputBuffer, predictor::Predictor, sender::InputSender};
 use crate::{
     clock::Tick,
+    protocol::{PeerId, TypeRegistry},
     wire::{Malformed, Rules, Unpacker},
-    world::{MAX_INPUT_CALL_BYTES, PeerId, TypeRegistry, World},
+    world::{MAX_INPUT_CALL_BYTES, World},
 };
 
 /// The largest input, so that one always fits a datagram beside the acknowledgements.
@@ -61,7 +62,7 @@ fn input_rules(registry: &TypeRegistry) -> Rules {
 fn present(world: &mut World, peer: PeerId, words: &[u32]) -> Result<(), Malformed> {
     let words = Unpacker::new(words, input_rules(&world.registry));
     match world.peers.get_mut(&peer) {
-        Some(peer) => (world.registry.unpack_input)(&mut peer.input, words),
+        Some(peer) => (world.code.unpack_input)(&mut peer.input, words),
         None => Ok(()),
     }
 }

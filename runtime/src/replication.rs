@@ -31,7 +31,7 @@ mod writes;
 
 pub(crate) use self::{
     budget::{Allowance, Budget, Streams},
-    change::{EntityEvent, read_id},
+    change::EntityEvent,
     publisher::Publisher,
     replica::{Replica, ViewTime},
     subscriber::{Outlet, SendContext, Sent, Subscriber},
@@ -42,7 +42,7 @@ pub(crate) use self::{
     state_decoder::{News, Sighting, StateDecoder},
     writes::read_write,
 };
-use crate::world::TypeRegistry;
+use crate::protocol::TypeRegistry;
 
 /// How many frames of a block both sides keep: a little over a second's worth.
 ///

@@ -4,12 +4,11 @@ use tickwire_schema::{Delivery, Target};
 
 use crate::{
     clock::widen,
+    protocol::{NUMBER_BITS, PeerId, Stats, TypeRegistry, bits_to_choose},
     wire::{BitReader, BitWriter, Malformed},
-    world::{Call, PeerId, Stats, TypeRegistry, World, bits_to_choose},
+    world::{Call, World},
 };
 
-/// The bits of its number that a datagram of calls travels with.
-pub(crate) const NUMBER_BITS: u32 = 16;
 /// How far behind the newest datagram of calls another may be, and still be told from a duplicate.
 const DUPLICATE_WINDOW: u64 = 128;
 

@@ -1,6 +1,5 @@
 //! One machine's part in a game: a server, a client, or both.
 
-mod acks;
 mod admission;
 mod calls;
 pub(crate) mod capture;
@@ -8,15 +7,12 @@ mod client;
 mod config;
 mod connection;
 mod credentials;
-mod handshake;
 mod layers;
-mod loss_meter;
 mod matches;
 mod message_queue;
 mod messages;
 mod online;
 mod pacing;
-mod packet;
 mod report;
 mod server;
 mod start;
@@ -25,8 +21,6 @@ mod voice;
 
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
-#[cfg(feature = "cli")]
-pub(crate) use self::handshake::{Handshake, client_reason};
 pub use self::{
     admission::{Admission, Applicant, Requirement},
     config::Config,
@@ -34,14 +28,12 @@ pub use self::{
     start::StartError,
 };
 use self::{client::Client, server::Server};
-pub(crate) use self::{handshake::PROTOCOL_VERSION, packet::Tag, start::SessionBuilder};
+pub(crate) use self::{credentials::Credentials, start::SessionBuilder};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, PeerId, Reason, Stats},
     transport::Link,
-    world::{
-        AccessError, AnyId, ClientCx, Cx, Entity, Event, Game, Id, PeerId, Reason, Role, ServerCx,
-        Stats, World,
-    },
+    world::{AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, World},
 };
 
 /// Where a session stands.

@@ -18,8 +18,12 @@ mod window;
 #[cfg(test)]
 mod conformance;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+pub(crate) use self::relay::{Relay, RelayConfig, RelayStats};
 
 pub use code::{LobbyCode, LobbyCodeError};
 pub use link::{Conditions, Link, Trace, TraceError};

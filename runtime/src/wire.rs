@@ -30,6 +30,8 @@ mod tests;
 
 use tickwire_schema::{Shape, Types};
 
+pub(crate) use self::codec::Plain;
+
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;

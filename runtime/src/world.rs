@@ -4,19 +4,18 @@
 
 mod blend;
 mod calls;
-mod checks;
+mod codegen;
 mod context;
 mod entity;
 mod event;
 mod guard;
+mod hierarchy;
 mod history;
 mod id;
 mod identity;
 mod interpolate;
-mod kind;
 mod layer;
 mod layers;
-mod layout;
 mod lifecycle;
 mod mailbox;
 mod message;
@@ -29,21 +28,17 @@ mod past;
 pub mod physics;
 mod player_slots;
 mod pose;
-mod probe;
 mod provisional;
 mod registry;
 mod relevance;
-mod rig;
 mod role;
 mod row;
 mod sample;
 mod server_context;
-mod signatures;
-mod stats;
 mod step;
 mod table;
 mod teardown;
-mod wrong_side;
+mod vtable;
 
 use std::{
     any::{Any, TypeId},
@@ -56,52 +51,49 @@ use std::{
 pub(crate) use self::{
     blend::Blend,
     calls::{Call, MAX_INPUT_CALL_BYTES, Recipients, check_value},
-    history::{BlockHistory, BlockSnapshot, SLOTS, Slots, each_slot},
-    id::read_u32,
+    history::{BlockHistory, BlockSnapshot},
     layer::Reach,
     layers::LayerChange,
-    layout::{Blob, FieldLayout, Layout, Place, Row, RowRef, same_lanes, same_words},
     lifecycle::Outgoing,
     message::{Charge, QueuedMessage, RELIABLE_WINDOW, Window, Windows},
-    owner_writes::{Jumps, OwnerWrite},
+    owner_writes::OwnerWrite,
     panics::panic_message,
     past::{Archive, Disclosures, ViewTimestamp},
     player_slots::Host,
-    provisional::SpawnKey,
-    registry::{RpcInfo, TypeRegistry, bits_to_choose},
+    registry::GameCode,
     relevance::{PeerInterest, Sight},
     sample::{Sample, Trail},
     table::{Presence, SlotIndex, Table},
 };
 pub use self::{
     blend::Blender,
+    codegen::{FieldList, OneAnnotatedBlock, Probe, ProbeFallback, is_visible, refuses},
     context::{ClientCx, Cx, ServerCx},
     entity::{Entity, Fields, Game, Member},
-    event::{AccessError, Event, Reason, SpawnError, Warning},
-    id::{AnyId, Id, PeerId},
-    identity::{Denial, Identity},
+    event::{AccessError, Event, SpawnError, Warning},
+    id::Id,
+    identity::Identity,
     interpolate::{Interpolate, interpolate_angle},
     layer::{Layer, LayerLoad},
-    layout::FieldList,
     message::{DecodeError, Message, MessageKind, SendError, To},
     methods::{Hook, Methods, RpcSpec},
     networked::Networked,
     past::{NoStamp, Past},
     pose::PosePart,
-    probe::{OneAnnotatedBlock, Probe, ProbeFallback},
     registry::{Registry, Settings},
     relevance::{Concealment, Interest, Relevance, Sightline, Viewpoint},
     role::Role,
     row::{RowPacker, RowReader, on_change},
-    signatures::{is_visible, refuses},
-    stats::{Stats, Withheld},
 };
 use self::{
-    identity::PeerStatus, layers::Layers, lifecycle::Command, mailbox::Mailbox,
+    hierarchy::Rigs, identity::PeerStatus, layers::Layers, lifecycle::Command, mailbox::Mailbox,
     owner_writes::Accepted, panics::Panics, player_slots::PlayerSlots, provisional::Provisionals,
-    rig::Rigs, step::Stepping,
+    step::Stepping,
 };
-use crate::clock::Tick;
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, PeerId, Reason, TypeRegistry},
+};
 
 /// A value of a type that only the game knows.
 pub(crate) type Erased = Box<dyn Any + Send + Sync>;
@@ -131,6 +123,7 @@ pub(crate) struct Peer {
 /// here. The main loop reaches it through [`Session::world`](crate::Session::world).
 pub struct World {
     pub(crate) registry: Arc<TypeRegistry>,
+    pub(crate) code: Arc<GameCode>,
     is_server: bool,
     /// On a server: whether this machine has a player too, whose world reports shared layers.
     pub(crate) is_hosted: bool,
@@ -188,23 +181,23 @@ pub struct World {
 }
 
 impl World {
-    pub(crate) fn for_server<G: Game>(registry: Arc<TypeRegistry>, game: G, seed: u64) -> Self {
+    pub(crate) fn for_server<G: Game>(code: Arc<GameCode>, game: G, seed: u64) -> Self {
         let mut world = Self {
             is_server: true,
             seed,
-            is_filtering: (registry.kinds.iter())
+            is_filtering: (code.registry.kinds.iter())
                 .any(|kind| kind.is_conditional || !kind.observer_view.conditional.is_empty()),
-            ..Self::for_client(registry)
+            ..Self::for_client(code)
         };
         world.spawn(game, None);
         world
     }
 
-    pub(crate) fn for_client(registry: Arc<TypeRegistry>) -> Self {
-        let tables = registry.kinds.iter().map(|kind| kind.vtable.new_table());
+    pub(crate) fn for_client(code: Arc<GameCode>) -> Self {
         Self {
-            tables: tables.collect(),
-            registry,
+            tables: code.vtables.iter().map(|it| it.new_table()).collect(),
+            registry: code.registry.clone(),
+            code,
             is_server: false,
             is_hosted: false,
             local_peer: None,

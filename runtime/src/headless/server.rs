@@ -195,7 +195,8 @@ impl<G: Game> Server<G> {
     fn wait(&mut self, due: Instant, first: Instant) -> Duration {
         let world = self.session.world();
         let has_voice = world.resource::<Router>().is_some_and(Router::has_routes);
-        let forwards = world.peers.len() > 1 && (has_voice || !world.registry.matches.is_empty());
+        let forwards =
+            world.peers.len() > 1 && (has_voice || !world.registry.protocol.matches.is_empty());
         let mut work = Duration::ZERO;
         while forwards && Instant::now() + FORWARD_INTERVAL < due {
             thread::sleep(FORWARD_INTERVAL);

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, ops::Index};
 use glam::Vec3;
 
 use super::grid::Grid;
-use crate::world::{AnyId, Presence, SlotIndex, World};
+use crate::{
+    protocol::AnyId,
+    world::{Presence, SlotIndex, World},
+};
 
 /// The position of a candidate among all of them.
 pub(super) type Handle = usize;

@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     clock::{Tick, widen},
+    protocol::{PeerId, Stats, TypeRegistry},
     wire::{BitReader, Malformed, unzigzag},
-    world::{PeerId, Stats, TypeRegistry, ViewTimestamp, World, read_u32},
+    world::{ViewTimestamp, World},
 };
 
 /// An input stamped further ahead than this is refused.
@@ -122,7 +123,7 @@ impl InputBuffer {
             return Ok(());
         };
         if now.since(self.taken_on) as f64 > registry.rate.ticks(MAX_GUESS) {
-            current.words.clone_from(&registry.neutral_input);
+            current.words.clone_from(&world.code.neutral_input);
         }
         self.presented.clone_from(&current.words);
         let press = self.presses.hand_out(&registry.input, &mut self.presented);
@@ -172,11 +173,11 @@ fn read_one(
         .input
         .read(base, input, input_rules(registry), &mut stamped.words)?;
     if registry.stamps_views() {
-        let change = unzigzag(read_u32(input, lag_order(later.is_none()))?);
+        let change = unzigzag(input.golomb_u32(lag_order(later.is_none()))?);
         stamped.lag = later.map_or(0, |later| later.lag).wrapping_add(change);
     }
     if registry.has_input_calls {
-        let length = read_u32(input, 0)? as usize;
+        let length = input.golomb_u32(0)? as usize;
         if length > MAX_ATTACHED_BYTES {
             return Err(Malformed("an input carries too many calls"));
         }

@@ -8,10 +8,9 @@ use std::{
 use super::{InputSender, sender::HISTORY, smoothing::Smoother};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, Layout, RowRef},
     wire::Malformed,
-    world::{
-        AnyId, Blend, Blender, Entity, Hook, Layout, RowPacker, RowReader, RowRef, SlotIndex, World,
-    },
+    world::{Blend, Blender, Entity, Hook, RowPacker, RowReader, SlotIndex, World},
 };
 
 /// The server's values for an entity, in the owner's view, and the newest tick that they hold for.

@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
-    codec::Plain,
-    wire::{BitWriter, Malformed, Wire, zigzag},
-    world::{RowPacker, TypeRegistry, World, check_value},
+    protocol::TypeRegistry,
+    wire::{BitWriter, Malformed, Plain, Wire, zigzag},
+    world::{GameCode, RowPacker, World, check_value},
 };
 
 /// How long inputs are kept, to be sent again or replayed. It bounds the work of a replay.
@@ -52,9 +52,8 @@ impl InputSender {
     }
 
     /// Starts sending, with the neutral input if the game has set none.
-    pub(crate) fn activate(&mut self, registry: &TypeRegistry) {
-        self.held
-            .get_or_insert_with(|| registry.neutral_input.clone());
+    pub(crate) fn activate(&mut self, code: &GameCode) {
+        self.held.get_or_insert_with(|| code.neutral_input.clone());
     }
 
     /// Takes the controls that the player gave on seeing `view`. If they break a limit, the
@@ -115,7 +114,7 @@ impl InputSender {
         }
         match input {
             Some(input) => present(world, peer, &input.words),
-            None => present(world, peer, &world.registry.clone().neutral_input),
+            None => present(world, peer, &world.code.clone().neutral_input),
         }
     }
 

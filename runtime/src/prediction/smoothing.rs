@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
+    protocol::AnyId,
     wire::Malformed,
-    world::{AnyId, Blend, Blender, RowPacker, SlotIndex, World},
+    world::{Blend, Blender, RowPacker, SlotIndex, World},
 };
 
 /// The gap between what an entity was drawn as and what it became, both in the owner's view.

@@ -3,7 +3,10 @@
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 use super::handle::{BlockId, RowHandle, View, grown};
-use crate::world::{AnyId, SLOTS, SlotIndex};
+use crate::{
+    protocol::{AnyId, SLOTS},
+    world::SlotIndex,
+};
 
 /// The rows of one kind and view.
 #[derive(Debug, Default)]

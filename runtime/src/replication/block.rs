@@ -7,10 +7,8 @@ use super::{
 };
 use crate::{
     clock::Tick,
-    world::{
-        Archive, Blob, BlockHistory, BlockSnapshot, Place, Row, RowPacker, RowRef, SLOTS, Slots,
-        TypeRegistry, Warning, World, check_value, each_slot, same_lanes,
-    },
+    protocol::{Blob, Place, Row, RowRef, SLOTS, Slots, TypeRegistry, each_slot, same_lanes},
+    world::{Archive, BlockHistory, BlockSnapshot, RowPacker, Warning, World, check_value},
 };
 
 /// What every client's sending needs of a block's newest frame. Times are the numbers of sends.

@@ -6,15 +6,15 @@ use std::collections::HashMap;
 use super::{
     chunk::{read_blobs, sends_before, write_blobs},
     columns::{read_lone, residual, restore, write_lone},
-    handle::{BlockId, MAX_ENTITIES, RowHandle, View},
+    handle::{BlockId, RowHandle, View},
     subset,
 };
 use crate::{
     clock::{Tick, widen},
-    wire::{BitReader, BitWriter, Malformed, Part},
-    world::{
-        AnyId, Blob, Layout, PeerId, Row, RowRef, SpawnKey, TypeRegistry, each_slot, read_u32,
+    protocol::{
+        AnyId, Blob, Layout, MAX_ENTITIES, PeerId, Row, RowRef, SpawnKey, TypeRegistry, each_slot,
     },
+    wire::{BitReader, BitWriter, Malformed, Part},
 };
 
 const TAG_BITS: u32 = 2;
@@ -120,29 +120,17 @@ impl Spawn {
             spawn.key = Some(SpawnKey {
                 tick: Tick(widen(input.bits(KEY_TICK_BITS)?, KEY_TICK_BITS, now.0)),
                 kind,
-                ordinal: read_u32(input, 0)?,
+                ordinal: input.golomb_u32(0)?,
             });
         }
         if input.bit()? {
             spawn.has_more = input.bit()?;
             if input.bit()? {
-                spawn.parent = Some(read_id(registry, input)?);
+                spawn.parent = Some(registry.read_server_id(input)?);
             }
         }
         Ok(spawn)
     }
-}
-
-/// Reads the id of one of the server's entities.
-pub(crate) fn read_id(
-    registry: &TypeRegistry,
-    input: &mut BitReader<'_>,
-) -> Result<AnyId, Malformed> {
-    let id = registry.read_id(input)?;
-    if id.index as usize >= MAX_ENTITIES || id.generation == 0 {
-        return Err(Malformed("an entity's id is out of range"));
-    }
-    Ok(id)
 }
 
 /// One item of the stream.
@@ -230,7 +218,7 @@ impl Stream {
                 self.read_row(registry, handle, input)?,
             ));
         }
-        let id = read_id(registry, input)?;
+        let id = registry.read_server_id(input)?;
         let (step, has_state) = match tag {
             SPAWN => (
                 Step::Spawn(Spawn::read(registry, id.kind, now, input)?),

@@ -11,11 +11,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{Blob, Layout, Slots, TypeRegistry, each_slot, same_words},
     wire::{BitReader, BitWriter, Form, Malformed, Part, Rules, Span},
-    world::{
-        Blob, BlockHistory, BlockSnapshot, Layout, Slots, TypeRegistry, World, each_slot, read_u32,
-        same_words,
-    },
+    world::{BlockHistory, BlockSnapshot, World},
 };
 
 /// A fresh row with more words than this in its blobs goes on the stream, where it is a delta from
@@ -261,7 +259,7 @@ pub(super) fn decode(
     frame.moving_since = moving_since;
     let fresh = !kept & !subset::read(!kept, input)?;
     for slot in each_slot(fresh) {
-        frame.fill(slot, read_u32(input, 1)?);
+        frame.fill(slot, input.golomb_u32(1)?);
     }
     columns::read(&layout.lanes, &mut frame, moved, prediction, input)?;
     columns::read(

@@ -5,8 +5,9 @@ mod survey;
 use self::survey::{QUAD, Survey};
 use super::subset;
 use crate::{
+    protocol::{SLOTS, Slots, each_slot},
     wire::{BitReader, BitWriter, Lane, Malformed, Part, golomb_code, unzigzag, zigzag},
-    world::{BlockSnapshot, SLOTS, Slots, each_slot},
+    world::BlockSnapshot,
 };
 
 /// The fractional bits of the factor by which a slope is extended, unless fewer make it exact.

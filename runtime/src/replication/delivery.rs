@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{block::Block, chunk::Baseline};
-use crate::world::{SLOTS, Slots, each_slot};
+use crate::protocol::{SLOTS, Slots, each_slot};
 
 /// The longest span that a slope is measured on. Longer spans lag behind turns, and shorter ones
 /// magnify the rounding of each value.

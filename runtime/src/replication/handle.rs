@@ -1,12 +1,9 @@
 //! The names of blocks, and of the places in them.
 
 use crate::{
+    protocol::{AnyId, Layout, MAX_ENTITIES, SLOTS, Slots, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed, Part},
-    world::{AnyId, Layout, SLOTS, Slots, TypeRegistry, read_u32},
 };
-
-/// The most entities of one type that a client accepts.
-pub(super) const MAX_ENTITIES: usize = 1 << 22;
 
 /// Who a block is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,7 +60,7 @@ impl BlockId {
             true if registry.kind(kind).owner_view.is_some() && input.bit()? => View::Owner,
             true => View::Filtered,
         };
-        let number = read_u32(input, 0)?;
+        let number = input.golomb_u32(0)?;
         if number as usize >= MAX_ENTITIES / SLOTS {
             return Err(Malformed("a block's number is too large"));
         }
@@ -117,7 +114,7 @@ impl RowHandle {
         Ok(Self {
             block: BlockId::read(registry, input)?,
             slot: input.bits(SLOTS.ilog2())? as usize,
-            epoch: read_u32(input, 1)?,
+            epoch: input.golomb_u32(1)?,
         })
     }
 }

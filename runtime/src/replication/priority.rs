@@ -8,7 +8,8 @@ use glam::Vec3;
 use super::handle::BlockId;
 use crate::{
     clock::Tick,
-    world::{PeerId, SLOTS, SlotIndex, Slots, World, each_slot},
+    protocol::{PeerId, SLOTS, Slots, each_slot},
+    world::{SlotIndex, World},
 };
 
 const BANDS: usize = 4;

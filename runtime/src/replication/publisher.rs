@@ -14,11 +14,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{AnyId, PeerId, SLOTS, Slots, TypeRegistry, each_slot},
     wire::BitWriter,
-    world::{
-        AnyId, Outgoing, PeerId, Presence, RowPacker, SLOTS, SlotIndex, Slots, TypeRegistry, World,
-        each_slot,
-    },
+    world::{Outgoing, Presence, RowPacker, SlotIndex, World},
 };
 
 /// With this many clients, a shared block is coded against frames that many of them have.

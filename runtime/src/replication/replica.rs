@@ -16,11 +16,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{AnyId, FieldLayout, Layout, Row, RowRef, same_words},
     wire::{BitReader, Malformed},
-    world::{
-        AnyId, BlockSnapshot, FieldLayout, Layout, Row, RowReader, RowRef, SlotIndex, TypeRegistry,
-        World, same_words,
-    },
+    world::{BlockSnapshot, GameCode, RowReader, SlotIndex, World},
 };
 
 /// A block holds at most this many times its usual frames, should they all lie in the future.
@@ -46,7 +44,7 @@ struct Shown {
 /// Each update: read what has arrived; show [`EntityEvent`]s and frames in the order of their ticks;
 /// then call [`finish`](Self::finish).
 pub(crate) struct Replica {
-    registry: Arc<TypeRegistry>,
+    code: Arc<GameCode>,
     blocks: BlockMap<ReplicaBlock>,
     /// By kind and slot.
     shown: Vec<Vec<Option<Shown>>>,
@@ -61,16 +59,16 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    pub(crate) fn new(registry: Arc<TypeRegistry>) -> Self {
+    pub(crate) fn new(code: Arc<GameCode>) -> Self {
         Self {
             blocks: BlockMap::default(),
-            shown: registry.kinds.iter().map(|_| Vec::new()).collect(),
+            shown: code.vtables.iter().map(|_| Vec::new()).collect(),
             stream: Stream::default(),
             waiting: BinaryHeap::new(),
             arrived: Vec::new(),
             seated: Vec::new(),
             rows_arrived: 0,
-            registry,
+            code,
         }
     }
 
@@ -86,9 +84,9 @@ impl Replica {
         now: Tick,
         input: &mut BitReader<'_>,
     ) -> Result<Option<u32>, Malformed> {
-        let id = BlockId::read(&self.registry, input)?;
+        let id = BlockId::read(&self.code.registry, input)?;
         let track = &mut self.blocks.entry(id).track;
-        let Some(frame) = chunk::decode(&self.registry, id, track, now, input)? else {
+        let Some(frame) = chunk::decode(&self.code.registry, id, track, now, input)? else {
             return Ok(None);
         };
         let private_rows = if id.is_owners() {
@@ -106,15 +104,15 @@ impl Replica {
         now: Tick,
         input: &mut BitReader<'_>,
     ) -> Result<Option<EntityEvent>, Malformed> {
-        match self.stream.read(&self.registry, now, input)? {
+        match self.stream.read(&self.code.registry, now, input)? {
             Streamed::EntityEvent(change) => Ok(Some(change)),
             Streamed::Part => Ok(None),
             Streamed::Row(handle, tick, row) => {
                 let track = &mut self.blocks.entry(handle.block).track;
-                let mut frame = track.blank(handle.block.layout(&self.registry), tick);
+                let mut frame = track.blank(handle.block.layout(&self.code.registry), tick);
                 frame.fill(handle.slot, handle.epoch);
                 frame.moving_since =
-                    chunk::sends_before(&self.registry, tick, 1).unwrap_or_default();
+                    chunk::sends_before(&self.code.registry, tick, 1).unwrap_or_default();
                 frame.set_row(handle.slot, row.as_ref());
                 self.store(handle.block, frame);
                 self.rows_arrived += 1;
@@ -126,7 +124,7 @@ impl Replica {
     fn store(&mut self, id: BlockId, frame: BlockSnapshot) {
         self.waiting.push(Reverse((frame.tick, id)));
         self.arrived.push(id);
-        let most = frames_kept(&self.registry) * MAX_FRAMES_FACTOR;
+        let most = frames_kept(&self.code.registry) * MAX_FRAMES_FACTOR;
         let block = self.blocks.entry(id);
         block.trim(most, Tick(u64::MAX));
         block.track.merge(frame);
@@ -161,7 +159,7 @@ impl Replica {
             (Step::Despawn | Step::Leave, Some(slot), state) => {
                 self.show_state(world, id, slot, tick, state)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
-                    shown.show_last_word(world, &self.registry, slot)?;
+                    shown.show_last_word(world, &self.code, slot)?;
                     self.blocks.entry(shown.handle.block).release_row(slot);
                 }
                 match step {
@@ -193,11 +191,11 @@ impl Replica {
         if shown.handle != handle {
             self.blocks.entry(shown.handle.block).release_row(slot);
             self.blocks.entry(handle.block).handle(handle, slot);
-            shown.origin = origin(handle.block.layout(&self.registry), tick, row.as_ref());
+            shown.origin = origin(handle.block.layout(&self.code.registry), tick, row.as_ref());
         } else if shown.tick >= tick {
             return Ok(());
         }
-        shown.show(world, &self.registry, slot, handle, tick, row.as_ref())
+        shown.show(world, &self.code, slot, handle, tick, row.as_ref())
     }
 
     /// Shows an entity's newest row that is no later than `tick`, unless it holds a later one.
@@ -214,7 +212,7 @@ impl Replica {
             return Ok(());
         };
         let block = self.blocks.entry(shown.handle.block);
-        shown.catch_up(world, &self.registry, slot, block, tick)
+        shown.catch_up(world, &self.code, slot, block, tick)
     }
 
     /// The tick of the earliest frame that has not been shown.
@@ -237,7 +235,7 @@ impl Replica {
                 if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
                     && let Some(row) = frame.row_of(shown.handle.slot, shown.handle.epoch)
                 {
-                    shown.show(world, &self.registry, slot, shown.handle, tick, row)?;
+                    shown.show(world, &self.code, slot, shown.handle, tick, row)?;
                 }
             }
         }
@@ -260,7 +258,7 @@ impl Replica {
         for id in self.arrived.drain(..) {
             self.blocks
                 .entry(id)
-                .trim(frames_kept(&self.registry), view);
+                .trim(frames_kept(&self.code.registry), view);
         }
         Ok(())
     }
@@ -275,16 +273,16 @@ impl Shown {
     fn show_last_word(
         &self,
         world: &mut World,
-        registry: &TypeRegistry,
+        code: &GameCode,
         slot: SlotIndex,
     ) -> Result<(), Malformed> {
-        let layout = self.block.layout(registry);
+        let layout = self.block.layout(&code.registry);
         let source = |field: usize| {
             let is_local = layout.fields[field].is_local() || layout.interpolated.contains(&field);
             is_local.then(|| layout.field(self.row.as_ref(), field))
         };
         world.apply(
-            registry,
+            code,
             self.handle.block.kind,
             slot,
             &mut RowReader::new(&source, layout.reading),
@@ -294,7 +292,7 @@ impl Shown {
     fn catch_up(
         &mut self,
         world: &mut World,
-        registry: &TypeRegistry,
+        code: &GameCode,
         slot: SlotIndex,
         block: &ReplicaBlock,
         until: Tick,
@@ -314,7 +312,7 @@ impl Shown {
                 .filter(|it| since < it.0 && it.0 <= until)
         };
         newest.or_else(dropped).map_or(Ok(()), |(tick, row)| {
-            self.show(world, registry, slot, handle, tick, row)
+            self.show(world, code, slot, handle, tick, row)
         })
     }
 
@@ -323,7 +321,7 @@ impl Shown {
     fn show(
         &mut self,
         world: &mut World,
-        registry: &TypeRegistry,
+        code: &GameCode,
         slot: SlotIndex,
         handle: RowHandle,
         tick: Tick,
@@ -336,9 +334,9 @@ impl Shown {
         if is_same_view && self.row.as_ref() == row {
             return Ok(());
         }
-        let layout = handle.block.layout(registry);
+        let layout = handle.block.layout(&code.registry);
         if !is_same_view || layout.has_local || tick < self.latest {
-            return self.show_with_care(world, registry, slot, row, is_same_view);
+            return self.show_with_care(world, code, slot, row, is_same_view);
         }
         let old = self.row.as_ref();
         let changed = |field| {
@@ -347,7 +345,7 @@ impl Shown {
         };
         let previous = |field| Some(layout.field(old, field));
         let mut reader = RowReader::new(&changed, layout.reading).with_previous(&previous);
-        world.apply(registry, handle.block.kind, slot, &mut reader)?;
+        world.apply(code, handle.block.kind, slot, &mut reader)?;
         self.block = handle.block;
         self.row.set(row);
         Ok(())
@@ -358,18 +356,21 @@ impl Shown {
     fn show_with_care(
         &mut self,
         world: &mut World,
-        registry: &TypeRegistry,
+        code: &GameCode,
         slot: SlotIndex,
         row: RowRef<'_>,
         is_same_view: bool,
     ) -> Result<(), Malformed> {
         let (handle, tick, was_owned) = (self.handle, self.tick, self.was_owned);
-        let (before, after) = (self.block.layout(registry), handle.block.layout(registry));
+        let (before, after) = (
+            self.block.layout(&code.registry),
+            handle.block.layout(&code.registry),
+        );
         let old = self.row.as_ref();
         // A field that the client predicts or writes is left to it. When that starts or ends, or the
         // server overrules what it wrote, the field is set whatever its words were, with no hook.
         let left = if was_owned {
-            registry.kind(handle.block.kind).view(true)
+            code.registry.kind(handle.block.kind).view(true)
         } else {
             before
         };
@@ -400,7 +401,7 @@ impl Shown {
         }
         let previous = |field| (!is_local(field)).then(|| before.field(old, field));
         let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
-        world.apply(registry, handle.block.kind, slot, &mut reader)?;
+        world.apply(code, handle.block.kind, slot, &mut reader)?;
         (self.block, self.was_owned) = (handle.block, false);
         self.row.set(row);
         Ok(())

@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{AnyId, PeerId, Place, Row, RowRef, TypeRegistry, each_slot},
     wire::{BitReader, Malformed},
-    world::{AnyId, BlockHistory, PeerId, Place, Row, RowRef, TypeRegistry, each_slot},
+    world::BlockHistory,
 };
 
 /// How many times a client's frames are kept. A server's capture has those that were lost, too.

@@ -21,8 +21,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{AnyId, Row, Slots, TypeRegistry},
     wire::{BitWriter, Span},
-    world::{AnyId, Disclosures, Row, Slots, TypeRegistry},
+    world::Disclosures,
 };
 
 /// Where a client's state goes.

@@ -4,8 +4,8 @@
 //! (`0001`), and a bit for each (`0000`). A list is its length and then the gaps between its items.
 
 use crate::{
+    protocol::each_slot,
     wire::{BitReader, BitWriter, Malformed, golomb_code, golomb_len},
-    world::each_slot,
 };
 
 /// The set of the first `count` things.

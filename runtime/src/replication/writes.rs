@@ -11,11 +11,9 @@ use super::{
 };
 use crate::{
     clock::Tick,
+    protocol::{AnyId, FieldLayout, PeerId, RowRef, Stats, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed, Part, Violation, unzigzag, zigzag},
-    world::{
-        AnyId, FieldLayout, OwnerWrite, PeerId, RowPacker, RowRef, Stats, TypeRegistry, Warning,
-        World, check_value,
-    },
+    world::{OwnerWrite, RowPacker, Warning, World, check_value},
 };
 
 /// The most that one entity's write may take, so that it fits a datagram.

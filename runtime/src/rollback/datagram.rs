@@ -135,5 +135,5 @@ pub(super) fn read(
 }
 
 fn read_signed(order: u32, input: &mut BitReader<'_>) -> Result<i32, Malformed> {
-    crate::world::read_u32(input, order).map(unzigzag)
+    input.golomb_u32(order).map(unzigzag)
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Display, Write};
 
 use super::Frame;
-use crate::{rollback, world::PeerId};
+use crate::{protocol::PeerId, rollback};
 
 /// The most differences in one report.
 const MAX_DIFFERENCES: usize = 16;

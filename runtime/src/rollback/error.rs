@@ -3,7 +3,7 @@
 use thiserror::Error;
 
 use super::MatchId;
-use crate::world::PeerId;
+use crate::protocol::PeerId;
 
 /// Why a match could not be started, joined or acted on.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Desync, Frame, MatchId, Slot};
-use crate::{Wire, rollback, world::PeerId};
+use crate::{Wire, protocol::PeerId, rollback};
 
 /// Something that happened in a match. [`Session::match_events`](crate::Session::match_events) and
 /// [`ServerCx::match_events`](crate::ServerCx::match_events) yield them.

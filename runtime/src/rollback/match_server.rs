@@ -26,10 +26,7 @@ use super::{
     message::{Down, End, Note, Snapshot, Standing},
     timeline::{MAX_FRAMES_PER_UPDATE, Timeline},
 };
-use crate::{
-    wire::Malformed,
-    world::{PeerId, World},
-};
+use crate::{protocol::PeerId, wire::Malformed, world::World};
 
 /// A stretched turn is this many times the slowest round trip...
 const STRETCH: f64 = 1.2;

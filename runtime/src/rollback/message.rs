@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::{Desync, Difference, MatchConfig, MatchId, Outcome, Slot, SlotToken};
-use crate::{rollback, wire::Malformed, world::PeerId};
+use crate::{protocol::PeerId, rollback, wire::Malformed};
 
 /// The largest saved state.
 pub(super) const MAX_STATE_BYTES: usize = 16 << 20;

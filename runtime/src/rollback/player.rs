@@ -23,8 +23,9 @@ use super::{
     timeline::Timeline,
 };
 use crate::{
+    protocol::PeerId,
     wire::{Malformed, Wire},
-    world::{PeerId, Warning},
+    world::Warning,
 };
 
 /// What a player has for the server, and for the main loop.

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use super::credentials::Credentials;
 #[cfg(feature = "tokens")]
 use crate::token::VerifyingKey;
-use crate::world::{Denial, Identity, World};
+use crate::{
+    protocol::Denial,
+    world::{Identity, World},
+};
 
 type Hook = dyn Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync;
 

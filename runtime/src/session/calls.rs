@@ -2,13 +2,13 @@
 
 use tickwire_schema::Delivery;
 
-use super::packet::{Batch, MAIN_STREAM, Tag, write_whole_tick};
 use crate::{
     clock::Tick,
+    protocol::{Batch, MAIN_STREAM, NUMBER_BITS, Tag, TypeRegistry, write_whole_tick},
     rpc,
     transport::{ConnectionId, Transport},
     wire::BitWriter,
-    world::{Call, TypeRegistry},
+    world::Call,
 };
 
 /// The Exp-Golomb order of a count of events.
@@ -69,7 +69,7 @@ impl CallBatches {
             Tag::Calls.write(header);
             if !is_reliable {
                 self.datagram_count += 1;
-                header.bits(self.datagram_count, rpc::NUMBER_BITS);
+                header.bits(self.datagram_count, NUMBER_BITS);
             }
             if let Some(place) = place {
                 write_whole_tick(place.tick, header);

@@ -16,13 +16,9 @@ use std::{
 use tickwire_schema::Lock;
 
 use self::format::{Framer, Happening, Record};
-use super::{
-    PROTOCOL_VERSION, Session,
-    handshake::HELLO_HEAD,
-    matches::MATCH_HEAD,
-    packet::{MAIN_STREAM, Tag},
-};
+use super::{Session, matches::MATCH_HEAD};
 use crate::{
+    protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
     transport::{CloseReason, ConnectionId, Incoming, Transport},
     world::{Game, Warning},
 };

@@ -9,25 +9,25 @@ use std::{collections::VecDeque, time::Duration};
 
 use super::{
     Arrival, Config, Progress, Status, Transfer,
-    acks::ReceivedPackets,
     calls::CallBatches,
-    handshake::Handshake,
-    loss_meter::LossMeter,
     matches,
     message_queue::{Lane, MessageReceiver, MessageSender},
     pacing::Pacing,
-    packet::{Batch, MAIN_STREAM, PULSE_INTERVAL, Tag, subticks},
     report::{self, InputCalls},
     timeline::Timeline,
 };
 use crate::{
     clock::Tick,
     prediction::{InputSender, Predictor},
+    protocol::{
+        Batch, Handshake, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason, ReceivedPackets, Stats,
+        Tag, subticks,
+    },
     replication::{Replica, WriteSender},
     rpc::Sequencer,
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
     wire::BitWriter,
-    world::{Event, Outgoing, QueuedMessage, Reason, Stats, World},
+    world::{Event, Outgoing, QueuedMessage, World},
 };
 
 /// How often the server is told the counts that only a client can make.
@@ -116,7 +116,7 @@ impl Client {
             connection: None,
             detail: None,
             resume: resume::Resume::default(),
-            replica: Replica::new(registry.clone()),
+            replica: Replica::new(world.code.clone()),
             timeline: Timeline::after(first_count),
             received_packets: ReceivedPackets::after(first_count),
             sequencer: Sequencer::after(first_count),
@@ -203,8 +203,8 @@ impl Client {
     fn send_hello(&mut self, connection: ConnectionId) {
         self.connection = Some(connection);
         self.scratch.clear();
-        self.handshake
-            .write_hello(&self.config.online.credentials, &mut self.scratch);
+        self.handshake.write_hello(&mut self.scratch);
+        self.config.online.credentials.write(&mut self.scratch);
         let hello = self.scratch.finish();
         self.stats.bytes_sent += hello.len() as u64;
         self.transport.send_message(connection, MAIN_STREAM, hello);

@@ -8,24 +8,22 @@ use std::time::Duration;
 use self::{allowance::Allowance, incoming::Held};
 use super::{
     Config, Transfer,
-    acks::{DATAGRAM_OVERHEAD, SentPackets},
     calls::{CallBatches, Place},
-    handshake::Welcome,
     layers,
-    loss_meter::LossMeter,
     message_queue::{Lane, MessageReceiver, MessageSender, Relayed},
-    packet::{
-        Batch, EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, PULSE_INTERVAL, Tag, write_tick,
-    },
 };
 use crate::{
     clock::Tick,
     prediction::InputBuffer,
+    protocol::{
+        Batch, DATAGRAM_OVERHEAD, EventTag, Feedback, LossMeter, MAIN_STREAM, NUMBER_BITS,
+        PULSE_INTERVAL, PeerId, SentPackets, Stats, Tag, TypeRegistry, Welcome, write_tick,
+    },
     replication::{Budget, Outlet, Publisher, SendContext, Streams, WriteBuffer},
     rpc::{self, Sequencer},
     transport::{ConnectionId, Transport},
     wire::{BitWriter, Span},
-    world::{Call, LayerChange, PeerId, QueuedMessage, Stats, TypeRegistry, World},
+    world::{Call, LayerChange, QueuedMessage, World},
 };
 
 /// A client that acknowledges nothing for this much longer than it should is sent little.

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
-use super::packet::Tag;
 use crate::{
+    protocol::{PeerId, Tag},
     transport::Secret,
     wire::{BitReader, BitWriter, Malformed},
-    world::{Denial, PeerId},
 };
 
 const CLAIM: u64 = 64;
@@ -19,24 +18,6 @@ const TOKEN: u64 = 65;
 const TICKET: u64 = 66;
 
 const UNREADABLE: Malformed = Malformed("a hello's credentials are unreadable");
-
-/// A denial travels as the letter of its place here, or as a space and the game's text. Every
-/// version keeps the order.
-const DENIALS: [Denial; 13] = [
-    Denial::IdRequired,
-    Denial::TokenRequired,
-    Denial::BadId,
-    Denial::TokenExpired,
-    Denial::TokenEarly,
-    Denial::TokenForged,
-    Denial::TokenForOtherServer,
-    Denial::TokenMalformed,
-    Denial::NotListed,
-    Denial::Banned,
-    Denial::TokenFromOtherIssuer,
-    Denial::TokenKeyUnknown,
-    Denial::TokenInMilliseconds,
-];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Credentials {
@@ -88,7 +69,7 @@ impl Credentials {
                 _ => return Err(UNREADABLE),
             }
         }
-        Ok(credentials)
+        input.finish().map(|()| credentials)
     }
 }
 
@@ -128,21 +109,4 @@ impl std::fmt::Debug for Ticket {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Ticket({})", self.peer)
     }
-}
-
-pub(super) fn write_denial(denial: &Denial) -> String {
-    match ('a'..).zip(DENIALS).find(|(_, known)| known == denial) {
-        Some((letter, _)) => letter.into(),
-        None => format!(" {denial}"),
-    }
-}
-
-pub(super) fn read_denial(text: &str) -> Denial {
-    let known = ('a'..)
-        .zip(DENIALS)
-        .find(|&(letter, _)| text.starts_with(letter));
-    known.map_or_else(
-        || Denial::Other(text.chars().skip(1).collect()),
-        |(_, denial)| denial,
-    )
 }

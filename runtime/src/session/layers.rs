@@ -3,9 +3,9 @@
 use glam::Vec3;
 
 use crate::{
-    replication::read_id,
+    protocol::{AnyId, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed},
-    world::{AnyId, Layer, LayerChange, Reach, TypeRegistry},
+    world::{Layer, LayerChange, Reach},
 };
 
 const TAG_BITS: u32 = 2;
@@ -68,7 +68,7 @@ pub(super) fn read(
                 last = if input.bit()? {
                     successor(last)
                 } else {
-                    read_id(registry, input)?
+                    registry.read_server_id(input)?
                 };
                 ids.push(last);
             }

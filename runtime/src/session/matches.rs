@@ -19,16 +19,11 @@ pub(super) use self::{
 };
 use crate::{
     rollback::{Kind, MatchEvent, MatchId, Outcome},
-    world::{TypeRegistry, World},
+    world::World,
 };
 
-/// The stream of every match's reliable messages.
-pub(super) fn stream(registry: &TypeRegistry) -> u8 {
-    registry.protocol.channels.len() as u8
-}
-
-fn kind(registry: &TypeRegistry, number: u16) -> Option<Arc<Kind>> {
-    let kind = registry.matches.get(usize::from(number))?;
+fn kind(world: &World, number: u16) -> Option<Arc<Kind>> {
+    let kind = world.code.matches.get(usize::from(number))?;
     kind.downcast_ref().cloned()
 }
 

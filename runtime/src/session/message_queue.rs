@@ -9,15 +9,12 @@ mod relayed;
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 pub(super) use self::{inbound::MessageReceiver, relayed::Relayed};
-use super::{
-    Config, Progress, Transfer, matches,
-    packet::{BATCH_BYTES, Tag},
-};
+use super::{Config, Progress, Transfer};
 use crate::{
-    rpc::NUMBER_BITS,
+    protocol::{BATCH_BYTES, NUMBER_BITS, PeerId, Tag, TypeRegistry},
     transport::{ConnectionId, Transport},
     wire::{BitReader, BitWriter, Malformed},
-    world::{Charge, MessageKind, PeerId, QueuedMessage, To, TypeRegistry},
+    world::{Charge, MessageKind, QueuedMessage, To},
 };
 
 /// The most of a message in one piece on a stream, and in one datagram.
@@ -42,12 +39,6 @@ pub(super) enum Lane {
 }
 
 impl Lane {
-    /// The streams of reliable and of bulk messages.
-    pub(super) fn streams(self, registry: &TypeRegistry) -> [u8; 2] {
-        let first = if self == Self::Relayed { 3 } else { 1 };
-        [first, first + 1].map(|n| matches::stream(registry) + n)
-    }
-
     fn fragment_tag(self) -> Tag {
         match self {
             Self::Relayed => Tag::RelayedFragment,
@@ -97,7 +88,7 @@ impl MessageSender {
         let share = if lane == Lane::Relayed { 2 } else { 1 };
         Self {
             lane,
-            streams: lane.streams(registry),
+            streams: registry.message_streams(lane == Lane::Relayed),
             feed_bytes: (FEED_BYTES.min(config.backlog_bytes / 2) / share).max(1),
             granted: 0,
             queues: Default::default(),

@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use super::Session;
-use crate::world::{Game, Message, MessageKind, PeerId, SendError, To, World};
+use crate::{
+    protocol::PeerId,
+    world::{Game, Message, MessageKind, SendError, To, World},
+};
 
 /// How far something has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

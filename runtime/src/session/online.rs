@@ -4,7 +4,7 @@
 pub(super) mod host_info;
 
 use super::{Admission, Session};
-use crate::world::{Game, Reason};
+use crate::{protocol::Reason, world::Game};
 
 impl<G: Game> Session<G> {
     /// Replaces the rules for who may join, from now on. It drops nobody: that takes a

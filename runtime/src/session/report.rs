@@ -5,9 +5,10 @@ use std::{collections::VecDeque, sync::Arc};
 use crate::{
     clock::Tick,
     prediction::{MAX_ATTACHED_BYTES, VIEW_STEPS},
+    protocol::{Stats, TypeRegistry},
     rpc::{self, Route},
     wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag},
-    world::{Call, Stats, TypeRegistry, read_u32},
+    world::Call,
 };
 
 /// The most entity types with a delay of their own that the server is told of.
@@ -19,7 +20,7 @@ fn write_lag(ticks: f64, out: &mut BitWriter) {
 }
 
 fn read_lag(input: &mut BitReader<'_>) -> Result<f64, Malformed> {
-    Ok(f64::from(unzigzag(read_u32(input, LAG_ORDER)?)) / VIEW_STEPS)
+    Ok(f64::from(unzigzag(input.golomb_u32(LAG_ORDER)?)) / VIEW_STEPS)
 }
 
 /// Writes how far behind the view each entity type with a delay of its own is drawn.

@@ -7,18 +7,18 @@ mod resume_table;
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Config, Transfer,
+    Config, Credentials, Transfer,
     connection::{Address, ClientConnection},
-    handshake::{Handshake, client_reason},
     matches,
-    packet::{Batch, MAIN_STREAM},
 };
 use crate::{
     clock::Tick,
     interest::RelevanceFilter,
+    protocol::{Batch, Handshake, MAIN_STREAM, PeerId, Reason, Stats, client_reason},
     replication::Publisher,
     transport::{Incoming, Transport},
-    world::{Host, Outgoing, PeerId, Reason, Stats, To, World},
+    wire::BitReader,
+    world::{Host, Outgoing, To, World},
 };
 
 /// The most connections that may be open without having said hello.
@@ -187,7 +187,9 @@ impl Server {
     }
 
     fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
-        let credentials = self.handshake.judge_hello(hello)?;
+        let input = &mut BitReader::new(hello);
+        self.handshake.read_hello(input)?;
+        let credentials = Credentials::read(input)?;
         if let Some(ticket) = &credentials.ticket {
             let peer = self.redeem(ticket)?;
             self.connect(peer, address, hello);

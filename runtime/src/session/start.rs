@@ -4,15 +4,10 @@ use std::{io, marker::PhantomData, sync::Arc, time::Duration};
 
 use thiserror::Error;
 
-use super::{
-    Config, Session,
-    client::Client,
-    packet::{client_limits, server_limits},
-    server::Server,
-};
+use super::{Config, Session, client::Client, server::Server};
 use crate::{
     transport::{Link, SimNetwork, Transport, TransportLimits},
-    world::{Game, TypeRegistry, World},
+    world::{Game, GameCode, World},
 };
 
 /// Why a session could not start.
@@ -34,7 +29,7 @@ pub enum StartError {
 
 /// What a session is made from, once it has its transports.
 pub(crate) struct SessionBuilder<G> {
-    registry: Arc<TypeRegistry>,
+    code: Arc<GameCode>,
     config: Config,
     seed: u64,
     game: PhantomData<fn() -> G>,
@@ -43,7 +38,7 @@ pub(crate) struct SessionBuilder<G> {
 impl<G: Game> SessionBuilder<G> {
     pub(crate) fn new(mut config: Config) -> Self {
         Self {
-            registry: Arc::new(G::register().finish()),
+            code: Arc::new(G::register().finish()),
             seed: config.settle_seed(),
             config,
             game: PhantomData,
@@ -51,11 +46,11 @@ impl<G: Game> SessionBuilder<G> {
     }
 
     pub(crate) fn server_limits(&self) -> TransportLimits {
-        server_limits(&self.registry)
+        self.code.registry.server_limits()
     }
 
     pub(crate) fn client_limits(&self) -> TransportLimits {
-        client_limits(&self.registry)
+        self.code.registry.client_limits()
     }
 
     /// A server with its own player on a link in memory. Others join through `transport`.
@@ -98,13 +93,13 @@ impl<G: Game> SessionBuilder<G> {
 
     fn make_server(&self, game: G) -> Server {
         Server::new(
-            World::for_server(self.registry.clone(), game, self.seed),
+            World::for_server(self.code.clone(), game, self.seed),
             self.config.clone(),
         )
     }
 
     fn make_client(&self, config: Config, transport: Box<dyn Transport>) -> Client {
-        Client::new(World::for_client(self.registry.clone()), config, transport)
+        Client::new(World::for_client(self.code.clone()), config, transport)
     }
 
     fn session(

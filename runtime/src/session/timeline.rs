@@ -12,10 +12,11 @@ use self::held::Held;
 use super::{Progress, calls::Place};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, PeerId, Stats},
     replication::{EntityEvent, Replica},
     rpc,
     wire::Malformed,
-    world::{AnyId, Call, LayerChange, PeerId, QueuedMessage, Stats, World},
+    world::{Call, LayerChange, QueuedMessage, World},
 };
 
 /// The most events and calls that may wait.

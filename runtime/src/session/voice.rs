@@ -8,12 +8,13 @@ mod player;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Config, connection::ClientConnection, packet::Tag};
+use super::{Config, connection::ClientConnection};
 use crate::{
+    protocol::{PeerId, Stats, Tag},
     transport::{ConnectionId, Transport},
     voice::{Activity, Listeners, Router, packet::Run},
     wire::Malformed,
-    world::{Entity, PeerId, ServerCx, Stats, World},
+    world::{Entity, ServerCx, World},
 };
 
 /// The most datagrams of voice that one update of a client takes. The rest are as good as lost.

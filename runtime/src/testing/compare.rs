@@ -1,6 +1,9 @@
 //! Compares what a client holds with what the server does.
 
-use crate::world::{AnyId, Layer, Outgoing, Place, Reach, RowPacker, World, each_slot};
+use crate::{
+    protocol::{AnyId, Place, each_slot},
+    world::{Layer, Outgoing, Reach, RowPacker, World},
+};
 
 /// How a client's world differs from the server's, a sentence each: layers, the entities that are
 /// relevant to it, their owners, and every field that it is sent, after its codec. Empty once the

@@ -4,7 +4,7 @@ use std::{env, fs, io::ErrorKind, path::Path};
 
 use tickwire_schema::Lock;
 
-use crate::{Game, session::PROTOCOL_VERSION};
+use crate::{Game, protocol::PROTOCOL_VERSION};
 
 /// The environment variable that has [`check_lock`] write the file.
 const UPDATE: &str = "TICKWIRE_UPDATE_LOCK";

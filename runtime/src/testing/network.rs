@@ -9,7 +9,8 @@ use std::{
 use super::{Direction, Verdict};
 use crate::{
     Config, Game, Link, Session,
-    session::{SessionBuilder, Tag},
+    protocol::Tag,
+    session::SessionBuilder,
     transport::{Carries, ConnectionId, SimNetwork, SimPacket},
     wire::BitReader,
 };

@@ -4,9 +4,11 @@ use std::{net::SocketAddr, time::Duration};
 
 use crate::{
     Bare, Config, Game, Reason,
-    relay::{self, RelayConfig, RelayStats},
-    session::{Handshake, client_reason},
-    transport::{CloseReason, Deframer, DisconnectMessage, Route, TransportLimits},
+    protocol::{Handshake, client_reason},
+    relay,
+    transport::{
+        CloseReason, Deframer, DisconnectMessage, RelayConfig, RelayStats, Route, TransportLimits,
+    },
 };
 
 /// A relay with no socket, clock or secret.
@@ -65,7 +67,7 @@ pub fn messages<'a>(
 /// What a client and a server make of a disconnect message's stream, after its first byte.
 pub fn disconnect(stream: &[u8]) -> Option<[Reason; 2]> {
     let closure = CloseReason::Disconnect(DisconnectMessage::decode(stream)?.bytes);
-    let terms = Handshake::new(&Bare::register().finish(), "");
+    let terms = Handshake::new(&Bare::register().finish().registry, "");
     let at_client = terms.server_reason(closure.clone(), None);
     Some([at_client, client_reason(closure)])
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::packet::Run;
-use crate::world::{PeerId, World};
+use crate::{protocol::PeerId, world::World};
 
 /// A speaker whose last frame never came counts as talking for this long.
 const LINGER: Duration = Duration::from_millis(250);

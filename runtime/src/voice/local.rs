@@ -20,7 +20,7 @@ use super::{
     playback::{Playback, Settings},
     speaker::Speaker,
 };
-use crate::world::{PeerId, World};
+use crate::{protocol::PeerId, world::World};
 
 /// A microphone that gives nothing for this long is reported.
 const STALL: Duration = Duration::from_secs(2);

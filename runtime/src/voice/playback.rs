@@ -14,7 +14,7 @@ use super::{
     packet::Run,
     speaker::{Source, Speaker, pan},
 };
-use crate::world::{PeerId, World};
+use crate::{protocol::PeerId, world::World};
 
 /// A full mixer gives the place of a speaker who has been silent for this long to a new one.
 const MIN_SILENCE: Duration = Duration::from_secs(1);

@@ -7,7 +7,7 @@ use std::{
 
 use glam::Vec3;
 
-use crate::world::{PeerId, World};
+use crate::{protocol::PeerId, world::World};
 
 /// What a datagram counts for beyond its bytes, so that tiny ones are limited too.
 const DATAGRAM_OVERHEAD: usize = 40;

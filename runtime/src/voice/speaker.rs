@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, f32::consts::FRAC_PI_4};
 
 use glam::{Quat, Vec3};
 
-use crate::world::AnyId;
+use crate::protocol::AnyId;
 
 /// How far to one side a voice can be. Short of 1, so that the far ear always hears a little.
 const PAN_WIDTH: f32 = 0.85;

@@ -300,6 +300,11 @@ impl<'a> BitReader<'a> {
         Ok((quotient << k) | ((window >> head) & mask(k)))
     }
 
+    /// The same, for a number that must fit 32 bits.
+    pub(crate) fn golomb_u32(&mut self, k: u32) -> Result<u32, Malformed> {
+        u32::try_from(self.golomb(k)?).map_err(|_| Malformed("a number is too large"))
+    }
+
     /// Reads `count` bits, up to 32, into each of `values`.
     #[inline]
     pub fn fill(&mut self, values: &mut [u32], count: u32) -> Result<(), Malformed> {

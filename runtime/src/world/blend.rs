@@ -1,7 +1,10 @@
 //! Writes the values that are drawn into an entity's interpolated fields.
 
-use super::{Layout, Sample, row::FieldSource};
-use crate::wire::{Codec, Malformed, Reading, Unpacker};
+use super::{Sample, row::FieldSource};
+use crate::{
+    protocol::Layout,
+    wire::{Codec, Malformed, Reading, Unpacker},
+};
 
 /// What to make of a field's two values.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,11 @@
 
 use tickwire_schema::{Delivery, Target};
 
-use super::{
-    AnyId, Cx, Entity, Outgoing, PeerId, RowPacker, RpcInfo, ServerCx, TypeRegistry, Warning, World,
+use super::{Cx, Entity, Outgoing, RowPacker, ServerCx, Warning, World};
+use crate::{
+    protocol::{AnyId, PeerId, RpcInfo, TypeRegistry},
+    wire::{BitWriter, Form, Rules, Violation},
 };
-use crate::wire::{BitWriter, Form, Rules, Violation};
 
 /// The most that the arguments of an unreliable call may take, so that it fits one datagram.
 const MAX_UNRELIABLE_BYTES: usize = 1000;
@@ -63,7 +64,7 @@ pub(super) fn call_server<T: Entity>(
         return;
     };
     let world = &mut *cx.world;
-    let spec = call.info(&world.registry).spec;
+    let spec = &call.info(&world.registry).spec;
     if world.is_server() {
         world.own_calls.push((call, world.panics.cause));
     } else if spec.require_owner && !world.is_owner(world.owner_of(call.entity)) {
@@ -164,7 +165,7 @@ impl World {
     }
 
     fn send_to_clients(&mut self, call: Call, named: Option<Vec<PeerId>>) {
-        let spec = call.info(&self.registry).spec;
+        let spec = &call.info(&self.registry).spec;
         let owner = self.owner_of(call.entity);
         let except = owner.filter(|_| spec.exclude_owner);
         let recipients = match (named, self.peers.keys().next_back()) {

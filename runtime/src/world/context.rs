@@ -7,7 +7,8 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use super::{AccessError, AnyId, Entity, Game, Id, PeerId, Role, World};
+use super::{AccessError, Entity, Game, Id, Role, World};
+use crate::protocol::{AnyId, PeerId};
 
 /// The context of a handler of `T` that may run on the server or on a client.
 ///
@@ -167,7 +168,7 @@ impl<T: Entity> Cx<'_, T> {
         let input = self.world.peers.get(&peer)?.input.as_ref()?;
         match self.world.panics.blame.shows_input_of(peer) {
             true => input.downcast_ref(),
-            false => self.world.registry.neutral.downcast_ref(),
+            false => self.world.code.neutral.downcast_ref(),
         }
     }
 }

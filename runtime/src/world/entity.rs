@@ -3,10 +3,13 @@
 use glam::{Quat, Vec3};
 
 use super::{
-    Blender, ClientCx, Concealment, FieldList, PeerId, Registry, RowPacker, RowReader, ServerCx,
-    World,
+    Blender, ClientCx, Concealment, Registry, RowPacker, RowReader, ServerCx, World,
+    codegen::FieldList,
 };
-use crate::wire::{Malformed, Wire};
+use crate::{
+    protocol::PeerId,
+    wire::{Malformed, Wire},
+};
 
 /// A type with `#[net_entity]` that a schema file lists, or the game itself.
 #[diagnostic::on_unimplemented(

@@ -2,9 +2,11 @@
 
 use thiserror::Error;
 
-use super::{AnyId, Denial, PeerId};
-use crate::transport::LobbyCode;
-use crate::wire::{Rules, Violation};
+use crate::{
+    protocol::{AnyId, PeerId, Reason},
+    transport::LobbyCode,
+    wire::{Rules, Violation},
+};
 
 /// Something that happened in a session. [`Session::events`](crate::Session::events) yields them.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,102 +60,6 @@ pub enum Event {
     },
     /// The game did something that Tickwire refused or corrected.
     Warning(Warning),
-}
-
-/// Why a connection was refused or has ended. Its `Display` text suits a player.
-#[derive(Clone, Debug, PartialEq, Eq, Error)]
-#[non_exhaustive]
-pub enum Reason {
-    /// The client called [`Session::leave`](crate::Session::leave), or dropped its session.
-    #[error("the player left")]
-    Left,
-    /// The server called [`Session::leave`](crate::Session::leave), or dropped its session.
-    #[error("the server closed")]
-    ServerClosed,
-    /// The server called [`Session::shut_down`](crate::Session::shut_down) with this text.
-    #[error("the server shut down: {0}")]
-    Shutdown(String),
-    /// The server's [`Admission`](crate::Admission) refused the player.
-    #[error("{0}")]
-    Denied(Denial),
-    /// The server has given up the place that the client came back to, or has restarted.
-    #[error("the server no longer has your place")]
-    CannotResume,
-    /// The server's key is not the invite's, its certificate is from no trusted authority, or it is
-    /// unverified and the client has a token.
-    #[error("the server is not the one expected: {0}")]
-    Untrusted(String),
-    /// The relay refused, in these words: for a wrong code, a wrong key or one of its limits.
-    #[error("the relay says: {0}")]
-    Relay(String),
-    /// The relay did not answer within [`Config::join_timeout`](crate::Config::join_timeout).
-    #[error("the relay did not answer")]
-    NoRelay,
-    /// The game called [`ServerCx::kick`](crate::ServerCx::kick) with this text.
-    #[error("kicked: {0}")]
-    Kicked(String),
-    /// The server has [`Config::max_clients`](crate::Config::max_clients) already.
-    #[error("the server is full")]
-    ServerFull,
-    /// The client's address holds all that the server's `Config::connections_per_address` allows.
-    #[error("the server has too many connections from your address")]
-    TooManyConnections,
-    /// The two sides run versions of Tickwire that speak different protocols.
-    #[error("the network protocol is version {client} here and version {server} on the server")]
-    VersionMismatch {
-        /// The client's protocol version.
-        client: u16,
-        /// The server's protocol version.
-        server: u16,
-    },
-    /// The two builds differ in their schema file, entities, fields or RPCs.
-    #[error("the server runs another version of the game: {}", differences.join("; "))]
-    SchemaMismatch {
-        /// What differs, a sentence each.
-        differences: Vec<String>,
-    },
-    /// The two sides have different [`Config::content`](crate::Config::content) tags.
-    #[error("the content is {client:?} here and {server:?} on the server")]
-    ContentMismatch {
-        /// The client's tag.
-        client: String,
-        /// The server's tag.
-        server: String,
-    },
-    /// The client's `layer_loaded` hook placed other entities than the server's did.
-    #[error("the layer {layer:?} has other contents on the server")]
-    LevelMismatch {
-        /// The layer's name.
-        layer: String,
-    },
-    /// The address is not `host:port`, a code or an invite, or the host's name is unknown.
-    #[error("the address gives no server: {0}")]
-    BadAddress(String),
-    /// No server answered within [`Config::join_timeout`](crate::Config::join_timeout).
-    #[error("no server answered")]
-    NoAnswer,
-    /// The other side was silent for [`Config::timeout`](crate::Config::timeout).
-    #[error("the connection timed out")]
-    TimedOut,
-    /// One side sent bytes that the protocol does not allow.
-    #[error("a packet was malformed: {0}")]
-    Malformed(String),
-    /// The client sent more calls and messages than
-    /// [`Config::calls_per_second`](crate::Config::calls_per_second), or more bytes than
-    /// [`Config::receive_bytes_per_second`](crate::Config::receive_bytes_per_second).
-    #[error("the client made too many calls")]
-    TooManyCalls,
-    /// More than [`Config::backlog_bytes`](crate::Config::backlog_bytes) were waiting to be sent, or
-    /// a message made no headway for [`Config::timeout`](crate::Config::timeout).
-    #[error("the connection could not keep up")]
-    TooSlow,
-    /// One of the game's handlers panicked on the server, over what this client had sent. See
-    /// [`Config::contain_panics`](crate::Config::contain_panics).
-    #[error("the server failed on something that you sent")]
-    HandlerPanicked,
-    /// The transport failed.
-    #[error("the connection was lost: {0}")]
-    ConnectionLost(String),
 }
 
 /// A mistake in the game's own code that types cannot catch. Each is also logged with `tracing`.

@@ -2,29 +2,15 @@
 
 use std::collections::VecDeque;
 
-use super::{Blob, Layout, RowRef, layout::copy_lanes};
-use crate::clock::Tick;
-
-/// The slots of a block.
-pub(crate) const SLOTS: usize = 64;
-
-/// A set of a block's slots, a bit each.
-pub(crate) type Slots = u64;
+use crate::{
+    clock::Tick,
+    protocol::{Blob, Layout, RowRef, Slots, copy_lanes, each_slot},
+};
 
 /// Words that follow a frame's last row, so that lanes can always be read four at a time.
 const SLACK: usize = 3;
 /// Copying more rows than this one by one takes longer than copying all of a frame's.
 const MAX_SPARSE_ROWS: u32 = 16;
-
-/// The members of a set of slots, lowest first.
-#[inline]
-pub(crate) fn each_slot(mut slots: Slots) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let slot = (slots != 0).then(|| slots.trailing_zeros() as usize);
-        slots &= slots.wrapping_sub(1);
-        slot
-    })
-}
 
 /// The rows of a block at one tick.
 #[derive(Clone, Debug, Default)]

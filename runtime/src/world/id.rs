@@ -1,4 +1,4 @@
-//! The names of entities and peers.
+//! Typed handles to entities.
 
 use std::{
     cmp::Ordering,
@@ -10,40 +10,10 @@ use std::{
 use tickwire_schema::{Shape, Types};
 
 use super::Entity;
-use crate::wire::{BitReader, BitWriter, Malformed, Packer, Unpacker, Wire};
-
-/// A player: one client of a session. The server has no peer id, but a host's own player does.
-///
-/// Ids count up from 1 in order of joining, and a session never reuses one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, crate::Wire)]
-pub struct PeerId(pub(crate) u32);
-
-impl PeerId {
-    /// The id as a number.
-    pub fn get(self) -> u32 {
-        self.0
-    }
-
-    pub(crate) fn write(peer: Option<PeerId>, out: &mut BitWriter) {
-        out.golomb(peer.map_or(0, |peer| peer.0.into()), 0);
-    }
-
-    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Option<PeerId>, Malformed> {
-        let number = read_u32(input, 0)?;
-        Ok((number != 0).then_some(PeerId(number)))
-    }
-}
-
-impl fmt::Display for PeerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "peer {}", self.0)
-    }
-}
-
-/// Reads an Exp-Golomb number of order `k` that must fit 32 bits.
-pub(crate) fn read_u32(input: &mut BitReader<'_>, k: u32) -> Result<u32, Malformed> {
-    u32::try_from(input.golomb(k)?).map_err(|_| Malformed("a number is too large"))
-}
+use crate::{
+    protocol::AnyId,
+    wire::{Malformed, Packer, Unpacker, Wire},
+};
 
 /// An entity of type `T`, named alike on every peer.
 ///
@@ -54,22 +24,7 @@ pub struct Id<T> {
     kind: PhantomData<fn() -> T>,
 }
 
-/// An entity of any type. [`AnyId::typed`] recovers the [`Id`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, crate::Wire)]
-pub struct AnyId {
-    pub(crate) kind: u16,
-    pub(crate) index: u32,
-    pub(crate) generation: u32,
-}
-
 impl AnyId {
-    /// The game, which is the first entity of the first kind.
-    pub(crate) const GAME: AnyId = AnyId {
-        kind: 0,
-        index: 0,
-        generation: 1,
-    };
-
     /// The typed id, if the entity is a `T`.
     pub fn typed<T: Entity>(self) -> Option<Id<T>> {
         (self.kind == T::KIND).then(|| self.cast())

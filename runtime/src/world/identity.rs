@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use thiserror::Error;
-
-use super::{Event, PeerId, World};
+use super::{Event, World};
+use crate::protocol::{Denial, PeerId};
 
 /// Who a player says that they are, and whether the server has checked it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,54 +40,6 @@ impl Identity {
         let is_fit = (1..=Self::MAX_BYTES).contains(&id.len()) && !id.contains(char::is_control);
         is_fit.then_some(id).ok_or(Denial::BadId)
     }
-}
-
-/// Why a server's [`Admission`](crate::Admission) turned a player away. Its text suits a player.
-#[derive(Clone, Debug, PartialEq, Eq, Error)]
-#[non_exhaustive]
-pub enum Denial {
-    /// The server requires an id, and the player gave none.
-    #[error("this server needs to know who you are")]
-    IdRequired,
-    /// The server requires a token, and the player has none.
-    #[error("this server needs you to sign in")]
-    TokenRequired,
-    /// The id is empty, is over 256 bytes, or has a control character.
-    #[error("your id is empty, too long or not printable")]
-    BadId,
-    /// The token's `exp` has passed.
-    #[error("your token has expired")]
-    TokenExpired,
-    /// The token's `nbf` has not come.
-    #[error("your token is not valid yet")]
-    TokenEarly,
-    /// The server's key did not sign the token as it is.
-    #[error("your token's signature is wrong")]
-    TokenForged,
-    /// The token's `aud` does not name this server.
-    #[error("your token is for another server")]
-    TokenForOtherServer,
-    /// The token's `iss` is not the issuer that the server requires.
-    #[error("your token is from an issuer that this server does not accept")]
-    TokenFromOtherIssuer,
-    /// The token's `kid` names a key that the server does not have, as after a rotation.
-    #[error("your token is signed with a key that this server does not have")]
-    TokenKeyUnknown,
-    /// The token's `exp` or `nbf` is so large that it cannot be in seconds.
-    #[error("your token's `exp` or `nbf` is in milliseconds, and must be in seconds")]
-    TokenInMilliseconds,
-    /// The token is not a JWT of up to 8 KiB with `sub`, `aud` and `exp`.
-    #[error("your token cannot be read")]
-    TokenMalformed,
-    /// The server has an allow list, and the id is not on it.
-    #[error("you are not on this server's list")]
-    NotListed,
-    /// The id is on the server's deny list.
-    #[error("you are banned from this server")]
-    Banned,
-    /// The game's own hook refused, with this text.
-    #[error("{0}")]
-    Other(String),
 }
 
 /// What a world knows of its peers beyond the roster.
@@ -161,7 +112,7 @@ impl World {
     /// A client's world for its next connection, with this one's resources, clock, matches and
     /// unread events.
     pub(crate) fn into_resumed(self) -> Self {
-        let mut world = Self::for_client(self.registry);
+        let mut world = Self::for_client(self.code);
         (world.resources, world.mailbox) = (self.resources, self.mailbox);
         // The game's hooks build the level again.
         #[cfg(feature = "physics")]

@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use glam::Vec3;
 
-use super::{AnyId, Cx, Entity, Id, ServerCx, World, server_context::not_the_game};
+use super::{Cx, Entity, Id, ServerCx, World, server_context::not_the_game};
+use crate::protocol::AnyId;
 
 /// The worlds that load a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

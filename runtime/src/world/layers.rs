@@ -10,9 +10,8 @@ use glam::Vec3;
 
 #[cfg(feature = "physics")]
 use super::physics::LayerHistory;
-use super::{
-    AnyId, Entity, Event, Hook, Id, Layer, LayerLoad, Outgoing, PeerId, Reach, SlotIndex, World,
-};
+use super::{Entity, Event, Hook, Id, Layer, LayerLoad, Outgoing, Reach, SlotIndex, World};
+use crate::protocol::{AnyId, PeerId};
 
 /// What a client must do to keep the server's layers.
 #[derive(Clone, Debug)]
@@ -295,7 +294,10 @@ impl World {
             && let Some(tombstone) = self.layers.tombstones.get_mut(&id)
         {
             let table = &mut self.tables[usize::from(id.kind)];
-            tombstone.condition = kind.vtable.take_condition(table, id.index as usize);
+            tombstone.condition = self
+                .code
+                .vtable(id.kind)
+                .take_condition(table, id.index as usize);
         }
     }
 

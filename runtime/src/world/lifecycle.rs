@@ -6,11 +6,13 @@ use std::{
 };
 
 use super::{
-    AccessError, AnyId, Blender, Call, Cx, Entity, Event, Hook, Id, LayerChange, Peer, PeerId,
-    Presence, QueuedMessage, Reason, Recipients, RowPacker, RowReader, SlotIndex, Slots,
-    TypeRegistry, World, guard::guarded,
+    AccessError, Blender, Call, Cx, Entity, Event, GameCode, Hook, Id, LayerChange, Peer, Presence,
+    QueuedMessage, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
 };
-use crate::wire::{Malformed, Unpacker};
+use crate::{
+    protocol::{AnyId, PeerId, Reason, Slots},
+    wire::{Malformed, Unpacker},
+};
 
 /// Work that waits for the outermost handler to return.
 pub(super) type Command = Box<dyn FnOnce(&mut World) + Send + Sync>;
@@ -123,10 +125,7 @@ impl World {
         row: &mut RowReader<'_>,
     ) -> Result<SlotIndex, Malformed> {
         let table = &mut self.tables[usize::from(id.kind)];
-        self.registry
-            .kind(id.kind)
-            .vtable
-            .build(table, id, owner, row)
+        self.code.vtable(id.kind).build(table, id, owner, row)
     }
 
     pub(crate) fn announce(&mut self, id: AnyId) {
@@ -182,7 +181,7 @@ impl World {
     pub(crate) fn vacate(&mut self, kind: u16, slot: SlotIndex) {
         let table = &mut self.tables[usize::from(kind)];
         let id = table.slots[slot].id;
-        self.registry.kind(kind).vtable.vacate(table, slot);
+        self.code.vtable(kind).vacate(table, slot);
         self.rigs.remove(id);
         self.layers.secrets.remove(&id);
         self.accepted.remove(&id);
@@ -285,14 +284,14 @@ impl World {
         is_exact: bool,
         row: &mut RowPacker,
     ) {
-        let (table, kind) = (self.table(kind), self.registry.kind(kind));
-        kind.vtable.pack(
-            table,
-            slot,
-            is_exact,
-            kind.teleports(table.slots[slot].teleports),
-            row,
-        );
+        let table = self.table(kind);
+        let teleports = self
+            .registry
+            .kind(kind)
+            .teleports(table.slots[slot].teleports);
+        self.code
+            .vtable(kind)
+            .pack(table, slot, is_exact, teleports, row);
     }
 
     /// Packs some of a block's entities for observers, end to end. Returns whether all were there,
@@ -304,10 +303,10 @@ impl World {
         slots: Slots,
         rows: &mut RowPacker,
     ) -> bool {
-        let (table, kind) = (self.table(kind), self.registry.kind(kind));
+        let (table, vtable) = (self.table(kind), self.code.vtable(kind));
         rows.allow_offsets(self.layers.has_offsets);
-        let has_teleports = kind.observer_view.teleports.is_some();
-        (kind.vtable).pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
+        let has_teleports = self.registry.kind(kind).observer_view.teleports.is_some();
+        vtable.pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
     }
 
     /// An entity packed for its owner.
@@ -325,17 +324,17 @@ impl World {
         row: &mut Blender<'_>,
     ) -> Result<(), Malformed> {
         let table = &mut self.tables[usize::from(kind)];
-        self.registry.kind(kind).vtable.blend(table, slot, row)
+        self.code.vtable(kind).blend(table, slot, row)
     }
 
     pub(crate) fn apply(
         &mut self,
-        registry: &TypeRegistry,
+        code: &GameCode,
         kind: u16,
         slot: SlotIndex,
         row: &mut RowReader<'_>,
     ) -> Result<(), Malformed> {
-        registry.kind(kind).vtable.apply(self, slot, row)
+        code.vtable(kind).apply(self, slot, row)
     }
 
     /// Runs a call's body. Returns whether its entity was there.
@@ -347,12 +346,13 @@ impl World {
         let Some(slot) = self.find(call.entity) else {
             return Ok(false);
         };
-        let registry = self.registry.clone();
+        let code = self.code.clone();
+        let (registry, vtable) = (&code.registry, code.vtable(call.entity.kind));
         let arguments = Unpacker::new(&call.words, registry.call_rules(sender.is_some()));
-        let vtable = &registry.kind(call.entity.kind).vtable;
+
         let item = || {
             let entity = &registry.kind(call.entity.kind).name;
-            format!("{entity}.{}", call.info(&registry).spec.name)
+            format!("{entity}.{}", call.info(registry).spec.name)
         };
         let run = |world: &mut World| vtable.run_rpc(world, slot, call.rpc, sender, arguments);
         self.contain(item, run).transpose()?;
@@ -361,16 +361,16 @@ impl World {
 
     pub(crate) fn run_hooks(&mut self, id: AnyId, hook: Hook) {
         if let Some(slot) = self.find(id) {
-            let registry = self.registry.clone();
-            let vtable = &registry.kind(id.kind).vtable;
-            vtable.run_hooks(self, slot, hook, &());
+            self.code
+                .clone()
+                .vtable(id.kind)
+                .run_hooks(self, slot, hook, &());
         }
     }
 
     pub(super) fn run_hooks_of_all(&mut self, hook: Hook, payload: &dyn Any) {
-        let registry = self.registry.clone();
-        for kind in &registry.kinds {
-            kind.vtable.run_hooks_of_all(self, hook, payload);
+        for vtable in &self.code.clone().vtables {
+            vtable.run_hooks_of_all(self, hook, payload);
         }
     }
 }

@@ -11,10 +11,13 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use thiserror::Error;
 
-use super::{Cx, Hook, Outgoing, PeerId, World};
-use crate::wire::{
-    Rules, ValueLimits, Violation,
-    codec::{from_bytes, to_bytes},
+use super::{Cx, Hook, Outgoing, World};
+use crate::{
+    protocol::PeerId,
+    wire::{
+        Rules, ValueLimits, Violation,
+        codec::{from_bytes, to_bytes},
+    },
 };
 
 /// What a message counts for beyond its bytes, so that empty ones are bounded too.
@@ -337,7 +340,7 @@ impl World {
 
     /// Hands a message to the game.
     pub(crate) fn deliver(&mut self, message: Message) {
-        let game = &self.registry.kind(0).vtable;
+        let game = self.code.vtable(0);
         if game.has_hook(Hook::Message, self.is_server) {
             self.on_behalf_of(message.sender, |world| {
                 world.run_hooks_of_all(Hook::Message, &message)

@@ -2,9 +2,9 @@
 
 use std::any::Any;
 
-use tickwire_schema::{Shape, Target, Types};
+use tickwire_schema::{Rpc, Shape, Target, Types};
 
-use super::{ClientCx, Cx, Entity, ServerCx, signatures::InputOf};
+use super::{ClientCx, Cx, Entity, ServerCx, codegen::InputOf};
 use crate::wire::{Codec, Malformed, Unpacker};
 
 /// A moment in an entity's life.
@@ -57,8 +57,8 @@ pub struct RpcSpec {
 
 /// Collects the shapes of an RPC's arguments.
 pub struct ArgumentList<'a> {
-    pub(super) types: &'a mut Types,
-    pub(super) arguments: Vec<(String, Shape)>,
+    types: &'a mut Types,
+    arguments: Vec<(String, Shape)>,
 }
 
 impl ArgumentList<'_> {
@@ -108,12 +108,28 @@ enum RpcBody<T> {
 }
 
 pub(super) struct RpcEntry<T> {
-    pub(super) spec: RpcSpec,
-    pub(super) describe: Describe,
+    spec: RpcSpec,
+    describe: Describe,
     body: RpcBody<T>,
 }
 
 impl<T> RpcEntry<T> {
+    pub(super) fn describe(&self, types: &mut Types) -> Rpc {
+        let (spec, arguments) = (self.spec, Vec::new());
+        let mut list = ArgumentList { types, arguments };
+        (self.describe)(&mut list);
+        Rpc {
+            id: spec.id,
+            name: spec.name.to_owned(),
+            target: spec.target,
+            require_owner: spec.require_owner,
+            exclude_owner: spec.exclude_owner,
+            with_input: spec.with_input,
+            channel: spec.channel.to_owned(),
+            arguments: list.arguments,
+        }
+    }
+
     pub(super) fn run(
         &self,
         entity: &mut T,
@@ -132,8 +148,8 @@ pub struct Methods<T> {
     pub(super) hooks: Vec<HookEntry<T>>,
     pub(super) rpcs: Vec<RpcEntry<T>>,
     pub(super) steps: Vec<Handler<T>>,
-    #[cfg(feature = "physics")]
-    pub(super) attachments: Vec<super::Erased>,
+    /// What features keep with the type, such as its `#[collider]` methods.
+    pub(crate) attachments: Vec<super::Erased>,
 }
 
 impl<T: 'static> Methods<T> {
@@ -143,7 +159,6 @@ impl<T: 'static> Methods<T> {
             hooks: Vec::new(),
             rpcs: Vec::new(),
             steps: Vec::new(),
-            #[cfg(feature = "physics")]
             attachments: Vec::new(),
         };
         fill(&mut methods);
@@ -213,12 +228,6 @@ impl<T: 'static> Methods<T> {
         self.steps.push(Box::new(move |entity, cx, input| {
             body(entity, cx, passed(input))
         }));
-    }
-
-    /// Keeps a value with the entity type, for a feature to find.
-    #[cfg(feature = "physics")]
-    pub(crate) fn attach(&mut self, value: impl Any + Send + Sync) {
-        self.attachments.push(Box::new(value));
     }
 
     fn add_hook(

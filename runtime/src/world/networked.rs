@@ -1,6 +1,7 @@
 //! What the output for an `impl` block asks of its type.
 
-use super::{Cx, Entity, PeerId, RowPacker, ServerCx, calls, checks::Checks};
+use super::{Cx, Entity, RowPacker, ServerCx, calls, codegen::Checks};
+use crate::protocol::PeerId;
 
 /// Generated code reaches all of these as `<Type as Networked>::..`. So for a type that is no entity
 /// the errors are all the same, and the compiler shows one. `Entity` as a supertrait would make them differ.

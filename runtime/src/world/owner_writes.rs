@@ -1,26 +1,11 @@
 //! Fields that an entity's owner writes, as the server takes or overrules them.
 
-use super::{AnyId, PeerId, RowPacker, RowReader, SlotIndex, World};
-use crate::{clock::Tick, wire::Malformed};
-
-/// Counts the times that an entity's fields have jumped: its teleports in the low half, and in the
-/// high half the times that the server has overruled its owner. Both wrap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Jumps(pub(crate) u32);
-
-impl Jumps {
-    pub(crate) fn overrules(self) -> u16 {
-        (self.0 >> 16) as u16
-    }
-
-    fn teleported(self) -> Self {
-        Self(self.0 & !0xffff | self.0.wrapping_add(1) & 0xffff)
-    }
-
-    fn overruled(self) -> Self {
-        Self(self.0.wrapping_add(1 << 16))
-    }
-}
+use super::{RowPacker, RowReader, SlotIndex, World};
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, Jumps, PeerId},
+    wire::Malformed,
+};
 
 /// An owner's new values for some of an entity's fields.
 #[derive(Debug)]
@@ -110,9 +95,11 @@ impl World {
         }
         // What the checks defer runs afterwards, so that a write of theirs is seen as the server's.
         self.depth += 1;
-        let is_accepted = kind
-            .vtable
-            .accept(self, slot, &mut RowReader::new(&source, reading));
+        let is_accepted = self.code.clone().vtable(id.kind).accept(
+            self,
+            slot,
+            &mut RowReader::new(&source, reading),
+        );
         self.depth -= 1;
         if !is_accepted? {
             self.jump(id.kind, slot, Jumps::overruled);

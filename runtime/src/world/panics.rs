@@ -14,7 +14,8 @@ use std::{
 };
 
 use self::blame::Blame;
-use super::{AnyId, Event, Host, PeerId, Reason, Warning, World};
+use super::{Event, Host, Warning, World};
+use crate::protocol::{AnyId, PeerId, Reason};
 
 #[derive(Debug, Default)]
 pub(crate) struct Panics {

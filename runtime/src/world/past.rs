@@ -8,11 +8,11 @@ use thiserror::Error;
 
 pub(crate) use self::disclosures::Disclosures;
 use self::disclosures::{Knowledge, Spell};
-use super::{
-    AnyId, BlockHistory, BlockSnapshot, Entity, Id, Layout, PeerId, RowRef, SLOTS, Sample,
-    ServerCx, Trail, TypeRegistry, World, each_slot,
+use super::{BlockHistory, BlockSnapshot, Entity, GameCode, Id, Sample, ServerCx, Trail, World};
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, Layout, PeerId, RowRef, SLOTS, each_slot},
 };
-use crate::clock::Tick;
 
 /// The frames that observers are sent, which replication lends to the world between sends.
 pub(crate) trait Archive: Send + Sync {
@@ -44,7 +44,7 @@ pub struct NoStamp;
 /// those that a `visible_if` hid from the player, are their defaults.
 #[derive(Clone)]
 pub struct Past {
-    pub(super) registry: Arc<TypeRegistry>,
+    pub(crate) code: Arc<GameCode>,
     /// The entity whose handler asked.
     caller: AnyId,
     archive: Option<Arc<dyn Archive>>,
@@ -79,7 +79,7 @@ impl<T: Entity> ServerCx<'_, T> {
             Knowledge::new(disclosures, stamp.view, seen)
         });
         Ok(Past {
-            registry: world.registry.clone(),
+            code: world.code.clone(),
             caller: self.id().into(),
             archive: world.archive.clone(),
             #[cfg(feature = "physics")]
@@ -113,7 +113,12 @@ impl Past {
         let (track, frame) = self.frame(T::KIND, index as usize / SLOTS)?;
         let (slot, layout) = (
             index as usize % SLOTS,
-            &self.registry.kinds.get(usize::from(T::KIND))?.observer_view,
+            &self
+                .code
+                .registry
+                .kinds
+                .get(usize::from(T::KIND))?
+                .observer_view,
         );
         let row = frame?.row_of(slot, generation)?;
         let spell = match &self.knowledge {
@@ -136,7 +141,7 @@ impl Past {
             has_moved_since_spawn: false,
         };
         // The player had no row from outside the spell to blend with.
-        let interval = self.registry.send_interval as f64;
+        let interval = self.code.registry.send_interval as f64;
         let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
         let position = (self.seen - lag).max(self.limit);
         let sample = trail.sample(position.min(last).max(spell.since.position()))?;

@@ -1,6 +1,7 @@
 //! The authored entities that the server hands to players.
 
-use super::{AnyId, PeerId, World};
+use super::World;
+use crate::protocol::{AnyId, PeerId};
 
 /// Whether the server has a player of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

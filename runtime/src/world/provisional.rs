@@ -7,8 +7,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{AnyId, Call, Entity, Event, Hook, Id, PeerId, RowPacker, SlotIndex, World};
-use crate::{clock::Tick, wire::Form};
+use super::{Call, Entity, Event, Hook, Id, RowPacker, SlotIndex, World};
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, PeerId, SpawnKey},
+    wire::Form,
+};
 
 /// Provisional entities take their indices from here on, above any that a server gives.
 const FIRST_PROVISIONAL_INDEX: u32 = 1 << 31;
@@ -16,16 +20,6 @@ const FIRST_PROVISIONAL_INDEX: u32 = 1 << 31;
 const MAX_SLACK: Duration = Duration::from_secs(2);
 /// The id of an entity that has despawned is still translated until this many more have spawned.
 const REMEMBERED_IDS: u32 = 1024;
-
-/// Names a predicted spawn alike on the server and on the client that predicted it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct SpawnKey {
-    /// The tick of the input that caused it.
-    pub(crate) tick: Tick,
-    pub(crate) kind: u16,
-    /// How many of its kind that input had spawned before it.
-    pub(crate) ordinal: u32,
-}
 
 /// A predicted spawn that the server has neither confirmed nor rejected.
 #[derive(Debug)]

@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 use glam::Vec3;
 use rustc_hash::FxHashSet;
 
-use super::{AnyId, ClientCx, Disclosures, Entity, PeerId, ServerCx, SlotIndex, World};
+use super::{ClientCx, Disclosures, Entity, ServerCx, SlotIndex, World};
+use crate::protocol::{AnyId, PeerId};
 
 /// The hysteresis, as a share of the radius, unless the game sets one.
 const DEFAULT_HYSTERESIS: f32 = 0.1;
@@ -299,7 +300,7 @@ impl World {
 
     #[inline]
     pub(crate) fn position_at(&self, kind: u16, slot: SlotIndex) -> Option<Vec3> {
-        (self.registry.kind(kind).vtable).position(self.table(kind), slot)
+        self.code.vtable(kind).position(self.table(kind), slot)
     }
 
     /// What the `visible_if` of a despawned authored entity's struct says of its last state.
@@ -311,7 +312,7 @@ impl World {
 
     /// What the `visible_if` of an entity's struct says.
     pub(crate) fn passes_condition(&self, kind: u16, slot: SlotIndex, peer: PeerId) -> bool {
-        (self.registry.kind(kind).vtable).is_visible_to(self, slot, peer)
+        self.code.vtable(kind).is_visible_to(self, slot, peer)
     }
 
     /// The `visible_if` fields of an entity that a peer may not see, a bit each. An owner sees all.
@@ -319,9 +320,7 @@ impl World {
         if self.table(kind).slots[slot].owner == Some(peer) {
             return 0;
         }
-        (self.registry.kind(kind).vtable)
-            .conceal(self, slot, peer)
-            .hidden
+        self.code.vtable(kind).conceal(self, slot, peer).hidden
     }
 
     /// Despawns an entity that this client has lost track of.

@@ -1,8 +1,10 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
-use super::{ClientCx, Entity, Layout, RowRef, guard::guarded, signatures::ChangeHook};
-use crate::codec::Plain;
-use crate::wire::{Codec, Malformed, PackFlags, Packer, Reading, Unpacker, ValueLimits};
+use super::{ClientCx, Entity, codegen::ChangeHook, guard::guarded};
+use crate::{
+    protocol::{Layout, RowRef},
+    wire::{Codec, Malformed, PackFlags, Packer, Plain, Reading, Unpacker, ValueLimits},
+};
 
 /// The packed fields of one entity, or the packed arguments of one call.
 #[derive(Debug)]
@@ -239,5 +241,16 @@ pub fn on_change<E: Entity, T, Form>(
         guarded(entity, cx, |entity, cx| {
             hook.run(entity, &mut cx.as_client(), &old, &new);
         });
+    }
+}
+
+impl Layout {
+    /// An entity made from `row`, with defaults in the fields that are not replicated.
+    pub(crate) fn build<T: Entity>(&self, row: RowRef<'_>) -> Option<T> {
+        T::build(&mut RowReader::new(
+            &|field| Some(self.field(row, field)),
+            self.reading,
+        ))
+        .ok()
     }
 }

@@ -3,8 +3,11 @@
 //! A client draws by this, and the server rewinds by it, so both get the same answer from the same
 //! frames.
 
-use super::{BlockHistory, BlockSnapshot, Layout, RowRef};
-use crate::clock::Tick;
+use super::{BlockHistory, BlockSnapshot};
+use crate::{
+    clock::Tick,
+    protocol::{Layout, RowRef},
+};
 
 /// A point between two rows.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! What only the server may do: spawn, despawn, hand over, kick and keep a secret.
 
-use super::{AnyId, Entity, Id, Member, PeerId, Reason, ServerCx, SpawnError};
+use super::{Entity, Id, Member, ServerCx, SpawnError};
+use crate::protocol::{AnyId, PeerId, Reason};
 
 impl<T: Entity> ServerCx<'_, T> {
     /// Spawns an entity that the server owns.
@@ -40,11 +41,11 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If the schema lists no such type, or it does not implement `Default`.
     pub fn spawn_named(&mut self, name: &str) -> Result<AnyId, SpawnError> {
-        let registry = self.0.world.registry.clone();
-        let kind = (registry.kinds.iter().skip(1))
-            .find(|kind| kind.name == name)
+        let code = self.0.world.code.clone();
+        let (_, vtable) = (code.registry.kinds.iter().zip(&code.vtables).skip(1))
+            .find(|(kind, _)| kind.name == name)
             .ok_or_else(|| SpawnError::UnknownName(name.to_owned()))?;
-        let id = kind.vtable.spawn_default(self.0.world);
+        let id = vtable.spawn_default(self.0.world);
         id.ok_or_else(|| SpawnError::NoDefault(name.to_owned()))
     }
 

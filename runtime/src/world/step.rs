@@ -1,7 +1,7 @@
 //! Predicted steps, and what they may do on both sides: teleport, spawn and despawn.
 
-use super::{AnyId, Cx, Entity, Id, Input, RowPacker, RowReader, SlotIndex, ViewTimestamp, World};
-use crate::wire::Malformed;
+use super::{Cx, Entity, Id, Input, RowPacker, RowReader, SlotIndex, ViewTimestamp, World};
+use crate::{protocol::AnyId, wire::Malformed};
 
 /// The state of prediction that handlers can see or change.
 #[derive(Debug, Default)]
@@ -89,17 +89,17 @@ impl World {
         let Some(slot) = self.find_visible(id) else {
             return;
         };
-        let registry = self.registry.clone();
+        let code = self.code.clone();
         let owner = self.table(id.kind).slots[slot].owner;
         let peer = owner.and_then(|owner| self.peers.get(&owner));
         let input: Input = peer
             .and_then(|peer| peer.input.clone())
-            .unwrap_or_else(|| registry.neutral.clone());
+            .unwrap_or_else(|| code.neutral.clone());
         self.stamp = Some(
             peer.and_then(|peer| peer.stamp.clone())
                 .unwrap_or_else(|| self.present_stamp()),
         );
-        if owner.is_some() && registry.kind(id.kind).is_predicted {
+        if owner.is_some() && self.registry.kind(id.kind).is_predicted {
             // Both sides start from the values as the owner is sent them, for a type whose own
             // fields have codecs.
             let packed = self.packed_exactly(id.kind, slot);
@@ -113,7 +113,7 @@ impl World {
             self.provisionals.begin_replay(id, self.tick);
         }
         self.stepping.is_in_step = true;
-        registry.kind(id.kind).vtable.run_steps(self, slot, &*input);
+        code.vtable(id.kind).run_steps(self, slot, &*input);
         self.stepping.is_in_step = false;
         self.stamp = None;
     }
@@ -135,8 +135,8 @@ impl World {
         words: &dyn Fn(usize) -> &'a [u32],
         previous: Option<&'a RowPacker>,
     ) -> Result<(), Malformed> {
-        let registry = self.registry.clone();
-        let layout = registry.kind(kind).view(true);
+        let code = self.code.clone();
+        let layout = code.registry.kind(kind).view(true);
         if let Some(field) = layout.teleports {
             self.table_mut(kind).slots[slot].teleports = words(field)[0];
         }
@@ -146,7 +146,7 @@ impl World {
         };
         let old = |field| previous.map(|old| old.words_of(field));
         self.apply(
-            &registry,
+            &code,
             kind,
             slot,
             &mut RowReader::new(&source, layout.reading).with_previous(&old),

@@ -6,7 +6,7 @@ use std::{
     collections::{BTreeSet, BinaryHeap, HashMap},
 };
 
-use super::{AnyId, PeerId, SLOTS, Slots, SpawnKey, each_slot};
+use crate::protocol::{AnyId, PeerId, SLOTS, Slots, SpawnKey, each_slot};
 
 /// Where a world keeps an entity. On the server it is the index in the entity's id.
 pub(crate) type SlotIndex = usize;

@@ -1,6 +1,7 @@
 //! Empties a world whose session is over, so that every hook that began something has its pair.
 
-use super::{AnyId, Hook, World};
+use super::{Hook, World};
+use crate::protocol::AnyId;
 
 impl World {
     /// Whether the session is over, and this world is running its last `peer_left`,

@@ -8,8 +8,9 @@ use wide::{bytemuck::cast, f32x4, i32x4};
 
 use super::{Column, Prediction};
 use crate::{
+    protocol::{SLOTS, Slots, each_slot},
     wire::{Lane, zigzag},
-    world::{BlockSnapshot, SLOTS, Slots, each_slot},
+    world::BlockSnapshot,
 };
 
 pub(super) const QUAD: usize = 4;

@@ -2,12 +2,13 @@
 
 use super::{Published, Publisher};
 use crate::{
+    protocol::{AnyId, PeerId},
     replication::{
         Outlet,
         change::{Spawn, Step},
         handle::{RowHandle, View},
     },
-    world::{AnyId, Outgoing, PeerId, World},
+    world::{Outgoing, World},
 };
 
 impl Publisher {

@@ -2,8 +2,9 @@
 
 use crate::{
     clock::Tick,
+    protocol::{Row, RowRef, each_slot},
     replication::handle::{RowHandle, grown},
-    world::{BlockHistory, Row, RowRef, SlotIndex, each_slot},
+    world::{BlockHistory, SlotIndex},
 };
 
 #[derive(Debug, Default)]

@@ -3,8 +3,9 @@
 use super::{Replica, Shown};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, RowRef},
     wire::Malformed,
-    world::{AnyId, Entity, RowRef, Sample, Trail, World},
+    world::{Entity, Sample, Trail, World},
 };
 
 /// The moment to draw.
@@ -25,6 +26,7 @@ impl Replica {
     pub(crate) fn draw(&self, world: &mut World, time: ViewTime<'_>) -> Result<(), Malformed> {
         for (kind, entities) in (0..).zip(&self.shown) {
             if self
+                .code
                 .registry
                 .kind(kind)
                 .observer_view
@@ -90,7 +92,10 @@ impl Replica {
         let mut trail = self.trail(shown)?;
         // The row shown may have come with a change, or from the row that the entity had before.
         if trail.rows().next().is_none_or(|it| it.0 < shown.latest) {
-            return shown.block.layout(&self.registry).build(shown.row.as_ref());
+            return shown
+                .block
+                .layout(&self.code.registry)
+                .build(shown.row.as_ref());
         }
         let is_in_view = shown.block.is_owners() == shown.handle.block.is_owners();
         if is_in_view && trail.origin.is_none() {
@@ -124,7 +129,7 @@ impl Replica {
         let dropped = (block.dropped_row(shown.handle))
             .filter(|dropped| origin.is_some_and(|origin| origin.0 < dropped.0));
         Some(Trail {
-            layout: shown.handle.block.layout(&self.registry),
+            layout: shown.handle.block.layout(&self.code.registry),
             track: &block.track,
             slot: shown.handle.slot,
             epoch: shown.handle.epoch,

@@ -3,13 +3,14 @@
 use super::{Replica, Shown, origin};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, MAX_ENTITIES, RowRef},
     replication::{
         EntityEvent,
         change::Step,
-        handle::{MAX_ENTITIES, RowHandle, grown},
+        handle::{RowHandle, grown},
     },
     wire::Malformed,
-    world::{AnyId, RowPacker, RowReader, RowRef, SlotIndex, World},
+    world::{RowPacker, RowReader, SlotIndex, World},
 };
 
 impl Replica {
@@ -47,7 +48,7 @@ impl Replica {
         if world.table(id.kind).slots.len() > MAX_ENTITIES {
             return Err(Malformed("there are too many entities"));
         }
-        let layout = handle.block.layout(&self.registry);
+        let layout = handle.block.layout(&self.code.registry);
         let existing = world.find(id);
         let predicted =
             (spawn.key.filter(|_| existing.is_none())).and_then(|key| world.confirm(key, id, tick));
@@ -65,7 +66,7 @@ impl Replica {
             }
             (Some(_), _) => return Err(Malformed("an entity spawned twice")),
             (None, Some(slot)) => {
-                world.apply(&self.registry, id.kind, slot, &mut reader)?;
+                world.apply(&self.code, id.kind, slot, &mut reader)?;
                 slot
             }
             (None, None) => world.build(id, spawn.owner, &mut reader)?,
@@ -99,7 +100,7 @@ impl Replica {
         handle: RowHandle,
         row: RowRef<'_>,
     ) -> Result<(), Malformed> {
-        let (kind, layout) = (handle.block.kind, handle.block.layout(&self.registry));
+        let (kind, layout) = (handle.block.kind, handle.block.layout(&self.code.registry));
         let mut old = RowPacker::new(layout.reading.rules.limits);
         world.pack(kind, slot, handle.block.is_owners(), &mut old);
         let previous = |field: usize| {
@@ -109,6 +110,6 @@ impl Replica {
         };
         let source = |field| Some(layout.field(row, field));
         let mut reader = RowReader::new(&source, layout.reading).with_previous(&previous);
-        world.apply(&self.registry, kind, slot, &mut reader)
+        world.apply(&self.code, kind, slot, &mut reader)
     }
 }

@@ -2,11 +2,12 @@
 
 use super::Subscriber;
 use crate::{
+    protocol::{PeerId, SLOTS, Slots, each_slot},
     replication::{
         block::Block,
         handle::{BlockId, BlockMap, RowHandle, View},
     },
-    world::{PeerId, SLOTS, Slots, World, each_slot},
+    world::World,
 };
 
 impl Subscriber {

@@ -10,12 +10,12 @@ use std::cmp::Reverse;
 
 use super::{SendContext, Sent, Subscriber, sending::MAX_CHUNK_BITS};
 use crate::{
+    protocol::Slots,
     replication::{
         Allowance,
         handle::{BlockId, BlockMap},
         priority::{Claim, Priority, Vantage},
     },
-    world::Slots,
 };
 
 /// What a lane and a blob are taken to cost, until a block has been sent.

@@ -3,13 +3,14 @@
 use super::{Extent, Outlet, Part, SentPart, Subscriber};
 use crate::{
     clock::Tick,
+    protocol::{PeerId, Slots, each_slot},
     replication::{
         Allowance,
         block::Block,
         chunk::Encoder,
         handle::{BlockId, BlockMap, RowHandle, View},
     },
-    world::{PeerId, Slots, World, each_slot},
+    world::World,
 };
 
 /// The largest chunk. It leaves room in a datagram for the header.

@@ -10,6 +10,7 @@ use std::{
 
 use super::{MatchServer, Post, Source};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Desync, Difference, Frame, MatchEvent, Outcome,
         desync::tidy,
@@ -17,7 +18,6 @@ use crate::{
         message::{Down, OUT_OF_PLACE, Snapshot},
     },
     wire::Malformed,
-    world::PeerId,
 };
 
 /// How long a report waits for its fields, and an outcome for the other players' word.

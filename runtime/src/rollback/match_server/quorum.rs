@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use super::{MatchServer, Post, Source};
 use crate::{
+    protocol::PeerId,
     rollback::message::{MAX_STATE_BYTES, Snapshot},
     wire::Malformed,
-    world::PeerId,
 };
 
 /// How long the players have to answer, and how long after a failure they are left alone.

@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::MatchServer;
 use crate::{
+    protocol::PeerId,
     rollback::{
         Match, MatchConfig, MatchError, MatchEvent, MatchId, Outcome, Random, Slot, SlotToken,
         kind::Kind,
@@ -13,7 +14,7 @@ use crate::{
         message::{Down, MAX_DOWN_BYTES, MAX_UP_BYTES, Note, OUT_OF_PLACE, Out, Standing, Up},
     },
     wire::Malformed,
-    world::{PeerId, World},
+    world::World,
 };
 
 /// How long a match that has ended can still be looked at.

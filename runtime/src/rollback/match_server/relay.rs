@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{MatchServer, Post};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Slot,
         datagram::{self, Header, Part, Said},
@@ -11,7 +12,6 @@ use crate::{
         message::{Down, OUT_OF_PLACE, Out},
     },
     wire::{BitWriter, Malformed},
-    world::PeerId,
 };
 
 /// A member that lacks more entries of a track than this is sent them on the stream.

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use super::{MatchServer, Member, Post};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Frame, MatchError, MatchEvent, Phase, Slot, SlotToken,
         feed::IDLE_PAUSE,
         message::{Down, OUT_OF_PLACE, Standing},
     },
     wire::Malformed,
-    world::{PeerId, World},
+    world::World,
 };
 
 /// An empty slot is filled this many frames beyond what the round trip calls for.

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::{MatchServer, Post, Source, audit::Health};
 use crate::{
+    protocol::PeerId,
     rollback::{
         MatchEvent, Phase, Slot,
         feed::Feed,
         log::Log,
         message::{Down, Role, Snapshot, Standing, Start},
     },
-    world::{PeerId, World},
+    world::World,
 };
 
 /// The least time between two savings of the state, however often peers ask.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Outbox, Player};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Frame, MatchEvent, Slot,
         datagram::{self, Said},
@@ -13,7 +14,6 @@ use crate::{
         message::{Down, Note, OUT_OF_PLACE, Snapshot, Standing, plausible},
     },
     wire::{BitReader, Malformed},
-    world::PeerId,
 };
 
 /// The most frames of one slot whose orders may wait for their inputs.

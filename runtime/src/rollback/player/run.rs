@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Outbox, Player, pace::Pace};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Desync, Frame, MatchEvent, Phase, Slot,
         datagram::{self, Header, Part},
@@ -13,7 +14,6 @@ use crate::{
         timeline::MAX_FRAMES_PER_UPDATE,
     },
     wire::BitWriter,
-    world::PeerId,
 };
 
 /// A spectator with more frames than this in hand hurries.

@@ -4,9 +4,9 @@ use std::{fmt::Debug, marker::PhantomData, num::Wrapping, time::Duration};
 
 use super::{Loader, Outline, Rollback, Saver, bytes::OUT_OF_RANGE, to_bytes};
 use crate::{
+    protocol::PeerId,
     rollback::desync::Differ,
     wire::{Button, Malformed, Rules, Unpacker, Wire, glam_types},
-    world::PeerId,
 };
 
 fn diff_whole<T: Rollback + Debug>(own: &T, other: &T, differ: &mut Differ) {

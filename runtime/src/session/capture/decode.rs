@@ -16,10 +16,8 @@ use self::connection::Connection;
 pub use super::format::is_capture;
 use super::format::{Happening, Reader};
 use crate::{
-    Bare,
-    session::PROTOCOL_VERSION,
+    protocol::{FieldEntry, PROTOCOL_VERSION, TypeOptions, TypeRegistry},
     wire::Form,
-    world::{Registry, TypeRegistry},
 };
 
 /// What some of a packet's bits were spent on.
@@ -129,11 +127,21 @@ impl<R: Read> Capture<R> {
             _ => Err("its packets are from a later version of Tickwire".to_owned()),
         };
         let protocol = protocol.map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?;
+        let options = protocol.entities.iter().map(|entity| TypeOptions {
+            fields: entity
+                .fields
+                .iter()
+                .cloned()
+                .map(FieldEntry::from)
+                .collect(),
+            ..TypeOptions::default()
+        });
+        let options = options.collect();
         Ok(Self {
             reader,
             lock,
             is_servers,
-            registry: Registry::describing::<Bare>(protocol),
+            registry: TypeRegistry::new(protocol, options),
             connections: HashMap::new(),
             time: Duration::ZERO,
             ending: None,

@@ -7,8 +7,8 @@ use tickwire_schema::Delivery;
 
 use super::Client;
 use crate::{
-    session::packet::MAIN_STREAM,
-    world::{Outgoing, TypeRegistry},
+    protocol::{MAIN_STREAM, TypeRegistry},
+    world::Outgoing,
 };
 
 impl Client {
@@ -44,7 +44,7 @@ impl Client {
         let registry = &self.world.registry;
         match item {
             Outgoing::Call(call, _) if call.info(registry).spec.with_input => {
-                self.inputs.activate(registry);
+                self.inputs.activate(&self.world.code);
                 self.input_calls.push(view, call);
             }
             Outgoing::Call(call, _) => self.calls.push(registry, &call, None),

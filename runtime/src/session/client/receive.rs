@@ -5,22 +5,21 @@ use std::time::Duration;
 use super::{Client, Settling};
 use crate::{
     clock::widen,
+    protocol::{
+        EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Reason, Tag, Welcome,
+        read_tick, read_whole_tick,
+    },
     rpc::{self, Route},
     session::{
         Arrival,
         calls::{PLACE_ORDER, Place},
-        handshake::Welcome,
         layers, matches,
-        packet::{
-            EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, Tag, read_tick,
-            read_whole_tick,
-        },
         timeline::Item,
         voice,
     },
     transport::Incoming,
     wire::{BitReader, Malformed},
-    world::{MessageKind, PeerId, Reason, Windows, read_u32},
+    world::{MessageKind, Windows},
 };
 
 /// A state datagram that is this much older than the newest is ignored.
@@ -135,7 +134,7 @@ impl Client {
                     (_, None) => return Err(Malformed("a change of the roster names no peer")),
                 },
                 EventTag::Ready => Some(Item::Ready),
-                EventTag::Loading => Some(Item::Loading(read_u32(input, 0)? as usize)),
+                EventTag::Loading => Some(Item::Loading(input.golomb_u32(0)? as usize)),
                 EventTag::Layer => Some(Item::Layer(layers::read(&self.world.registry, input)?)),
                 EventTag::Marker => Some(Item::Marker),
             };

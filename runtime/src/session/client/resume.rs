@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::Client;
 use crate::{
+    protocol::Reason,
     session::{Status, credentials::Ticket, matches},
     transport::{ConnectionId, Incoming},
     wire::{BitReader, Malformed},
-    world::{Event, Reason},
+    world::Event,
 };
 
 /// The least time between two attempts, which may fail at once while the machine has no network.

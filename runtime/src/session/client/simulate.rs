@@ -3,13 +3,10 @@
 use super::Client;
 use crate::{
     clock::Tick,
-    session::{
-        Status,
-        packet::{Tag, write_tick},
-        timeline::Stage,
-    },
+    protocol::{AnyId, Tag, write_tick},
+    session::{Status, timeline::Stage},
     wire::{BitWriter, Malformed},
-    world::{AnyId, Entity, World},
+    world::{Entity, World},
 };
 
 impl Client {
@@ -117,7 +114,7 @@ impl Client {
             self.predictor
                 .reconcile(&mut self.world, &self.inputs, self.now, word_of)?;
         if !self.predictor.is_idle() {
-            self.inputs.activate(&self.world.registry);
+            self.inputs.activate(&self.world.code);
         }
         Ok(())
     }

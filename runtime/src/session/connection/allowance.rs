@@ -8,7 +8,7 @@
 
 use std::time::Duration;
 
-use crate::{session::Config, world::Reason};
+use crate::{protocol::Reason, session::Config};
 
 /// What handling a packet costs, in bytes, so that a flood of small ones is bounded too.
 const PACKET_COST: usize = 128;

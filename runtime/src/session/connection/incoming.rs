@@ -4,17 +4,16 @@ use std::{collections::VecDeque, time::Duration};
 
 use super::ClientConnection;
 use crate::{
+    protocol::{Ack, MAIN_STREAM, OUT_OF_PLACE, Reason, SUBTICKS, Tag, read_tick, subticks},
     replication::Publisher,
     rpc,
     session::{
-        acks::Ack,
         matches,
-        packet::{MAIN_STREAM, OUT_OF_PLACE, SUBTICKS, Tag, read_tick, subticks},
         report::{self, InputCalls},
         voice,
     },
     wire::{BitReader, Malformed},
-    world::{Call, MessageKind, QueuedMessage, Reason, To, ViewTimestamp, World},
+    world::{Call, MessageKind, QueuedMessage, To, ViewTimestamp, World},
 };
 
 /// Of the inputs that first arrive together, only this many count towards the client's lead. A

@@ -66,7 +66,7 @@ impl ClientSide {
     ) -> Result<(), Malformed> {
         match message {
             Down::Start(start) => {
-                let kind = kind(&world.registry, start.kind);
+                let kind = kind(world, start.kind);
                 let kind = kind.ok_or(Malformed("a type of match does not exist"))?;
                 if let Some(player) = &mut self.player {
                     player.conclude(now, world.local_peer, &mut self.outbox);

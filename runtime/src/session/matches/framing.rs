@@ -3,11 +3,10 @@
 //! A long message travels in parts, so that a state need not fit a transport's limit on one.
 
 use crate::{
+    protocol::{BATCH_BYTES, OUT_OF_PLACE, Stats, Tag, TypeRegistry},
     rollback::{Out, Rollback, from_bytes, to_bytes},
-    session::packet::{BATCH_BYTES, OUT_OF_PLACE, Tag},
     transport::{ConnectionId, Transport},
     wire::Malformed,
-    world::{Stats, TypeRegistry},
 };
 
 /// Set in the second byte of what the server sends.
@@ -58,7 +57,7 @@ pub(super) fn frame(
             let mut parts = bytes.chunks(BATCH_BYTES - MATCH_HEAD).peekable();
             while let Some(part) = parts.next() {
                 let more = if parts.peek().is_some() { MORE } else { 0 };
-                send(Some(super::stream(registry)), direction | more, part);
+                send(Some(registry.match_stream()), direction | more, part);
             }
         }
     }
@@ -88,13 +87,13 @@ impl Assembly {
         let [_, flags, body @ ..] = bytes else {
             return Err(OUT_OF_PLACE);
         };
-        if registry.matches.is_empty() || flags & !MORE != direction {
+        if registry.protocol.matches.is_empty() || flags & !MORE != direction {
             return Err(OUT_OF_PLACE);
         }
         let has_more = flags & MORE != 0;
         match stream {
             None if !has_more => return Ok(Received::Datagram(body)),
-            Some(stream) if stream == super::stream(registry) => {}
+            Some(stream) if stream == registry.match_stream() => {}
             _ => return Err(OUT_OF_PLACE),
         }
         if self.0.len() + body.len() > limit {

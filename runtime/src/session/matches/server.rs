@@ -8,11 +8,7 @@ use super::{
     recording::ReplayWriter,
     side, with_side,
 };
-use crate::{
-    rollback::MatchRegistry,
-    wire::Malformed,
-    world::{PeerId, World},
-};
+use crate::{protocol::PeerId, rollback::MatchRegistry, wire::Malformed, world::World};
 
 #[derive(Default)]
 pub(super) struct ServerSide {
@@ -92,7 +88,7 @@ pub(in crate::session) fn serve(
     now: Duration,
     mut send: impl FnMut(PeerId, Packet<'_>),
 ) {
-    if world.registry.matches.is_empty() {
+    if world.registry.protocol.matches.is_empty() {
         return;
     }
     with_side(world, |side: &mut ServerSide, world| {

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use super::{kind, recording::ReplayWriter, server::ServerSide, side, take_events, with_side};
 use crate::{
+    protocol::PeerId,
     rollback::{
         Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, MatchRegistry, Slot,
     },
-    world::{Entity, PeerId, ServerCx, World},
+    world::{Entity, ServerCx, World},
 };
 
 /// Rollback and lockstep matches.
@@ -26,8 +27,7 @@ impl<T: Entity> ServerCx<'_, T> {
         config: MatchConfig,
     ) -> Result<MatchId, MatchError> {
         self.with_registry(|matches_served, world| {
-            let kind =
-                kind(&world.registry, M::MATCH_KIND).expect("the game registers its matches");
+            let kind = kind(world, M::MATCH_KIND).expect("the game registers its matches");
             matches_served.start(world, kind, state, players, config)
         })
     }

@@ -7,16 +7,11 @@ use std::{
 
 use super::{FRAGMENT_BYTES, LENGTH_ORDER, Lane};
 use crate::{
+    protocol::{OUT_OF_PLACE, PeerId, Tag, TypeRegistry},
     rpc::Sequencer,
-    session::{
-        Progress, Transfer,
-        packet::{OUT_OF_PLACE, Tag},
-    },
+    session::{Progress, Transfer},
     wire::{BitReader, BitWriter, Malformed},
-    world::{
-        Charge, Message, MessageKind, PeerId, QueuedMessage, RELIABLE_WINDOW, To, TypeRegistry,
-        Window,
-    },
+    world::{Charge, Message, MessageKind, QueuedMessage, RELIABLE_WINDOW, To, Window},
 };
 
 /// The most that a client holds of messages that it cannot hand to the game yet.
@@ -149,7 +144,7 @@ impl Reassembler {
     ) -> Self {
         Self {
             client,
-            streams: lane.streams(registry),
+            streams: registry.message_streams(lane == Lane::Relayed),
             fragment_tag: lane.fragment_tag(),
             arriving: [None, None],
             reliable: Window::default(),

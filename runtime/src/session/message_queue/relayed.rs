@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use super::{Lane, MessageSender};
 use crate::{
+    protocol::TypeRegistry,
     replication::{Budget, Streams},
     session::Config,
     transport::{ConnectionId, Transport},
-    world::TypeRegistry,
 };
 
 /// The server's own traffic leaves them at least this share of the rate, so that they never starve.

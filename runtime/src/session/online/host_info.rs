@@ -1,7 +1,8 @@
 //! How others find a host or server, and know it.
 
 use crate::{
-    session::{Session, handshake::client_reason},
+    protocol::client_reason,
+    session::Session,
     transport::{Fingerprint, LobbyCode, LobbyState, LobbyWatch},
     world::{Event, Game},
 };

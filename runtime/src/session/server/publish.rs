@@ -2,10 +2,11 @@
 
 use super::Server;
 use crate::{
+    protocol::AnyId,
     replication::Publisher,
     session::connection::ClientConnection,
     transport::Transport,
-    world::{AnyId, Outgoing, To, World},
+    world::{Outgoing, To, World},
 };
 
 impl Server {

@@ -8,15 +8,15 @@ use std::{
 
 use super::Server;
 use crate::{
+    protocol::{MAIN_STREAM, PeerId, Reason},
     session::{
         Admission,
         connection::Address,
         credentials::{Credentials, Ticket},
         matches,
-        packet::MAIN_STREAM,
     },
     wire::BitWriter,
-    world::{Identity, PeerId, Reason, panic_message},
+    world::{Identity, panic_message},
 };
 
 /// A client that is too slow after this much silence is taken to have lost its link.

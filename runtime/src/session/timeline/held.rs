@@ -6,10 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{Entry, Item};
-use crate::{
-    clock::Tick,
-    world::{AnyId, QueuedMessage},
-};
+use crate::{clock::Tick, protocol::AnyId, world::QueuedMessage};
 
 #[derive(Debug, Default)]
 pub(super) struct Held {

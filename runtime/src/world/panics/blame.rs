@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     clock::Tick,
-    world::{AnyId, PeerId},
+    protocol::{AnyId, PeerId},
 };
 
 /// What is known of one entity's tick hooks.

@@ -7,10 +7,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use crate::{
-    clock::Tick,
-    world::{AnyId, World},
-};
+use crate::{clock::Tick, protocol::AnyId, world::World};
 
 /// One unbroken spell in which a client has an entity.
 #[derive(Clone, Copy, Debug, Default)]

@@ -10,7 +10,10 @@ use super::{
     is_in_range,
     simulation::{Simulation, admit},
 };
-use crate::world::{AnyId, ServerCx, World};
+use crate::{
+    protocol::AnyId,
+    world::{ServerCx, World},
+};
 
 /// Rigid bodies. These work from the moment that an entity spawns, in its own handlers too. Those
 /// that change a body wake it. They do nothing if the entity is absent or has no `#[rigid_body]`,

@@ -6,8 +6,9 @@ use glam::{Quat, Vec3};
 use rapier3d::math::Pose;
 
 use super::{Collider, RigidBody, checked_pose, simulation};
-use crate::world::{
-    AnyId, Entity, Hook, Methods, Past, World, panics::QueryPanics, registry::EntityType,
+use crate::{
+    protocol::AnyId,
+    world::{Entity, Hook, Methods, Past, World, panics::QueryPanics, vtable::EntityVTable},
 };
 
 /// What a `#[collider]` method may return: a [`Collider`], or an `Option`, array or `Vec` of them.
@@ -46,7 +47,9 @@ impl<C: Colliders> Colliders for Vec<C> {
 
 #[doc(hidden)]
 pub fn __add_collider<T: Entity, R: Colliders>(methods: &mut Methods<T>, method: fn(&T) -> R) {
-    methods.attach(Box::new(method) as Box<dyn ColliderMethod>);
+    methods
+        .attachments
+        .push(Box::new(Box::new(method) as Box<dyn ColliderMethod>));
     add_despawn_hook(methods);
 }
 
@@ -58,7 +61,9 @@ pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> R
             "an entity with a `#[rigid_body]` needs a field marked `position`"
         );
     }
-    methods.attach(Box::new(method) as Box<dyn BodyMethod>);
+    methods
+        .attachments
+        .push(Box::new(Box::new(method) as Box<dyn BodyMethod>));
     add_despawn_hook(methods);
     // It goes first, so that the game's own spawn hooks find the body.
     methods.server_hook(Hook::Spawn, |entity, cx| {
@@ -156,14 +161,16 @@ impl<T: Entity> BodyMethod for fn(&T) -> RigidBody {
     }
 }
 
-pub(super) fn collider_methods(kind: &EntityType) -> impl Iterator<Item = &dyn ColliderMethod> {
-    (kind.attachments.iter())
+pub(super) fn collider_methods(
+    kind: &dyn EntityVTable,
+) -> impl Iterator<Item = &dyn ColliderMethod> {
+    (kind.attachments().iter())
         .filter_map(|attachment| attachment.downcast_ref::<Box<dyn ColliderMethod>>())
         .map(Box::as_ref)
 }
 
-pub(super) fn body_method(kind: &EntityType) -> Option<&dyn BodyMethod> {
-    (kind.attachments.iter())
+pub(super) fn body_method(kind: &dyn EntityVTable) -> Option<&dyn BodyMethod> {
+    (kind.attachments().iter())
         .find_map(|attachment| attachment.downcast_ref::<Box<dyn BodyMethod>>())
         .map(Box::as_ref)
 }
@@ -178,7 +185,7 @@ pub(super) struct Description {
 impl Description {
     /// `None` if the entity is absent or running, or its type has neither collider nor body.
     pub(super) fn find(world: &World, id: AnyId) -> Option<Self> {
-        let kind = world.registry.kinds.get(usize::from(id.kind))?;
+        let kind = &**world.code.vtables.get(usize::from(id.kind))?;
         let (entity, pose) = match body_method(kind) {
             Some(method) => method.find(world, id),
             None => collider_methods(kind).next()?.find(world, id),
@@ -191,7 +198,7 @@ impl Description {
     }
 
     fn new(world: &World, kind: u16, entity: &AnyEntity, pose: (Vec3, Quat)) -> Self {
-        let (kind, mut colliders) = (world.registry.kind(kind), Vec::new());
+        let (kind, mut colliders) = (world.code.vtable(kind), Vec::new());
         for method in collider_methods(kind) {
             method.call(world, entity, &mut |collider| colliders.push(collider));
         }

@@ -3,7 +3,10 @@
 use glam::Vec3;
 
 use super::{Collider, StaticId, collider::Name};
-use crate::world::{AnyId, Entity, Id};
+use crate::{
+    protocol::AnyId,
+    world::{Entity, Id},
+};
 
 /// What a collider belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

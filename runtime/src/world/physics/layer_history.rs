@@ -6,10 +6,7 @@ use std::{
 };
 
 use super::level::Level;
-use crate::{
-    clock::Tick,
-    world::{AnyId, World},
-};
+use crate::{clock::Tick, protocol::AnyId, world::World};
 
 /// The level and the entities that are switched off, as clients had them until some send.
 #[derive(Debug)]

@@ -11,7 +11,10 @@ use super::{
     hit::Holder,
     simulation::{Simulation, mark_stale},
 };
-use crate::world::{AnyId, Cx, LayerLoad, Reach, World};
+use crate::{
+    protocol::AnyId,
+    world::{Cx, LayerLoad, Reach, World},
+};
 
 /// A collider of one world's level, from [`Cx::add_static`].
 ///

@@ -13,7 +13,10 @@ use super::{
     is_in_range,
     scene::Scene,
 };
-use crate::world::{AnyId, Past, World};
+use crate::{
+    protocol::AnyId,
+    world::{Past, World},
+};
 
 /// A filter, and the queries that use it. [`World::query`] and [`Past::query`] start one.
 ///

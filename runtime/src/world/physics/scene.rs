@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     clock::Tick,
-    world::{AnyId, Past, PeerId, ViewTimestamp, World, panics::QueryPanics},
+    protocol::{AnyId, PeerId},
+    world::{Past, ViewTimestamp, World, panics::QueryPanics},
 };
 
 /// A collider with its entity, and that entity's pose.
@@ -74,14 +75,15 @@ impl PastScene {
 /// The entities with colliders whose position a player predicts or writes.
 fn moved_by(world: &World, player: PeerId) -> impl Iterator<Item = AnyId> {
     let registry = &world.registry;
-    let kinds = (registry.kinds.iter().zip(&registry.protocol.entities)).zip(&world.tables);
-    let moved = kinds.filter(|((kind, declared), _)| {
+    let kinds = (registry.kinds.iter().zip(&registry.protocol.entities)).zip(0..);
+    let moved = kinds.filter(|&((kind, declared), number)| {
         let mut fields = declared.fields.iter();
         kind.view(true).has_local
             && fields.any(|it| it.is_position && (it.predicted.is_some() || it.is_owner_written))
-            && collider_methods(kind).next().is_some()
+            && collider_methods(world.code.vtable(number)).next().is_some()
     });
-    moved.flat_map(move |(_, table)| table.owned_by(player).map(|slot| table.slots[slot].id))
+    let tables = moved.map(|(_, number)| world.table(number));
+    tables.flat_map(move |table| table.owned_by(player).map(|slot| table.slots[slot].id))
 }
 
 #[derive(Clone, Copy)]
@@ -110,7 +112,12 @@ impl<'a> Scene<'a> {
 
     /// Visits the colliders of the entities in their tables, each with its entity's pose.
     pub(super) fn each_in_world(world: &World, visit: &mut dyn FnMut(AnyId, &Pose, Collider)) {
-        for method in world.registry.kinds.iter().flat_map(collider_methods) {
+        for method in world
+            .code
+            .vtables
+            .iter()
+            .flat_map(|it| collider_methods(&**it))
+        {
             method.each_in_world(world, &mut |id, origin, collider| {
                 if !world.layers.off.contains(&id) {
                     visit(id, origin, collider);
@@ -148,7 +155,12 @@ impl<'a> Scene<'a> {
 
 fn gather(past: &Past) -> Vec<Placed> {
     let mut gathered = past.scene.colliders_ahead.clone();
-    for method in past.registry.kinds.iter().flat_map(collider_methods) {
+    for method in past
+        .code
+        .vtables
+        .iter()
+        .flat_map(|it| collider_methods(&**it))
+    {
         method.each_in_past(past, &mut |id, origin, collider| {
             if !past.scene.ahead.contains(&id) && !past.scene.off.contains(&id) {
                 gathered.push((id, *origin, collider));

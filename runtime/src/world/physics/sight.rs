@@ -9,7 +9,7 @@ use super::{
     level::{Level, Source},
     scene::Scene,
 };
-use crate::world::{AnyId, World};
+use crate::{protocol::AnyId, world::World};
 
 /// The colliders of one layer. Those of entities are gathered once, for all the lines of a send.
 #[derive(Default)]

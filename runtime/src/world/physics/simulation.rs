@@ -13,7 +13,7 @@ use super::{
     level::Level,
     proxy::{Dynamic, Kinematic},
 };
-use crate::world::{AnyId, World};
+use crate::{protocol::AnyId, world::World};
 
 #[derive(Default)]
 pub(super) struct Simulation {
@@ -95,7 +95,8 @@ impl Simulation {
         if !std::mem::replace(&mut self.has_stepped, true) {
             stale.extend(world.all_ids());
         }
-        for (kind, table) in world.registry.kinds.iter().zip(&world.tables) {
+        for number in 0..world.registry.kinds.len() as u16 {
+            let (kind, table) = (world.code.vtable(number), world.table(number));
             if body_method(kind).is_some() || collider_methods(kind).next().is_some() {
                 stale.extend(table.touched().map(|slot| table.slots[slot].id));
             }
@@ -157,12 +158,12 @@ impl Simulation {
         awake.sort_unstable_by_key(|handle| handle.into_raw_parts());
         awake.dedup();
 
-        let registry = world.registry.clone();
+        let code = world.code.clone();
         let bodies = &self.dynamics.rapier.bodies;
         for body in awake.into_iter().filter_map(|handle| bodies.get(handle)) {
             let id = from_user_data(body.user_data);
             if let Some(proxy) = self.bodies.get_mut(&id)
-                && let Some(method) = body_method(registry.kind(id.kind))
+                && let Some(method) = body_method(code.vtable(id.kind))
                 && let Some(pose) = method.set_pose(world, id, body.position())
             {
                 proxy.pose = pose;

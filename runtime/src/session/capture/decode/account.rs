@@ -8,9 +8,10 @@ use tickwire_schema::TELEPORTS;
 use super::{Entry, Item};
 use crate::{
     clock::Tick,
+    protocol::{AnyId, PeerId, Place, TypeRegistry},
     replication::{News, Sighting},
     wire::{BitReader, Malformed, Part, to_json},
-    world::{AnyId, Call, PeerId, Place, TypeRegistry},
+    world::Call,
 };
 
 pub(super) struct Account<'a> {

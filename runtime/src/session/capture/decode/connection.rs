@@ -8,23 +8,21 @@ use super::{Item, Packet, account::Account};
 use crate::{
     clock::Tick,
     prediction::read_inputs,
+    protocol::{
+        EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Stats, Tag,
+        TypeRegistry, Welcome, name_disconnect, read_tick, read_whole_tick, skip,
+    },
     replication::{StateDecoder, read_write},
     rpc::{self, Route, Sequencer},
     session::{
-        acks,
         calls::PLACE_ORDER,
         capture::format::Happening,
-        handshake::{Welcome, name_disconnect},
         layers,
         message_queue::MessageReceiver,
-        packet::{
-            EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, Tag, read_tick,
-            read_whole_tick,
-        },
         report::{self, InputCalls},
     },
     wire::{BitReader, Malformed, to_json},
-    world::{Call, LayerChange, PeerId, Stats, To, TypeRegistry, read_u32},
+    world::{Call, LayerChange, To},
 };
 
 const HEADERS: Item = Item::Overhead("packet headers");
@@ -200,7 +198,7 @@ impl Connection {
                     };
                     account.note("layer", tick, None, details);
                 }
-                EventTag::Loading => _ = account.spend(EVENTS, input, |it| read_u32(it, 0))?,
+                EventTag::Loading => _ = account.spend(EVENTS, input, |it| it.golomb_u32(0))?,
                 EventTag::Ready | EventTag::Marker => {}
             }
         }
@@ -258,7 +256,7 @@ impl Connection {
     ) -> Result<(), Malformed> {
         let registry = account.registry;
         input.bits(16)?;
-        account.spend(ACKS, input, |it| acks::skip(it).and_then(|()| it.golomb(0)))?;
+        account.spend(ACKS, input, |it| skip(it).and_then(|()| it.golomb(0)))?;
         report::read_counts(&mut Stats::default(), input)?;
         report::read_lags(registry, &mut Default::default(), input)?;
         let before = input.remaining();

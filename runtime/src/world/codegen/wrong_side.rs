@@ -5,7 +5,7 @@
 //! nothing meets. The compiler reports that bound, in the words given here. A namesake takes and
 //! returns any types, so that no other error follows.
 
-use super::Cx;
+use crate::world::Cx;
 
 /// Implemented by nothing.
 #[diagnostic::on_unimplemented(

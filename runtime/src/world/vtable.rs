@@ -5,14 +5,19 @@ use std::any::Any;
 use glam::Vec3;
 
 use super::{
-    AnyId, Blender, Concealment, Cx, Entity, Hook, Methods, PeerId, RowPacker, RowReader, SLOTS,
-    SlotIndex, Slots, World, each_slot, layers::Condition, methods::Arguments, table::Table,
+    Blender, Concealment, Cx, Entity, Hook, Methods, RowPacker, RowReader, SlotIndex, World,
+    layers::Condition, methods::Arguments, table::Table,
 };
-use crate::wire::{Malformed, Unpacker};
+use crate::{
+    protocol::{AnyId, PeerId, SLOTS, Slots, each_slot},
+    wire::{Malformed, Unpacker},
+};
 
 /// What the runtime can do with an entity without knowing its type.
-pub(super) trait EntityVTable: Send + Sync {
+pub(crate) trait EntityVTable: Send + Sync {
     fn new_table(&self) -> Table;
+    #[cfg(feature = "physics")]
+    fn attachments(&self) -> &[super::Erased];
 
     /// Spawns the type's default value, if it has one.
     fn spawn_default(&self, world: &mut World) -> Option<AnyId>;
@@ -104,6 +109,11 @@ pub(super) struct Typed<T> {
 impl<T: Entity> EntityVTable for Typed<T> {
     fn new_table(&self) -> Table {
         Table::new::<T>(T::KIND)
+    }
+
+    #[cfg(feature = "physics")]
+    fn attachments(&self) -> &[super::Erased] {
+        &self.methods.attachments
     }
 
     fn spawn_default(&self, world: &mut World) -> Option<AnyId> {

@@ -2,24 +2,19 @@
 
 use std::time::Duration;
 
-use super::message_queue::Lane;
 use crate::{
     clock::{Tick, widen},
-    transport::{MAX_DATAGRAM, TransportLimits},
     wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag},
-    world::{TypeRegistry, read_u32},
 };
 
-/// The stream of the handshake, of events, and of the `Reliable` channel.
-pub(super) const MAIN_STREAM: u8 = 0;
 /// The size at which a stream's message is closed and another begun.
-pub(super) const BATCH_BYTES: usize = 16 * 1024;
-/// The bits of its number that a state datagram travels with.
-pub(super) const NUMBER_BITS: u32 = 16;
+pub(crate) const BATCH_BYTES: usize = 16 * 1024;
+/// The bits of its number that a datagram travels with.
+pub(crate) const NUMBER_BITS: u32 = 16;
 /// A clock's position travels in this many parts of a tick, as a number that wraps at 16 bits.
-pub(super) const SUBTICKS: f64 = 16.0;
+pub(crate) const SUBTICKS: f64 = 16.0;
 /// Each side sends at least this often, to show that it is there and to keep the clocks in step.
-pub(super) const PULSE_INTERVAL: Duration = Duration::from_millis(100);
+pub(crate) const PULSE_INTERVAL: Duration = Duration::from_millis(100);
 
 const TICK_BITS: u32 = 24;
 /// Far beyond any real session, and small enough for exact arithmetic in an `f64`.
@@ -64,7 +59,7 @@ pub(crate) enum Tag {
 }
 
 impl Tag {
-    pub(super) fn write(self, out: &mut BitWriter) {
+    pub(crate) fn write(self, out: &mut BitWriter) {
         out.bits(self as u64, 8);
     }
 
@@ -96,11 +91,11 @@ impl Tag {
     }
 }
 
-pub(super) const OUT_OF_PLACE: Malformed = Malformed("a packet is out of place");
+pub(crate) const OUT_OF_PLACE: Malformed = Malformed("a packet is out of place");
 
 /// What an item of an `Events` message is.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum EventTag {
+pub(crate) enum EventTag {
     EntityEvent,
     Call,
     Roster,
@@ -115,16 +110,16 @@ pub(super) enum EventTag {
 
 impl EventTag {
     /// The bits of the first three. Any other is a 3 in these, and then as many more.
-    pub(super) const BITS: u32 = 2;
+    pub(crate) const BITS: u32 = 2;
 
-    pub(super) fn write(self, out: &mut BitWriter) {
+    pub(crate) fn write(self, out: &mut BitWriter) {
         out.bits((self as u64).min(3), Self::BITS);
         if let Some(rest) = (self as u64).checked_sub(3) {
             out.bits(rest, Self::BITS);
         }
     }
 
-    pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
         Ok(match input.bits(Self::BITS)? as usize {
             3 => [Self::Loading, Self::Ready, Self::Layer, Self::Marker]
                 [input.bits(Self::BITS)? as usize],
@@ -133,20 +128,20 @@ impl EventTag {
     }
 }
 
-pub(super) fn write_tick(tick: Tick, out: &mut BitWriter) {
+pub(crate) fn write_tick(tick: Tick, out: &mut BitWriter) {
     out.bits(tick.0, TICK_BITS);
 }
 
-pub(super) fn read_tick(near: Tick, input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
+pub(crate) fn read_tick(near: Tick, input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
     plausible(widen(input.bits(TICK_BITS)?, TICK_BITS, near.0))
 }
 
 /// Writes a tick for a reader that may know of no other yet.
-pub(super) fn write_whole_tick(tick: Tick, out: &mut BitWriter) {
+pub(crate) fn write_whole_tick(tick: Tick, out: &mut BitWriter) {
     out.golomb(tick.0, 12);
 }
 
-pub(super) fn read_whole_tick(input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
+pub(crate) fn read_whole_tick(input: &mut BitReader<'_>) -> Result<Tick, Malformed> {
     plausible(input.golomb(12)?)
 }
 
@@ -156,32 +151,32 @@ fn plausible(tick: u64) -> Result<Tick, Malformed> {
         .ok_or(Malformed("a tick is too large"))
 }
 
-pub(super) fn subticks(position: f64) -> u16 {
+pub(crate) fn subticks(position: f64) -> u16 {
     (position * SUBTICKS).round() as i64 as u16
 }
 
 /// What the server tells a client about its own connection, in the header of a `State`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Feedback {
+pub(crate) struct Feedback {
     /// How far the client's tick must be ahead of its local clock, in subticks, for the latest of
     /// its recent inputs to have been just in time.
-    pub(super) lead: Option<u16>,
+    pub(crate) lead: Option<u16>,
     /// The newest input that the server has.
-    pub(super) input: Option<Tick>,
+    pub(crate) input: Option<Tick>,
     /// The newest input that it has used.
-    pub(super) consumed: Option<Tick>,
+    pub(crate) consumed: Option<Tick>,
     /// In a game that predicts: how many private rows this tick's datagrams must bring for the
     /// client to have all of them as they are now, and the low bits of the count of events so far.
-    pub(super) progress: Option<(u32, u16)>,
+    pub(crate) progress: Option<(u32, u16)>,
     /// The round trip and its deviation.
-    pub(super) round_trip: Option<(Duration, Duration)>,
+    pub(crate) round_trip: Option<(Duration, Duration)>,
 }
 
 impl Feedback {
     /// Times travel in units of this many microseconds.
     const UNIT: u64 = 250;
 
-    pub(super) fn write(self, now: Tick, out: &mut BitWriter) {
+    pub(crate) fn write(self, now: Tick, out: &mut BitWriter) {
         out.bit(self.lead.is_some());
         if let Some(lead) = self.lead {
             out.bits(lead.into(), 16);
@@ -204,19 +199,19 @@ impl Feedback {
         }
     }
 
-    pub(super) fn read(now: Tick, input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+    pub(crate) fn read(now: Tick, input: &mut BitReader<'_>) -> Result<Self, Malformed> {
         let mut feedback = Self::default();
         if input.bit()? {
             feedback.lead = Some(input.bits(16)? as u16);
         }
         for tick in [&mut feedback.input, &mut feedback.consumed] {
             if input.bit()? {
-                let ahead = unzigzag(read_u32(input, 1)?);
+                let ahead = unzigzag(input.golomb_u32(1)?);
                 *tick = Some(Tick(now.0.saturating_add_signed(ahead.into())));
             }
         }
         if input.bit()? {
-            feedback.progress = Some((read_u32(input, 0)?, input.bits(16)? as u16));
+            feedback.progress = Some((input.golomb_u32(0)?, input.bits(16)? as u16));
         }
         if input.bit()? {
             feedback.round_trip = Some((read_time(7, input)?, read_time(3, input)?));
@@ -232,117 +227,6 @@ pub(super) fn write_time(time: Duration, order: u32, out: &mut BitWriter) {
 
 pub(super) fn read_time(order: u32, input: &mut BitReader<'_>) -> Result<Duration, Malformed> {
     Ok(Duration::from_micros(
-        u64::from(read_u32(input, order)?) * Feedback::UNIT,
+        u64::from(input.golomb_u32(order)?) * Feedback::UNIT,
     ))
-}
-
-/// Packs items into as few packets as will hold them. A set bit precedes each item, and a clear
-/// one ends the packet. An item that is over the limit gets a packet to itself.
-#[derive(Debug)]
-pub(super) struct Batch {
-    limit_bits: usize,
-    open: BitWriter,
-    /// The finished packets, end to end, and where each ends.
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-}
-
-impl Batch {
-    pub(super) fn of_datagrams() -> Self {
-        Self::new(MAX_DATAGRAM)
-    }
-
-    pub(super) fn of_messages() -> Self {
-        Self::new(BATCH_BYTES)
-    }
-
-    fn new(limit_bytes: usize) -> Self {
-        Self {
-            limit_bits: limit_bytes * 8,
-            open: BitWriter::default(),
-            bytes: Vec::new(),
-            ends: Vec::new(),
-        }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.open.is_empty() && self.ends.is_empty()
-    }
-
-    /// Makes room for an item of up to `bits`, in a new packet that starts with `header` if need be.
-    #[inline]
-    pub(super) fn push(
-        &mut self,
-        bits: usize,
-        header: impl FnOnce(&mut BitWriter),
-    ) -> &mut BitWriter {
-        if self.open.len() + bits + 2 > self.limit_bits {
-            self.close();
-        }
-        if self.open.is_empty() {
-            header(&mut self.open);
-        }
-        self.open.bit(true);
-        &mut self.open
-    }
-
-    /// Adds a packet that has no items.
-    pub(super) fn push_header(&mut self, header: impl FnOnce(&mut BitWriter)) {
-        self.close();
-        header(&mut self.open);
-        self.close();
-    }
-
-    /// Hands over every packet. Returns their bytes in all.
-    #[inline]
-    pub(super) fn drain(&mut self, mut send: impl FnMut(&[u8])) -> u64 {
-        if self.is_empty() {
-            return 0;
-        }
-        let mut start = 0;
-        for end in self.ends.drain(..) {
-            send(&self.bytes[start..end]);
-            start = end;
-        }
-        self.bytes.clear();
-        self.bytes.shrink_to(BATCH_BYTES * 8);
-        if !self.open.is_empty() {
-            self.open.bit(false);
-            let last = self.open.finish();
-            start += last.len();
-            send(last);
-            self.open.clear();
-        }
-        start as u64
-    }
-
-    fn close(&mut self) {
-        if !self.open.is_empty() {
-            self.open.bit(false);
-            self.bytes.extend_from_slice(self.open.finish());
-            self.ends.push(self.bytes.len());
-            self.open.clear();
-        }
-    }
-}
-
-/// What a server's transport accepts: a batch of calls, or the largest single one.
-pub(crate) fn server_limits(registry: &TypeRegistry) -> TransportLimits {
-    TransportLimits {
-        message_bytes: BATCH_BYTES + registry.protocol.limits.rpc_bytes,
-        streams: Lane::Client.streams(registry)[1] + 1,
-    }
-}
-
-/// What a client's transport accepts: as above, and the largest entity or explanation.
-pub(crate) fn client_limits(registry: &TypeRegistry) -> TransportLimits {
-    let rows = registry.kinds.iter().map(|kind| {
-        let layout = kind.view(true);
-        // A delta can be a little larger than the value itself.
-        layout.blobs.len() * registry.protocol.limits.field_bytes * 2 + layout.lanes.len() * 8
-    });
-    let mut limits = server_limits(registry);
-    limits.streams = Lane::Relayed.streams(registry)[1] + 1;
-    limits.message_bytes += rows.max().unwrap_or(0).max(MAX_DETAIL_BYTES);
-    limits
 }

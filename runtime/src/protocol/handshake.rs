@@ -2,21 +2,22 @@
 
 use tickwire_schema::{diff, hash};
 
-use super::credentials::{Credentials, read_denial, write_denial};
-use super::packet::{
-    MAIN_STREAM, MAX_DETAIL_BYTES, OUT_OF_PLACE, Tag, read_whole_tick, write_whole_tick,
+use super::{
+    PeerId, Reason, TypeRegistry,
+    packet::{MAX_DETAIL_BYTES, OUT_OF_PLACE, Tag, read_whole_tick, write_whole_tick},
+    reason::{read_denial, write_denial},
+    stream::MAIN_STREAM,
 };
 use crate::{
     clock::Tick,
     transport::{CloseReason, ConnectionId, MAX_DISCONNECT_BYTES, Transport},
     wire::{BitReader, BitWriter, Malformed},
-    world::{PeerId, Reason, TypeRegistry},
 };
 
 /// Changes whenever the bytes of any packet do. It follows the tag in every version's hello.
 pub(crate) const PROTOCOL_VERSION: u16 = 2;
 /// The bytes of a hello before its credentials.
-pub(super) const HELLO_HEAD: usize = 19;
+pub(crate) const HELLO_HEAD: usize = 19;
 
 // The first byte of a disconnect message. Every version keeps these numbers.
 const LEFT: u8 = 0;
@@ -38,7 +39,7 @@ const CANNOT_RESUME: u8 = 66;
 
 /// What the first byte of a disconnect message says.
 #[cfg(feature = "cli")]
-pub(super) fn name_disconnect(code: u8) -> &'static str {
+pub(crate) fn name_disconnect(code: u8) -> &'static str {
     match code {
         LEFT => "left",
         SERVER_CLOSED => "server closed",
@@ -60,13 +61,6 @@ pub(super) fn name_disconnect(code: u8) -> &'static str {
     }
 }
 
-#[doc(hidden)]
-impl From<Malformed> for Reason {
-    fn from(error: Malformed) -> Self {
-        Reason::Malformed(error.0.to_owned())
-    }
-}
-
 /// What two sides must have in common to play together.
 pub(crate) struct Handshake {
     description: String,
@@ -84,18 +78,17 @@ impl Handshake {
         }
     }
 
-    pub(super) fn write_hello(&self, credentials: &Credentials, out: &mut BitWriter) {
+    /// Writes the head of a hello. The player's credentials follow it.
+    pub(crate) fn write_hello(&self, out: &mut BitWriter) {
         Tag::Hello.write(out);
         out.bits(PROTOCOL_VERSION.into(), 16);
         out.bits(self.fingerprint, 64);
         out.bits(hash(&self.content), 64);
-        credentials.write(out);
     }
 
-    /// Checks a client's first message.
-    pub(super) fn judge_hello(&self, bytes: &[u8]) -> Result<Credentials, Reason> {
-        let mut input = BitReader::new(bytes);
-        if Tag::read(&mut input)? != Tag::Hello {
+    /// Checks the head of a client's first message.
+    pub(crate) fn read_hello(&self, input: &mut BitReader<'_>) -> Result<(), Reason> {
+        if Tag::read(input)? != Tag::Hello {
             return Err(OUT_OF_PLACE.into());
         }
         let (client, server) = (input.bits(16)? as u16, PROTOCOL_VERSION);
@@ -110,13 +103,11 @@ impl Handshake {
             let (client, server) = (String::new(), self.content.clone());
             return Err(Reason::ContentMismatch { client, server });
         }
-        let credentials = Credentials::read(&mut input)?;
-        input.finish()?;
-        Ok(credentials)
+        Ok(())
     }
 
     /// Ends a connection, and tells the other side why.
-    pub(super) fn close(&self, transport: &mut dyn Transport, id: ConnectionId, reason: &Reason) {
+    pub(crate) fn close(&self, transport: &mut dyn Transport, id: ConnectionId, reason: &Reason) {
         let (version, denial);
         let (code, text) = match reason {
             Reason::ServerClosed => (SERVER_CLOSED, ""),
@@ -227,21 +218,21 @@ fn printable(text: &[u8]) -> String {
 }
 
 /// The server's answer to a good hello.
-pub(super) struct Welcome {
-    pub(super) peer: PeerId,
-    pub(super) seed: u64,
-    pub(super) tick: Tick,
+pub(crate) struct Welcome {
+    pub(crate) peer: PeerId,
+    pub(crate) seed: u64,
+    pub(crate) tick: Tick,
 }
 
 impl Welcome {
-    pub(super) fn write(&self, out: &mut BitWriter) {
+    pub(crate) fn write(&self, out: &mut BitWriter) {
         Tag::Welcome.write(out);
         out.bits(self.seed, 64);
         PeerId::write(Some(self.peer), out);
         write_whole_tick(self.tick, out);
     }
 
-    pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
         Ok(Self {
             seed: input.bits(64)?,
             peer: PeerId::read(input)?.ok_or(Malformed("a welcome names no peer"))?,

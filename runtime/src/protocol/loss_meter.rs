@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use crate::{clock::Tick, world::Stats};
+use super::Stats;
+use crate::clock::Tick;
 
 const WINDOW: Duration = Duration::from_secs(1);
 
 /// Packet loss and update rate, counted over fixed windows of a second.
 #[derive(Debug, Default)]
-pub(super) struct LossMeter {
+pub(crate) struct LossMeter {
     start: Option<Duration>,
     /// The newest datagram known to have arrived: when the window began, and now.
     first: u64,
@@ -20,7 +21,7 @@ pub(super) struct LossMeter {
 }
 
 impl LossMeter {
-    pub(super) fn after(newest: u64) -> Self {
+    pub(crate) fn after(newest: u64) -> Self {
         Self {
             first: newest,
             newest,
@@ -29,13 +30,13 @@ impl LossMeter {
     }
 
     /// The datagram of this number arrived.
-    pub(super) fn count_arrival(&mut self, number: u64) {
+    pub(crate) fn count_arrival(&mut self, number: u64) {
         self.newest = self.newest.max(number);
         self.arrived += 1;
     }
 
     /// There was state on this tick.
-    pub(super) fn count_update(&mut self, tick: Tick) {
+    pub(crate) fn count_update(&mut self, tick: Tick) {
         if self.updated_on < Some(tick) {
             self.updated_on = Some(tick);
             self.updates += 1;
@@ -43,7 +44,7 @@ impl LossMeter {
     }
 
     /// Writes the figures into `stats` whenever a window is over.
-    pub(super) fn poll(&mut self, now: Duration, stats: &mut Stats) {
+    pub(crate) fn poll(&mut self, now: Duration, stats: &mut Stats) {
         let elapsed = now - *self.start.get_or_insert(now);
         if elapsed >= WINDOW {
             // The server sends several datagrams a second even when idle, so none means all lost.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::Methods;
+use crate::world::Methods;
 
 /// The hooks, RPCs and steps of a type's annotated `impl` block. A second such block is a conflicting
 /// implementation of this trait, so its name is the error message.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{AnyId, Entity, Id, PeerId, ServerCx, World, server_context::not_the_game};
+use super::{Entity, Id, ServerCx, World, server_context::not_the_game};
+use crate::protocol::{AnyId, PeerId};
 
 /// Who is whose child. A link lasts until one of its ends has left its slot.
 #[derive(Debug, Default)]

@@ -5,7 +5,10 @@
 
 use std::borrow::Borrow;
 
-use super::{ClientCx, Cx, Game, PeerId, ServerCx, World};
+use crate::{
+    protocol::PeerId,
+    world::{ClientCx, Cx, Game, ServerCx, World},
+};
 
 /// Implemented by nothing. When a trait has just one impl, the compiler reports what that impl
 /// lacks, and not the trait's own message. So such a trait has a second, under this bound.

@@ -3,7 +3,7 @@
 //! Generated code calls each in a constant, so a panic here is a compile error. `#[track_caller]`
 //! puts that error on the user's own token.
 
-use super::{Entity, Game};
+use crate::world::{Entity, Game};
 
 /// The room for a message. A longer one loses its last parts.
 const MAX_MESSAGE_BYTES: usize = 512;
@@ -19,7 +19,7 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub(super) const fn of<T: Entity>() -> Self {
+    pub(crate) const fn of<T: Entity>() -> Self {
         Self {
             is_game: T::KIND == 0,
             server_only: T::SERVER_ONLY,

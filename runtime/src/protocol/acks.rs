@@ -22,11 +22,11 @@ const OVERTAKEN: Duration = Duration::from_millis(250);
 const USUAL_TRACKED: usize = 64;
 const DELAY_ORDER: u32 = 4;
 /// What a datagram of state takes beyond its chunks: its header, and those of QUIC, UDP and IP.
-pub(super) const DATAGRAM_OVERHEAD: usize = 70;
+pub(crate) const DATAGRAM_OVERHEAD: usize = 70;
 
 /// The datagrams that a client has decoded and stored.
 #[derive(Debug, Default)]
-pub(super) struct ReceivedPackets {
+pub(crate) struct ReceivedPackets {
     /// In order of number, each with the count of reports that have named it.
     recent: VecDeque<(u64, u8)>,
     newest: u64,
@@ -34,19 +34,19 @@ pub(super) struct ReceivedPackets {
 }
 
 impl ReceivedPackets {
-    pub(super) fn after(newest: u64) -> Self {
+    pub(crate) fn after(newest: u64) -> Self {
         Self {
             newest,
             ..Self::default()
         }
     }
 
-    pub(super) fn newest(&self) -> u64 {
+    pub(crate) fn newest(&self) -> u64 {
         self.newest
     }
 
     /// Returns whether the number is new.
-    pub(super) fn insert(&mut self, number: u64, arrived: Duration) -> bool {
+    pub(crate) fn insert(&mut self, number: u64, arrived: Duration) -> bool {
         let Err(index) = self.recent.binary_search_by_key(&number, |entry| entry.0) else {
             return false;
         };
@@ -60,12 +60,12 @@ impl ReceivedPackets {
         true
     }
 
-    pub(super) fn has_news(&self) -> bool {
+    pub(crate) fn has_news(&self) -> bool {
         self.recent.iter().any(|entry| entry.1 == 0)
     }
 
     /// Writes the newest number, how long ago it came, and then runs and gaps going back.
-    pub(super) fn write(&mut self, now: Duration, out: &mut BitWriter) {
+    pub(crate) fn write(&mut self, now: Duration, out: &mut BitWriter) {
         out.bit(!self.recent.is_empty());
         if self.recent.is_empty() {
             return;
@@ -109,26 +109,26 @@ struct Issued {
 
 /// Word that a datagram has been decoded and stored.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ack {
-    pub(super) number: u64,
-    pub(super) bytes: usize,
+pub(crate) struct Ack {
+    pub(crate) number: u64,
+    pub(crate) bytes: usize,
     /// If it was timed: its round trip, and when it was sent.
-    pub(super) timing: Option<(Duration, Duration)>,
+    pub(crate) timing: Option<(Duration, Duration)>,
 }
 
 /// The datagrams that the server has sent to one client, numbered in order.
 #[derive(Debug, Default)]
-pub(super) struct SentPackets {
+pub(crate) struct SentPackets {
     recent: VecDeque<Issued>,
     newest: u64,
     newest_acked: u64,
-    pub(super) round_trip: RoundTrip,
+    pub(crate) round_trip: RoundTrip,
     /// When the newest that has been acknowledged was sent.
-    pub(super) acked_sent_at: Option<Duration>,
+    pub(crate) acked_sent_at: Option<Duration>,
 }
 
 impl SentPackets {
-    pub(super) fn after(newest: u64) -> Self {
+    pub(crate) fn after(newest: u64) -> Self {
         Self {
             newest,
             newest_acked: newest,
@@ -137,31 +137,31 @@ impl SentPackets {
         }
     }
 
-    pub(super) fn newest(&self) -> u64 {
+    pub(crate) fn newest(&self) -> u64 {
         self.newest
     }
 
     /// When the newest was sent.
-    pub(super) fn sent_at(&self) -> Option<Duration> {
+    pub(crate) fn sent_at(&self) -> Option<Duration> {
         self.recent.back().map(|entry| entry.at)
     }
 
     /// When the oldest was sent of those that are newer than any acknowledged.
-    pub(super) fn unanswered_since(&self) -> Option<Duration> {
+    pub(crate) fn unanswered_since(&self) -> Option<Duration> {
         let count = usize::try_from(self.newest - self.newest_acked).unwrap_or(usize::MAX);
         let oldest = self.recent.get(self.recent.len().saturating_sub(count));
         oldest.map(|entry| entry.at)
     }
 
     /// Adds to the size of the newest.
-    pub(super) fn grow(&mut self, bits: usize) {
+    pub(crate) fn grow(&mut self, bits: usize) {
         if let Some(newest) = self.recent.back_mut() {
             newest.bits += bits;
         }
     }
 
     /// Numbers a datagram that is sent at `now`.
-    pub(super) fn issue(&mut self, now: Duration) -> u64 {
+    pub(crate) fn issue(&mut self, now: Duration) -> u64 {
         let is_over = |entry: &Issued| {
             let is_overtaken = Some(entry.at + OVERTAKEN) < self.acked_sent_at;
             entry.is_acked || is_overtaken || entry.at + MAX_WAIT < now
@@ -179,7 +179,7 @@ impl SentPackets {
     }
 
     /// Reads a report that came at `arrived`, and passes on each number that is news.
-    pub(super) fn read(
+    pub(crate) fn read(
         &mut self,
         arrived: Duration,
         input: &mut BitReader<'_>,
@@ -229,7 +229,7 @@ impl SentPackets {
 
 /// Reads past a report's acknowledgements.
 #[cfg(feature = "cli")]
-pub(super) fn skip(input: &mut BitReader<'_>) -> Result<(), Malformed> {
+pub(crate) fn skip(input: &mut BitReader<'_>) -> Result<(), Malformed> {
     if input.bit()? {
         input.bits(NUMBER_BITS)?;
         read_time(DELAY_ORDER, input)?;

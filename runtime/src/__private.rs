@@ -1,0 +1,17 @@
+pub use tickwire_schema::{Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant};
+
+/// What the `tickwire` command needs.
+#[cfg(feature = "cli")]
+pub use crate::session::capture::decode;
+pub use crate::{
+    rollback::private::*,
+    wire::{
+        Codec, Malformed, Packer, Unpacker,
+        codec::{Placed, Predicted, Unknown},
+    },
+    world::{
+        Blender, Concealment, FieldList, Fields, Hook, Member, Methods, Networked,
+        OneAnnotatedBlock, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec,
+        Settings, is_visible, on_change, refuses,
+    },
+};

@@ -1,0 +1,36 @@
+//! What two sides must agree on, with none of the game's code: ids, the layout of rows, the kinds of
+//! packet, the handshake and acknowledgements. A feature's own packets are in its folder.
+
+mod acks;
+mod batch;
+mod handshake;
+mod id;
+mod layout;
+mod loss_meter;
+mod packet;
+mod reason;
+mod registry;
+mod row;
+mod stats;
+mod stream;
+
+pub(crate) use self::{
+    acks::{Ack, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets, skip},
+    batch::Batch,
+    handshake::{HELLO_HEAD, Handshake, PROTOCOL_VERSION, Welcome, client_reason, name_disconnect},
+    id::{MAX_ENTITIES, SpawnKey},
+    layout::{FieldEntry, FieldLayout, Layout, Place},
+    loss_meter::LossMeter,
+    packet::{
+        BATCH_BYTES, EventTag, Feedback, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag,
+        read_tick, read_whole_tick, subticks, write_tick, write_whole_tick,
+    },
+    registry::{RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
+    row::{Blob, Jumps, Row, RowRef, SLOTS, Slots, copy_lanes, each_slot, same_lanes, same_words},
+    stream::MAIN_STREAM,
+};
+pub use self::{
+    id::{AnyId, PeerId},
+    reason::{Denial, Reason},
+    stats::{Stats, Withheld},
+};

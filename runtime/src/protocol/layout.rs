@@ -1,0 +1,175 @@
+//! Where each replicated field of an entity type lies in a row of quantised words.
+
+use std::ops::Range;
+
+use tickwire_schema::{Audience, Field, Protocol, TELEPORTS};
+
+use super::{Blob, RowRef, registry::rules, row::Jumps, same_words};
+use crate::wire::{Form, Lane, Reading, Rules, Violation};
+
+pub(crate) struct FieldEntry {
+    pub(crate) field: Field,
+    /// What a client holds while the field is kept from it.
+    pub(crate) default: Option<Blob>,
+    pub(crate) is_conditional: bool,
+}
+
+/// An entry with only what the protocol says of a field.
+impl From<Field> for FieldEntry {
+    fn from(field: Field) -> Self {
+        Self {
+            field,
+            default: None,
+            is_conditional: false,
+        }
+    }
+}
+
+/// The row of one entity type, as one audience is sent it.
+///
+/// A small field has *lanes*, words at a fixed offset that the block coder treats as columns. Any
+/// other field is a [`Blob`].
+pub(crate) struct Layout {
+    pub(crate) fields: Vec<FieldLayout>,
+    pub(crate) lanes: Vec<Lane>,
+    pub(crate) blobs: Vec<Form>,
+    /// Whether a row is just the packed fields, end to end, with nothing ever held back.
+    pub(crate) is_plain: bool,
+    /// Whether any field [is local](FieldLayout::is_local).
+    pub(crate) has_local: bool,
+    /// The positions of the interpolated fields.
+    pub(crate) interpolated: Vec<usize>,
+    /// The positions of the fields that have a `visible_if`.
+    pub(crate) conditional: Vec<usize>,
+    /// The positions of the fields that this audience writes.
+    pub(crate) written: Vec<usize>,
+    /// The position of the field that counts teleports.
+    pub(crate) teleports: Option<usize>,
+    pub(crate) reading: Reading,
+}
+
+pub(crate) struct FieldLayout {
+    pub(crate) name: String,
+    pub(crate) form: Form,
+    pub(crate) place: Place,
+    /// The fewest ticks from one change that is sent to the next.
+    pub(crate) interval: u64,
+    pub(crate) default: Option<Blob>,
+    /// Whether this audience works the field out for itself.
+    pub(crate) is_predicted: bool,
+    /// Whether this audience writes the field.
+    pub(crate) is_written: bool,
+}
+
+pub(crate) enum Place {
+    Lanes(Range<usize>),
+    Blob(usize),
+    /// This audience is not sent the field.
+    Withheld,
+}
+
+impl Layout {
+    pub(super) fn new(entries: &[FieldEntry], audience: Audience, protocol: &Protocol) -> Self {
+        let is_written = |field: &Field| field.is_owner_written && audience == Audience::Owner;
+        let positions = |test: &dyn Fn(&FieldEntry) -> bool| {
+            (0..entries.len()).filter(|&n| test(&entries[n])).collect()
+        };
+        let mut layout = Layout {
+            fields: Vec::new(),
+            lanes: Vec::new(),
+            blobs: Vec::new(),
+            is_plain: true,
+            has_local: false,
+            interpolated: positions(&|entry| entry.field.is_interpolated),
+            conditional: positions(&|entry| entry.is_conditional),
+            written: positions(&|entry| is_written(&entry.field)),
+            teleports: entries
+                .iter()
+                .position(|entry| entry.field.name == TELEPORTS),
+            reading: Reading {
+                rules: rules(protocol.limits.field_bytes, protocol.limits, false),
+                is_exact: audience == Audience::Owner,
+            },
+        };
+        for FieldEntry { field, default, .. } in entries {
+            let exact = field
+                .predicted
+                .as_ref()
+                .filter(|_| audience == Audience::Owner);
+            let form = Form::new(exact.unwrap_or(&field.shape), &protocol.types);
+            let place = if field.audience == Audience::Owner && audience != Audience::Owner {
+                Place::Withheld
+            } else if let Some(lanes) = form.lanes() {
+                layout.lanes.extend_from_slice(lanes);
+                Place::Lanes(layout.lanes.len() - lanes.len()..layout.lanes.len())
+            } else {
+                layout.blobs.push(form.clone());
+                Place::Blob(layout.blobs.len() - 1)
+            };
+            let interval =
+                (u64::from(field.interval_ms) * u64::from(protocol.tick_rate)).div_ceil(1000);
+            layout.is_plain &= form.is_exact() && interval == 0 && matches!(place, Place::Lanes(_));
+            // Padded like lanes, so that it equals the same value in the owner's view.
+            let default = default.as_ref().map(|words| {
+                let padding = form.lanes().map_or(0, |lanes| lanes.len() - words.len());
+                words
+                    .iter()
+                    .copied()
+                    .chain(std::iter::repeat_n(0, padding))
+                    .collect()
+            });
+            layout.fields.push(FieldLayout {
+                name: field.name.clone(),
+                form,
+                place,
+                interval,
+                default,
+                is_predicted: exact.is_some(),
+                is_written: is_written(field),
+            });
+        }
+        layout.has_local = layout.fields.iter().any(FieldLayout::is_local);
+        layout
+    }
+
+    pub(crate) fn jumps(&self, row: RowRef<'_>) -> Jumps {
+        Jumps(self.teleports.map_or(0, |field| self.field(row, field)[0]))
+    }
+
+    pub(crate) fn has_teleported(&self, from: RowRef<'_>, to: RowRef<'_>) -> bool {
+        self.jumps(from) != self.jumps(to)
+    }
+
+    /// The words of a field in `row`.
+    #[inline]
+    pub(crate) fn field<'a>(&'a self, row: RowRef<'a>, field: usize) -> &'a [u32] {
+        let field = &self.fields[field];
+        match &field.place {
+            Place::Lanes(lanes) => &row.words[lanes.clone()],
+            Place::Blob(blob) => &row.blobs[*blob],
+            Place::Withheld => field.default.as_deref().unwrap_or_default(),
+        }
+    }
+}
+
+impl FieldLayout {
+    /// Whether this audience's copy of the field runs ahead of the server's.
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_predicted || self.is_written
+    }
+
+    /// Whether a value fits the field's lanes and not its codec's range, as a far position does.
+    pub(crate) fn is_out_of_range(&self, words: &[u32]) -> bool {
+        let check = || self.form.check(words, Rules::default());
+        self.form.lanes().is_some() && matches!(check(), Err(Violation::Unserializable(_)))
+    }
+
+    /// Whether two packings are of the same value. Either may be padded to the field's lanes.
+    pub(crate) fn is_same(&self, a: &[u32], b: &[u32]) -> bool {
+        match self.form.lanes() {
+            // A tag leads the words that vary in number, so equal starts mean equal lengths.
+            Some(_) => a.starts_with(b) || b.starts_with(a),
+            None => same_words(a, b),
+        }
+    }
+}
