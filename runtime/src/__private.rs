@@ -5,13 +5,14 @@ pub use tickwire_schema::{Definition, Delivery, Limits, Shape, Target, TypeField
 pub use crate::session::capture::decode;
 pub use crate::{
     rollback::private::*,
+    rpc::Networked,
     wire::{
         Codec, Malformed, Packer, Unpacker,
         codec::{Placed, Predicted, Unknown},
     },
     world::{
-        Blender, Concealment, FieldList, Fields, Hook, Member, Methods, Networked,
-        OneAnnotatedBlock, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec,
-        Settings, is_visible, on_change, refuses,
+        Blender, Concealment, FieldList, Fields, Hook, Member, Methods, OneAnnotatedBlock,
+        PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec, Settings,
+        is_visible, on_change, refuses,
     },
 };

@@ -25,11 +25,16 @@
 // Generated code names `::tickwire`, inside this crate too.
 extern crate self as tickwire;
 
+mod auth;
 mod bare;
 mod clock;
 #[cfg(feature = "headless")]
 pub mod headless;
 mod interest;
+mod levels;
+mod messages;
+#[cfg(feature = "physics")]
+pub mod physics;
 mod prediction;
 mod protocol;
 mod replication;
@@ -37,8 +42,7 @@ pub mod rollback;
 mod rpc;
 mod session;
 pub mod testing;
-#[cfg(feature = "tokens")]
-pub mod token;
+
 mod transport;
 pub mod voice;
 mod wire;
@@ -47,29 +51,30 @@ mod world;
 pub use glam;
 pub use tickwire_macros::*;
 
+#[cfg(feature = "tokens")]
+pub use crate::auth::token;
 #[cfg(feature = "quic")]
 pub use crate::transport::{Authorities, Certificate, Fingerprint, KeyError, relay};
-#[cfg(feature = "physics")]
-pub use crate::world::physics;
 pub use crate::{
+    auth::{Admission, Applicant, Identity, Requirement},
     bare::Bare,
     clock::Tick,
+    interest::{Interest, Relevance, Sightline, Viewpoint},
+    levels::{Layer, LayerLoad},
+    messages::{DecodeError, Message, MessageKind, Progress, SendError, To, Transfer},
+    prediction::{NoStamp, Past},
     protocol::{AnyId, Denial, PeerId, Reason, Stats, Withheld},
+    replication::{Interpolate, interpolate_angle},
     rollback::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
     },
-    session::{
-        Admission, Applicant, Arrival, Config, Progress, Requirement, Session, StartError, Status,
-        Transfer, capture::file::create_recording,
-    },
+    session::{Arrival, Config, Session, StartError, Status, capture::file::create_recording},
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, ClientCx, Cx, DecodeError, Entity, Event, Game, Id, Identity, Interest,
-        Interpolate, Layer, LayerLoad, Message, MessageKind, NoStamp, Past, Relevance, Role,
-        SendError, ServerCx, Sightline, SpawnError, To, Viewpoint, Warning, World,
-        interpolate_angle,
+        AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, SpawnError, Warning,
+        World,
     },
 };
 

@@ -1,20 +1,34 @@
-//! A player's inputs, from the client that stamps them to the server tick that uses them, and what
-//! the client predicts from them meanwhile.
+//! Inputs, client-side prediction with server reconciliation, predicted spawns and lag compensation.
 
 mod buffer;
+mod input;
+mod input_calls;
 mod predictor;
-mod presses;
+mod provisional;
+mod rewind;
 mod sender;
 mod smoothing;
+mod step;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::buffer::read_inputs;
-pub(crate) use self::{buffer::InputBuffer, predictor::Predictor, sender::InputSender};
+pub use self::rewind::{NoStamp, Past};
+pub(crate) use self::{
+    buffer::InputBuffer,
+    input_calls::{InputCalls, MAX_LAGS, read_lags, write_lags},
+    predictor::Predictor,
+    provisional::Provisionals,
+    rewind::ViewTimestamp,
+    sender::InputSender,
+};
+use self::{input::PeerInput, rewind::Scene};
 use crate::{
     clock::Tick,
-    protocol::{PeerId, TypeRegistry},
-    wire::{Malformed, Rules, Unpacker},
-    world::{MAX_INPUT_CALL_BYTES, World},
+    protocol::{AnyId, TypeRegistry},
+    replication::ReplicaEvent,
+    rpc::MAX_INPUT_CALL_BYTES,
+    wire::Rules,
+    world::{Lifecycle, RowPacker, World},
 };
 
 /// The largest input, so that one always fits a datagram beside the acknowledgements.
@@ -27,6 +41,53 @@ const MAX_REPEATED: usize = 64;
 const TICK_BITS: u32 = 16;
 /// The view moves in this many steps a tick, so that the server can be told exactly where it was.
 pub(crate) const VIEW_STEPS: f64 = 256.0;
+
+/// What a world keeps of prediction.
+#[derive(Default)]
+pub(crate) struct Prediction {
+    /// What the player saw, while their step or `with_input` call runs.
+    stamp: Option<ViewTimestamp>,
+    /// What a [`Past`] keeps for another feature's queries.
+    pub(crate) capture_scene: Option<fn(&World, AnyId, &ViewTimestamp) -> Scene>,
+    /// On a client: the newest of its inputs that the server is known to have used.
+    consumed_input: Option<Tick>,
+    provisionals: Provisionals,
+    /// The provisional entities that steps have spawned, or spawned again, since this was emptied.
+    born: Vec<AnyId>,
+    /// The entities that this client has gained or lost, each as it was last drawn.
+    handovers: Vec<(AnyId, RowPacker)>,
+    spare_ids: Vec<AnyId>,
+}
+
+pub(crate) fn install(world: &mut World) {
+    world.features.insert(Prediction::default());
+    world.observe(|world, event| {
+        if let Lifecycle::PeerKicked(peer) | Lifecycle::PeerSuspended(peer) = event
+            && let Some(input) = world.peer_state_mut::<PeerInput>(peer)
+        {
+            (input.value, input.pressed_on) = (None, None);
+            match event {
+                Lifecycle::PeerKicked(_) => input.is_guessed = true,
+                _ => input.stamp = None,
+            }
+        }
+    });
+    world.observe(|world, event| match event {
+        ReplicaEvent::Spawning(key, id, tick) => world.confirm(key, id, tick),
+        ReplicaEvent::Handover(id, slot) => world.note_handover(id, slot),
+    });
+}
+
+impl World {
+    /// On a client, the tick of the newest of its inputs that the server is known to have used.
+    pub fn consumed_input(&self) -> Option<Tick> {
+        self.state::<Prediction>().consumed_input
+    }
+
+    fn prediction(&mut self) -> &mut Prediction {
+        self.state_mut()
+    }
+}
 
 /// The packed input of one tick.
 #[derive(Clone, Debug, Default)]
@@ -56,13 +117,4 @@ fn input_rules(registry: &TypeRegistry) -> Rules {
     let mut rules = registry.call_rules(true);
     rules.limits.bytes = rules.limits.bytes.min(MAX_INPUT_BYTES);
     rules
-}
-
-/// Makes `words` the input that the game reads for `peer`.
-fn present(world: &mut World, peer: PeerId, words: &[u32]) -> Result<(), Malformed> {
-    let words = Unpacker::new(words, input_rules(&world.registry));
-    match world.peers.get_mut(&peer) {
-        Some(peer) => (world.code.unpack_input)(&mut peer.input, words),
-        None => Ok(()),
-    }
 }

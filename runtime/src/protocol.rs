@@ -11,6 +11,7 @@ mod packet;
 mod reason;
 mod registry;
 mod row;
+mod sequencer;
 mod stats;
 mod stream;
 
@@ -25,8 +26,9 @@ pub(crate) use self::{
         BATCH_BYTES, EventTag, Feedback, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag,
         read_tick, read_whole_tick, subticks, write_tick, write_whole_tick,
     },
-    registry::{RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
+    registry::{EntityType, RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
     row::{Blob, Jumps, Row, RowRef, SLOTS, Slots, copy_lanes, each_slot, same_lanes, same_words},
+    sequencer::Sequencer,
     stream::MAIN_STREAM,
 };
 pub use self::{

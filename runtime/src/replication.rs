@@ -12,28 +12,37 @@
 //! ones the rows that it may see. Nothing that it is sent then depends on the others.
 
 mod allocator;
+mod archive;
 mod backlog;
 mod block;
-mod budget;
 mod change;
 mod chunk;
 mod columns;
 mod delivery;
+mod disclosures;
 mod handle;
+mod history;
+mod interpolate;
 mod priority;
 mod publisher;
 mod replica;
+mod sample;
 #[cfg(feature = "cli")]
 mod state_decoder;
 mod subscriber;
 mod subset;
 mod writes;
 
+pub use self::interpolate::{Interpolate, interpolate_angle};
+use self::writes::OwnerWrites;
 pub(crate) use self::{
-    budget::{Allowance, Budget, Streams},
+    archive::{Archive, Rewindable},
     change::EntityEvent,
+    disclosures::{Disclosures, Knowledge, Spell},
+    history::{BlockHistory, BlockSnapshot},
     publisher::Publisher,
     replica::{Replica, ViewTime},
+    sample::{Sample, Trail},
     subscriber::{Outlet, SendContext, Sent, Subscriber},
     writes::{WriteBuffer, WriteSender},
 };
@@ -42,7 +51,31 @@ pub(crate) use self::{
     state_decoder::{News, Sighting, StateDecoder},
     writes::read_write,
 };
-use crate::protocol::TypeRegistry;
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, SpawnKey, TypeRegistry},
+    world::{Lifecycle, SlotIndex, World},
+};
+
+/// What a client's replica tells the features that [observe](World::observe) it.
+#[derive(Clone, Copy)]
+pub(crate) enum ReplicaEvent {
+    /// The server's spawn of this tick has the key by which the client may have predicted it. An
+    /// observer that finds the prediction gives it the id.
+    Spawning(SpawnKey, AnyId, Tick),
+    /// The client is about to gain or lose the entity in this slot.
+    Handover(AnyId, SlotIndex),
+}
+
+pub(crate) fn install(world: &mut World) {
+    world.features.insert(Rewindable::default());
+    world.features.insert(OwnerWrites::default());
+    world.observe(|world, event| {
+        if let Lifecycle::Owned(id, _) | Lifecycle::Vacated(id) = event {
+            world.state_mut::<OwnerWrites>().accepted.remove(&id);
+        }
+    });
+}
 
 /// How many frames of a block both sides keep: a little over a second's worth.
 ///

@@ -1,72 +1,67 @@
-//! Calls on the wire, and the checks that the receiver makes before it runs one.
+//! Remote procedure calls: from the stub that a macro writes, over the wire, to the method's body.
 
-use tickwire_schema::{Delivery, Target};
+mod batches;
+mod networked;
+mod packet;
+mod stub;
 
+pub use self::networked::Networked;
+pub(crate) use self::{
+    batches::CallBatches,
+    packet::{CallPlace, CallReader, PLACE_ORDER, ReceivedCall, Route, read_call, write_call},
+    stub::MAX_INPUT_CALL_BYTES,
+};
 use crate::{
-    clock::widen,
-    protocol::{NUMBER_BITS, PeerId, Stats, TypeRegistry, bits_to_choose},
-    wire::{BitReader, BitWriter, Malformed},
-    world::{Call, World},
+    protocol::{AnyId, PeerId, RpcInfo, Stats, TypeRegistry},
+    wire::{BitWriter, Malformed, Unpacker},
+    world::World,
 };
 
-/// How far behind the newest datagram of calls another may be, and still be told from a duplicate.
-const DUPLICATE_WINDOW: u64 = 128;
-
-/// Writes a call. An RPC travels as the rank of its id among those of its entity type.
-pub(crate) fn write(registry: &TypeRegistry, call: &Call, out: &mut BitWriter) {
-    registry.write_id(call.entity, out);
-    let rpcs = &registry.kind(call.entity.kind).rpcs;
-    out.bits(call.rpc as u64, bits_to_choose(rpcs.len()));
-    out.append(&call.encoded);
+/// One call of an RPC.
+#[derive(Debug)]
+pub(crate) struct Call {
+    pub(crate) entity: AnyId,
+    /// The RPC's position among those of its entity type.
+    pub(crate) rpc: usize,
+    /// The packed arguments, end to end.
+    pub(crate) words: Vec<u32>,
+    /// The encoded arguments of a call that is on its way out.
+    pub(crate) encoded: BitWriter,
 }
 
-/// How a call travels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Route {
-    Stream(u8),
-    Datagram,
-    Input,
-}
-
-impl From<Option<u8>> for Route {
-    fn from(stream: Option<u8>) -> Self {
-        stream.map_or(Self::Datagram, Self::Stream)
+impl Call {
+    pub(crate) fn info<'a>(&self, registry: &'a TypeRegistry) -> &'a RpcInfo {
+        &registry.kind(self.entity.kind).rpcs[self.rpc]
     }
 }
 
-/// Reads a call that came by `route`.
-pub(crate) fn read(
-    registry: &TypeRegistry,
-    from_client: bool,
-    route: Route,
-    input: &mut BitReader<'_>,
-) -> Result<Call, Malformed> {
-    let entity = registry.read_id(input)?;
-    let rpcs = &registry.kind(entity.kind).rpcs;
-    let rpc = input.bits(bits_to_choose(rpcs.len()))? as usize;
-    let info = rpcs.get(rpc).ok_or(Malformed("an RPC does not exist"))?;
-    if (info.spec.target == Target::Server) != from_client {
-        return Err(Malformed("an RPC was sent in the wrong direction"));
-    }
-    let expected = match info.delivery {
-        _ if info.spec.with_input => Route::Input,
-        Delivery::Reliable => Route::Stream(info.channel),
-        _ => Route::Datagram,
-    };
-    if route != expected {
-        return Err(Malformed("an RPC came on the wrong channel"));
-    }
-    let mut words = Vec::new();
-    for (_, form) in &info.arguments {
-        form.read(None, input, registry.call_rules(from_client), &mut words)?;
-    }
-    Ok(Call {
-        entity,
-        rpc,
-        words,
-        encoded: BitWriter::default(),
-    })
+/// Who is sent a call, as settled when it was made.
+pub(crate) enum Recipients {
+    Server,
+    /// Every peer that had joined, but for one.
+    Roster {
+        newest: PeerId,
+        except: Option<PeerId>,
+    },
+    Named(Vec<PeerId>),
 }
+
+impl Recipients {
+    pub(crate) fn include(&self, peer: PeerId) -> bool {
+        match self {
+            Self::Server => false,
+            Self::Roster { newest, except } => peer <= *newest && Some(peer) != *except,
+            Self::Named(peers) => peers.contains(&peer),
+        }
+    }
+}
+
+/// A call in a world's outbox.
+pub(crate) struct OutgoingCall(pub(crate) Call, pub(crate) Recipients);
+
+/// The server RPCs that the server's own code has called, each with the peer that it was running for.
+#[derive(Default)]
+pub(crate) struct OwnCalls(pub(crate) Vec<(Call, Option<PeerId>)>);
 
 /// Runs a call that `sender` made, or the server if that is `None`. Counts it if it cannot run.
 pub(crate) fn run(
@@ -84,65 +79,26 @@ pub(crate) fn run(
     Ok(())
 }
 
-/// Weeds out repeated datagrams of calls, and calls that a sequenced channel has moved past.
-#[derive(Debug, Default)]
-pub(crate) struct Sequencer {
-    newest: u64,
-    /// Bit `n` is set if the datagram `n` before the newest has come.
-    seen: u128,
-    /// For each sequenced channel, the newest datagram that carried one of its calls.
-    newest_by_channel: Vec<u64>,
-}
-
-impl Sequencer {
-    pub(crate) fn after(newest: u64) -> Self {
-        Self {
-            newest,
-            ..Self::default()
-        }
-    }
-
-    /// Reads the number of a packet of calls, which only a datagram has. `None` for a repeat.
-    pub(crate) fn read_number(
+impl World {
+    /// Runs a call's body. Returns whether its entity was there.
+    pub(crate) fn run_call(
         &mut self,
-        stream: Option<u8>,
-        input: &mut BitReader<'_>,
-    ) -> Result<Option<u64>, Malformed> {
-        if stream.is_some() {
-            return Ok(Some(0));
-        }
-        let number = widen(input.bits(NUMBER_BITS)?, NUMBER_BITS, self.newest);
-        if number > self.newest {
-            let ahead = u32::try_from(number - self.newest).unwrap_or(u32::MAX);
-            (self.newest, self.seen) = (number, self.seen.checked_shl(ahead).unwrap_or(0));
-        }
-        let behind = self.newest - number;
-        if behind >= DUPLICATE_WINDOW || self.seen >> behind & 1 == 1 {
-            return Ok(None);
-        }
-        self.seen |= 1 << behind;
-        Ok(Some(number))
-    }
-
-    /// Whether a call may run, given its packet's number. Counts one that has been overtaken.
-    pub(crate) fn admit(
-        &mut self,
-        registry: &TypeRegistry,
         call: &Call,
-        number: Option<u64>,
-        stats: &mut Stats,
-    ) -> bool {
-        let (info, Some(number)) = (call.info(registry), number) else {
-            return false;
+        sender: Option<PeerId>,
+    ) -> Result<bool, Malformed> {
+        let Some(slot) = self.find(call.entity) else {
+            return Ok(false);
         };
-        if info.delivery != Delivery::UnreliableSequenced {
-            return true;
-        }
-        self.newest_by_channel
-            .resize(registry.protocol.channels.len(), 0);
-        let newest = &mut self.newest_by_channel[usize::from(info.channel)];
-        *newest = number.max(*newest);
-        stats.calls_dropped += u64::from(*newest != number);
-        *newest == number
+        let code = self.code.clone();
+        let (registry, vtable) = (&code.registry, code.vtable(call.entity.kind));
+        let arguments = Unpacker::new(&call.words, registry.call_rules(sender.is_some()));
+
+        let item = || {
+            let entity = &registry.kind(call.entity.kind).name;
+            format!("{entity}.{}", call.info(registry).spec.name)
+        };
+        let run = |world: &mut World| vtable.run_rpc(world, slot, call.rpc, sender, arguments);
+        self.contain(item, run).transpose()?;
+        Ok(true)
     }
 }

@@ -1,15 +1,11 @@
 //! One machine's part in a game: a server, a client, or both.
 
-mod admission;
-mod calls;
 pub(crate) mod capture;
 mod client;
 mod config;
 mod connection;
-mod credentials;
-mod layers;
+mod features;
 mod matches;
-mod message_queue;
 mod messages;
 mod online;
 mod pacing;
@@ -21,14 +17,9 @@ mod voice;
 
 use std::{fmt, marker::PhantomData, net::SocketAddr, time::Duration, time::Instant};
 
-pub use self::{
-    admission::{Admission, Applicant, Requirement},
-    config::Config,
-    messages::{Progress, Transfer},
-    start::StartError,
-};
+pub(crate) use self::start::SessionBuilder;
 use self::{client::Client, server::Server};
-pub(crate) use self::{credentials::Credentials, start::SessionBuilder};
+pub use self::{config::Config, start::StartError};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Reason, Stats},
@@ -138,12 +129,12 @@ impl<G: Game> Session<G> {
         if let Some(client) = &mut self.client {
             // A host's frames wait for the inputs that its server is about to receive.
             hosts_a_match = self.server.is_some() && matches::postpone(&mut client.world);
-            client.world.mailbox.trim();
+            features::forget_unread(&mut client.world);
             client.arrivals.clear();
             client.update(self.now);
         }
         if let Some(server) = &mut self.server {
-            server.world.mailbox.trim();
+            features::forget_unread(&mut server.world);
             server.update(self.now);
             // A host's own player gets the answer without waiting a frame.
             if let Some(client) = &mut self.client {
@@ -241,7 +232,7 @@ impl<G: Game> Session<G> {
     pub fn insert_resource<R: Clone + Send + Sync + 'static>(&mut self, resource: R) {
         let server = self.server.iter_mut().map(|server| &mut server.world);
         for world in server.chain(self.client.iter_mut().map(|client| &mut client.world)) {
-            world.insert_resource(resource.clone());
+            world.resources.insert(resource.clone());
         }
     }
 

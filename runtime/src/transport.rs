@@ -6,6 +6,7 @@
 #[cfg(feature = "quic")]
 mod address;
 mod code;
+mod congestion;
 mod inbox;
 mod link;
 #[cfg(feature = "quic")]
@@ -13,7 +14,6 @@ mod quic;
 #[cfg(feature = "quic")]
 pub mod relay;
 mod sim;
-mod window;
 
 #[cfg(test)]
 mod conformance;
@@ -23,7 +23,10 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use self::relay::{Relay, RelayConfig, RelayStats};
+pub(crate) use self::{
+    congestion::{Allowance, Budget, Streams},
+    relay::{Relay, RelayConfig, RelayStats},
+};
 
 pub use code::{LobbyCode, LobbyCodeError};
 pub use link::{Conditions, Link, Trace, TraceError};

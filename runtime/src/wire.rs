@@ -30,7 +30,7 @@ mod tests;
 
 use tickwire_schema::{Shape, Types};
 
-pub(crate) use self::codec::Plain;
+pub(crate) use self::codec::{Plain, to_bytes};
 
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;

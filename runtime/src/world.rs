@@ -1,48 +1,38 @@
 //! The entities, peers and resources of one side of a session, and the contexts that reach them.
 //!
-//! A world never calls upward. What it needs sent, it leaves in its outbox.
+//! A world names no feature and never calls upward. Features keep their state in it and observe it, as
+//! `features.rs` shows, and what it needs sent it leaves in its outbox.
 
 mod blend;
-mod calls;
 mod codegen;
 mod context;
 mod entity;
 mod event;
+mod features;
 mod guard;
 mod hierarchy;
-mod history;
 mod id;
-mod identity;
-mod interpolate;
-mod layer;
-mod layers;
 mod lifecycle;
+mod local_ids;
 mod mailbox;
-mod message;
 mod methods;
-mod networked;
-mod owner_writes;
 mod panics;
-mod past;
-#[cfg(feature = "physics")]
-pub mod physics;
-mod player_slots;
+mod roster;
+
 mod pose;
-mod provisional;
 mod registry;
-mod relevance;
 mod role;
 mod row;
-mod sample;
 mod server_context;
-mod step;
 mod table;
 mod teardown;
 mod vtable;
 
+use glam::Vec3;
+
 use std::{
-    any::{Any, TypeId},
-    collections::{BTreeMap, HashMap, VecDeque},
+    any::Any,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     sync::Arc,
     time::Duration,
@@ -50,45 +40,36 @@ use std::{
 
 pub(crate) use self::{
     blend::Blend,
-    calls::{Call, MAX_INPUT_CALL_BYTES, Recipients, check_value},
-    history::{BlockHistory, BlockSnapshot},
-    layer::Reach,
-    layers::LayerChange,
+    codegen::Checks,
+    features::Lifecycle,
     lifecycle::Outgoing,
-    message::{Charge, QueuedMessage, RELIABLE_WINDOW, Window, Windows},
-    owner_writes::OwnerWrite,
-    panics::panic_message,
-    past::{Archive, Disclosures, ViewTimestamp},
-    player_slots::Host,
+    mailbox::Queue,
+    panics::{QueryPanics, panic_message},
     registry::GameCode,
-    relevance::{PeerInterest, Sight},
-    sample::{Sample, Trail},
+    roster::Host,
+    row::check_value,
+    server_context::not_the_game,
     table::{Presence, SlotIndex, Table},
+    vtable::{Condition, EntityVTable},
 };
 pub use self::{
     blend::Blender,
-    codegen::{FieldList, OneAnnotatedBlock, Probe, ProbeFallback, is_visible, refuses},
+    codegen::{
+        Concealment, FieldList, OneAnnotatedBlock, Probe, ProbeFallback, is_visible, refuses,
+    },
     context::{ClientCx, Cx, ServerCx},
     entity::{Entity, Fields, Game, Member},
     event::{AccessError, Event, SpawnError, Warning},
     id::Id,
-    identity::Identity,
-    interpolate::{Interpolate, interpolate_angle},
-    layer::{Layer, LayerLoad},
-    message::{DecodeError, Message, MessageKind, SendError, To},
     methods::{Hook, Methods, RpcSpec},
-    networked::Networked,
-    past::{NoStamp, Past},
     pose::PosePart,
     registry::{Registry, Settings},
-    relevance::{Concealment, Interest, Relevance, Sightline, Viewpoint},
     role::Role,
     row::{RowPacker, RowReader, on_change},
 };
 use self::{
-    hierarchy::Rigs, identity::PeerStatus, layers::Layers, lifecycle::Command, mailbox::Mailbox,
-    owner_writes::Accepted, panics::Panics, player_slots::PlayerSlots, provisional::Provisionals,
-    step::Stepping,
+    features::TypeMap, hierarchy::Rigs, lifecycle::Handlers, local_ids::LocalIds, mailbox::Mailbox,
+    panics::Panics, roster::Peer,
 };
 use crate::{
     clock::Tick,
@@ -99,23 +80,7 @@ use crate::{
 pub(crate) type Erased = Box<dyn Any + Send + Sync>;
 
 /// A value of the game's input type. A step borrows it while its context borrows the world.
-type Input = Arc<dyn Any + Send + Sync>;
-
-/// What a world knows of a peer on its roster.
-#[derive(Default)]
-pub(crate) struct Peer {
-    /// A client knows only its own.
-    pub(crate) input: Option<Input>,
-    /// Whether `input` stands in for one that has not arrived.
-    pub(crate) is_guessed: bool,
-    /// What the player saw when they gave `input`.
-    pub(crate) stamp: Option<ViewTimestamp>,
-    /// If a button in `input` was pressed, the tick of that. On the server it may be an earlier one.
-    pub(crate) pressed_on: Option<Tick>,
-    pub(crate) round_trip: Option<Duration>,
-    pub(crate) interest: PeerInterest,
-    windows: Windows,
-}
+pub(crate) type Input = Arc<dyn Any + Send + Sync>;
 
 /// One side's entities, roster, clock and resources: the server's, or one client's.
 ///
@@ -125,59 +90,39 @@ pub struct World {
     pub(crate) registry: Arc<TypeRegistry>,
     pub(crate) code: Arc<GameCode>,
     is_server: bool,
-    /// On a server: whether this machine has a player too, whose world reports shared layers.
-    pub(crate) is_hosted: bool,
-    pub(crate) local_peer: Option<PeerId>,
-    pub(crate) peers: BTreeMap<PeerId, Peer>,
-    pub(crate) peer_status: PeerStatus,
     pub(crate) seed: u64,
     /// On a server: the seed that no client is sent.
     pub(crate) private_seed: u64,
     pub(crate) tick: Tick,
     /// The server's clock in ticks, or a client's estimate of it.
     pub(crate) server_position: f64,
-    tables: Vec<Table>,
-    resources: HashMap<TypeId, Erased>,
-    /// How many handlers are on the stack.
-    depth: u32,
-    /// What runs when the outermost handler returns.
-    commands: VecDeque<Command>,
-    pub(crate) outbox: Vec<Outgoing>,
-    /// Server RPCs that the server's own code called, each with the peer that it was running for.
-    pub(crate) own_calls: Vec<(Call, Option<PeerId>)>,
+
+    pub(crate) peers: BTreeMap<PeerId, Peer>,
+    pub(crate) local_peer: Option<PeerId>,
+    pub(crate) host: Host,
+    /// On a client that is resuming: the roster from before, less those that the server has named
+    /// again. Events tell only of how the two differ.
+    former_peers: Option<BTreeSet<PeerId>>,
     /// The peers to disconnect after the next send.
     pub(crate) kicks: Vec<(PeerId, Reason)>,
-    pub(crate) panics: Panics,
-    is_ending: bool,
-    pub(crate) mailbox: Mailbox,
+
+    tables: Vec<Table>,
+    pub(crate) rigs: Rigs,
+    pub(crate) local_ids: LocalIds,
+    /// Whether positions may leave their codec's range when they are packed.
+    pub(crate) has_offsets: bool,
     pub(crate) spare_packers: Vec<RowPacker>,
     spare_slots: Vec<SlotIndex>,
-    spare_ids: Vec<AnyId>,
-    pub(crate) stepping: Stepping,
-    pub(crate) provisionals: Provisionals,
-    /// On a client: the newest of its inputs that the server is known to have used.
-    pub(crate) consumed_input: Option<Tick>,
-    /// What the player saw, while their step or `with_input` call runs.
-    pub(crate) stamp: Option<ViewTimestamp>,
-    pub(crate) archive: Option<Arc<dyn Archive>>,
-    /// In ticks.
-    pub(crate) max_rewind: f64,
-    /// The matches that this side serves or takes part in, which only the session understands.
-    pub(crate) matches: Option<Erased>,
-    pub(crate) rigs: Rigs,
-    pub(crate) layers: Layers,
-    pub(crate) slots: PlayerSlots,
-    pub(crate) interest: Interest,
-    /// Counts the changes to `interest` and to the peers' overrides.
-    pub(crate) rules_version: u64,
-    /// Whether anything has ever been hideable, so that each client is told of entities apart.
-    pub(crate) is_filtering: bool,
-    is_despawn_unseen: bool,
-    accepted: BTreeMap<AnyId, Accepted>,
-    /// The messages to send that have no place among the calls.
-    pub(crate) post: Vec<QueuedMessage>,
-    /// On a client, while it is joined: what it has sent.
-    pub(crate) uplink: Option<Windows>,
+
+    pub(crate) handlers: Handlers,
+    pub(crate) panics: Panics,
+    pub(crate) outbox: Vec<Outgoing>,
+    pub(crate) mailbox: Mailbox,
+
+    /// The game's values, and those of Tickwire's features.
+    pub(crate) resources: TypeMap,
+    pub(crate) features: TypeMap,
+    observers: TypeMap,
 }
 
 impl World {
@@ -185,8 +130,7 @@ impl World {
         let mut world = Self {
             is_server: true,
             seed,
-            is_filtering: (code.registry.kinds.iter())
-                .any(|kind| kind.is_conditional || !kind.observer_view.conditional.is_empty()),
+
             ..Self::for_client(code)
         };
         world.spawn(game, None);
@@ -199,43 +143,42 @@ impl World {
             registry: code.registry.clone(),
             code,
             is_server: false,
-            is_hosted: false,
-            local_peer: None,
-            peers: BTreeMap::new(),
-            peer_status: PeerStatus::default(),
             seed: 0,
             private_seed: 0,
             tick: Tick(0),
             server_position: 0.0,
-            resources: HashMap::new(),
-            depth: 0,
-            commands: VecDeque::new(),
-            outbox: Vec::new(),
-            own_calls: Vec::new(),
+            peers: BTreeMap::new(),
+            local_peer: None,
+            host: Host::Absent,
+            former_peers: None,
             kicks: Vec::new(),
-            panics: Panics::default(),
-            is_ending: false,
-            mailbox: Mailbox::default(),
+            rigs: Rigs::default(),
+            local_ids: LocalIds::default(),
+            has_offsets: false,
             spare_packers: Vec::new(),
             spare_slots: Vec::new(),
-            spare_ids: Vec::new(),
-            stepping: Stepping::default(),
-            provisionals: Provisionals::default(),
-            consumed_input: None,
-            stamp: None,
-            archive: None,
-            max_rewind: 0.0,
-            matches: None,
-            rigs: Rigs::default(),
-            layers: Layers::default(),
-            slots: PlayerSlots::default(),
-            interest: Interest::default(),
-            rules_version: 0,
-            is_filtering: false,
-            is_despawn_unseen: false,
-            accepted: BTreeMap::new(),
-            post: Vec::new(),
-            uplink: None,
+            handlers: Handlers::default(),
+            panics: Panics::default(),
+            outbox: Vec::new(),
+            mailbox: Mailbox::default(),
+            resources: TypeMap::default(),
+            features: TypeMap::default(),
+            observers: TypeMap::default(),
+        }
+    }
+
+    /// A client's world for its next connection, with this one's resources, clock and unread events.
+    /// Each feature's `install` says what is left of its state.
+    pub(crate) fn into_resumed(self) -> Self {
+        Self {
+            server_position: self.server_position,
+            former_peers: self.former_peers,
+            local_ids: self.local_ids.restarted(),
+            panics: self.panics,
+            mailbox: self.mailbox,
+            resources: self.resources,
+            features: self.features,
+            ..Self::for_client(self.code)
         }
     }
 
@@ -297,21 +240,6 @@ impl World {
         self.is_server
     }
 
-    /// The roster, in order of joining.
-    pub fn peers(&self) -> Vec<PeerId> {
-        self.peers.keys().copied().collect()
-    }
-
-    /// The peer whose world this is. `None` on the server, and before joining.
-    pub fn local_peer(&self) -> Option<PeerId> {
-        self.local_peer
-    }
-
-    /// The round trip between a peer and the server. A client knows only its own.
-    pub fn round_trip(&self, peer: PeerId) -> Option<Duration> {
-        self.peers.get(&peer)?.round_trip
-    }
-
     /// A random number that the server and all its clients share, for what each builds alike, such
     /// as terrain. For loot, deals and whatever else players must not foresee, use
     /// [`ServerCx::private_seed`].
@@ -323,11 +251,6 @@ impl World {
     /// its inputs to arrive in time. After a stall it skips, so compare it with `>=`.
     pub fn tick(&self) -> Tick {
         self.tick
-    }
-
-    /// On a client, the tick of the newest of its inputs that the server is known to have used.
-    pub fn consumed_input(&self) -> Option<Tick> {
-        self.consumed_input
     }
 
     /// The length of a tick, in seconds.
@@ -347,17 +270,7 @@ impl World {
 
     /// This world's value of a type that is not networked, such as the level's geometry.
     pub fn resource<R: 'static>(&self) -> Option<&R> {
-        self.resources.get(&TypeId::of::<R>())?.downcast_ref()
-    }
-
-    pub(crate) fn insert_resource<R: Send + Sync + 'static>(&mut self, resource: R) {
-        self.resources.insert(TypeId::of::<R>(), Box::new(resource));
-    }
-
-    pub(crate) fn resource_or_default<R: Default + Send + Sync + 'static>(&mut self) -> &mut R {
-        let entry = self.resources.entry(TypeId::of::<R>());
-        let resource = entry.or_insert_with(|| Box::new(R::default()));
-        (resource.downcast_mut()).expect("a resource is kept under its own type")
+        self.resources.get()
     }
 
     /// Whether an entity with this `owner` is this world's own.
@@ -382,9 +295,14 @@ impl World {
     }
 
     #[inline]
-    fn find_visible(&self, id: AnyId) -> Option<SlotIndex> {
+    pub(crate) fn find_visible(&self, id: AnyId) -> Option<SlotIndex> {
         self.find(id)
             .filter(|&slot| !self.table(id.kind).slots[slot].is_hidden)
+    }
+
+    #[inline]
+    pub(crate) fn position_at(&self, kind: u16, slot: SlotIndex) -> Option<Vec3> {
+        self.code.vtable(kind).position(self.table(kind), slot)
     }
 
     /// The entities of every type that a peer owns. On the server some may have departed.
@@ -419,14 +337,6 @@ impl World {
     fn table_of<T: Entity>(&self) -> Option<&Table> {
         let table = self.tables.get(usize::from(T::KIND));
         table.filter(|table| !table.values::<T>().is_empty())
-    }
-
-    fn take_packer(&mut self) -> RowPacker {
-        let spare = self.spare_packers.pop();
-        let mut row = spare.unwrap_or_else(|| RowPacker::new(self.registry.field_rules().limits));
-        row.clear();
-        row.allow_offsets(self.layers.has_offsets);
-        row
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     Error, Setting, Settings,
     setting::{Kind, Value},
 };
-use crate::{Admission, Requirement, token::VerifyingKey};
+use crate::{Admission, Requirement, auth::token::VerifyingKey};
 
 const REQUIREMENTS: [Requirement; 3] = [
     Requirement::Anyone,

@@ -194,7 +194,10 @@ impl<G: Game> Server<G> {
     /// wait for a tick. Returns the time that it spent on those.
     fn wait(&mut self, due: Instant, first: Instant) -> Duration {
         let world = self.session.world();
-        let has_voice = world.resource::<Router>().is_some_and(Router::has_routes);
+        let has_voice = world
+            .features
+            .get::<Router>()
+            .is_some_and(Router::has_routes);
         let forwards =
             world.peers.len() > 1 && (has_voice || !world.registry.protocol.matches.is_empty());
         let mut work = Duration::ZERO;

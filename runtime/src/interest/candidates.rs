@@ -92,12 +92,12 @@ impl Candidates {
 
     /// Follows the entities that the game has touched or, the first time, all of them.
     pub(super) fn track(&mut self, world: &World) {
-        self.grid.set_radius(world.interest.radius);
+        self.grid.set_radius(world.interest().rules.radius);
         let is_first = self.handles.is_empty();
         self.handles.resize(world.registry.kinds.len(), Vec::new());
         let kinds = (0..).zip(&world.registry.kinds);
         for (kind, info) in kinds {
-            if info.is_always_relevant && !world.layers.has_secrets_of(kind) {
+            if info.is_always_relevant && !world.levels().has_secrets_of(kind) {
                 continue;
             }
             let table = world.table(kind);
@@ -111,7 +111,7 @@ impl Candidates {
             self.version += u64::from(table.touched().next().is_some());
         }
         if is_first {
-            for (&id, tombstone) in &world.layers.tombstones {
+            for (&id, tombstone) in &world.levels().tombstones {
                 if !world.registry.kind(id.kind).is_always_relevant && self.find(id).is_none() {
                     let handle = self.add(id, Nature::Tombstone, tombstone.position);
                     self.tombstones.insert(id, handle);
@@ -135,7 +135,7 @@ impl Candidates {
         }
         let info = world.registry.kind(kind);
         let nature = match info.is_conditional {
-            _ if world.layers.is_secret(entry.id) => Nature::Secret,
+            _ if world.levels().is_secret(entry.id) => Nature::Secret,
             _ if info.is_always_relevant => return,
             true => Nature::Conditional,
             false => Nature::Plain,
@@ -154,7 +154,7 @@ impl Candidates {
         self.handles[usize::from(id.kind)][id.index as usize] = None;
         self.live_count -= usize::from(self.candidates[handle].is_live());
         self.version += 1;
-        if world.layers.tombstones.contains_key(&id) {
+        if world.levels().tombstones.contains_key(&id) {
             self.candidates[handle].nature = Nature::Tombstone;
             self.tombstones.insert(id, handle);
         } else {
@@ -165,7 +165,7 @@ impl Candidates {
     /// Takes away the tombstones of the layers that have been unloaded.
     pub(super) fn clear_tombstones(&mut self, world: &World) {
         let gone =
-            (self.tombstones).extract_if(.., |id, _| !world.layers.tombstones.contains_key(id));
+            (self.tombstones).extract_if(.., |id, _| !world.levels().tombstones.contains_key(id));
         for (_, handle) in gone.collect::<Vec<_>>() {
             self.remove(handle);
             self.version += 1;

@@ -3,14 +3,16 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use super::{
-    MAX_ATTACHED_BYTES, MAX_REPEATED, Stamped, TICK_BITS, input_rules, lag_order, present,
-    presses::{Press, Presses},
+    MAX_ATTACHED_BYTES, MAX_REPEATED, Stamped, TICK_BITS,
+    input::{PeerInput, Press, Presses, present},
+    input_rules, lag_order,
+    rewind::ViewTimestamp,
 };
 use crate::{
     clock::{Tick, widen},
     protocol::{PeerId, Stats, TypeRegistry},
     wire::{BitReader, Malformed, unzigzag},
-    world::{ViewTimestamp, World},
+    world::World,
 };
 
 /// An input stamped further ahead than this is refused.
@@ -119,7 +121,11 @@ impl InputBuffer {
             self.taken_on = now;
             self.spare.extend(self.current.replace(input));
         }
-        let (Some(current), Some(entry)) = (&mut self.current, world.peers.get_mut(&peer)) else {
+        let Some(current) = self
+            .current
+            .as_mut()
+            .filter(|_| world.peers.contains_key(&peer))
+        else {
             return Ok(());
         };
         if now.since(self.taken_on) as f64 > registry.rate.ticks(MAX_GUESS) {
@@ -127,16 +133,19 @@ impl InputBuffer {
         }
         self.presented.clone_from(&current.words);
         let press = self.presses.hand_out(&registry.input, &mut self.presented);
-        entry.is_guessed = current.tick != now;
-        entry.pressed_on = press.map(|press| press.tick);
+
         // A guess assumes that the player's view has kept pace.
         let view = press.map_or(current.view() + now.since(current.tick) as f64, |press| {
             press.view
         });
         let (viewer, lags) = (Some(peer), self.lags.clone());
-        entry.stamp = Some(ViewTimestamp { viewer, view, lags });
+        if let Some(input) = world.peer_state_mut::<PeerInput>(peer) {
+            input.is_guessed = current.tick != now;
+            input.pressed_on = press.map(|press| press.tick);
+            input.stamp = Some(ViewTimestamp { viewer, view, lags });
+        }
         stats.inputs_due += 1;
-        stats.inputs_late += u64::from(entry.is_guessed);
+        stats.inputs_late += u64::from(current.tick != now);
         present(world, peer, &self.presented)
     }
 }

@@ -78,13 +78,13 @@ impl Predictor {
         now: Duration,
         state_of: impl Fn(&World, AnyId) -> Option<AuthoritativeState<'a>>,
     ) -> Result<u64, Malformed> {
-        let mut handovers = std::mem::take(&mut world.stepping.handovers);
+        let mut handovers = std::mem::take(&mut world.prediction().handovers);
         for (id, was) in &mut handovers {
             if let Some(entity) = key(world, *id).and_then(|key| self.entities.get_mut(&key)) {
                 std::mem::swap(was, &mut entity.drawn);
             }
         }
-        world.stepping.handovers = handovers;
+        world.prediction().handovers = handovers;
 
         let is_own = |world: &World, id| world.is_owner(world.owner_of(id));
         self.entities.retain(|_, entity| {
@@ -169,12 +169,12 @@ impl Predictor {
             end.0
                 .saturating_sub(world.registry.rate.ticks(HISTORY) as u64),
         );
-        world.stepping.is_replaying = true;
+        world.handlers.is_replaying = true;
         let replayed = (start + 1..=end.0).try_for_each(|tick| {
             world.tick = Tick(tick);
             self.run_steps(world, inputs)
         });
-        (world.stepping.is_replaying, world.tick) = (false, end);
+        (world.handlers.is_replaying, world.tick) = (false, end);
         replayed?;
         for (id, was) in drawn {
             self.smoother.start(world, id, was, now);
@@ -220,7 +220,7 @@ impl Predictor {
         {
             entity.save(world, tick);
         }
-        for id in std::mem::take(&mut world.stepping.born) {
+        for id in std::mem::take(&mut world.prediction().born) {
             let slot = world
                 .find(id)
                 .filter(|_| world.registry.kind(id.kind).is_predicted);
@@ -288,7 +288,7 @@ impl Predictor {
                 )?;
             }
         }
-        for (id, was) in std::mem::take(&mut world.stepping.handovers) {
+        for (id, was) in std::mem::take(&mut world.prediction().handovers) {
             self.smoother.start(world, id, was, now);
         }
         self.smoother.draw(world, now)

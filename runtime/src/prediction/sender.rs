@@ -3,8 +3,9 @@
 use std::{collections::VecDeque, time::Duration};
 
 use super::{
-    MAX_REPEATED, Stamped, TICK_BITS, VIEW_STEPS, input_rules, lag_order, present,
-    presses::{Press, Presses},
+    MAX_REPEATED, Stamped, TICK_BITS, VIEW_STEPS,
+    input::{PeerInput, Press, Presses, present},
+    input_rules, lag_order,
 };
 use crate::{
     clock::Tick,
@@ -94,7 +95,7 @@ impl InputSender {
             .presses
             .hand_out(&world.registry.input, &mut input.words);
         input.has_press = press.is_some();
-        (world.provisionals).translate_value(&world.registry.input, &mut input.words);
+        (world.local_ids).translate_value(&world.registry.input, &mut input.words);
         let view = press.map_or(view, |press| press.view);
         input.lag = ((world.tick.position() - view) * VIEW_STEPS) as i32;
         attached.clone_into(&mut input.attached);
@@ -109,7 +110,7 @@ impl InputSender {
         };
         let index = (self.history).binary_search_by_key(&world.tick, |input| input.tick);
         let input = index.ok().map(|index| &self.history[index]);
-        if let Some(entry) = world.peers.get_mut(&peer) {
+        if let Some(entry) = world.peer_state_mut::<PeerInput>(peer) {
             entry.pressed_on = input.filter(|it| it.has_press).map(|it| it.tick);
         }
         match input {

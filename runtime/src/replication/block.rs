@@ -1,14 +1,15 @@
 //! One block on the server: records its frames, and when each row last changed.
 
 use super::{
+    BlockHistory, BlockSnapshot,
     chunk::Bookmark,
     frames_kept,
-    handle::{BlockId, BlockMap, RowHandle, View, grown},
+    handle::{BlockId, RowHandle, grown},
 };
 use crate::{
     clock::Tick,
-    protocol::{Blob, Place, Row, RowRef, SLOTS, Slots, TypeRegistry, each_slot, same_lanes},
-    world::{Archive, BlockHistory, BlockSnapshot, RowPacker, Warning, World, check_value},
+    protocol::{Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
+    world::{RowPacker, Warning, World, check_value},
 };
 
 /// What every client's sending needs of a block's newest frame. Times are the numbers of sends.
@@ -21,7 +22,7 @@ pub(super) struct Summary {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub(super) track: BlockHistory,
     pub(super) newest: Summary,
     pub(super) bookmark: Bookmark,
@@ -250,13 +251,6 @@ impl Block {
         if self.row(handle).is_some() {
             (self.frame(registry, handle.block, handle.bit(), now)).vacate(handle.slot);
         }
-    }
-}
-
-impl Archive for BlockMap<Block> {
-    fn track(&self, kind: u16, number: usize) -> Option<&BlockHistory> {
-        self.get(RowHandle::at(kind, View::Shared, number * SLOTS, 0).block)
-            .map(|block| &block.track)
     }
 }
 

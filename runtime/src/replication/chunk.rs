@@ -4,6 +4,7 @@
 //! has changed at any time since the base has *moved*.
 
 use super::{
+    BlockHistory, BlockSnapshot,
     block::Block,
     columns::{self, ColumnWriter, Prediction},
     handle::BlockId,
@@ -13,7 +14,7 @@ use crate::{
     clock::Tick,
     protocol::{Blob, Layout, Slots, TypeRegistry, each_slot, same_words},
     wire::{BitReader, BitWriter, Form, Malformed, Part, Rules, Span},
-    world::{BlockHistory, BlockSnapshot, World},
+    world::World,
 };
 
 /// A fresh row with more words than this in its blobs goes on the stream, where it is a delta from

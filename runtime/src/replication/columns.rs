@@ -3,11 +3,10 @@
 mod survey;
 
 use self::survey::{QUAD, Survey};
-use super::subset;
+use super::{BlockSnapshot, subset};
 use crate::{
     protocol::{SLOTS, Slots, each_slot},
     wire::{BitReader, BitWriter, Lane, Malformed, Part, golomb_code, unzigzag, zigzag},
-    world::BlockSnapshot,
 };
 
 /// The fractional bits of the factor by which a slope is extended, unless fewer make it exact.

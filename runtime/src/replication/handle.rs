@@ -121,7 +121,7 @@ impl RowHandle {
 
 /// A value for each block, found by indexing. It grows on demand.
 #[derive(Clone, Debug, Default)]
-pub(super) struct BlockMap<T>(Vec<Vec<T>>);
+pub(crate) struct BlockMap<T>(Vec<Vec<T>>);
 
 impl<T: Default> BlockMap<T> {
     #[inline]

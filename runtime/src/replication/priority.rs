@@ -27,6 +27,8 @@ pub(super) struct Vantage<'a> {
     pub(super) world: &'a World,
     pub(super) peer: PeerId,
     pub(super) from: Option<Vec3>,
+    /// The radius of interest.
+    pub(super) radius: Option<f32>,
 }
 
 impl Vantage<'_> {
@@ -34,7 +36,7 @@ impl Vantage<'_> {
         if self.world.table(kind).slots[slot].owner == Some(self.peer) {
             return OWN;
         }
-        let reach = self.world.interest.radius.unwrap_or(DEFAULT_REACH);
+        let reach = self.radius.unwrap_or(DEFAULT_REACH);
         match self.from.zip(self.world.position_at(kind, slot)) {
             Some((from, to)) if from.distance(to) <= reach / 4.0 => 1,
             Some((from, to)) if from.distance(to) > reach / 2.0 => 3,

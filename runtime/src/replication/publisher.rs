@@ -5,7 +5,7 @@ mod lifecycle;
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Outlet, SendContext, Sent, Subscriber,
+    Disclosures, Outlet, Rewindable, SendContext, Sent, Subscriber,
     backlog::Backlog,
     block::Block,
     chunk::Encoder,
@@ -112,20 +112,27 @@ impl Publisher {
 
     /// Quantises every entity that the game has touched, and records those that changed.
     pub(crate) fn capture(&mut self, world: &mut World) {
-        world.archive = None;
+        world.state_mut::<Rewindable>().archive = None;
         if self.registry.stamps_views() {
-            (world.peers.values_mut()).for_each(|peer| peer.interest.disclosures = None);
+            for &peer in self.subscribers.keys() {
+                world
+                    .peer_state_mut::<Option<Arc<Disclosures>>>(peer)
+                    .map(Option::take);
+            }
         }
         // This copies only if the game is still holding a `Past`.
         self.shared = std::mem::take(Arc::make_mut(&mut self.lent));
         let registry = self.registry.clone();
         self.is_starting_to_filter =
-            world.is_filtering && !std::mem::replace(&mut self.is_filtering, true);
+            world.interest().is_filtering && !std::mem::replace(&mut self.is_filtering, true);
         self.newly_filtered.clear();
-        for (number, kind) in (0..).zip(&registry.kinds).filter(|_| world.is_filtering) {
+        for (number, kind) in (0..)
+            .zip(&registry.kinds)
+            .filter(|_| world.interest().is_filtering)
+        {
             let can_be_hidden = !kind.is_always_relevant
                 || !kind.observer_view.conditional.is_empty()
-                || world.layers.has_secrets_of(number);
+                || world.levels().has_secrets_of(number);
             if can_be_hidden && !std::mem::replace(&mut self.filtered[usize::from(number)], true) {
                 self.newly_filtered.push(number);
                 for subscriber in self.subscribers.values_mut() {
@@ -286,15 +293,14 @@ impl Publisher {
     pub(crate) fn lend(&mut self, world: &mut World) {
         (self.backlog).retain(&mut self.shared, |_, block| block.wanted_on == world.tick);
         *Arc::make_mut(&mut self.lent) = std::mem::take(&mut self.shared);
-        world.archive = Some(self.lent.clone());
+        world.state_mut::<Rewindable>().archive = Some(self.lent.clone());
         if self.registry.stamps_views() {
-            for (peer, subscriber) in &mut self.subscribers {
-                if let Some(peer) = world.peers.get_mut(peer) {
-                    peer.interest.disclosures = subscriber.lend(world.tick);
+            let now = world.tick;
+            for (&peer, subscriber) in &mut self.subscribers {
+                if let Some(lent) = world.peer_state_mut(peer) {
+                    *lent = subscriber.lend(now);
                 }
             }
-            #[cfg(feature = "physics")]
-            world.handle_layers_sent();
         }
     }
 

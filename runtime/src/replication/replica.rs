@@ -9,7 +9,7 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 use self::block::ReplicaBlock;
 pub(crate) use self::drawing::ViewTime;
 use super::{
-    EntityEvent,
+    BlockSnapshot, EntityEvent, ReplicaEvent,
     change::{Step, Stream, Streamed},
     chunk, frames_kept,
     handle::{BlockId, BlockMap, RowHandle, grown},
@@ -18,7 +18,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, FieldLayout, Layout, Row, RowRef, same_words},
     wire::{BitReader, Malformed},
-    world::{BlockSnapshot, GameCode, RowReader, SlotIndex, World},
+    world::{GameCode, RowReader, SlotIndex, World},
 };
 
 /// A block holds at most this many times its usual frames, should they all lie in the future.
@@ -148,7 +148,7 @@ impl Replica {
             (Step::DespawnHidden, ..) => {}
             (Step::Owner(owner), Some(slot), state) => {
                 if state.is_some() {
-                    world.note_handover(id, slot);
+                    world.notify(ReplicaEvent::Handover(id, slot));
                     world.table_mut(id.kind).slots[slot].is_hidden = false;
                 }
                 self.show_state(world, id, slot, tick, state)?;

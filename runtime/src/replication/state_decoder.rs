@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    EntityEvent,
+    BlockHistory, EntityEvent,
     change::{Step, Stream, Streamed},
     chunk, frames_kept,
     handle::{BlockId, RowHandle},
@@ -12,7 +12,6 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, Row, RowRef, TypeRegistry, each_slot},
     wire::{BitReader, Malformed},
-    world::BlockHistory,
 };
 
 /// How many times a client's frames are kept. A server's capture has those that were lost, too.

@@ -12,6 +12,7 @@ use self::scheduler::PriorityScheduler;
 pub(super) use self::sending::SharedSnapshot;
 pub(crate) use self::sending::{SendContext, Sent};
 use super::{
+    Disclosures,
     allocator::RowAllocator,
     backlog::Backlog,
     block::Block,
@@ -23,7 +24,6 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, Row, Slots, TypeRegistry},
     wire::{BitWriter, Span},
-    world::Disclosures,
 };
 
 /// Where a client's state goes.

@@ -3,8 +3,12 @@
 //! The owner sends a field on every tick until the server's state shows the same value, so nothing
 //! needs an acknowledgement. Each write is stamped like an input, and takes effect on its tick.
 
+mod accept;
+
 use std::collections::{BTreeMap, VecDeque};
 
+use self::accept::OwnerWrite;
+pub(crate) use self::accept::OwnerWrites;
 use super::{
     Replica,
     columns::{read_lone, write_lone},
@@ -13,7 +17,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, FieldLayout, PeerId, RowRef, Stats, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed, Part, Violation, unzigzag, zigzag},
-    world::{OwnerWrite, RowPacker, Warning, World, check_value},
+    world::{RowPacker, Warning, World, check_value},
 };
 
 /// The most that one entity's write may take, so that it fits a datagram.
@@ -64,8 +68,7 @@ impl WriteSender {
             // The layer that allows it may be the server's alone, gone, or still on its way.
             let layout = registry.kind(id.kind).view(true);
             let is_far = |&n: &usize| layout.fields[n].is_out_of_range(layout.field(word, n));
-            world.layers.has_offsets =
-                world.layers.has_offsets || layout.written.iter().any(is_far);
+            world.has_offsets = world.has_offsets || layout.written.iter().any(is_far);
             let fields = world.packed_exactly(id.kind, slot);
             match self.encode(world, &registry, id, fields, word) {
                 Ok(true) => send(&self.bits),
@@ -73,7 +76,7 @@ impl WriteSender {
                 Err(warning) => world.warn_once(warning),
             }
         }
-        world.stepping.teleported.clear();
+        world.state_mut::<OwnerWrites>().teleported.clear();
         self.owned = owned;
     }
 
@@ -94,7 +97,7 @@ impl WriteSender {
             .entities
             .get(&id)
             .filter(|it| it.overrules == overrules);
-        let has_teleported = world.stepping.teleported.contains(&id);
+        let has_teleported = world.state_mut::<OwnerWrites>().teleported.contains(&id);
         let teleports = last
             .map_or(0, |it| it.teleports)
             .wrapping_add(has_teleported.into());

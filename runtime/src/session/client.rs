@@ -7,27 +7,22 @@ mod simulate;
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::{
-    Arrival, Config, Progress, Status, Transfer,
-    calls::CallBatches,
-    matches,
-    message_queue::{Lane, MessageReceiver, MessageSender},
-    pacing::Pacing,
-    report::{self, InputCalls},
-    timeline::Timeline,
-};
+use super::{Arrival, Config, Status, matches, pacing::Pacing, report, timeline::Timeline};
 use crate::{
     clock::Tick,
-    prediction::{InputSender, Predictor},
+    messages::{
+        MessageLane, MessageReceiver, MessageSender, Messages, Progress, QueuedMessage, Transfer,
+    },
+    prediction::{InputCalls, InputSender, Predictor, write_lags},
     protocol::{
         Batch, Handshake, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason, ReceivedPackets, Stats,
         Tag, subticks,
     },
     replication::{Replica, WriteSender},
-    rpc::Sequencer,
+    rpc::{CallBatches, CallReader},
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
     wire::BitWriter,
-    world::{Event, Outgoing, QueuedMessage, World},
+    world::{Erased, Event, World},
 };
 
 /// How often the server is told the counts that only a client can make.
@@ -59,10 +54,10 @@ pub(super) struct Client {
     timeline: Timeline,
     pacing: Pacing,
     received_packets: ReceivedPackets,
-    sequencer: Sequencer,
+    call_reader: CallReader,
     calls: CallBatches,
     /// The calls that wait for the id of a predicted spawn, each with the view at which it was made.
-    held_calls: Vec<(f64, Outgoing)>,
+    held_calls: Vec<(f64, Erased)>,
     outbound: MessageSender,
     inbound: MessageReceiver,
     /// The server's reliable and unreliable messages that the game has yet to be handed, and all
@@ -89,6 +84,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(mut world: World, config: Config, transport: Box<dyn Transport>) -> Self {
+        super::features::install(&mut world);
         world.panics.are_contained = config.contains_panics();
         let (registry, first_count) = (&world.registry, config.first_count);
         Self {
@@ -105,7 +101,12 @@ impl Client {
             has_ticked: false,
             loss_meter: LossMeter::after(first_count),
             counts_due: Duration::ZERO,
-            outbound: MessageSender::new(registry, Lane::Client, &config),
+            outbound: MessageSender::new(
+                registry,
+                MessageLane::Client,
+                config.backlog_bytes,
+                config.first_count,
+            ),
             inbound: MessageReceiver::new(registry, None, first_count),
             mail: VecDeque::new(),
             relayed_mail: VecDeque::new(),
@@ -119,7 +120,7 @@ impl Client {
             replica: Replica::new(world.code.clone()),
             timeline: Timeline::after(first_count),
             received_packets: ReceivedPackets::after(first_count),
-            sequencer: Sequencer::after(first_count),
+            call_reader: CallReader::new(false, first_count),
             calls: CallBatches::new(registry, first_count),
             held_calls: Vec::new(),
             now: Duration::ZERO,
@@ -190,7 +191,7 @@ impl Client {
         self.stats.state_age = self.pacing.state_age(self.now, round_trip);
         self.loss_meter.poll(self.now, &mut self.stats);
         let input_lag = self.simulate()?;
-        if let Some(layer) = self.world.layers.mismatch.take() {
+        if let Some(layer) = self.world.levels_mut().mismatch.take() {
             return Err(Reason::LevelMismatch { layer });
         }
         self.world
@@ -238,7 +239,8 @@ impl Client {
     fn send_calls(&mut self, connection: ConnectionId) {
         self.collect_calls();
         let transport = &mut *self.transport;
-        (self.world.post.drain(..)).for_each(|queued| self.outbound.push(queued));
+        (self.world.state_mut::<Messages>().post.drain(..))
+            .for_each(|queued| self.outbound.push(queued));
         self.stats.bytes_sent += self.calls.flush(transport, connection)
             + (self.written).drain(|packet| transport.send_datagram(connection, packet))
             + (self
@@ -264,7 +266,7 @@ impl Client {
             self.counts_due = self.now + COUNTS_INTERVAL;
         }
         report::write_counts(has_counts.then_some(&self.stats), out);
-        report::write_lags(registry, &self.pacing.lags, out);
+        write_lags(registry, &self.pacing.lags, out);
         self.inputs.write(registry, MAX_DATAGRAM * 8, out);
         let report = out.finish();
         self.stats.bytes_sent += report.len() as u64;
@@ -302,7 +304,7 @@ impl Client {
     }
 
     fn empty_world(&mut self, reason: &Reason, is_resuming: bool) {
-        self.world.uplink = None;
+        self.world.state_mut::<Messages>().uplink = None;
         if !matches!(
             reason,
             Reason::Left | Reason::Malformed(_) | Reason::LevelMismatch { .. }

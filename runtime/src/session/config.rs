@@ -4,8 +4,9 @@ mod online;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::report::MAX_LAGS;
 use crate::{
+    prediction::MAX_LAGS,
+    replication::Rewindable,
     transport::Link,
     world::{Entity, World},
 };
@@ -262,7 +263,7 @@ impl Config {
         world.private_seed = self.private_seed.unwrap_or_else(random_seed);
         let (rate, send_interval) = (world.registry.rate, world.registry.send_interval);
         let usual = rate.ticks(REWIND_FOR_LINK) + (REWIND_SENDS * send_interval) as f64;
-        world.max_rewind = match self.max_rewind {
+        world.state_mut::<Rewindable>().max_rewind = match self.max_rewind {
             Some(time) => rate.ticks(time),
             None => usual.min(rate.ticks(MAX_HISTORY)),
         };

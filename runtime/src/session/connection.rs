@@ -6,24 +6,21 @@ mod incoming;
 use std::time::Duration;
 
 use self::{allowance::Allowance, incoming::Held};
-use super::{
-    Config, Transfer,
-    calls::{CallBatches, Place},
-    layers,
-    message_queue::{Lane, MessageReceiver, MessageSender, Relayed},
-};
+use super::Config;
 use crate::{
     clock::Tick,
+    levels::{LayerChange, write_layer_change},
+    messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
     prediction::InputBuffer,
     protocol::{
         Batch, DATAGRAM_OVERHEAD, EventTag, Feedback, LossMeter, MAIN_STREAM, NUMBER_BITS,
         PULSE_INTERVAL, PeerId, SentPackets, Stats, Tag, TypeRegistry, Welcome, write_tick,
     },
-    replication::{Budget, Outlet, Publisher, SendContext, Streams, WriteBuffer},
-    rpc::{self, Sequencer},
-    transport::{ConnectionId, Transport},
+    replication::{Outlet, Publisher, SendContext, WriteBuffer},
+    rpc::{Call, CallBatches, CallPlace, CallReader, write_call},
+    transport::{Budget, ConnectionId, Streams, Transport},
     wire::{BitWriter, Span},
-    world::{Call, LayerChange, QueuedMessage, World},
+    world::World,
 };
 
 /// A client that acknowledges nothing for this much longer than it should is sent little.
@@ -63,7 +60,7 @@ pub(super) struct ClientConnection {
     measured: (u64, Duration),
     loss_meter: LossMeter,
     sent_packets: SentPackets,
-    sequencer: Sequencer,
+    call_reader: CallReader,
     allowance: Allowance,
     /// For the next state datagram.
     feedback: Feedback,
@@ -90,6 +87,10 @@ impl ClientConnection {
         address: Address,
         now: Duration,
     ) -> Self {
+        let sender =
+            |lane| MessageSender::new(registry, lane, config.backlog_bytes, config.first_count);
+        let interval = registry.rate.time(registry.send_interval as f64);
+        let budget = |cap| Budget::new(interval, config.min_state_bytes_per_second, cap);
         Self {
             peer,
             address,
@@ -98,16 +99,12 @@ impl ClientConnection {
             stats: Stats::default(),
             inputs: InputBuffer::default(),
             writes: WriteBuffer::default(),
-            outbound: MessageSender::new(registry, Lane::Server, config),
-            relayed: Relayed::new(registry, config),
+            outbound: sender(MessageLane::Server),
+            relayed: Relayed::new(sender(MessageLane::Relayed), budget(0)),
             inbound: MessageReceiver::new(registry, Some(peer), config.first_count),
             held: Held::default(),
             has_peer_messages: config.has_peer_messages,
-            budget: Budget::new(
-                registry.rate.time(registry.send_interval as f64),
-                config.min_state_bytes_per_second,
-                config.state_bytes_per_second,
-            ),
+            budget: budget(config.state_bytes_per_second),
             stream_bytes: 0,
             backlog: 0,
             measured: (0, now),
@@ -115,7 +112,7 @@ impl ClientConnection {
             had_state: false,
             has_sent_lead: false,
             sent_packets: SentPackets::after(config.first_count),
-            sequencer: Sequencer::after(config.first_count),
+            call_reader: CallReader::new(true, config.first_count),
             allowance: Allowance::new(config, registry.protocol.limits.rpc_bytes, now),
             feedback: Feedback::default(),
             round_trip_due: now,
@@ -253,7 +250,7 @@ impl ClientConnection {
 
     pub(super) fn push_layer(&mut self, registry: &TypeRegistry, change: &LayerChange) {
         let mut bits = BitWriter::default();
-        layers::write(registry, change, &mut bits);
+        write_layer_change(registry, change, &mut bits);
         self.push_event(EventTag::Layer, bits.len()).append(&bits);
     }
 
@@ -268,14 +265,15 @@ impl ClientConnection {
 
     pub(super) fn push_call(&mut self, registry: &TypeRegistry, call: &Call) {
         if call.info(registry).channel == MAIN_STREAM {
-            rpc::write(
+            write_call(
                 registry,
                 call,
                 self.push_event(EventTag::Call, call.encoded.len() + 192),
             );
         } else {
             let (tick, after) = (self.tick, self.event_count);
-            self.calls.push(registry, call, Some(Place { tick, after }));
+            self.calls
+                .push(registry, call, Some(CallPlace { tick, after }));
         }
     }
 

@@ -46,17 +46,5 @@ fn take_events(world: &mut World) -> impl Iterator<Item = (MatchId, MatchEvent)>
 
 /// A world's side of the matches, if it has had any.
 fn side<S: 'static>(world: &World) -> Option<&S> {
-    world.matches.as_ref()?.downcast_ref()
-}
-
-/// Lends `work` the world's side of the matches, along with the world.
-fn with_side<S: Default + Send + Sync + 'static, R>(
-    world: &mut World,
-    work: impl FnOnce(&mut S, &mut World) -> R,
-) -> R {
-    let taken = world.matches.take().and_then(|side| side.downcast().ok());
-    let mut side: Box<S> = taken.unwrap_or_default();
-    let result = work(&mut side, world);
-    world.matches = Some(side);
-    result
+    world.features.get()
 }

@@ -4,44 +4,9 @@ use serde::Serialize;
 
 use super::Session;
 use crate::{
-    protocol::PeerId,
-    world::{Game, Message, MessageKind, SendError, To, World},
+    messages::{Message, MessageKind, Messages, Progress, SendError, To, Transfer},
+    world::{Game, World},
 };
-
-/// How far something has got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// How much is done.
-    pub done: usize,
-    /// How much there is.
-    pub total: usize,
-}
-
-impl Progress {
-    /// From 0 to 1.
-    pub fn fraction(self) -> f32 {
-        if self.done >= self.total {
-            1.0
-        } else {
-            self.done as f32 / self.total as f32
-        }
-    }
-}
-
-/// A reliable or bulk message on its way over one connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Transfer {
-    /// The player who sent it. `None` if the server did.
-    pub sender: Option<PeerId>,
-    /// Who it is for.
-    pub to: To,
-    /// Whether this end of the connection is receiving it.
-    pub is_incoming: bool,
-    /// In bytes. A sender's count runs up to about half a megabyte ahead of the receiver's.
-    pub progress: Progress,
-}
 
 impl<G: Game> Session<G> {
     /// Sends bytes from the local world. See [`Cx::send`](crate::Cx::send).
@@ -75,7 +40,7 @@ impl<G: Game> Session<G> {
     /// Takes the messages that have come for a world with no `message` hook. A host's are those
     /// for the server, and then those for its player.
     pub fn messages(&mut self) -> impl Iterator<Item = Message> + use<G> {
-        let take = |world: &mut World| std::mem::take(&mut world.mailbox.messages);
+        let take = |world: &mut World| std::mem::take(&mut world.state_mut::<Messages>().inbox);
         let server = self.server.as_mut().map(|server| take(&mut server.world));
         let player = self.client.as_mut().map(|client| take(&mut client.world));
         server.into_iter().chain(player).flatten()

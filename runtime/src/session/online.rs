@@ -3,8 +3,8 @@
 #[cfg(feature = "quic")]
 pub(super) mod host_info;
 
-use super::{Admission, Session};
-use crate::{protocol::Reason, world::Game};
+use super::Session;
+use crate::{auth::Admission, protocol::Reason, world::Game};
 
 impl<G: Game> Session<G> {
     /// Replaces the rules for who may join, from now on. It drops nobody: that takes a

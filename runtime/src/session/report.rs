@@ -1,55 +1,9 @@
 //! The parts of a client's report that are not acknowledgements or inputs.
 
-use std::{collections::VecDeque, sync::Arc};
-
 use crate::{
-    clock::Tick,
-    prediction::{MAX_ATTACHED_BYTES, VIEW_STEPS},
-    protocol::{Stats, TypeRegistry},
-    rpc::{self, Route},
-    wire::{BitReader, BitWriter, Malformed, unzigzag, zigzag},
-    world::Call,
+    protocol::Stats,
+    wire::{BitReader, BitWriter, Malformed},
 };
-
-/// The most entity types with a delay of their own that the server is told of.
-pub(super) const MAX_LAGS: usize = 8;
-const LAG_ORDER: u32 = 11;
-
-fn write_lag(ticks: f64, out: &mut BitWriter) {
-    out.golomb(zigzag((ticks * VIEW_STEPS) as i32).into(), LAG_ORDER);
-}
-
-fn read_lag(input: &mut BitReader<'_>) -> Result<f64, Malformed> {
-    Ok(f64::from(unzigzag(input.golomb_u32(LAG_ORDER)?)) / VIEW_STEPS)
-}
-
-/// Writes how far behind the view each entity type with a delay of its own is drawn.
-pub(super) fn write_lags(registry: &TypeRegistry, lags: &[(u16, f64)], out: &mut BitWriter) {
-    for &(kind, lag) in lags.iter().filter(|_| registry.stamps_views()) {
-        out.bit(true);
-        registry.write_kind(kind, out);
-        write_lag(lag, out);
-    }
-    out.bit(false);
-}
-
-pub(super) fn read_lags(
-    registry: &TypeRegistry,
-    lags: &mut Arc<[(u16, f64)]>,
-    input: &mut BitReader<'_>,
-) -> Result<(), Malformed> {
-    let mut read = Vec::new();
-    while input.bit()? {
-        if read.len() == MAX_LAGS {
-            return Err(Malformed("too many entity types have a delay of their own"));
-        }
-        read.push((registry.read_kind(input)?, read_lag(input)?));
-    }
-    if **lags != read {
-        *lags = read.into();
-    }
-    Ok(())
-}
 
 /// Writes the counts that only a client can make, if it is time to.
 pub(super) fn write_counts(stats: Option<&Stats>, out: &mut BitWriter) {
@@ -66,54 +20,4 @@ pub(super) fn read_counts(stats: &mut Stats, input: &mut BitReader<'_>) -> Resul
         stats.stale_drops = stats.stale_drops.max(input.golomb(0)?);
     }
     Ok(())
-}
-
-/// The `with_input` calls that wait for a tick, each with the view at which it was made.
-#[derive(Debug, Default)]
-pub(super) struct InputCalls {
-    waiting: VecDeque<(f64, Call)>,
-    bits: BitWriter,
-}
-
-impl InputCalls {
-    pub(super) fn push(&mut self, view: f64, call: Call) {
-        self.waiting.push_back((view, call));
-    }
-
-    /// Encodes as many as may travel with the input of `tick`. The others wait for the next.
-    pub(super) fn take(&mut self, registry: &TypeRegistry, tick: Tick) -> &[u8] {
-        let out = &mut self.bits;
-        out.clear();
-        while let Some((view, call)) = self.waiting.front() {
-            let before = out.len();
-            out.bit(true);
-            write_lag(tick.position() - view, out);
-            rpc::write(registry, call, out);
-            if out.len() >= MAX_ATTACHED_BYTES * 8 {
-                out.truncate(before);
-                break;
-            }
-            self.waiting.pop_front();
-        }
-        if !out.is_empty() {
-            out.bit(false);
-        }
-        out.finish()
-    }
-
-    /// Reads the next call that came with the input of `tick`, and its view.
-    pub(super) fn read(
-        registry: &TypeRegistry,
-        tick: Tick,
-        input: &mut BitReader<'_>,
-    ) -> Result<Option<(f64, Call)>, Malformed> {
-        if !input.bit()? {
-            return input.finish().map(|()| None);
-        }
-        let view = tick.position() - read_lag(input)?;
-        Ok(Some((
-            view,
-            rpc::read(registry, true, Route::Input, input)?,
-        )))
-    }
 }

@@ -7,18 +7,21 @@ mod resume_table;
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Config, Credentials, Transfer,
+    Config,
     connection::{Address, ClientConnection},
     matches,
 };
 use crate::{
+    auth::Credentials,
     clock::Tick,
     interest::RelevanceFilter,
+    messages::{Messages, To, Transfer},
     protocol::{Batch, Handshake, MAIN_STREAM, PeerId, Reason, Stats, client_reason},
     replication::Publisher,
+    rpc::OwnCalls,
     transport::{Incoming, Transport},
     wire::BitReader,
-    world::{Host, Outgoing, To, World},
+    world::{Host, Outgoing, World},
 };
 
 /// The most connections that may be open without having said hello.
@@ -56,6 +59,7 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn new(mut world: World, config: Config) -> Self {
+        super::features::install(&mut world);
         config.apply_to_server(&mut world);
         let interval = world.registry.send_interval;
         world.tick = Tick(config.first_count.next_multiple_of(interval));
@@ -86,8 +90,8 @@ impl Server {
     pub(super) fn add_transport(&mut self, transport: Box<dyn Transport>, is_local: bool) {
         if is_local {
             self.local_transport = Some(self.transports.len());
-            self.world.is_hosted = true;
-            self.world.slots.host = Host::Joining;
+
+            self.world.host = Host::Joining;
         }
         self.transports.push(transport);
     }
@@ -195,10 +199,11 @@ impl Server {
             self.connect(peer, address, hello);
             return Ok(());
         }
-        let identity = self.admit(address, &credentials)?;
+        let is_local = |address: &Address| Some(address.transport) == self.local_transport;
+        let admission = &self.config.online.admission;
+        let identity = admission.admit(&credentials, is_local(&address), &mut self.world)?;
         let cap = self.config.max_clients;
         // A host's own player keeps a place, however slow its simulated link is.
-        let is_local = |address: &Address| Some(address.transport) == self.local_transport;
         let is_place_kept = self.local_transport.is_some()
             && !is_local(&address)
             && !self.peers.keys().any(is_local);
@@ -211,12 +216,9 @@ impl Server {
         self.connect(peer, address, hello);
         self.issue_ticket(peer, address);
         if Some(address.transport) == self.local_transport {
-            self.world.slots.host = Host::Joined(peer);
+            self.world.host = Host::Joined(peer);
         }
-        let (id, verified) = (identity.id(), identity.is_verified());
-        tracing::info!(peer = peer.get(), id, verified, "a player joined");
-        self.world.peer_status.identities.insert(peer, identity);
-        self.world.add_peer(peer);
+        self.world.admit_peer(peer, identity);
         Ok(())
     }
 
@@ -257,7 +259,7 @@ impl Server {
         self.world.run_tick_hooks();
         self.run_own_calls();
         #[cfg(feature = "physics")]
-        crate::world::physics::step(&mut self.world);
+        crate::physics::step(&mut self.world);
         if tick.0.is_multiple_of(self.world.registry.send_interval) {
             self.publish();
             for (peer, reason) in std::mem::take(&mut self.world.kicks) {
@@ -287,18 +289,18 @@ impl Server {
 
     /// Runs the server RPCs that the server's own code has called. Those that they call wait.
     fn run_own_calls(&mut self) {
-        for (call, cause) in std::mem::take(&mut self.world.own_calls) {
+        for (call, cause) in std::mem::take(&mut self.world.state_mut::<OwnCalls>().0) {
             let with_input = call.info(&self.world.registry).spec.with_input;
-            self.world.stamp = with_input.then(|| self.world.present_stamp());
+            let stamp = with_input.then(|| self.world.present_stamp());
             // The arguments were checked when they were packed, so they unpack.
-            let _ = (self.world).on_behalf_of(cause, |world| world.run_call(&call, None));
-            self.world.stamp = None;
+            let run = |world: &mut World| world.on_behalf_of(cause, |it| it.run_call(&call, None));
+            let _ = self.world.as_seen(stamp, run);
         }
     }
 
     /// Hands each connection the messages that are for it, and sends what its link has room for.
     fn send_messages(&mut self) {
-        for queued in self.world.post.drain(..) {
+        for queued in self.world.state_mut::<Messages>().post.drain(..) {
             if let To::Peer(peer) = queued.to
                 && let Some(remote) = self.remotes.get_mut(&peer)
             {

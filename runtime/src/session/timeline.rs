@@ -9,14 +9,15 @@ mod held;
 use std::collections::{BTreeSet, VecDeque};
 
 use self::held::Held;
-use super::{Progress, calls::Place};
 use crate::{
     clock::Tick,
+    levels::LayerChange,
+    messages::{Progress, QueuedMessage},
     protocol::{AnyId, PeerId, Stats},
     replication::{EntityEvent, Replica},
-    rpc,
+    rpc::{self, Call, CallPlace},
     wire::Malformed,
-    world::{Call, LayerChange, QueuedMessage, World},
+    world::World,
 };
 
 /// The most events and calls that may wait.
@@ -38,7 +39,7 @@ pub(super) enum Item {
 
 #[derive(Debug)]
 struct Entry {
-    place: Place,
+    place: CallPlace,
     item: Item,
 }
 
@@ -118,17 +119,17 @@ impl Timeline {
     pub(super) fn push_event(&mut self, tick: Tick, item: Option<Item>) {
         let after = self.event_count;
         self.event_count += 1;
-        let place = Place { tick, after };
+        let place = CallPlace { tick, after };
         self.arrived.extend(item.map(|item| Entry { place, item }));
     }
 
-    pub(super) fn push_call(&mut self, place: Place, call: Call, is_reliable: bool) {
+    pub(super) fn push_call(&mut self, place: CallPlace, call: Call, is_reliable: bool) {
         let queue = if is_reliable {
             &mut self.reliable
         } else {
             &mut self.unreliable
         };
-        let key = |place: Place| (place.tick, place.after);
+        let key = |place: CallPlace| (place.tick, place.after);
         let index = queue.partition_point(|entry| key(entry.place) <= key(place));
         let item = Item::Call(call);
         queue.insert(index, Entry { place, item });

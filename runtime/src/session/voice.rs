@@ -57,15 +57,12 @@ impl<T: Entity> ServerCx<'_, T> {
     pub fn listeners_of(&self, speaker: PeerId) -> Vec<PeerId> {
         let world: &World = self;
         let place = |peer| Some(world.viewpoint(peer)?.0);
-        let router = world.resource::<Router>();
+        let router = world.features.get::<Router>();
         router.map_or(Vec::new(), |router| router.listeners(world, speaker, place))
     }
 
     fn router(&mut self) -> &mut Router {
-        if self.resource::<Router>().is_none() {
-            self.insert_resource(Router::default());
-        }
-        self.resource_mut().expect("it has just been inserted")
+        self.0.world.state_mut()
     }
 }
 
@@ -78,7 +75,7 @@ pub(super) fn handle_up(
 ) -> Result<(), Malformed> {
     stats.voice_bytes_received += bytes.len() as u64;
     Run::read(&bytes[1..])?;
-    let arrivals = world.resource_or_default::<Arrivals>();
+    let arrivals = world.state_mut::<Arrivals>();
     arrivals.0.push((speaker, bytes[1..].to_vec()));
     Ok(())
 }
@@ -91,10 +88,9 @@ pub(super) fn forward(
     transports: &mut [Box<dyn Transport>],
     now: Duration,
 ) {
-    let mut arrivals = std::mem::take(&mut world.resource_or_default::<Arrivals>().0);
-    let away = world.peer_status.away.clone();
-    let router = world.resource_or_default::<Router>();
-    router.retain(|peer| remotes.contains_key(peer) || away.contains(peer));
+    let mut arrivals = std::mem::take(&mut world.state_mut::<Arrivals>().0);
+    let router = world.features.or_default::<Router>();
+    router.retain(|peer| world.peers.contains_key(peer));
     arrivals.retain(|(speaker, run)| {
         remotes.get_mut(speaker).is_some_and(|remote| {
             let is_admitted = router.admit(*speaker, run.len(), config.voice_bytes_per_second, now);
@@ -103,14 +99,14 @@ pub(super) fn forward(
         })
     });
     arrivals.retain(|(speaker, _)| !world.is_kicked(*speaker));
-    let activity = world.resource_or_default::<Activity>();
+    let activity = world.state_mut::<Activity>();
     activity.expire(now);
     for (speaker, run) in runs(&arrivals) {
         activity.note(speaker, run, now);
     }
 
     let (world, mut places) = (&*world, BTreeMap::new());
-    let Some(router) = world.resource::<Router>() else {
+    let Some(router) = world.features.get::<Router>() else {
         return;
     };
     let mut place = |peer| *(places.entry(peer)).or_insert_with(|| Some(world.viewpoint(peer)?.0));
@@ -143,8 +139,8 @@ pub(super) fn handle_down(
     let (speaker, run) = (PeerId(u32::from_le_bytes(*speaker)), Run::read(bytes)?);
     // A voice can outrun the news that its speaker has joined.
     if world.peers.contains_key(&speaker) {
-        (world.resource_or_default::<Activity>()).note(speaker, run, now);
-        let arrivals = &mut world.resource_or_default::<Arrivals>().0;
+        (world.state_mut::<Activity>()).note(speaker, run, now);
+        let arrivals = &mut world.state_mut::<Arrivals>().0;
         if cfg!(feature = "voice") && arrivals.len() < MAX_ARRIVALS {
             arrivals.push((speaker, bytes.to_vec()));
         }
@@ -160,8 +156,8 @@ pub(super) fn speak(
     stats: &mut Stats,
     now: Duration,
 ) {
-    let spoken = std::mem::take(&mut world.resource_or_default::<Spoken>().0);
-    let (me, activity) = (world.local_peer, world.resource_or_default::<Activity>());
+    let spoken = std::mem::take(&mut world.state_mut::<Spoken>().0);
+    let (me, activity) = (world.local_peer, world.state_mut::<Activity>());
     activity.expire(now);
     for bytes in spoken {
         if let Some((me, run)) = me.zip(Run::read(&bytes).ok()) {

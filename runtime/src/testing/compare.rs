@@ -1,8 +1,9 @@
 //! Compares what a client holds with what the server does.
 
 use crate::{
+    levels::{Layer, Reach},
     protocol::{AnyId, Place, each_slot},
-    world::{Layer, Outgoing, Reach, RowPacker, World},
+    world::{Outgoing, RowPacker, World},
 };
 
 /// How a client's world differs from the server's, a sentence each: layers, the entities that are
@@ -66,7 +67,7 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
             found.push(format!("{who} has another owner for {}", name(id)));
         }
         server.pack(id.kind, our_slot, false, &mut ours);
-        theirs.allow_offsets(server.layers.has_offsets);
+        theirs.allow_offsets(server.has_offsets);
         client.pack_as_allowed(id.kind, their_slot, false, &mut theirs);
         client.translate_row(id.kind, false, &mut theirs);
         let layout = registry.kind(id.kind).view(client.is_owner(owner));

@@ -36,7 +36,7 @@ impl World {
     /// The peers who are talking. The server knows of them all, and a client of itself and of those
     /// that it is sent, muted or not.
     pub fn talking(&self) -> Vec<PeerId> {
-        let activity = self.resource::<Activity>().into_iter();
+        let activity = self.features.get::<Activity>().into_iter();
         (activity.flat_map(|activity| &activity.0))
             .filter(|&(peer, latest)| !latest.ends && self.peers.contains_key(peer))
             .map(|(&peer, _)| peer)

@@ -1,6 +1,6 @@
 //! Writes the values that are drawn into an entity's interpolated fields.
 
-use super::{Sample, row::FieldSource};
+use super::row::FieldSource;
 use crate::{
     protocol::Layout,
     wire::{Codec, Malformed, Reading, Unpacker},
@@ -74,37 +74,5 @@ impl<'a> Blender<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl Sample<'_> {
-    /// Runs `write` with a blender for the fields that `layout` does not leave to the client.
-    pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
-        self.blend_where(layout, |field| !layout.fields[field].is_local(), write)
-    }
-
-    /// Runs `write` with a blender for every interpolated field.
-    pub(crate) fn blend_all<R>(
-        &self,
-        layout: &Layout,
-        write: impl FnOnce(&mut Blender<'_>) -> R,
-    ) -> R {
-        self.blend_where(layout, |_| true, write)
-    }
-
-    fn blend_where<R>(
-        &self,
-        layout: &Layout,
-        includes: impl Fn(usize) -> bool,
-        write: impl FnOnce(&mut Blender<'_>) -> R,
-    ) -> R {
-        let from = |field| includes(field).then(|| layout.field(self.from, field));
-        let to = |field| Some(layout.field(self.to, field));
-        write(&mut Blender::new(
-            layout,
-            &from,
-            &to,
-            Blend::Mix(self.fraction),
-        ))
     }
 }

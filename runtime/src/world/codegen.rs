@@ -11,7 +11,7 @@ pub(crate) use self::{
     signatures::{ChangeHook, InputOf},
 };
 pub use self::{
-    field_list::FieldList,
+    field_list::{Concealment, FieldList},
     probe::{OneAnnotatedBlock, Probe, ProbeFallback},
     signatures::{is_visible, refuses},
 };

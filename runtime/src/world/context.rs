@@ -1,13 +1,12 @@
 //! The contexts that a game's handlers are given.
 
 use std::{
-    any::TypeId,
     fmt,
     ops::{Deref, DerefMut},
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use super::{AccessError, Entity, Game, Id, Role, World};
+use super::{AccessError, Entity, Id, Role, World};
 use crate::protocol::{AnyId, PeerId};
 
 /// The context of a handler of `T` that may run on the server or on a client.
@@ -49,7 +48,7 @@ pub struct Cx<'w, T> {
 }
 
 /// The context of a handler of `T` that runs on the server. It is also a [`Cx`].
-pub struct ServerCx<'w, T>(pub(super) Cx<'w, T>);
+pub struct ServerCx<'w, T>(pub(crate) Cx<'w, T>);
 
 /// The context of a handler of `T` that runs on a client. It is also a [`Cx`].
 pub struct ClientCx<'w, T>(Cx<'w, T>);
@@ -88,25 +87,22 @@ impl<'w, T> Cx<'w, T> {
 
     /// Hands a value to the main loop, which takes it with [`Session::drain`](crate::Session::drain).
     pub fn emit<V: Send + Sync + 'static>(&mut self, value: V) {
-        if !self.world.stepping.is_replaying {
+        if !self.world.handlers.is_replaying {
             self.world.mailbox.emitted().push(value);
         }
     }
 
     /// Gives this world a value that is not networked, in place of any of the same type.
     pub fn insert_resource<R: Send + Sync + 'static>(&mut self, resource: R) {
-        self.world.insert_resource(resource);
+        self.world.resources.insert(resource);
     }
 
     /// This world's resource of type `R`, to change.
     pub fn resource_mut<R: 'static>(&mut self) -> Option<&mut R> {
-        self.world
-            .resources
-            .get_mut(&TypeId::of::<R>())?
-            .downcast_mut()
+        self.world.resources.get_mut()
     }
 
-    pub(super) fn is_running(&self, entity: &T) -> bool {
+    pub(crate) fn is_running(&self, entity: &T) -> bool {
         size_of::<T>() == 0 || std::ptr::from_ref(entity).addr() == self.address
     }
 
@@ -148,28 +144,6 @@ impl<T: Entity> Cx<'_, T> {
     /// The game, unless one of its own handlers is running.
     pub fn game(&self) -> Option<&T::Game> {
         self.get(self.game_id())
-    }
-
-    /// The newest input of the entity's owner.
-    pub fn input(&self) -> Option<&<T::Game as Game>::Input> {
-        self.input_of(self.owner()?)
-    }
-
-    /// Whether the owner's input for this tick had not arrived, so that the server is repeating the
-    /// last one. After a quarter of a second of that, the input is its default.
-    pub fn is_input_guessed(&self) -> bool {
-        let peer = self.owner().and_then(|owner| self.world.peers.get(&owner));
-        peer.is_some_and(|peer| peer.is_guessed)
-    }
-
-    /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
-    /// A client knows only its own.
-    pub fn input_of(&self, peer: PeerId) -> Option<&<T::Game as Game>::Input> {
-        let input = self.world.peers.get(&peer)?.input.as_ref()?;
-        match self.world.panics.blame.shows_input_of(peer) {
-            true => input.downcast_ref(),
-            false => self.world.code.neutral.downcast_ref(),
-        }
     }
 }
 
@@ -220,11 +194,11 @@ macro_rules! reaching_methods {
                 handler: impl FnOnce(&mut R, &mut Self) -> V,
             ) -> Option<V> {
                 let cx: &mut Cx<'_, T> = self;
-                let mut lent = cx.world.resources.remove(&TypeId::of::<R>())?;
+                let mut lent = cx.world.resources.lend::<R>()?;
                 let run = || lent.downcast_mut().map(|resource| handler(resource, self));
                 let result = catch_unwind(AssertUnwindSafe(run));
                 let cx: &mut Cx<'_, T> = self;
-                cx.world.resources.entry(TypeId::of::<R>()).or_insert(lent);
+                cx.world.resources.give_back::<R>(lent);
                 result.unwrap_or_else(|payload| resume_unwind(payload))
             }
         }

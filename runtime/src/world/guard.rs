@@ -33,7 +33,7 @@ fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
     let registry = cx.world.registry.clone();
     let layout = registry.kind(T::KIND).view(true);
     let is_owner = cx.role().contains(Role::Owner);
-    let is_predicting = cx.world.stepping.is_in_step && is_owner;
+    let is_predicting = cx.world.handlers.is_in_step && is_owner;
     let forbidden = |field: usize| {
         let old = before.words_of(field);
         let is_allowed = (is_predicting && layout.fields[field].is_predicted)

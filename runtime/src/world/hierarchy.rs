@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Entity, Id, ServerCx, World, server_context::not_the_game};
+use super::{Entity, Id, Lifecycle, ServerCx, World, server_context::not_the_game};
 use crate::protocol::{AnyId, PeerId};
 
 /// Who is whose child. A link lasts until one of its ends has left its slot.
@@ -13,7 +13,7 @@ pub(crate) struct Rigs {
 }
 
 impl Rigs {
-    pub(crate) fn add(&mut self, parent: AnyId, child: AnyId) {
+    fn add(&mut self, parent: AnyId, child: AnyId) {
         // A server that names a loop would make `root` run for ever.
         if self.root(parent) != child {
             self.parents.insert(child, parent);
@@ -105,13 +105,9 @@ impl<T: Entity> ServerCx<'_, T> {
         let id = world.spawn(entity, world.owner_of(parent));
         world.table_mut(U::KIND).slots[AnyId::from(id).index as usize].avatar_of = None;
         if world.contains(parent) {
-            world.rigs.add(parent, id.into());
-            world.follow_layer_of(parent, id.into());
+            world.attach(parent, id.into());
         } else {
-            // It has no root to be judged by, and could give away a parent that was hidden.
-            if world.is_filtering {
-                world.layers.secrets.insert(id.into());
-            }
+            world.notify(Lifecycle::Orphaned(id.into()));
             self.despawn(id);
         }
         id
@@ -130,7 +126,12 @@ impl World {
         children.copied().filter(|&id| self.contains(id)).collect()
     }
 
-    pub(super) fn set_owner_of_rig(&mut self, root: AnyId, owner: Option<PeerId>) {
+    pub(crate) fn attach(&mut self, parent: AnyId, child: AnyId) {
+        self.rigs.add(parent, child);
+        self.notify(Lifecycle::Attached { parent, child });
+    }
+
+    pub(crate) fn set_owner_of_rig(&mut self, root: AnyId, owner: Option<PeerId>) {
         for id in self.rigs.members(root).collect::<Vec<_>>() {
             self.set_owner(id, owner);
         }

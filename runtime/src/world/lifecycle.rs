@@ -2,16 +2,17 @@
 
 use std::{
     any::Any,
+    collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
 use super::{
-    AccessError, Blender, Call, Cx, Entity, Event, GameCode, Hook, Id, LayerChange, Peer, Presence,
-    QueuedMessage, Recipients, RowPacker, RowReader, SlotIndex, World, guard::guarded,
+    AccessError, Cx, Entity, Erased, Event, Hook, Id, Lifecycle, Presence, RowReader, SlotIndex,
+    World, guard::guarded,
 };
 use crate::{
-    protocol::{AnyId, PeerId, Reason, Slots},
-    wire::{Malformed, Unpacker},
+    protocol::{AnyId, PeerId},
+    wire::Malformed,
 };
 
 /// Work that waits for the outermost handler to return.
@@ -24,9 +25,32 @@ pub(crate) enum Outgoing {
     OwnerChanged(AnyId),
     PeerJoined(PeerId),
     PeerLeft(PeerId),
-    Call(Call, Recipients),
-    Layer(LayerChange),
-    Bulk(QueuedMessage),
+    /// A feature's own item, such as a call.
+    Other(Erased),
+}
+
+impl Outgoing {
+    pub(crate) fn downcast<T: 'static>(&self) -> Option<&T> {
+        match self {
+            Self::Other(item) => item.downcast_ref(),
+            _ => None,
+        }
+    }
+}
+
+/// The game's handlers that are running, and what they are being run for.
+#[derive(Default)]
+pub(crate) struct Handlers {
+    /// How many are on the stack.
+    pub(crate) depth: u32,
+    /// What runs when the outermost returns.
+    commands: VecDeque<Command>,
+    /// Whether a predicted step is running, and whether it has run before. A replay has no effects.
+    pub(crate) is_in_step: bool,
+    pub(crate) is_replaying: bool,
+    /// Whether the entity that is despawning has only gone out of this client's sight.
+    pub(crate) is_unseen: bool,
+    pub(crate) is_ending: bool,
 }
 
 impl World {
@@ -67,14 +91,14 @@ impl World {
         if is_server {
             table.touch(slot);
         }
-        self.depth += 1;
+        self.handlers.depth += 1;
         let mut cx = Cx::new(self, id, &entity, sender);
         let result = catch_unwind(AssertUnwindSafe(|| handler(&mut entity, &mut cx)));
         self.table_mut(T::KIND).values_mut()[slot] = Some(entity);
         // A panic leaves the depth as it is, for whoever contains it to put right.
         let result = result.unwrap_or_else(|payload| resume_unwind(payload));
-        self.depth -= 1;
-        if !self.commands.is_empty() {
+        self.handlers.depth -= 1;
+        if !self.handlers.commands.is_empty() {
             self.settle();
         }
         Some(result)
@@ -82,33 +106,35 @@ impl World {
 
     /// Whether no handler is running, and none has panicked without being contained.
     pub(crate) fn is_at_rest(&self) -> bool {
-        self.depth == 0
+        self.handlers.depth == 0
     }
 
-    pub(super) fn defer(&mut self, command: impl FnOnce(&mut World) + Send + Sync + 'static) {
-        self.commands.push_back(Box::new(command));
+    pub(crate) fn defer(&mut self, command: impl FnOnce(&mut World) + Send + Sync + 'static) {
+        self.handlers.commands.push_back(Box::new(command));
     }
 
     /// Runs the deferred work, and whatever that defers, unless a handler is still running.
     pub(crate) fn settle(&mut self) {
-        if self.depth == 0 {
-            self.depth += 1;
-            while let Some(command) = self.commands.pop_front() {
+        if self.handlers.depth == 0 {
+            self.handlers.depth += 1;
+            while let Some(command) = self.handlers.commands.pop_front() {
                 command(self);
             }
-            self.depth -= 1;
+            self.handlers.depth -= 1;
         }
     }
 
     /// Adds an entity to the server's world. Its hooks are deferred.
-    pub(super) fn spawn<T: Entity>(&mut self, entity: T, owner: Option<PeerId>) -> Id<T> {
+    pub(crate) fn spawn<T: Entity>(&mut self, entity: T, owner: Option<PeerId>) -> Id<T> {
         let table = self.table_mut(T::KIND);
         let slot = table.insert(entity, None, owner);
         table.touch(slot);
         let id = table.slots[slot].id;
         self.outbox.push(Outgoing::Spawned(id));
-        self.note_gain(owner, T::KIND);
-        if self.is_ending {
+        if owner.is_some() {
+            self.notify(Lifecycle::Owned(id, owner));
+        }
+        if self.handlers.is_ending {
             // A hook that respawns what despawns would otherwise never let the session end.
             self.table_mut(T::KIND).slots[slot].presence = Presence::Departed;
         } else {
@@ -159,12 +185,19 @@ impl World {
         }
     }
 
+    /// Despawns an entity that this client has lost track of.
+    pub(crate) fn despawn_unseen(&mut self, id: AnyId) {
+        self.handlers.is_unseen = true;
+        self.despawn(id);
+        self.handlers.is_unseen = false;
+    }
+
     fn despawn_alone(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
         self.set_authority(id, false);
         self.run_hooks(id, Hook::Despawn);
         self.mailbox.events.push(Event::Despawned(id));
-        self.leave_layer(id, slot);
+        self.notify(Lifecycle::Despawned(id, slot));
         if self.is_server {
             self.table_mut(id.kind).slots[slot].presence = Presence::Departed;
             self.outbox.push(Outgoing::Despawned(id));
@@ -183,8 +216,7 @@ impl World {
         let id = table.slots[slot].id;
         self.code.vtable(kind).vacate(table, slot);
         self.rigs.remove(id);
-        self.layers.secrets.remove(&id);
-        self.accepted.remove(&id);
+        self.notify(Lifecycle::Vacated(id));
     }
 
     /// Changes the owner. The authority hooks are deferred.
@@ -196,167 +228,14 @@ impl World {
         if self.is_server {
             self.table_mut(id.kind).touch(slot);
             self.outbox.push(Outgoing::OwnerChanged(id));
-            self.note_gain(owner, id.kind);
-            self.accepted.remove(&id);
+            self.notify(Lifecycle::Owned(id, owner));
         }
         self.defer(move |world| world.update_authority(id));
-    }
-
-    pub(crate) fn add_peer(&mut self, peer: PeerId) {
-        self.peers.insert(peer, Peer::default());
-        self.contain_panics_of(peer);
-        if !self.peer_status.former.remove(&peer) {
-            self.mailbox.events.push(Event::PeerJoined(peer));
-        }
-        if self.is_server {
-            self.outbox.push(Outgoing::PeerJoined(peer));
-        }
-        self.on_behalf_of(Some(peer).filter(|_| self.is_server), |world| {
-            world.run_hooks_of_all(Hook::PeerJoined, &peer);
-            world.hand_out_slots();
-            world.settle();
-        });
-    }
-
-    /// Takes a peer off the roster. On the server, what it still owns after the hooks either
-    /// despawns, if it was spawned for that peer, or returns to the server.
-    pub(crate) fn remove_peer(&mut self, peer: PeerId, reason: Option<Reason>) {
-        if self.peers.remove(&peer).is_none() {
-            return;
-        }
-        if !self.peer_status.former.contains(&peer) {
-            self.mailbox.events.push(Event::PeerLeft { peer, reason });
-        }
-        if self.is_server {
-            self.outbox.push(Outgoing::PeerLeft(peer));
-            self.on_behalf_of(Some(peer), |world| world.release_peer(peer));
-        } else {
-            self.run_hooks_of_all(Hook::PeerLeft, &peer);
-        }
-    }
-
-    fn release_peer(&mut self, peer: PeerId) {
-        self.run_hooks_of_all(Hook::PeerLeft, &peer);
-        for id in self.all_owned_by(peer).collect::<Vec<_>>() {
-            if self
-                .slot(id)
-                .is_some_and(|slot| slot.avatar_of == Some(peer))
-            {
-                self.defer(move |world| world.despawn(id));
-            } else if self.parent_of(id).is_none() {
-                self.set_owner_of_rig(id, None);
-            }
-        }
-        self.free_slots_of(peer);
-        self.settle();
-    }
-
-    /// Has a peer disconnected after the next send. Nothing more of its own runs meanwhile.
-    pub(crate) fn kick(&mut self, peer: PeerId, reason: Reason) {
-        if let Some(entry) = self.peers.get_mut(&peer) {
-            (entry.input, entry.pressed_on, entry.is_guessed) = (None, None, true);
-            self.kicks.push((peer, reason));
-        }
-    }
-
-    pub(crate) fn is_kicked(&self, peer: PeerId) -> bool {
-        self.kicks.iter().any(|kick| kick.0 == peer)
     }
 
     pub(crate) fn run_tick_hooks(&mut self) {
         self.run_hooks_of_all(Hook::Tick, &());
         self.report_query_panics();
-    }
-
-    /// Packs an entity for observers or, if `is_exact`, for its owner.
-    #[inline]
-    pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, is_exact: bool, row: &mut RowPacker) {
-        row.allow_offsets(self.layers.has_offsets);
-        self.pack_as_allowed(kind, slot, is_exact, row);
-    }
-
-    /// The same, with positions held to their range or not as `row` was last told.
-    #[inline]
-    pub(crate) fn pack_as_allowed(
-        &self,
-        kind: u16,
-        slot: SlotIndex,
-        is_exact: bool,
-        row: &mut RowPacker,
-    ) {
-        let table = self.table(kind);
-        let teleports = self
-            .registry
-            .kind(kind)
-            .teleports(table.slots[slot].teleports);
-        self.code
-            .vtable(kind)
-            .pack(table, slot, is_exact, teleports, row);
-    }
-
-    /// Packs some of a block's entities for observers, end to end. Returns whether all were there,
-    /// and packed cleanly.
-    pub(crate) fn pack_block(
-        &self,
-        kind: u16,
-        block: usize,
-        slots: Slots,
-        rows: &mut RowPacker,
-    ) -> bool {
-        let (table, vtable) = (self.table(kind), self.code.vtable(kind));
-        rows.allow_offsets(self.layers.has_offsets);
-        let has_teleports = self.registry.kind(kind).observer_view.teleports.is_some();
-        vtable.pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
-    }
-
-    /// An entity packed for its owner.
-    pub(crate) fn packed_exactly(&mut self, kind: u16, slot: SlotIndex) -> RowPacker {
-        let mut row = self.take_packer();
-        self.pack(kind, slot, true, &mut row);
-        self.translate_row(kind, true, &mut row);
-        row
-    }
-
-    pub(crate) fn blend(
-        &mut self,
-        kind: u16,
-        slot: SlotIndex,
-        row: &mut Blender<'_>,
-    ) -> Result<(), Malformed> {
-        let table = &mut self.tables[usize::from(kind)];
-        self.code.vtable(kind).blend(table, slot, row)
-    }
-
-    pub(crate) fn apply(
-        &mut self,
-        code: &GameCode,
-        kind: u16,
-        slot: SlotIndex,
-        row: &mut RowReader<'_>,
-    ) -> Result<(), Malformed> {
-        code.vtable(kind).apply(self, slot, row)
-    }
-
-    /// Runs a call's body. Returns whether its entity was there.
-    pub(crate) fn run_call(
-        &mut self,
-        call: &Call,
-        sender: Option<PeerId>,
-    ) -> Result<bool, Malformed> {
-        let Some(slot) = self.find(call.entity) else {
-            return Ok(false);
-        };
-        let code = self.code.clone();
-        let (registry, vtable) = (&code.registry, code.vtable(call.entity.kind));
-        let arguments = Unpacker::new(&call.words, registry.call_rules(sender.is_some()));
-
-        let item = || {
-            let entity = &registry.kind(call.entity.kind).name;
-            format!("{entity}.{}", call.info(registry).spec.name)
-        };
-        let run = |world: &mut World| vtable.run_rpc(world, slot, call.rpc, sender, arguments);
-        self.contain(item, run).transpose()?;
-        Ok(true)
     }
 
     pub(crate) fn run_hooks(&mut self, id: AnyId, hook: Hook) {
@@ -368,7 +247,7 @@ impl World {
         }
     }
 
-    pub(super) fn run_hooks_of_all(&mut self, hook: Hook, payload: &dyn Any) {
+    pub(crate) fn run_hooks_of_all(&mut self, hook: Hook, payload: &dyn Any) {
         for vtable in &self.code.clone().vtables {
             vtable.run_hooks_of_all(self, hook, payload);
         }

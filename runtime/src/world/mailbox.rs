@@ -5,14 +5,13 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
-use super::{Event, Message, Warning};
+use super::{Event, Warning};
 
 /// The most items of one type that are kept from earlier updates, for a game that never asks.
 const MAX_UNREAD: usize = 1 << 16;
-/// The most bytes of messages that are.
-const MAX_UNREAD_BYTES: usize = 64 << 20;
 
-trait Queue: Any + Send + Sync {
+/// A list that the main loop may never read.
+pub(crate) trait Queue: Any + Send + Sync {
     fn trim(&mut self);
 }
 
@@ -27,7 +26,7 @@ impl<T: Send + Sync + 'static> Queue for Vec<T> {
 #[derive(Default)]
 pub(crate) struct Mailbox {
     pub(crate) events: Vec<Event>,
-    pub(crate) messages: Vec<Message>,
+
     emitted: HashMap<TypeId, Box<dyn Queue>>,
     reported: HashSet<Warning>,
 }
@@ -53,13 +52,7 @@ impl Mailbox {
     /// Forgets the oldest of what has gone unread for long.
     pub(crate) fn trim(&mut self) {
         self.events.trim();
-        self.messages.trim();
-        let mut bytes = 0;
-        let too_old = self.messages.iter().rposition(|message| {
-            bytes += message.bytes.len();
-            bytes > MAX_UNREAD_BYTES
-        });
-        self.messages.drain(..too_old.map_or(0, |index| index + 1));
+
         self.emitted.values_mut().for_each(|queue| queue.trim());
     }
 }

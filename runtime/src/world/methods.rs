@@ -86,7 +86,7 @@ type ClientRpc<T> = fn(&mut T, &mut ClientCx<'_, T>, &mut Arguments<'_>) -> Resu
 /// A method, and whatever it is passed after its context.
 type Handler<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync>;
 
-pub(super) struct HookEntry<T> {
+pub(crate) struct HookEntry<T> {
     hook: Hook,
     is_for_server: bool,
     pub(super) body: Handler<T>,
@@ -145,7 +145,7 @@ impl<T> RpcEntry<T> {
 
 /// The hooks, RPCs and steps of `T`.
 pub struct Methods<T> {
-    pub(super) hooks: Vec<HookEntry<T>>,
+    pub(crate) hooks: Vec<HookEntry<T>>,
     pub(super) rpcs: Vec<RpcEntry<T>>,
     pub(super) steps: Vec<Handler<T>>,
     /// What features keep with the type, such as its `#[collider]` methods.

@@ -14,16 +14,16 @@ use std::{
 };
 
 use self::blame::Blame;
-use super::{Event, Host, Warning, World};
+use super::{Event, Warning, World, roster::Host};
 use crate::protocol::{AnyId, PeerId, Reason};
 
 #[derive(Debug, Default)]
 pub(crate) struct Panics {
     pub(crate) are_contained: bool,
     /// The peer whose call, input, write or message the game's code is running for.
-    pub(super) cause: Option<PeerId>,
+    pub(crate) cause: Option<PeerId>,
     pub(crate) queries: QueryPanics,
-    pub(super) blame: Blame,
+    pub(crate) blame: Blame,
     pub(crate) count: u64,
 }
 
@@ -60,7 +60,7 @@ impl World {
 
     /// From a stranger's joining on, any panic may be their doing.
     pub(super) fn contain_panics_of(&mut self, peer: PeerId) {
-        let is_local = self.local_peer == Some(peer) || self.slots.host == Host::Joined(peer);
+        let is_local = self.local_peer == Some(peer) || self.host == Host::Joined(peer);
         if self.panics.are_contained && !is_local {
             self.panics.queries.0.get_or_insert_default();
         }
@@ -86,7 +86,7 @@ impl World {
         item: impl FnOnce() -> String,
         handler: impl FnOnce(&mut Self) -> R,
     ) -> Option<R> {
-        let (depth, cause) = (self.depth, self.panics.cause);
+        let (depth, cause) = (self.handlers.depth, self.panics.cause);
         let payload = match catch_unwind(AssertUnwindSafe(|| handler(self))) {
             Ok(result) => return Some(result),
             Err(payload) => payload,
@@ -95,13 +95,11 @@ impl World {
         if !(has_strangers || (cause.is_some() && self.panics.are_contained)) {
             resume_unwind(payload)
         }
-        (self.depth, self.panics.cause) = (depth, cause);
+        (self.handlers.depth, self.panics.cause) = (depth, cause);
         let culprit = cause.or_else(|| self.panics.blame.handle_panic());
         self.record_panic(culprit, item(), panic_message(&*payload));
         // Dropping a host's own player would end the session for everyone.
-        if let Some(peer) =
-            culprit.filter(|&it| self.is_server && self.slots.host != Host::Joined(it))
-        {
+        if let Some(peer) = culprit.filter(|&it| self.is_server && self.host != Host::Joined(it)) {
             self.kick(peer, Reason::HandlerPanicked);
         }
         // What the handler deferred still runs: an entity that it spawned is owed its hooks.

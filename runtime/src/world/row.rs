@@ -1,9 +1,15 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
-use super::{ClientCx, Entity, codegen::ChangeHook, guard::guarded};
+use super::{
+    Blender, ClientCx, Entity, GameCode, SlotIndex, Warning, World, codegen::ChangeHook,
+    guard::guarded,
+};
 use crate::{
-    protocol::{Layout, RowRef},
-    wire::{Codec, Malformed, PackFlags, Packer, Plain, Reading, Unpacker, ValueLimits},
+    protocol::{Layout, RowRef, Slots},
+    wire::{
+        Codec, Form, Malformed, PackFlags, Packer, Plain, Reading, Rules, Unpacker, ValueLimits,
+        Violation,
+    },
 };
 
 /// The packed fields of one entity, or the packed arguments of one call.
@@ -253,4 +259,109 @@ impl Layout {
         ))
         .ok()
     }
+}
+
+impl World {
+    pub(crate) fn take_packer(&mut self) -> RowPacker {
+        let spare = self.spare_packers.pop();
+        let mut row = spare.unwrap_or_else(|| RowPacker::new(self.registry.field_rules().limits));
+        row.clear();
+        row.allow_offsets(self.has_offsets);
+        row
+    }
+
+    /// Packs an entity for observers or, if `is_exact`, for its owner.
+    #[inline]
+    pub(crate) fn pack(&self, kind: u16, slot: SlotIndex, is_exact: bool, row: &mut RowPacker) {
+        row.allow_offsets(self.has_offsets);
+        self.pack_as_allowed(kind, slot, is_exact, row);
+    }
+
+    /// The same, with positions held to their range or not as `row` was last told.
+    #[inline]
+    pub(crate) fn pack_as_allowed(
+        &self,
+        kind: u16,
+        slot: SlotIndex,
+        is_exact: bool,
+        row: &mut RowPacker,
+    ) {
+        let table = self.table(kind);
+        let teleports = self
+            .registry
+            .kind(kind)
+            .teleports(table.slots[slot].teleports);
+        self.code
+            .vtable(kind)
+            .pack(table, slot, is_exact, teleports, row);
+    }
+
+    /// Packs some of a block's entities for observers, end to end. Returns whether all were there,
+    /// and packed cleanly.
+    pub(crate) fn pack_block(
+        &self,
+        kind: u16,
+        block: usize,
+        slots: Slots,
+        rows: &mut RowPacker,
+    ) -> bool {
+        let (table, vtable) = (self.table(kind), self.code.vtable(kind));
+        rows.allow_offsets(self.has_offsets);
+        let has_teleports = self.registry.kind(kind).observer_view.teleports.is_some();
+        vtable.pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
+    }
+
+    /// An entity packed for its owner.
+    pub(crate) fn packed_exactly(&mut self, kind: u16, slot: SlotIndex) -> RowPacker {
+        let mut row = self.take_packer();
+        self.pack(kind, slot, true, &mut row);
+        self.translate_row(kind, true, &mut row);
+        row
+    }
+
+    pub(crate) fn blend(
+        &mut self,
+        kind: u16,
+        slot: SlotIndex,
+        row: &mut Blender<'_>,
+    ) -> Result<(), Malformed> {
+        let table = &mut self.tables[usize::from(kind)];
+        self.code.vtable(kind).blend(table, slot, row)
+    }
+
+    pub(crate) fn apply(
+        &mut self,
+        code: &GameCode,
+        kind: u16,
+        slot: SlotIndex,
+        row: &mut RowReader<'_>,
+    ) -> Result<(), Malformed> {
+        code.vtable(kind).apply(self, slot, row)
+    }
+}
+
+/// Holds one packed value to `rules`, and reports it if it was clamped.
+pub(crate) fn check_value(
+    world: &mut World,
+    packed: &RowPacker,
+    index: usize,
+    form: &Form,
+    rules: Rules,
+    item: impl Fn() -> String,
+) -> Result<(), Warning> {
+    let refuse = |violation| Warning::refused(item(), violation, rules);
+    if let Some(flags) = packed.flags_of(index) {
+        if let Some(violation) = flags.refused.clone() {
+            return Err(refuse(violation));
+        }
+        if flags.non_finite && rules.finite {
+            return Err(refuse(Violation::NonFinite));
+        }
+        if flags.clamped {
+            world.warn_once(Warning::Clamped { item: item() });
+        }
+    }
+    form.check(packed.words_of(index), rules)
+        .map(drop)
+        .map_err(refuse)
 }

@@ -1,6 +1,6 @@
 //! What only the server may do: spawn, despawn, hand over, kick and keep a secret.
 
-use super::{Entity, Id, Member, ServerCx, SpawnError};
+use super::{Entity, Id, Lifecycle, Member, ServerCx, SpawnError};
 use crate::protocol::{AnyId, PeerId, Reason};
 
 impl<T: Entity> ServerCx<'_, T> {
@@ -92,7 +92,7 @@ impl<T: Entity> ServerCx<'_, T> {
         let can = id != AnyId::GAME && world.contains(id) && world.parent_of(id).is_none();
         if can {
             world.set_owner_of_rig(id, owner);
-            world.slots.assign(id, owner);
+            world.notify(Lifecycle::Assigned(id, owner));
         }
         can
     }
@@ -110,7 +110,7 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 }
 
-pub(super) const fn not_the_game<U: Member>() {
+pub(crate) const fn not_the_game<U: Member>() {
     assert!(
         U::KIND != 0,
         "a session has one game, for as long as it lasts"

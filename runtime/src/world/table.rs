@@ -42,7 +42,7 @@ pub(crate) struct Slot {
 
 impl Slot {
     /// Whether the game sees it.
-    pub(super) fn is_visible(&self) -> bool {
+    pub(crate) fn is_visible(&self) -> bool {
         self.presence == Presence::Live && !self.is_hidden
     }
 }
@@ -104,7 +104,7 @@ impl Table {
     }
 
     /// Adds an entity under the server's `id` or, on the server, under a new one.
-    pub(super) fn insert<T: 'static>(
+    pub(crate) fn insert<T: 'static>(
         &mut self,
         value: T,
         id: Option<AnyId>,
@@ -164,7 +164,7 @@ impl Table {
     }
 
     /// Gives a provisional entity its real id. Both ids then find it.
-    pub(super) fn rename(&mut self, index: SlotIndex, id: AnyId) {
+    pub(crate) fn rename(&mut self, index: SlotIndex, id: AnyId) {
         let slot = &mut self.slots[index];
         slot.alias = Some(std::mem::replace(&mut slot.id, id));
         self.displaced.insert(id, index);

@@ -1,6 +1,6 @@
 //! Empties a world whose session is over, so that every hook that began something has its pair.
 
-use super::{Hook, World};
+use super::{Hook, Lifecycle, World};
 use crate::protocol::AnyId;
 
 impl World {
@@ -8,16 +8,16 @@ impl World {
     /// `layer_unloaded`, `authority_lost` and `despawn` hooks. Give back what was taken and save
     /// what must last, but declare no winner: nobody is told of what these hooks do.
     pub fn is_ending(&self) -> bool {
-        self.is_ending
+        self.handlers.is_ending
     }
 
     /// Runs the last hooks, once. A server that never ran its first hooks owes none.
     pub(crate) fn end(&mut self) {
         let has_begun =
             !self.is_server || self.slot(AnyId::GAME).is_some_and(|it| it.has_authority);
-        if has_begun && !self.is_ending {
+        if has_begun && !self.handlers.is_ending {
             self.settle();
-            self.is_ending = true;
+            self.handlers.is_ending = true;
             // To a client the others have not left: it has.
             if self.is_server {
                 self.set_roster_aside();
@@ -28,7 +28,7 @@ impl World {
 
     /// Removes the layers and then the entities. A server keeps its game, for the main loop to read.
     pub(crate) fn empty(&mut self) {
-        self.run_deferred(World::unload_layers);
+        self.run_deferred(|world| world.notify(Lifecycle::Emptying));
         for id in self.all_ids().into_iter().rev() {
             self.run_deferred(move |world| {
                 if world.is_server && id == AnyId::GAME {

@@ -6,12 +6,15 @@ use glam::Vec3;
 
 use super::{
     Blender, Concealment, Cx, Entity, Hook, Methods, RowPacker, RowReader, SlotIndex, World,
-    layers::Condition, methods::Arguments, table::Table,
+    methods::Arguments, table::Table,
 };
 use crate::{
     protocol::{AnyId, PeerId, SLOTS, Slots, each_slot},
     wire::{Malformed, Unpacker},
 };
+
+/// The `visible_if` of one entity's struct, with the entity.
+pub(crate) type Condition = Box<dyn Fn(&World, PeerId) -> bool + Send + Sync>;
 
 /// What the runtime can do with an entity without knowing its type.
 pub(crate) trait EntityVTable: Send + Sync {

@@ -9,8 +9,8 @@ use wide::{bytemuck::cast, f32x4, i32x4};
 use super::{Column, Prediction};
 use crate::{
     protocol::{SLOTS, Slots, each_slot},
+    replication::BlockSnapshot,
     wire::{Lane, zigzag},
-    world::BlockSnapshot,
 };
 
 pub(super) const QUAD: usize = 4;

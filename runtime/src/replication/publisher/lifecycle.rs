@@ -24,7 +24,7 @@ impl Publisher {
             Some(subscriber) if self.filtered[usize::from(id.kind)] => {
                 subscriber.known.contains_key(&id)
             }
-            _ => self.is_published(id) && !world.layers.is_secret(id),
+            _ => self.is_published(id) && !world.levels().is_secret(id),
         }
     }
 
@@ -160,7 +160,7 @@ impl Publisher {
             .collect();
         roots.sort_unstable();
         let tombstones = world
-            .layers
+            .levels()
             .tombstones
             .keys()
             .filter(|&&id| world.sees(peer, id));
@@ -182,7 +182,7 @@ impl Publisher {
         let mut rig = std::mem::take(&mut self.rig);
         rig.clear();
         rig.extend(world.rigs.members(root).filter(|&id| self.is_published(id)));
-        if rig.is_empty() && world.layers.tombstones.contains_key(&root) {
+        if rig.is_empty() && world.levels().tombstones.contains_key(&root) {
             self.tell(world, peer, root, Step::DespawnHidden, false, outlet);
         }
         self.tell_spawns(world, peer, &rig, false, outlet);

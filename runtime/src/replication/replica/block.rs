@@ -3,8 +3,11 @@
 use crate::{
     clock::Tick,
     protocol::{Row, RowRef, each_slot},
-    replication::handle::{RowHandle, grown},
-    world::{BlockHistory, SlotIndex},
+    replication::{
+        BlockHistory,
+        handle::{RowHandle, grown},
+    },
+    world::SlotIndex,
 };
 
 #[derive(Debug, Default)]

@@ -4,8 +4,9 @@ use super::{Replica, Shown};
 use crate::{
     clock::Tick,
     protocol::{AnyId, RowRef},
+    replication::{Sample, Trail},
     wire::Malformed,
-    world::{Entity, Sample, Trail, World},
+    world::{Entity, World},
 };
 
 /// The moment to draw.

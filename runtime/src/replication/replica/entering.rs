@@ -5,7 +5,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, MAX_ENTITIES, RowRef},
     replication::{
-        EntityEvent,
+        EntityEvent, ReplicaEvent,
         change::Step,
         handle::{RowHandle, grown},
     },
@@ -50,8 +50,10 @@ impl Replica {
         }
         let layout = handle.block.layout(&self.code.registry);
         let existing = world.find(id);
-        let predicted =
-            (spawn.key.filter(|_| existing.is_none())).and_then(|key| world.confirm(key, id, tick));
+        let predicted = (spawn.key.filter(|_| existing.is_none())).and_then(|key| {
+            world.notify(ReplicaEvent::Spawning(key, id, tick));
+            world.find(id)
+        });
         let source = |field: usize| {
             let is_kept = predicted.is_some() && layout.fields[field].is_predicted;
             (!is_kept).then(|| layout.field(row.as_ref(), field))
@@ -75,8 +77,7 @@ impl Replica {
             world.table_mut(id.kind).slots[slot].teleports = layout.jumps(row.as_ref()).0;
         }
         if let Some(parent) = spawn.parent.filter(|&parent| world.contains(parent)) {
-            world.rigs.add(parent, id);
-            world.follow_layer_of(parent, id);
+            world.attach(parent, id);
         }
         *grown(&mut self.shown[usize::from(id.kind)], slot) = Some(Shown {
             handle,

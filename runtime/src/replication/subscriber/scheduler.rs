@@ -12,10 +12,10 @@ use super::{SendContext, Sent, Subscriber, sending::MAX_CHUNK_BITS};
 use crate::{
     protocol::Slots,
     replication::{
-        Allowance,
         handle::{BlockId, BlockMap},
         priority::{Claim, Priority, Vantage},
     },
+    transport::Allowance,
 };
 
 /// What a lane and a blob are taken to cost, until a block has been sent.
@@ -117,6 +117,7 @@ impl PriorityScheduler {
     fn gather_claims(&mut self, client: &Subscriber, sending: SendContext<'_>, now: u64) {
         let SendContext { world, peer, .. } = sending;
         let from = world.viewpoint(peer).map(|(from, _)| from);
+        let radius = world.interest().rules.radius;
         for (index, it) in self.candidates.iter_mut().enumerate() {
             let (layout, priority) = (it.id.layout(&world.registry), self.priorities.entry(it.id));
             let delivery = client.deliveries.get(it.id);
@@ -132,7 +133,12 @@ impl PriorityScheduler {
                 it.id,
                 it.rows,
                 client.allocator.occupants(it.id),
-                Vantage { world, peer, from },
+                Vantage {
+                    world,
+                    peer,
+                    from,
+                    radius,
+                },
             );
             let weight = world.registry.kind(it.id.kind).priority;
             (self.claims).extend(priority.claims(index, it.rows, it.stale, weight, [sent_on, now]));

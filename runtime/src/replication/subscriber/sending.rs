@@ -5,11 +5,11 @@ use crate::{
     clock::Tick,
     protocol::{PeerId, Slots, each_slot},
     replication::{
-        Allowance,
         block::Block,
         chunk::Encoder,
         handle::{BlockId, BlockMap, RowHandle, View},
     },
+    transport::Allowance,
     world::World,
 };
 

@@ -8,20 +8,23 @@ use tickwire_schema::Delivery;
 use super::Client;
 use crate::{
     protocol::{MAIN_STREAM, TypeRegistry},
-    world::Outgoing,
+    rpc::OutgoingCall,
+    world::{Erased, Outgoing},
 };
 
 impl Client {
     pub(super) fn collect_calls(&mut self) {
         let (view, mut outbox) = (self.pacing.view, std::mem::take(&mut self.world.outbox));
         let held = std::mem::take(&mut self.held_calls).into_iter();
+        let made = |item| match item {
+            Outgoing::Other(item) => Some((view, item)),
+            _ => None,
+        };
         let mut blocked = 0;
-        for (view, mut item) in held.chain(outbox.drain(..).map(|item| (view, item))) {
+        for (view, mut item) in held.chain(outbox.drain(..).filter_map(made)) {
             let channel = ordered_channel(&self.world.registry, &item);
-            let must_wait = match &mut item {
-                Outgoing::Call(call, _) => self.world.translate_call(call),
-                _ => false,
-            };
+            let must_wait = (item.downcast_mut())
+                .is_some_and(|OutgoingCall(call, _)| self.world.translate_call(call));
             if must_wait || blocked & channel != 0 {
                 blocked |= channel;
                 self.held_calls.push((view, item));
@@ -40,32 +43,33 @@ impl Client {
         }
     }
 
-    fn queue(&mut self, view: f64, item: Outgoing) {
+    fn queue(&mut self, view: f64, item: Erased) {
         let registry = &self.world.registry;
-        match item {
-            Outgoing::Call(call, _) if call.info(registry).spec.with_input => {
+        match item.downcast::<OutgoingCall>().map(|it| it.0) {
+            Ok(call) if call.info(registry).spec.with_input => {
                 self.inputs.activate(&self.world.code);
                 self.input_calls.push(view, call);
             }
-            Outgoing::Call(call, _) => self.calls.push(registry, &call, None),
-            Outgoing::Bulk(queued) => {
-                self.calls.push_marker();
-                self.outbound.push(queued);
+            Ok(call) => self.calls.push(registry, &call, None),
+            Err(item) => {
+                if let Ok(bulk) = item.downcast() {
+                    self.calls.push_marker();
+                    self.outbound.push(*bulk);
+                }
             }
-            _ => {}
         }
     }
 }
 
-/// A bit for the channel in whose order `item` travels, or none if it keeps no order.
-fn ordered_channel(registry: &TypeRegistry, item: &Outgoing) -> u64 {
-    match item {
-        Outgoing::Call(call, _) => match call.info(registry) {
-            // A shot that waited for another call would be too old to rewind to.
-            info if info.spec.with_input || info.delivery == Delivery::Unreliable => 0,
-            info => 1 << info.channel,
-        },
-        Outgoing::Bulk(_) => 1 << MAIN_STREAM,
-        _ => 0,
+/// A bit for the channel in whose order a call or bulk message travels, or none if it keeps no order.
+fn ordered_channel(registry: &TypeRegistry, item: &Erased) -> u64 {
+    match item
+        .downcast_ref()
+        .map(|OutgoingCall(call, _)| call.info(registry))
+    {
+        // A shot that waited for another call would be too old to rewind to.
+        Some(info) if info.spec.with_input || info.delivery == Delivery::Unreliable => 0,
+        Some(info) => 1 << info.channel,
+        None => 1 << MAIN_STREAM,
     }
 }

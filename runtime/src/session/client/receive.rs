@@ -5,21 +5,16 @@ use std::time::Duration;
 use super::{Client, Settling};
 use crate::{
     clock::widen,
+    levels::read_layer_change,
+    messages::{MessageKind, Messages, Windows},
     protocol::{
         EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Reason, Tag, Welcome,
-        read_tick, read_whole_tick,
+        read_tick,
     },
-    rpc::{self, Route},
-    session::{
-        Arrival,
-        calls::{PLACE_ORDER, Place},
-        layers, matches,
-        timeline::Item,
-        voice,
-    },
+    rpc::{Route, read_call},
+    session::{Arrival, matches, timeline::Item, voice},
     transport::Incoming,
     wire::{BitReader, Malformed},
-    world::{MessageKind, Windows},
 };
 
 /// A state datagram that is this much older than the newest is ignored.
@@ -101,7 +96,7 @@ impl Client {
         let Welcome { peer, seed, tick } = Welcome::read(input)?;
         (self.world.local_peer, self.world.seed, self.world.tick) = (Some(peer), seed, tick);
         self.heard_at = Some(self.now);
-        self.world.uplink = Some(Windows::default());
+        self.world.state_mut::<Messages>().uplink = Some(Windows::default());
         self.pacing.start(tick, self.now);
         Ok(())
     }
@@ -120,7 +115,7 @@ impl Client {
                     change.map(Item::EntityEvent)
                 }
                 EventTag::Call => {
-                    let call = rpc::read(
+                    let call = read_call(
                         &self.world.registry,
                         false,
                         Route::Stream(MAIN_STREAM),
@@ -135,7 +130,9 @@ impl Client {
                 },
                 EventTag::Ready => Some(Item::Ready),
                 EventTag::Loading => Some(Item::Loading(input.golomb_u32(0)? as usize)),
-                EventTag::Layer => Some(Item::Layer(layers::read(&self.world.registry, input)?)),
+                EventTag::Layer => {
+                    Some(Item::Layer(read_layer_change(&self.world.registry, input)?))
+                }
                 EventTag::Marker => Some(Item::Marker),
             };
             self.timeline.push_event(tick, item);
@@ -147,17 +144,14 @@ impl Client {
         stream: Option<u8>,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let number = self.sequencer.read_number(stream, input)?;
-        let tick = read_whole_tick(input)?;
-        while input.bit()? {
-            let after = input.golomb(PLACE_ORDER)?;
-            let call = rpc::read(&self.world.registry, false, stream.into(), input)?;
-            if self
-                .sequencer
-                .admit(&self.world.registry, &call, number, &mut self.stats)
+        self.call_reader.begin(stream, input)?;
+        while let Some(received) = self.call_reader.next(&self.world.registry, input)? {
+            if let Some(place) = received
+                .place
+                .filter(|_| received.is_admitted(&mut self.stats))
             {
                 self.timeline
-                    .push_call(Place { tick, after }, call, stream.is_some());
+                    .push_call(place, received.call, stream.is_some());
             }
         }
         Ok(())
@@ -202,8 +196,7 @@ impl Client {
             (self.stats.round_trip, self.stats.jitter) = round_trip;
         }
 
-        self.world.note_server_progress(tick);
-        self.world.consumed_input = self.world.consumed_input.max(feedback.consumed);
+        self.world.note_server_progress(tick, feedback.consumed);
 
         let (before, mut private_rows) = (input.remaining(), 0);
         while input.bit()? {

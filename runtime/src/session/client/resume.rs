@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use super::Client;
 use crate::{
+    auth::Ticket,
+    messages::Messages,
     protocol::Reason,
-    session::{Status, credentials::Ticket, matches},
+    session::{Status, matches},
     transport::{ConnectionId, Incoming},
     wire::{BitReader, Malformed},
     world::Event,
@@ -66,7 +68,7 @@ impl Client {
             _ => return self.disconnect(reason),
         };
         self.close(&Reason::TimedOut);
-        self.world.uplink = None;
+        self.world.state_mut::<Messages>().uplink = None;
         self.resume.dialing = Dialing::DueAt(self.now.saturating_add(pause));
     }
 

@@ -22,7 +22,7 @@ impl Client {
         self.replica
             .draw(&mut self.world, self.pacing.view_time())?;
 
-        let has_inputs = self.world.consumed_input.is_some();
+        let has_inputs = self.world.consumed_input().is_some();
         let clock = self
             .pacing
             .advance_ticks(self.now, self.stats.round_trip, has_inputs)

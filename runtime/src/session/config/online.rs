@@ -6,7 +6,7 @@ use super::Config;
 #[cfg(feature = "quic")]
 use crate::transport::{Authorities, Certificate, Relays};
 use crate::{
-    session::{Admission, credentials::Credentials},
+    auth::{Admission, Credentials},
     transport::Secret,
 };
 

@@ -4,16 +4,14 @@ use std::{collections::VecDeque, time::Duration};
 
 use super::ClientConnection;
 use crate::{
+    messages::{MessageKind, QueuedMessage, To},
+    prediction::{InputCalls, ViewTimestamp, read_lags},
     protocol::{Ack, MAIN_STREAM, OUT_OF_PLACE, Reason, SUBTICKS, Tag, read_tick, subticks},
     replication::Publisher,
-    rpc,
-    session::{
-        matches,
-        report::{self, InputCalls},
-        voice,
-    },
+    rpc::{self, Call},
+    session::{matches, report, voice},
     wire::{BitReader, Malformed},
-    world::{Call, MessageKind, QueuedMessage, To, ViewTimestamp, World},
+    world::World,
 };
 
 /// Of the inputs that first arrive together, only this many count towards the client's lead. A
@@ -119,7 +117,7 @@ impl ClientConnection {
             .read(now.saturating_sub(age), input, on_ack)?;
         publisher.handle_rows_arrived(self.peer, input.golomb(0)?);
         report::read_counts(&mut self.stats, input)?;
-        report::read_lags(&world.registry, &mut self.inputs.lags, input)?;
+        read_lags(&world.registry, &mut self.inputs.lags, input)?;
         if let Some(round_trip) = self.sent_packets.round_trip.smoothed() {
             (self.stats.round_trip, self.stats.jitter) =
                 (round_trip, self.sent_packets.round_trip.deviation());
@@ -168,14 +166,13 @@ impl ClientConnection {
         now: Duration,
         input: &mut BitReader<'_>,
     ) -> Result<(), Reason> {
-        let number = self.sequencer.read_number(stream, input)?;
-        while input.bit()? {
+        self.call_reader.begin(stream, input)?;
+        while let Some(received) = self.call_reader.next(&world.registry, input)? {
             self.allowance.spend_call(now)?;
-            let call = rpc::read(&world.registry, true, stream.into(), input)?;
             if stream == Some(MAIN_STREAM) && !self.held.queue.is_empty() {
-                self.held.push(Some(call))?;
-            } else if (self.sequencer).admit(&world.registry, &call, number, &mut self.stats) {
-                self.run(world, &call)?;
+                self.held.push(Some(received.call))?;
+            } else if received.is_admitted(&mut self.stats) {
+                self.run(world, &received.call)?;
             }
         }
         Ok(())
@@ -253,10 +250,8 @@ impl ClientConnection {
             while let Some((view, call)) = InputCalls::read(&world.registry, tick, input)? {
                 self.allowance.spend_call(now)?;
                 let (viewer, lags) = (Some(self.peer), self.inputs.lags.clone());
-                world.stamp = Some(ViewTimestamp { viewer, view, lags });
-                let ran = self.run(world, &call);
-                world.stamp = None;
-                ran?;
+                let stamp = Some(ViewTimestamp { viewer, view, lags });
+                world.as_seen(stamp, |world| self.run(world, &call))?;
             }
         }
         Ok(())

@@ -6,7 +6,6 @@ use super::{
     framing::{Assembly, DOWN, Packet, Received, UP, frame},
     kind, post_events,
     recording::ReplayWriter,
-    with_side,
 };
 use crate::{
     rollback::{
@@ -114,7 +113,7 @@ pub(in crate::session) fn handle_down(
     bytes: &[u8],
     now: Duration,
 ) -> Result<(), Malformed> {
-    with_side(world, |side: &mut ClientSide, world| {
+    world.with_state(|side: &mut ClientSide, world| {
         match side
             .assembly
             .read(&world.registry, DOWN, stream, bytes, MAX_DOWN_BYTES)?
@@ -131,10 +130,10 @@ pub(in crate::session) fn handle_down(
 
 /// Readies a client for a new connection, on which a player asks for their slot back.
 pub(in crate::session) fn reconnect(world: &mut World) {
-    if world.matches.is_none() {
+    if world.code.matches.is_empty() {
         return;
     }
-    with_side(world, |side: &mut ClientSide, _| {
+    world.with_state(|side: &mut ClientSide, _| {
         if let Some(id) = side.player.as_ref().map(Player::id) {
             side.break_recording_of(id);
         }
@@ -155,8 +154,8 @@ pub(in crate::session) fn reconnect(world: &mut World) {
 /// Has the next [`play`] do nothing, if the client is in a match that has not ended. Returns whether
 /// it is.
 pub(in crate::session) fn postpone(world: &mut World) -> bool {
-    world.matches.is_some()
-        && with_side(world, |side: &mut ClientSide, _| {
+    !world.code.matches.is_empty()
+        && world.with_state(|side: &mut ClientSide, _| {
             side.is_postponed = (side.player.as_ref()).is_some_and(|it| it.outcome().is_none());
             side.is_postponed
         })
@@ -164,10 +163,10 @@ pub(in crate::session) fn postpone(world: &mut World) -> bool {
 
 /// Runs a client's match.
 pub(in crate::session) fn play(world: &mut World, now: Duration, mut send: impl FnMut(Packet<'_>)) {
-    if world.matches.is_none() {
+    if world.code.matches.is_empty() {
         return;
     }
-    with_side(world, |side: &mut ClientSide, world| {
+    world.with_state(|side: &mut ClientSide, world| {
         if std::mem::take(&mut side.is_postponed) {
             return;
         }

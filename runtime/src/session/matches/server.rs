@@ -6,7 +6,7 @@ use super::{
     framing::{Assembly, DOWN, Packet, Received, UP, frame},
     post_events,
     recording::ReplayWriter,
-    side, with_side,
+    side,
 };
 use crate::{protocol::PeerId, rollback::MatchRegistry, wire::Malformed, world::World};
 
@@ -44,7 +44,7 @@ pub(in crate::session) fn handle_up(
     bytes: &[u8],
     now: Duration,
 ) -> Result<(), Malformed> {
-    with_side(world, |side: &mut ServerSide, world| {
+    world.with_state(|side: &mut ServerSide, world| {
         let (assembly, matches_served) = (
             side.assemblies.entry(peer).or_default(),
             &mut side.matches_served,
@@ -70,8 +70,8 @@ pub(in crate::session) fn is_owed_state(world: &World, peer: PeerId) -> bool {
 
 /// Takes a peer that stays in the session out of its match, since its connection is gone.
 pub(in crate::session) fn sever(world: &mut World, peer: PeerId) {
-    if world.matches.is_some() {
-        with_side(world, |side: &mut ServerSide, _| {
+    if !world.code.matches.is_empty() {
+        world.with_state(|side: &mut ServerSide, _| {
             side.matches_served.dismiss(peer);
             side.matches_served
                 .post
@@ -91,7 +91,7 @@ pub(in crate::session) fn serve(
     if world.registry.protocol.matches.is_empty() {
         return;
     }
-    with_side(world, |side: &mut ServerSide, world| {
+    world.with_state(|side: &mut ServerSide, world| {
         side.matches_served.update(world, now);
         side.record(false);
         side.assemblies

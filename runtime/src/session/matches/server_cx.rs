@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{kind, recording::ReplayWriter, server::ServerSide, side, take_events, with_side};
+use super::{kind, recording::ReplayWriter, server::ServerSide, side, take_events};
 use crate::{
     protocol::PeerId,
     rollback::{
@@ -108,7 +108,7 @@ impl<T: Entity> ServerCx<'_, T> {
         id: MatchId,
         writer: impl Write + Send + Sync + 'static,
     ) -> Result<(), MatchError> {
-        with_side(self.world, |side: &mut ServerSide, _| {
+        self.world.with_state(|side: &mut ServerSide, _| {
             let match_server = side
                 .matches_served
                 .get(id)
@@ -152,8 +152,7 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 
     fn with_registry<R>(&mut self, work: impl FnOnce(&mut MatchRegistry, &World) -> R) -> R {
-        with_side(self.world, |side: &mut ServerSide, world| {
-            work(&mut side.matches_served, world)
-        })
+        self.world
+            .with_state(|side: &mut ServerSide, world| work(&mut side.matches_served, world))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{client::ClientSide, recording::ReplayWriter, side, take_events, with_side};
+use super::{client::ClientSide, recording::ReplayWriter, side, take_events};
 use crate::{
     rollback::{
         Frame, Match, MatchError, MatchEvent, MatchId, MatchInfo, Out, Player, SlotToken, Up,
@@ -133,6 +133,6 @@ impl<G: Game> Session<G> {
 
     fn with_match<R>(&mut self, work: impl FnOnce(&mut ClientSide, &mut World) -> R) -> Option<R> {
         let client = self.client.as_mut().filter(|client| client.is_active())?;
-        Some(with_side(&mut client.world, work))
+        Some(client.world.with_state(work))
     }
 }

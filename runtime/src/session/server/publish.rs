@@ -2,11 +2,13 @@
 
 use super::Server;
 use crate::{
+    messages::{QueuedMessage, To},
     protocol::AnyId,
     replication::Publisher,
+    rpc::OutgoingCall,
     session::connection::ClientConnection,
     transport::Transport,
-    world::{Outgoing, To, World},
+    world::{Outgoing, World},
 };
 
 impl Server {
@@ -20,14 +22,14 @@ impl Server {
             now,
             ..
         } = self;
-        if world.is_filtering {
+        if world.interest().is_filtering {
             filter.track(world);
         }
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
         for remote in remotes.values_mut() {
             remote.begin(world.tick, *now);
-            if world.is_filtering {
+            if world.interest().is_filtering {
                 let diff = filter.filter(world, remote.peer);
                 remote.stats.withheld = diff.withheld;
                 if remote.is_introduced {
@@ -41,12 +43,10 @@ impl Server {
             match item {
                 &Outgoing::PeerJoined(peer) => introduced.for_each(|r| r.push_roster(peer, true)),
                 &Outgoing::PeerLeft(peer) => introduced.for_each(|r| r.push_roster(peer, false)),
-                Outgoing::Layer(change) => {
-                    introduced.for_each(|r| r.push_layer(&world.registry, change))
-                }
-                Outgoing::Call(..) | Outgoing::Bulk(_) => {
-                    introduced.for_each(|r| forward(world, publisher, item, r))
-                }
+                Outgoing::Other(_) => match item.downcast() {
+                    Some(change) => introduced.for_each(|r| r.push_layer(&world.registry, change)),
+                    None => introduced.for_each(|r| forward(world, publisher, item, r)),
+                },
                 _ => publisher.publish(world, item, introduced.map(|remote| (remote.peer, remote))),
             }
         }
@@ -63,11 +63,13 @@ impl Server {
             remote.flush(transport);
             std::mem::swap(&mut remote.state, &mut self.state);
         }
-        if world.is_filtering {
+        if world.interest().is_filtering {
             filter.finish(world, outbox);
         }
         outbox.clear();
         publisher.lend(world);
+        #[cfg(feature = "physics")]
+        crate::physics::handle_send(world);
     }
 }
 
@@ -82,7 +84,7 @@ fn introduce(
     remote.send_welcome(transport, world.seed);
     remote.push_loading(1 + roots.len());
     publisher.reveal(world, peer, AnyId::GAME, remote);
-    for change in world.layers.introduction() {
+    for change in world.levels().introduction() {
         remote.push_layer(&world.registry, &change);
     }
     for root in roots {
@@ -96,16 +98,13 @@ fn introduce(
 
 /// Sends `item` to a client, if it is a call that the client should run or a message for it.
 fn forward(world: &World, publisher: &Publisher, item: &Outgoing, remote: &mut ClientConnection) {
-    match item {
-        Outgoing::Call(call, recipients)
-            if recipients.include(remote.peer)
-                && publisher.is_known(world, remote.peer, call.entity) =>
-        {
+    if let Some(OutgoingCall(call, recipients)) = item.downcast() {
+        if recipients.include(remote.peer) && publisher.is_known(world, remote.peer, call.entity) {
             remote.push_call(&world.registry, call);
         }
-        Outgoing::Bulk(queued) if queued.to == To::Peer(remote.peer) => {
-            remote.push_bulk(queued.clone())
-        }
-        _ => {}
+    } else if let Some(bulk) = item.downcast::<QueuedMessage>()
+        && bulk.to == To::Peer(remote.peer)
+    {
+        remote.push_bulk(bulk.clone());
     }
 }

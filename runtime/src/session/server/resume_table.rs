@@ -1,22 +1,13 @@
 //! Who gets a place on the server, and keeps it while their link is down.
 
-use std::{
-    collections::BTreeMap,
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use super::Server;
 use crate::{
+    auth::{Admission, Ticket},
     protocol::{MAIN_STREAM, PeerId, Reason},
-    session::{
-        Admission,
-        connection::Address,
-        credentials::{Credentials, Ticket},
-        matches,
-    },
+    session::{connection::Address, matches},
     wire::BitWriter,
-    world::{Identity, panic_message},
 };
 
 /// A client that is too slow after this much silence is taken to have lost its link.
@@ -33,32 +24,6 @@ pub(super) struct ResumeTable {
 impl Server {
     pub(in crate::session) fn set_admission(&mut self, admission: Admission) {
         self.config.online.admission = admission;
-    }
-
-    pub(super) fn admit(
-        &mut self,
-        address: Address,
-        credentials: &Credentials,
-    ) -> Result<Identity, Reason> {
-        let admission = &self.config.online.admission;
-        if Some(address.transport) == self.local_transport {
-            return Ok(admission.identify(credentials).unwrap_or_default());
-        }
-        // The game's `decide` hook reads a stranger's words, and changes nothing.
-        let decide = || admission.judge(credentials, &self.world);
-        let verdict = match catch_unwind(AssertUnwindSafe(decide)) {
-            Ok(verdict) => verdict,
-            Err(payload) if self.config.contains_panics() => {
-                self.world.record_panic(
-                    None,
-                    "Admission.decide".to_owned(),
-                    panic_message(&*payload),
-                );
-                return Err(Reason::HandlerPanicked);
-            }
-            Err(payload) => resume_unwind(payload),
-        };
-        verdict.map_err(Reason::Denied)
     }
 
     /// Gives a new peer the means to come back, if places are kept.
@@ -94,7 +59,6 @@ impl Server {
         // The game may have put it in a match meanwhile, of which it has heard nothing.
         matches::sever(&mut self.world, peer);
         self.world.resume_peer(peer);
-        tracing::info!(peer = peer.get(), "a player is back");
         Ok(peer)
     }
 
@@ -118,10 +82,9 @@ impl Server {
     pub(super) fn part_with(&mut self, peer: PeerId, reason: Reason) {
         let has_dropped = matches!(reason, Reason::TimedOut | Reason::ConnectionLost(_));
         if has_dropped && self.resume_table.tickets.contains_key(&peer) {
-            tracing::info!(peer = peer.get(), %reason, "a player is away");
             let deadline = self.now.saturating_add(self.config.online.resume_grace);
+            self.world.suspend_peer(peer, &reason);
             self.resume_table.away.insert(peer, (deadline, reason));
-            self.world.suspend_peer(peer);
             matches::sever(&mut self.world, peer);
         } else {
             self.free_place(peer, reason);
@@ -129,11 +92,9 @@ impl Server {
     }
 
     pub(super) fn free_place(&mut self, peer: PeerId, reason: Reason) {
-        tracing::info!(peer = peer.get(), %reason, "a player is gone");
         self.resume_table.tickets.remove(&peer);
         self.resume_table.away.remove(&peer);
-        self.world.remove_peer(peer, Some(reason));
-        self.world.peer_status.forget(peer);
+        self.world.dismiss_peer(peer, reason);
     }
 
     pub(super) fn free_overdue_places(&mut self) {

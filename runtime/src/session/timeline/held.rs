@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{Entry, Item};
-use crate::{clock::Tick, protocol::AnyId, world::QueuedMessage};
+use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId};
 
 #[derive(Debug, Default)]
 pub(super) struct Held {

@@ -25,14 +25,14 @@ impl<G: Game> Session<G> {
         if let Some(client) = &mut self.client
             && client.status == Status::Joined
         {
-            client.world.resource_or_default::<Spoken>().0 = spoken;
+            client.world.state_mut::<Spoken>().0 = spoken;
         }
     }
 
     /// Ends an update, when entities are where they will be drawn.
     pub(in crate::session) fn play_voice(&mut self) {
         if let Some(client) = &mut self.client {
-            let arrivals = std::mem::take(&mut client.world.resource_or_default::<Arrivals>().0);
+            let arrivals = std::mem::take(&mut client.world.state_mut::<Arrivals>().0);
             let is_resuming = client.status == Status::Resuming;
             (self.voice).handle_arrivals(&client.world, is_resuming, runs(&arrivals), self.now);
         }

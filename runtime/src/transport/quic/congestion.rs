@@ -1,14 +1,16 @@
 //! Gives quinn the delay-based [`Window`] as its congestion controller.
 
-use std::any::Any;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    any::Any,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use quinn::congestion::{Controller, ControllerFactory};
 use quinn_proto::RttEstimator;
 
 use super::config::PACKET_BYTES;
-use crate::transport::window::{INITIAL_WINDOW, Window};
+use crate::transport::congestion::{INITIAL_WINDOW, Window};
 
 /// While no acks come, one more packet may be sent this often. QUIC's own probes back off
 /// exponentially, which can double the length of an outage.

@@ -1,12 +1,14 @@
 //! The sending half of an end's streams: segmenting, windows and retransmission.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use super::packet::{Ack, Packet, Segment};
 use crate::transport::STREAM_WINDOW;
-use crate::transport::window::Window;
+use crate::transport::congestion::Window;
 
 /// The most bytes of a message in one segment.
 const SEGMENT_BYTES: usize = 1100;

@@ -1,4 +1,4 @@
-//! The builder with which `#[net_entity]` lists a type's replicated fields.
+//! How `#[net_entity]` lists a type's replicated fields, and those that a peer may not see.
 
 use tickwire_schema::{Audience, Field, Limits, TELEPORTS, Types};
 
@@ -116,5 +116,27 @@ impl<'a> FieldList<'a> {
             }
         }
         self.entries
+    }
+}
+
+/// Which of an entity's `visible_if` fields a peer may not see.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Concealment {
+    /// A bit for each such field, in order.
+    pub(crate) hidden: u64,
+    count: u32,
+}
+
+impl Concealment {
+    /// Takes the verdict on the next field.
+    #[inline]
+    pub fn field(&mut self, is_visible: bool) {
+        self.hidden |= u64::from(!is_visible) << self.count;
+        self.count += 1;
+    }
+
+    /// Hides those of the `total` fields that have no verdict.
+    pub(crate) fn hide_rest(&mut self, total: usize) {
+        (self.count as usize..total).for_each(|_| self.field(false));
     }
 }

@@ -29,7 +29,7 @@ enum Search {
 }
 
 #[derive(Debug, Default)]
-pub(in crate::world) struct Blame {
+pub(crate) struct Blame {
     /// Each with the tick on which it last went on.
     searches: BTreeMap<AnyId, (Tick, Search)>,
     /// That of the tick hooks that are running, if any are.
@@ -47,7 +47,7 @@ impl Blame {
     }
 
     /// Whether the running handler may see `peer`'s input, which it is about to read.
-    pub(in crate::world) fn shows_input_of(&self, peer: PeerId) -> bool {
+    pub(crate) fn shows_input_of(&self, peer: PeerId) -> bool {
         let is_shown = match &self.current {
             Some(Search::Hiding(hidden)) => !hidden.contains(&peer),
             Some(Search::Testing(suspect)) => *suspect == peer,

@@ -10,8 +10,8 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, TypeRegistry},
     replication::{News, Sighting},
+    rpc::Call,
     wire::{BitReader, Malformed, Part, to_json},
-    world::Call,
 };
 
 pub(super) struct Account<'a> {

@@ -7,22 +7,17 @@ use serde_json::json;
 use super::{Item, Packet, account::Account};
 use crate::{
     clock::Tick,
-    prediction::read_inputs,
+    levels::{LayerChange, read_layer_change},
+    messages::{MessageReceiver, To},
+    prediction::{InputCalls, read_inputs, read_lags},
     protocol::{
         EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Stats, Tag,
-        TypeRegistry, Welcome, name_disconnect, read_tick, read_whole_tick, skip,
+        TypeRegistry, Welcome, name_disconnect, read_tick, skip,
     },
     replication::{StateDecoder, read_write},
-    rpc::{self, Route, Sequencer},
-    session::{
-        calls::PLACE_ORDER,
-        capture::format::Happening,
-        layers,
-        message_queue::MessageReceiver,
-        report::{self, InputCalls},
-    },
+    rpc::{Call, CallReader, ReceivedCall, Route, read_call},
+    session::{capture::format::Happening, report},
     wire::{BitReader, Malformed, to_json},
-    world::{Call, LayerChange, To},
 };
 
 const HEADERS: Item = Item::Overhead("packet headers");
@@ -44,7 +39,7 @@ pub(super) struct Connection {
     newest_input: Option<Tick>,
     state_decoder: StateDecoder,
     /// These have the client's first, and then the server's.
-    sequencers: [Sequencer; 2],
+    calls: [CallReader; 2],
     messages: [MessageReceiver; 2],
 }
 
@@ -55,7 +50,7 @@ impl Connection {
             tick: Tick(0),
             newest_input: None,
             state_decoder: StateDecoder::default(),
-            sequencers: Default::default(),
+            calls: [true, false].map(|it| CallReader::new(it, 0)),
             messages: [Some(PeerId(1)), None].map(|it| MessageReceiver::new(registry, it, 0)),
         }
     }
@@ -177,7 +172,7 @@ impl Connection {
                     self.note_sightings(account);
                 }
                 EventTag::Call => {
-                    let call = read_call(true, Route::Stream(MAIN_STREAM), account, input)?;
+                    let call = charge_call(true, Route::Stream(MAIN_STREAM), account, input)?;
                     account.note_call(tick, &call);
                 }
                 EventTag::Roster => {
@@ -188,7 +183,7 @@ impl Connection {
                 }
                 EventTag::Layer => {
                     let details = match account
-                        .spend(EVENTS, input, |it| layers::read(registry, it))?
+                        .spend(EVENTS, input, |it| read_layer_change(registry, it))?
                     {
                         LayerChange::Load(layer, _) => {
                             json!({ "load": layer.name, "offset": layer.offset.to_array() })
@@ -231,18 +226,18 @@ impl Connection {
         account: &mut Account<'_>,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let is_down = packet.is_from_server;
-        let is_new =
-            (self.sequencers[usize::from(is_down)].read_number(packet.stream, input)?).is_some();
-        if is_down {
-            packet.tick = read_whole_tick(input)?.0;
-        }
-        while input.bit()? {
-            if is_down {
-                input.golomb(PLACE_ORDER)?;
-            }
-            let call = read_call(is_down, packet.stream.into(), account, input)?;
-            if is_new {
+        let reader = &mut self.calls[usize::from(packet.is_from_server)];
+        reader.begin(packet.stream, input)?;
+        while let Some(ReceivedCall {
+            call,
+            place,
+            is_current,
+            bits,
+        }) = reader.next(account.registry, input)?
+        {
+            packet.tick = place.map_or(packet.tick, |place| place.tick.0);
+            account.charge(Item::Rpc(call.entity.kind, call.rpc), bits);
+            if is_current.is_some() {
                 account.note_call(Tick(packet.tick), &call);
             }
         }
@@ -258,7 +253,7 @@ impl Connection {
         input.bits(16)?;
         account.spend(ACKS, input, |it| skip(it).and_then(|()| it.golomb(0)))?;
         report::read_counts(&mut Stats::default(), input)?;
-        report::read_lags(registry, &mut Default::default(), input)?;
+        read_lags(registry, &mut Default::default(), input)?;
         let before = input.remaining();
         let inputs = read_inputs(registry, self.tick, input)?;
         // The last bit is there even with no inputs.
@@ -338,14 +333,14 @@ impl Connection {
     }
 }
 
-fn read_call(
+fn charge_call(
     is_down: bool,
     route: Route,
     account: &mut Account<'_>,
     input: &mut BitReader<'_>,
 ) -> Result<Call, Malformed> {
     let before = input.remaining();
-    let call = rpc::read(account.registry, !is_down, route, input)?;
+    let call = read_call(account.registry, !is_down, route, input)?;
     account.charge(
         Item::Rpc(call.entity.kind, call.rpc),
         before - input.remaining(),

@@ -1,0 +1,199 @@
+//! Whom a server lets in.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::Arc,
+};
+
+#[cfg(feature = "tokens")]
+use super::token::VerifyingKey;
+use super::{Identity, credentials::Credentials};
+use crate::{
+    protocol::{Denial, Reason},
+    world::{World, panic_message},
+};
+
+type Hook = dyn Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync;
+
+/// The least that a player must show of who they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Requirement {
+    /// Nothing.
+    #[default]
+    Anyone,
+    /// An id, claimed or verified.
+    Claimed,
+    /// A good token.
+    Verified,
+}
+
+/// A player who has passed a server's other checks, for [`Admission::decide`].
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Applicant<'a> {
+    /// Who they are.
+    pub identity: &'a Identity,
+    /// Their token as they sent it, for a game that has tokens of another kind.
+    pub token: Option<&'a str>,
+    /// The server's world, which they have not joined.
+    pub world: &'a World,
+}
+
+impl fmt::Debug for Applicant<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Applicant")
+            .field("identity", self.identity)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A server's rules for who may join, for [`Config::admission`](crate::Config::admission). The
+/// default admits everyone.
+///
+/// They apply in this order: the token, the requirement, the deny list, the allow list and the
+/// hook. A host's own player is never refused.
+///
+/// ```
+/// # use tickwire::{Admission, Bare, Denial, prelude::*, testing::Sim};
+/// let admission = Admission::default().allow(["ada"]);
+/// let mut sim = Sim::dedicated(Bare, Config::default().admission(admission));
+/// sim.connect(Config::default().claim("mallory"));
+/// sim.run_until(|sim| sim.clients[0].status() != Status::Connecting);
+/// assert_eq!(sim.clients[0].status(), Status::Refused(Reason::Denied(Denial::NotListed)));
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Admission {
+    pub(crate) requirement: Requirement,
+    /// The key, and this server's name.
+    #[cfg(feature = "tokens")]
+    pub(crate) tokens: Option<(VerifyingKey, String)>,
+    pub(crate) allowed: Option<BTreeSet<String>>,
+    pub(crate) denied: BTreeSet<String>,
+    hook: Option<Arc<Hook>>,
+}
+
+impl Admission {
+    /// Checks tokens with `key`, as the server named `name`. A player with a bad token is refused,
+    /// even where none is required. Without this, tokens count for nothing.
+    #[cfg(feature = "tokens")]
+    pub fn tokens(mut self, key: VerifyingKey, name: impl Into<String>) -> Self {
+        self.tokens = Some((key, name.into()));
+        self
+    }
+
+    /// Refuses players who show less than this.
+    pub fn require(mut self, requirement: Requirement) -> Self {
+        self.requirement = requirement;
+        self
+    }
+
+    /// Admits only these ids, and those of earlier calls, so an empty list admits nobody. On a server
+    /// that checks tokens, a claimed id does not count. On any other, whoever knows a listed id can
+    /// claim it.
+    pub fn allow(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        (self.allowed.get_or_insert_default()).extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Refuses these ids, and those of earlier calls. It keeps nobody out who can pick another id,
+    /// so it goes with [`Requirement::Verified`].
+    pub fn deny(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.denied.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives `hook` the last word. Its error is shown to the player, as [`Denial::Other`].
+    pub fn decide(
+        mut self,
+        hook: impl Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        self.hook = Some(Arc::new(hook));
+        self
+    }
+
+    pub(crate) fn checks_tokens(&self) -> bool {
+        #[cfg(feature = "tokens")]
+        return self.tokens.is_some();
+        #[cfg(not(feature = "tokens"))]
+        false
+    }
+
+    fn identify(&self, credentials: &Credentials) -> Result<Identity, Denial> {
+        #[cfg(feature = "tokens")]
+        if let (Some((key, name)), Some(token)) = (&self.tokens, &credentials.token) {
+            return key.verify(&token.0, name).map(Identity::Verified);
+        }
+        Ok(match &credentials.claim {
+            Some(id) => Identity::Unverified(Identity::check(id)?.to_owned()),
+            None => Identity::Anonymous,
+        })
+    }
+
+    /// Applies the rules. A host's own player, who `is_local`, is never refused.
+    pub(crate) fn admit(
+        &self,
+        credentials: &Credentials,
+        is_local: bool,
+        world: &mut World,
+    ) -> Result<Identity, Reason> {
+        if is_local {
+            return Ok(self.identify(credentials).unwrap_or_default());
+        }
+        // The game's `decide` hook reads a stranger's words, and changes nothing.
+        match catch_unwind(AssertUnwindSafe(|| self.judge(credentials, world))) {
+            Ok(verdict) => verdict.map_err(Reason::Denied),
+            Err(payload) if world.panics.are_contained => {
+                world.record_panic(
+                    None,
+                    "Admission.decide".to_owned(),
+                    panic_message(&*payload),
+                );
+                Err(Reason::HandlerPanicked)
+            }
+            Err(payload) => resume_unwind(payload),
+        }
+    }
+
+    fn judge(&self, credentials: &Credentials, world: &World) -> Result<Identity, Denial> {
+        let identity = self.identify(credentials)?;
+        let (id, is_verified) = (identity.id(), identity.is_verified());
+        match self.requirement {
+            Requirement::Claimed if id.is_none() => return Err(Denial::IdRequired),
+            Requirement::Verified if !is_verified => return Err(Denial::TokenRequired),
+            _ => {}
+        }
+        if id.is_some_and(|id| self.denied.contains(id)) {
+            return Err(Denial::Banned);
+        }
+        if let Some(allowed) = &self.allowed {
+            let believed = id.filter(|_| is_verified || !self.checks_tokens());
+            if !believed.is_some_and(|id| allowed.contains(id)) {
+                return Err(Denial::NotListed);
+            }
+        }
+        if let Some(hook) = &self.hook {
+            let applicant = Applicant {
+                identity: &identity,
+                token: credentials.token.as_ref().map(|token| &*token.0),
+                world,
+            };
+            hook(&applicant).map_err(Denial::Other)?;
+        }
+        Ok(identity)
+    }
+}
+
+impl fmt::Debug for Admission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admission")
+            .field("requirement", &self.requirement)
+            .field("checks_tokens", &self.checks_tokens())
+            .field("allowed", &self.allowed)
+            .field("denied", &self.denied)
+            .finish_non_exhaustive()
+    }
+}

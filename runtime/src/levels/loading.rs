@@ -1,0 +1,324 @@
+//! A world's record of its layers and of the entities placed in them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use glam::Vec3;
+
+use super::{Layer, LayerEvent, LayerLoad, PlayerSlots, layer::Reach};
+use crate::{
+    protocol::AnyId,
+    world::{Condition, Entity, Event, Hook, Host, Id, Outgoing, SlotIndex, World},
+};
+
+/// What a client must do to keep the server's layers.
+#[derive(Clone, Debug)]
+pub(crate) enum LayerChange {
+    /// With the ids of the entities that its hook places, in order.
+    Load(Layer, Vec<AnyId>),
+    Unload(String),
+    Switch(String, bool),
+}
+
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    pub(crate) number: u32,
+    pub(crate) layer: Layer,
+    /// In order, whether or not they have despawned since.
+    pub(crate) placed: Vec<AnyId>,
+}
+
+/// What is left of an authored entity that has despawned: all that the rules of interest ask about.
+pub(crate) struct Tombstone {
+    pub(crate) position: Option<Vec3>,
+    pub(crate) condition: Option<Condition>,
+}
+
+/// A world's layers, and the entities placed in them.
+#[derive(Default)]
+pub(crate) struct Levels {
+    pub(crate) loaded: Vec<Loaded>,
+    count: u32,
+    /// The number of each live authored entity's layer.
+    members: BTreeMap<AnyId, u32>,
+    /// The entities of the layers that are switched off, and their children.
+    pub(crate) off: Arc<BTreeSet<AnyId>>,
+
+    /// The entities of server-only layers and the children of absent parents, until
+    /// they have left their slots.
+    pub(crate) secrets: BTreeSet<AnyId>,
+    /// The kinds that a server-only layer has ever placed.
+    secret_kinds: BTreeSet<u16>,
+    /// On the server: the authored entities that have despawned. A client that did not see it
+    /// happen is told when the entity, as it last was, would be relevant to it.
+    pub(crate) tombstones: BTreeMap<AnyId, Tombstone>,
+    pub(super) slots: PlayerSlots,
+    pub(super) frozen: BTreeSet<AnyId>,
+    /// On a client: the ids that the layer being loaded has yet to place, last first.
+    unplaced: Vec<AnyId>,
+    /// On a client: a layer in which it placed other entities than the server did.
+    pub(crate) mismatch: Option<String>,
+}
+
+impl Levels {
+    pub(super) fn of(&self, id: AnyId) -> Option<&Loaded> {
+        let number = *self.members.get(&id)?;
+        self.loaded.iter().find(|loaded| loaded.number == number)
+    }
+
+    fn named(&self, name: &str) -> Option<usize> {
+        self.loaded.iter().position(|it| it.layer.name == name)
+    }
+
+    /// Whether the entity is one that only the server may know of.
+    pub(crate) fn is_secret(&self, id: AnyId) -> bool {
+        self.secrets.contains(&id)
+    }
+
+    /// Whether an entity of this kind may be one of those.
+    pub(crate) fn has_secrets_of(&self, kind: u16) -> bool {
+        self.secret_kinds.contains(&kind)
+    }
+
+    /// What brings a new client's layers up to date.
+    pub(crate) fn introduction(&self) -> impl Iterator<Item = LayerChange> {
+        let shared = self
+            .loaded
+            .iter()
+            .filter(|it| it.layer.reach != Reach::Server);
+        shared.map(|it| LayerChange::Load(it.layer.clone(), it.placed.clone()))
+    }
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn levels(&self) -> &Levels {
+        self.state()
+    }
+
+    pub(crate) fn levels_mut(&mut self) -> &mut Levels {
+        self.state_mut()
+    }
+
+    /// Follows the server.
+    pub(crate) fn change_layers(&mut self, change: LayerChange) {
+        match change {
+            LayerChange::Load(layer, ids) => self.load_layer(layer, ids),
+            LayerChange::Unload(name) => self.unload_layer(&name),
+            LayerChange::Switch(name, is_on) => self.switch_layer(&name, is_on),
+        }
+    }
+
+    /// A client is given the `ids` that the server's hook placed.
+    pub(super) fn load_layer(&mut self, layer: Layer, mut ids: Vec<AnyId>) {
+        if self.handlers.is_ending {
+            return;
+        }
+        self.unload_layer(&layer.name);
+        self.notify(LayerEvent::Changing);
+        ids.reverse();
+        self.levels_mut().unplaced = ids;
+        self.has_offsets |= layer.offset != Vec3::ZERO;
+        self.levels_mut().count += 1;
+        let load = LayerLoad {
+            layer,
+            number: self.levels().count,
+        };
+        self.levels_mut().loaded.push(Loaded {
+            number: load.number,
+            layer: load.layer.clone(),
+            placed: Vec::new(),
+        });
+        let before_spawns = self.outbox.len();
+        if self.builds(&load) {
+            self.report(&load, Event::LayerLoaded);
+            self.run_hooks_of_all(Hook::LayerLoaded, &load);
+        }
+        if !self.levels().unplaced.is_empty() {
+            self.levels_mut().mismatch = Some(load.name.clone());
+        }
+        if self.tells_clients(&load) {
+            let placed = self.levels().loaded.last().map(|it| it.placed.clone());
+            let change = LayerChange::Load(load.layer, placed.unwrap_or_default());
+            self.outbox
+                .insert(before_spawns, Outgoing::Other(Box::new(change)));
+            self.defer(World::hand_out_slots);
+        }
+    }
+
+    fn report(&mut self, layer: &Layer, event: fn(String) -> Event) {
+        if self.host == Host::Absent || layer.reach == Reach::Server {
+            self.mailbox.events.push(event(layer.name.clone()));
+        }
+    }
+
+    pub(super) fn place<U: Entity>(&mut self, load: &LayerLoad, entity: U) -> Id<U> {
+        let id = if self.is_server() {
+            let id = self.spawn(entity, None).into();
+            if load.reach == Reach::Server {
+                self.notify(LayerEvent::SecretPlaced);
+                self.levels_mut().secrets.insert(id);
+                self.levels_mut().secret_kinds.insert(U::KIND);
+            }
+            id
+        } else {
+            let id = self.id_to_place(load, U::KIND);
+            self.table_mut(U::KIND).insert(entity, Some(id), None);
+            self.defer(move |world| world.announce(id));
+            id
+        };
+        self.levels_mut().members.insert(id, load.number);
+        if let Some(loaded) = self.levels_mut().loaded.last_mut() {
+            loaded.placed.push(id);
+        }
+        if !load.is_on {
+            Arc::make_mut(&mut self.levels_mut().off).insert(id);
+        }
+        id.cast()
+    }
+
+    fn id_to_place(&mut self, load: &LayerLoad, kind: u16) -> AnyId {
+        if load.reach == Reach::Everywhere {
+            let next = self.levels_mut().unplaced.pop();
+            if let Some(id) = next.filter(|&id| id.kind == kind && self.find(id).is_none()) {
+                self.levels_mut().frozen.insert(id);
+                return id;
+            }
+            self.levels_mut().mismatch = Some(load.name.clone());
+        }
+        self.make_up_id(kind)
+    }
+
+    pub(crate) fn unload_layers(&mut self) {
+        while let Some(name) = self.levels().loaded.last().map(|it| it.layer.name.clone()) {
+            self.unload_layer(&name);
+        }
+    }
+
+    pub(super) fn unload_layer(&mut self, name: &str) {
+        let Some(index) = self.levels().named(name) else {
+            return;
+        };
+        self.notify(LayerEvent::Changing);
+        let layer = self.levels().loaded[index].layer.clone();
+        if self.builds(&layer) {
+            self.run_hooks_of_all(Hook::LayerUnloaded, &layer);
+            self.report(&layer, Event::LayerUnloaded);
+        }
+        let Loaded { number, placed, .. } = self.levels_mut().loaded.remove(index);
+        for id in placed.into_iter().rev() {
+            if self.is_server() || id.is_provisional() {
+                self.despawn(id);
+            } else if self.is_frozen(id) {
+                self.despawn_unseen(id);
+            }
+            self.levels_mut().members.remove(&id);
+            self.levels_mut().tombstones.remove(&id);
+        }
+        self.levels_mut().slots.remove_layer(number);
+        self.notify(LayerEvent::Unloaded(number));
+        if self.tells_clients(&layer) {
+            self.outbox
+                .push(Outgoing::Other(Box::new(LayerChange::Unload(layer.name))));
+            self.defer(World::hand_out_slots);
+        }
+    }
+
+    pub(super) fn switch_layer(&mut self, name: &str, is_on: bool) {
+        let index = self.levels().named(name);
+        let Some(index) = index.filter(|&index| self.levels().loaded[index].layer.is_on != is_on)
+        else {
+            return;
+        };
+        self.notify(LayerEvent::Changing);
+        let placed = self.levels().loaded[index].placed.iter();
+        let members = placed.flat_map(|&id| self.rigs.members(id));
+        let members: Vec<_> = members
+            .filter(|&id| is_on || self.find(id).is_some())
+            .collect();
+        let Levels { loaded, off, .. } = self.levels_mut();
+        loaded[index].layer.is_on = is_on;
+        let off = Arc::make_mut(off);
+        for id in members {
+            if is_on {
+                off.remove(&id);
+            } else {
+                off.insert(id);
+            }
+        }
+        self.notify(LayerEvent::Switched(index));
+        if self.tells_clients(&self.levels().loaded[index].layer) {
+            let change = LayerChange::Switch(name.to_owned(), is_on);
+            self.outbox.push(Outgoing::Other(Box::new(change)));
+        }
+    }
+
+    /// Switches a new child off if its parent is.
+    pub(crate) fn follow_layer_of(&mut self, parent: AnyId, child: AnyId) {
+        if self.levels().off.contains(&parent) {
+            Arc::make_mut(&mut self.levels_mut().off).insert(child);
+        }
+    }
+
+    /// Takes an entity that has despawned out of its layer.
+    pub(super) fn leave_layer(&mut self, id: AnyId, slot: SlotIndex) {
+        if self
+            .levels()
+            .of(id)
+            .is_some_and(|it| self.tells_clients(&it.layer))
+        {
+            let tombstone = Tombstone {
+                position: self.position_at(id.kind, slot),
+                condition: None,
+            };
+            self.levels_mut().tombstones.insert(id, tombstone);
+        }
+        if self.levels().off.contains(&id) {
+            self.notify(LayerEvent::Changing);
+            Arc::make_mut(&mut self.levels_mut().off).remove(&id);
+        }
+        self.levels_mut().frozen.remove(&id);
+        self.levels_mut().members.remove(&id);
+    }
+
+    /// Moves an entity that is about to leave its slot into its tombstone, if it has one and a
+    /// `visible_if` to be asked there.
+    pub(crate) fn keep_condition_of(&mut self, id: AnyId) {
+        if self.registry.kind(id.kind).is_conditional && self.levels().tombstones.contains_key(&id)
+        {
+            let (code, table) = (self.code.clone(), self.table_mut(id.kind));
+            let condition = code
+                .vtable(id.kind)
+                .take_condition(table, id.index as usize);
+            (self.levels_mut().tombstones.entry(id)).and_modify(|it| it.condition = condition);
+        }
+    }
+
+    /// On a client: the server no longer tells of this entity.
+    pub(crate) fn lose_sight_of(&mut self, id: AnyId) {
+        if self.levels().members.contains_key(&id) {
+            self.set_owner(id, None);
+            self.levels_mut().frozen.insert(id);
+            self.mailbox.events.push(Event::Frozen(id));
+            self.settle();
+        } else {
+            self.despawn_unseen(id);
+        }
+    }
+
+    pub(crate) fn thaw(&mut self, id: AnyId) {
+        self.levels_mut().frozen.remove(&id);
+        self.mailbox.events.push(Event::Thawed(id));
+    }
+
+    /// Whether this world runs the game's hooks for a layer.
+    fn builds(&self, layer: &Layer) -> bool {
+        !self.is_server() || layer.reach != Reach::Clients
+    }
+
+    fn tells_clients(&self, layer: &Layer) -> bool {
+        self.is_server() && layer.reach != Reach::Server
+    }
+}

@@ -1,0 +1,137 @@
+//! What the server's handlers can do to rigid bodies.
+
+use std::borrow::Cow;
+
+use glam::Vec3;
+use rapier3d::dynamics::RigidBody;
+
+use super::{
+    Physics,
+    declare::Description,
+    is_in_range,
+    simulation::{Simulation, admit},
+};
+use crate::{
+    protocol::AnyId,
+    world::{ServerCx, World},
+};
+
+/// Rigid bodies. These work from the moment that an entity spawns, in its own handlers too. Those
+/// that change a body wake it. They do nothing if the entity is absent or has no `#[rigid_body]`,
+/// or if a vector is NaN or beyond [`MAX_MAGNITUDE`](crate::physics::MAX_MAGNITUDE).
+impl<T> ServerCx<'_, T> {
+    /// Pushes a body through its centre of mass. Its velocity changes by `impulse` over its mass.
+    pub fn apply_impulse(&mut self, id: impl Into<AnyId>, impulse: Vec3) {
+        if is_in_range(impulse) {
+            change(self.0.world, id.into(), move |body| {
+                body.apply_impulse(impulse, true);
+            });
+        }
+    }
+
+    /// Pushes a body at a point of the world, which also turns it.
+    pub fn apply_impulse_at(&mut self, id: impl Into<AnyId>, impulse: Vec3, point: Vec3) {
+        if is_in_range(impulse) && is_in_range(point) {
+            change(self.0.world, id.into(), move |body| {
+                body.apply_impulse_at_point(impulse, point, true);
+            });
+        }
+    }
+
+    /// A body's velocity.
+    pub fn velocity(&self, id: impl Into<AnyId>) -> Option<Vec3> {
+        Some(motion(self, id.into())?.velocity)
+    }
+
+    /// Sets a body's velocity.
+    pub fn set_velocity(&mut self, id: impl Into<AnyId>, velocity: Vec3) {
+        if is_in_range(velocity) {
+            change(self.0.world, id.into(), move |body| {
+                body.set_linvel(velocity, true);
+            });
+        }
+    }
+
+    /// A body's spin: an axis, scaled by radians a second.
+    pub fn angular_velocity(&self, id: impl Into<AnyId>) -> Option<Vec3> {
+        Some(motion(self, id.into())?.angular_velocity)
+    }
+
+    /// Sets a body's spin.
+    pub fn set_angular_velocity(&mut self, id: impl Into<AnyId>, velocity: Vec3) {
+        if is_in_range(velocity) {
+            change(self.0.world, id.into(), move |body| {
+                body.set_angvel(velocity, true);
+            });
+        }
+    }
+
+    /// Whether the entity has a body that has come to rest, and so costs no bytes.
+    pub fn is_asleep(&self, id: impl Into<AnyId>) -> bool {
+        motion(self, id.into()).is_some_and(|motion| motion.is_asleep)
+    }
+
+    /// Sets the acceleration of every body. It starts as 9.81 down the Y axis.
+    pub fn set_gravity(&mut self, gravity: Vec3) {
+        if is_in_range(gravity) {
+            Simulation::of(self.0.world).dynamics.set_gravity(gravity);
+        }
+    }
+
+    /// Says whether colliders on two layers stop each other in the simulation, as all do at first.
+    /// The two may be the same layer. Queries and characters have filters of their own.
+    pub fn set_layers_collide(
+        &mut self,
+        a: impl Into<Cow<'static, str>>,
+        b: impl Into<Cow<'static, str>>,
+        collide: bool,
+    ) {
+        let dynamics = &mut Simulation::of(self.0.world).dynamics;
+        dynamics.set_layers_collide(&a.into(), &b.into(), collide);
+    }
+}
+
+fn change(
+    world: &mut World,
+    id: AnyId,
+    change: impl FnOnce(&mut RigidBody) + Send + Sync + 'static,
+) {
+    if !world.contains(id) {
+        return;
+    }
+    if let Some(entity) = Description::find(world, id).filter(|entity| entity.body.is_some()) {
+        admit(world, id, entity);
+    }
+    match body_mut(world, id) {
+        Some(body) => change(body),
+        // It may be running ahead of its spawn hooks, which are deferred and give it its body.
+        None => world.defer(move |world| body_mut(world, id).map_or((), change)),
+    }
+}
+
+fn body_mut(world: &mut World, id: AnyId) -> Option<&mut RigidBody> {
+    Simulation::existing(world)?.body_mut(id)
+}
+
+struct Motion {
+    velocity: Vec3,
+    angular_velocity: Vec3,
+    is_asleep: bool,
+}
+
+fn motion(world: &World, id: AnyId) -> Option<Motion> {
+    world.find(id)?;
+    let simulation = world.state::<Physics>().simulation.as_deref();
+    match simulation.and_then(|simulation| simulation.body(id)) {
+        Some(body) => Some(Motion {
+            velocity: body.linvel(),
+            angular_velocity: body.angvel(),
+            is_asleep: body.is_sleeping(),
+        }),
+        None => Description::find(world, id)?.body.map(|settings| Motion {
+            velocity: settings.velocity,
+            angular_velocity: settings.angular_velocity,
+            is_asleep: false,
+        }),
+    }
+}

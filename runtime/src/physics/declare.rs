@@ -1,0 +1,218 @@
+//! What `#[collider]` and `#[rigid_body]` methods register, and how to call them by an entity's id.
+
+use std::any::Any;
+
+use glam::{Quat, Vec3};
+use rapier3d::math::Pose;
+
+use super::{Collider, RigidBody, checked_pose, scene::PastScene, simulation};
+use crate::{
+    prediction::Past,
+    protocol::AnyId,
+    world::{Entity, EntityVTable, Hook, Methods, QueryPanics, World},
+};
+
+/// What a `#[collider]` method may return: a [`Collider`], or an `Option`, array or `Vec` of them.
+#[diagnostic::on_unimplemented(
+    message = "a `#[collider]` method cannot return `{Self}`",
+    note = "return a `Collider`, or an `Option`, an array or a `Vec` of them"
+)]
+pub trait Colliders: 'static {
+    /// Hands over each collider in turn.
+    fn each(self, visit: &mut dyn FnMut(Collider));
+}
+
+impl Colliders for Collider {
+    fn each(self, visit: &mut dyn FnMut(Collider)) {
+        visit(self);
+    }
+}
+
+impl<C: Colliders> Colliders for Option<C> {
+    fn each(self, visit: &mut dyn FnMut(Collider)) {
+        self.into_iter().for_each(|item| item.each(visit));
+    }
+}
+
+impl<C: Colliders, const N: usize> Colliders for [C; N] {
+    fn each(self, visit: &mut dyn FnMut(Collider)) {
+        self.into_iter().for_each(|item| item.each(visit));
+    }
+}
+
+impl<C: Colliders> Colliders for Vec<C> {
+    fn each(self, visit: &mut dyn FnMut(Collider)) {
+        self.into_iter().for_each(|item| item.each(visit));
+    }
+}
+
+#[doc(hidden)]
+pub fn __add_collider<T: Entity, R: Colliders>(methods: &mut Methods<T>, method: fn(&T) -> R) {
+    methods
+        .attachments
+        .push(Box::new(Box::new(method) as Box<dyn ColliderMethod>));
+    add_despawn_hook(methods);
+}
+
+#[doc(hidden)]
+pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> RigidBody) {
+    const {
+        assert!(
+            T::HAS_POSITION,
+            "an entity with a `#[rigid_body]` needs a field marked `position`"
+        );
+    }
+    methods
+        .attachments
+        .push(Box::new(Box::new(method) as Box<dyn BodyMethod>));
+    add_despawn_hook(methods);
+    // It goes first, so that the game's own spawn hooks find the body.
+    methods.server_hook(Hook::Spawn, |entity, cx| {
+        let id = cx.id().into();
+        let description = Description::new(cx, T::KIND, entity, entity.pose());
+        simulation::admit(cx.0.world, id, description);
+    });
+    methods.hooks.rotate_right(1);
+}
+
+fn add_despawn_hook<T: Entity>(methods: &mut Methods<T>) {
+    methods.server_hook(Hook::Despawn, |_, cx| {
+        let id = cx.id().into();
+        simulation::mark_stale(cx.0.world, id);
+    });
+}
+
+/// An entity of the type that a method belongs to.
+type AnyEntity = dyn Any;
+
+/// Takes an entity's id, its pose and one of its colliders.
+type Visit<'a> = dyn FnMut(AnyId, &Pose, Collider) + 'a;
+
+/// Finds an entity that is in its table, and its pose.
+pub(super) trait Finder {
+    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w AnyEntity, (Vec3, Quat))>;
+}
+
+impl<T: Entity, R> Finder for fn(&T) -> R {
+    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w AnyEntity, (Vec3, Quat))> {
+        let entity = world.get::<T>(id.cast())?;
+        Some((entity, entity.pose()))
+    }
+}
+
+pub(super) trait ColliderMethod: Finder + Send + Sync {
+    fn call(&self, world: &World, entity: &AnyEntity, visit: &mut dyn FnMut(Collider));
+
+    fn each_in_world(&self, world: &World, visit: &mut Visit<'_>);
+
+    fn each_in_past(&self, past: &Past, visit: &mut Visit<'_>);
+}
+
+impl<T: Entity, R: Colliders> ColliderMethod for fn(&T) -> R {
+    fn call(&self, world: &World, entity: &AnyEntity, visit: &mut dyn FnMut(Collider)) {
+        let ask = || entity.downcast_ref().map(self);
+        world.panics.queries.contain(T::NAME, ask).each(visit);
+    }
+
+    fn each_in_world(&self, world: &World, visit: &mut Visit<'_>) {
+        for (id, entity) in world.iter::<T>() {
+            visit_entity(&world.panics.queries, *self, id.into(), entity, visit);
+        }
+    }
+
+    fn each_in_past(&self, past: &Past, visit: &mut Visit<'_>) {
+        for (id, entity) in past.iter::<T>() {
+            visit_entity(
+                &PastScene::of(past).panics,
+                *self,
+                id.into(),
+                &entity,
+                visit,
+            );
+        }
+    }
+}
+
+fn visit_entity<T: Entity, R: Colliders>(
+    panics: &QueryPanics,
+    method: fn(&T) -> R,
+    id: AnyId,
+    entity: &T,
+    visit: &mut Visit<'_>,
+) {
+    if let Some(pose) = checked_pose(entity.pose()) {
+        let colliders = panics.contain(T::NAME, || method(entity));
+        colliders.each(&mut |collider| visit(id, &pose, collider));
+    }
+}
+
+pub(super) trait BodyMethod: Finder + Send + Sync {
+    fn call(&self, world: &World, entity: &AnyEntity) -> Option<RigidBody>;
+
+    /// Moves the entity, and returns the pose that its fields then give.
+    fn set_pose(&self, world: &mut World, id: AnyId, pose: &Pose) -> Option<(Vec3, Quat)>;
+}
+
+impl<T: Entity> BodyMethod for fn(&T) -> RigidBody {
+    fn call(&self, world: &World, entity: &AnyEntity) -> Option<RigidBody> {
+        let entity = entity.downcast_ref()?;
+        world.panics.queries.contain(T::NAME, || self(entity))
+    }
+
+    fn set_pose(&self, world: &mut World, id: AnyId, pose: &Pose) -> Option<(Vec3, Quat)> {
+        let written = world.with(id.cast(), None, |entity: &mut T, _| {
+            entity.set_pose(pose.translation, pose.rotation);
+            entity.pose()
+        });
+        written.ok()
+    }
+}
+
+pub(super) fn collider_methods(
+    kind: &dyn EntityVTable,
+) -> impl Iterator<Item = &dyn ColliderMethod> {
+    (kind.attachments().iter())
+        .filter_map(|attachment| attachment.downcast_ref::<Box<dyn ColliderMethod>>())
+        .map(Box::as_ref)
+}
+
+pub(super) fn body_method(kind: &dyn EntityVTable) -> Option<&dyn BodyMethod> {
+    (kind.attachments().iter())
+        .find_map(|attachment| attachment.downcast_ref::<Box<dyn BodyMethod>>())
+        .map(Box::as_ref)
+}
+
+/// All that an entity tells the simulation.
+pub(super) struct Description {
+    pub(super) pose: (Vec3, Quat),
+    pub(super) colliders: Vec<Collider>,
+    pub(super) body: Option<RigidBody>,
+}
+
+impl Description {
+    /// `None` if the entity is absent or running, or its type has neither collider nor body.
+    pub(super) fn find(world: &World, id: AnyId) -> Option<Self> {
+        let kind = &**world.code.vtables.get(usize::from(id.kind))?;
+        let (entity, pose) = match body_method(kind) {
+            Some(method) => method.find(world, id),
+            None => collider_methods(kind).next()?.find(world, id),
+        }?;
+        let mut description = Self::new(world, id.kind, entity, pose);
+        if world.levels().off.contains(&id) {
+            (description.colliders, description.body) = (Vec::new(), None);
+        }
+        Some(description)
+    }
+
+    fn new(world: &World, kind: u16, entity: &AnyEntity, pose: (Vec3, Quat)) -> Self {
+        let (kind, mut colliders) = (world.code.vtable(kind), Vec::new());
+        for method in collider_methods(kind) {
+            method.call(world, entity, &mut |collider| colliders.push(collider));
+        }
+        Self {
+            pose,
+            colliders,
+            body: body_method(kind).and_then(|method| method.call(world, entity)),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Each player's input, as the game's handlers read it.
+
+use super::{ViewTimestamp, input_rules};
+use crate::{
+    clock::Tick,
+    protocol::PeerId,
+    wire::{Malformed, PressQueue, Unpacker},
+    world::{Cx, Entity, Game, Input, World},
+};
+
+/// When a button was pressed, and what the player was looking at.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Press {
+    pub(super) tick: Tick,
+    pub(super) view: f64,
+}
+
+pub(super) type Presses = PressQueue<Press>;
+
+/// One peer's input for the tick that is running. A client knows only its own.
+#[derive(Default)]
+pub(super) struct PeerInput {
+    pub(super) value: Option<Input>,
+    /// Whether it stands in for one that has not arrived.
+    pub(super) is_guessed: bool,
+    /// What the player saw when they gave it.
+    pub(super) stamp: Option<ViewTimestamp>,
+    /// If a button in it was pressed, the tick of that. On the server it may be an earlier one.
+    pub(super) pressed_on: Option<Tick>,
+}
+
+impl<T: Entity> Cx<'_, T> {
+    /// The newest input of the entity's owner.
+    pub fn input(&self) -> Option<&<T::Game as Game>::Input> {
+        self.input_of(self.owner()?)
+    }
+
+    /// Whether the owner's input for this tick had not arrived, so that the server is repeating the
+    /// last one. After a quarter of a second of that, the input is its default.
+    pub fn is_input_guessed(&self) -> bool {
+        let peer = self
+            .owner()
+            .and_then(|owner| self.world.peer_state::<PeerInput>(owner));
+        peer.is_some_and(|peer| peer.is_guessed)
+    }
+
+    /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
+    /// A client knows only its own.
+    pub fn input_of(&self, peer: PeerId) -> Option<&<T::Game as Game>::Input> {
+        let input = self.world.peer_state::<PeerInput>(peer)?.value.as_ref()?;
+        match self.world.panics.blame.shows_input_of(peer) {
+            true => input.downcast_ref(),
+            false => self.world.code.neutral.downcast_ref(),
+        }
+    }
+}
+
+/// Makes `words` the input that the game reads for `peer`.
+pub(super) fn present(world: &mut World, peer: PeerId, words: &[u32]) -> Result<(), Malformed> {
+    let (words, unpack) = (
+        Unpacker::new(words, input_rules(&world.registry)),
+        world.code.unpack_input,
+    );
+    match world.peer_state_mut::<PeerInput>(peer) {
+        Some(input) => unpack(&mut input.value, words),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,221 @@
+//! Lag compensation: the server's view of the world as a player saw it.
+
+use std::{any::Any, fmt, sync::Arc};
+
+use thiserror::Error;
+
+use super::Prediction;
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, Layout, PeerId, RowRef, SLOTS, each_slot},
+    replication::{
+        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Sample, Spell, Trail,
+    },
+    world::{Entity, GameCode, Id, ServerCx, World},
+};
+
+/// What physics knows of a past moment, which this folder cannot name.
+pub(crate) type Scene = Arc<dyn Any + Send + Sync>;
+
+/// What a player was looking at.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ViewTimestamp {
+    /// Who was looking. The server's own code, which sees everything, is `None`.
+    pub(crate) viewer: Option<PeerId>,
+    /// The position of their view, in ticks.
+    pub(crate) view: f64,
+    /// The entity types that they draw with a delay of its own, and how far behind the view that is.
+    pub(crate) lags: Arc<[(u16, f64)]>,
+}
+
+/// The error of [`ServerCx::rewind`] outside a `with_input` RPC or a predicted step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
+#[error("nothing here says what a player saw: rewind in a `with_input` RPC or a predicted step")]
+#[non_exhaustive]
+pub struct NoStamp;
+
+/// The world as one player saw it, rebuilt from what observers were sent. It borrows nothing.
+///
+/// It holds only the entities that the player had been told of at that moment. Each has its
+/// replicated fields, blended as they were drawn. Its other fields, those that go `to = Owner`, and
+/// those that a `visible_if` hid from the player, are their defaults.
+#[derive(Clone)]
+pub struct Past {
+    pub(crate) code: Arc<GameCode>,
+    /// The entity whose handler asked.
+    caller: AnyId,
+    archive: Option<Arc<Archive>>,
+    stamp: ViewTimestamp,
+    /// The view before it was clamped. A type's own delay counts from it.
+    seen: f64,
+    /// The earliest position that may be looked at.
+    limit: f64,
+    /// What the player had been told of. `None` for the server's own code.
+    knowledge: Option<Knowledge>,
+    #[cfg_attr(
+        not(feature = "physics"),
+        expect(dead_code, reason = "only physics has one")
+    )]
+    pub(crate) scene: Option<Scene>,
+}
+
+impl<T: Entity> ServerCx<'_, T> {
+    /// The world as the player saw it when they gave the input, or made the call, that is running.
+    ///
+    /// It goes back no further than [`Config::max_rewind`](crate::Config::max_rewind). For a call
+    /// or step of the server's own, it is the world as it was last sent, with nothing hidden.
+    ///
+    /// # Errors
+    ///
+    /// Outside a `with_input` RPC or a predicted step.
+    pub fn rewind(&self) -> Result<Past, NoStamp> {
+        let world = &*self.0.world;
+        let (prediction, caller) = (world.state::<Prediction>(), self.id().into());
+        let mut stamp = prediction.stamp.clone().ok_or(NoStamp)?;
+        let (seen, limit) = (stamp.view.min(world.tick.position()), world.rewind_limit());
+        stamp.view = seen.max(limit);
+        let knowledge = stamp.viewer.map(|viewer| {
+            let disclosures = world.peer_state(viewer).and_then(Option::clone);
+            Knowledge::new(disclosures, stamp.view, seen)
+        });
+        Ok(Past {
+            code: world.code.clone(),
+            caller,
+            archive: world.state::<Rewindable>().archive.clone(),
+            scene: (prediction.capture_scene).map(|capture| capture(world, caller, &stamp)),
+            stamp,
+            seen,
+            limit,
+            knowledge,
+        })
+    }
+}
+
+impl World {
+    /// The stamp of the server's own code, which sees the present.
+    pub(crate) fn present_stamp(&self) -> ViewTimestamp {
+        ViewTimestamp {
+            view: self.tick.position(),
+            ..ViewTimestamp::default()
+        }
+    }
+
+    /// Runs `work`, in which a rewind goes to what `stamp` says that the player saw.
+    pub(crate) fn as_seen<R>(
+        &mut self,
+        stamp: Option<ViewTimestamp>,
+        work: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        self.prediction().stamp = stamp;
+        let result = work(self);
+        self.prediction().stamp = None;
+        result
+    }
+}
+
+impl Past {
+    /// The moment that it shows, in ticks.
+    pub fn fractional_tick(&self) -> f64 {
+        self.stamp.view
+    }
+
+    /// An entity as it was, if the player had it then.
+    pub fn get<T: Entity>(&self, id: Id<T>) -> Option<T> {
+        let AnyId {
+            index, generation, ..
+        } = id.into();
+        let (track, frame) = self.frame(T::KIND, index as usize / SLOTS)?;
+        let (slot, layout) = (
+            index as usize % SLOTS,
+            &self
+                .code
+                .registry
+                .kinds
+                .get(usize::from(T::KIND))?
+                .observer_view,
+        );
+        let row = frame?.row_of(slot, generation)?;
+        let spell = match &self.knowledge {
+            Some(knowledge) => knowledge.spell(id.into())?,
+            None => Spell::default(),
+        };
+
+        let lag = self
+            .stamp
+            .lags
+            .iter()
+            .find(|lag| lag.0 == T::KIND)
+            .map_or(0.0, |lag| lag.1);
+        let trail = Trail {
+            layout,
+            track,
+            slot,
+            epoch: generation,
+            origin: None,
+            has_moved_since_spawn: false,
+        };
+        // The player had no row from outside the spell to blend with.
+        let interval = self.code.registry.send_interval as f64;
+        let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
+        let position = (self.seen - lag).max(self.limit);
+        let sample = trail.sample(position.min(last).max(spell.since.position()))?;
+        if spell.hidden == 0 {
+            return draw(layout, row, sample);
+        }
+        let [row, from, to] = [row, sample.from, sample.to].map(|row| {
+            let mut row = row.to_row();
+            for index in each_slot(spell.hidden) {
+                row.conceal(&layout.fields[layout.conditional[index]]);
+            }
+            row
+        });
+        let (from, to) = (from.as_ref(), to.as_ref());
+        draw(layout, row.as_ref(), Sample { from, to, ..sample })
+    }
+
+    /// Every entity of a type that the player had then, as it was. Some may have despawned since.
+    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
+        let blocks = (0..).map_while(|number| Some((number, self.frame(T::KIND, number)?.1)));
+        let ids = blocks
+            .filter_map(|(number, frame)| Some((number, frame?)))
+            .flat_map(|(number, frame)| {
+                each_slot(frame.filled).filter_map(move |slot| {
+                    let id = AnyId {
+                        kind: T::KIND,
+                        index: (number * SLOTS + slot) as u32,
+                        generation: frame.epoch(slot)?,
+                    };
+                    Some(id.cast())
+                })
+            });
+        ids.filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    /// A block, with its frame at the view if it had one yet.
+    fn frame(&self, kind: u16, number: usize) -> Option<(&BlockHistory, Option<&BlockSnapshot>)> {
+        let (track, view) = (
+            self.archive.as_ref()?.track(kind, number)?,
+            Tick::reached_at(self.stamp.view),
+        );
+        Some((
+            track,
+            track.frames().iter().rfind(|frame| frame.tick <= view),
+        ))
+    }
+}
+
+/// An entity with the fields of `row`, and the interpolated ones of `sample`.
+fn draw<T: Entity>(layout: &Layout, row: RowRef<'_>, sample: Sample<'_>) -> Option<T> {
+    let mut entity: T = layout.build(row)?;
+    sample.blend(layout, |blender| entity.blend(blender)).ok()?;
+    Some(entity)
+}
+
+impl fmt::Debug for Past {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Past")
+            .field("fractional_tick", &self.stamp.view)
+            .field("caller", &self.caller)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,35 @@
+//! The frames that observers were sent, which the publisher lends to the world for lag compensation.
+
+use std::sync::Arc;
+
+use super::{
+    BlockHistory,
+    block::Block,
+    handle::{BlockMap, RowHandle, View},
+};
+use crate::{protocol::SLOTS, world::World};
+
+pub(crate) type Archive = BlockMap<Block>;
+
+impl Archive {
+    /// The block that holds the entities of `kind` from index `64 * number` on.
+    pub(crate) fn track(&self, kind: u16, number: usize) -> Option<&BlockHistory> {
+        let block = RowHandle::at(kind, View::Shared, number * SLOTS, 0).block;
+        self.get(block).map(|block| &block.track)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Rewindable {
+    /// It is here between sends. Each peer's [`Disclosures`](super::Disclosures) come and go with it.
+    pub(crate) archive: Option<Arc<Archive>>,
+    /// In ticks.
+    pub(crate) max_rewind: f64,
+}
+
+impl World {
+    /// The earliest position that a rewind may look at, in ticks.
+    pub(crate) fn rewind_limit(&self) -> f64 {
+        (self.tick.position() - self.state::<Rewindable>().max_rewind).max(0.0)
+    }
+}

@@ -1,0 +1,159 @@
+//! Fields that an entity's owner writes, as the server takes or overrules them.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    clock::Tick,
+    protocol::{AnyId, Jumps, PeerId},
+    wire::Malformed,
+    world::{Cx, Entity, RowPacker, RowReader, SlotIndex, World},
+};
+
+/// An owner's new values for some of an entity's fields.
+#[derive(Debug)]
+pub(crate) struct OwnerWrite {
+    pub(crate) id: AnyId,
+    pub(crate) tick: Tick,
+    /// The count of overrules that the owner had heard of.
+    pub(crate) overrules: u16,
+    /// The owner's own count of teleports.
+    pub(crate) teleports: u8,
+    /// For each field that the owner writes.
+    pub(crate) fields: Vec<Option<Vec<u32>>>,
+}
+
+/// An entity as it was after its owner's last write, or the server's.
+#[derive(Debug)]
+pub(crate) struct Accepted {
+    fields: RowPacker,
+    tick: Tick,
+    /// The owner's count of teleports since it was last overruled.
+    teleports: u8,
+}
+
+#[derive(Default)]
+pub(crate) struct OwnerWrites {
+    /// On the server.
+    pub(crate) accepted: BTreeMap<AnyId, Accepted>,
+    /// On a client: the entities with fields that it writes, and that it has teleported.
+    pub(super) teleported: Vec<AnyId>,
+}
+
+impl<T: Entity> Cx<'_, T> {
+    /// Says that this entity has jumped, so that no view and no rewind shows it on the way.
+    pub fn teleport(&mut self) {
+        self.world.teleport(self.id().into());
+    }
+}
+
+impl World {
+    fn teleport(&mut self, id: AnyId) {
+        let Some(slot) = self.find(id) else { return };
+        let is_written = !self.registry.kind(id.kind).view(true).written.is_empty();
+        if is_written && !self.is_server() && self.is_owner(self.owner_of(id)) {
+            self.state_mut::<OwnerWrites>().teleported.push(id);
+        }
+        self.jump(id.kind, slot, Jumps::teleported);
+    }
+
+    /// Overrules the owner if it is new, or if the server's code has written one of its fields.
+    pub(crate) fn notice_server_writes(&mut self, kind: u16, slot: SlotIndex) {
+        let (id, fields) = (
+            self.table(kind).slots[slot].id,
+            self.packed_exactly(kind, slot),
+        );
+        let layout = self.registry.kind(kind).view(true);
+        let is_unchanged = self
+            .state::<OwnerWrites>()
+            .accepted
+            .get(&id)
+            .is_some_and(|accepted| {
+                let mut watched = layout.written.iter().chain(&layout.teleports);
+                watched.all(|&field| accepted.fields.words_of(field) == fields.words_of(field))
+            });
+        self.spare_packers.push(fields);
+        if !is_unchanged {
+            self.jump(kind, slot, Jumps::overruled);
+            self.remember(id, slot, Tick(0), 0);
+        }
+    }
+
+    /// Applies a peer's write, or overrules it if a check refuses. Returns whether it was current:
+    /// from the owner, later than its last, and made after hearing of every overrule.
+    pub(crate) fn take_write(
+        &mut self,
+        peer: PeerId,
+        write: &OwnerWrite,
+    ) -> Result<bool, Malformed> {
+        let OwnerWrite {
+            id,
+            tick,
+            teleports,
+            ..
+        } = *write;
+        let Some(slot) = self.find(id).filter(|_| self.owner_of(id) == Some(peer)) else {
+            return Ok(false);
+        };
+        self.notice_server_writes(id.kind, slot);
+        let overrules = Jumps(self.table(id.kind).slots[slot].teleports).overrules();
+        let last = self.state::<OwnerWrites>().accepted.get(&id);
+        let Some(last) = last.filter(|last| last.tick < tick && overrules == write.overrules)
+        else {
+            return Ok(false);
+        };
+        let has_teleported = last.teleports != teleports;
+
+        let registry = self.registry.clone();
+        let kind = registry.kind(id.kind);
+        let mut reading = kind.view(true).reading;
+        reading.rules.finite = true;
+        let source = |field: usize| write.fields[field].as_deref();
+        let is_far = |&field: &usize| {
+            source(field).is_some_and(|it| kind.view(true).fields[field].is_out_of_range(it))
+        };
+        if !self.has_offsets && kind.view(true).written.iter().any(is_far) {
+            return Err(Malformed::OUT_OF_RANGE);
+        }
+        // What the checks defer runs afterwards, so that a write of theirs is seen as the server's.
+        self.handlers.depth += 1;
+        let is_accepted = self.code.clone().vtable(id.kind).accept(
+            self,
+            slot,
+            &mut RowReader::new(&source, reading),
+        );
+        self.handlers.depth -= 1;
+        if !is_accepted? {
+            self.jump(id.kind, slot, Jumps::overruled);
+            self.remember(id, slot, Tick(0), 0);
+        } else {
+            if has_teleported {
+                self.jump(id.kind, slot, Jumps::teleported);
+            }
+            self.remember(id, slot, tick, teleports);
+        }
+        self.settle();
+        Ok(true)
+    }
+
+    fn jump(&mut self, kind: u16, slot: SlotIndex, how: fn(Jumps) -> Jumps) {
+        let is_server = self.is_server();
+        let table = self.table_mut(kind);
+        table.slots[slot].teleports = how(Jumps(table.slots[slot].teleports)).0;
+        if is_server {
+            table.touch(slot);
+        }
+    }
+
+    fn remember(&mut self, id: AnyId, slot: SlotIndex, tick: Tick, teleports: u8) {
+        let fields = self.packed_exactly(id.kind, slot);
+        let old = self.state_mut::<OwnerWrites>().accepted.insert(
+            id,
+            Accepted {
+                fields,
+                tick,
+                teleports,
+            },
+        );
+        self.spare_packers.extend(old.map(|old| old.fields));
+    }
+}

@@ -1,0 +1,26 @@
+//! The list of features. A new one is installed here, and is given its turn in `server` and `client`.
+
+use crate::{
+    auth, interest, levels,
+    messages::{self, Messages},
+    prediction, replication,
+    world::World,
+};
+
+/// Readies a new world, or one that is about to resume.
+pub(super) fn install(world: &mut World) {
+    auth::install(world);
+    messages::install(world);
+    levels::install(world);
+    interest::install(world);
+    replication::install(world);
+    prediction::install(world);
+    #[cfg(feature = "physics")]
+    crate::physics::install(world);
+}
+
+/// Bounds what a main loop that never asks for it can leave in a world.
+pub(super) fn forget_unread(world: &mut World) {
+    world.mailbox.trim();
+    world.state_mut::<Messages>().trim();
+}

@@ -1,0 +1,127 @@
+//! The peers of a session, as they join and leave.
+
+use std::time::Duration;
+
+use super::{Event, Hook, Lifecycle, Outgoing, World, features::TypeMap};
+use crate::protocol::{PeerId, Reason};
+
+/// What a world knows of a peer on its roster.
+#[derive(Default)]
+pub(crate) struct Peer {
+    pub(crate) round_trip: Option<Duration>,
+    pub(super) features: TypeMap,
+}
+
+/// Whether the server has a player of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Host {
+    #[default]
+    Absent,
+    Joining,
+    Joined(PeerId),
+}
+
+impl World {
+    /// The roster, in order of joining.
+    pub fn peers(&self) -> Vec<PeerId> {
+        self.peers.keys().copied().collect()
+    }
+
+    /// The peer whose world this is. `None` on the server, and before joining.
+    pub fn local_peer(&self) -> Option<PeerId> {
+        self.local_peer
+    }
+
+    /// The round trip between a peer and the server. A client knows only its own.
+    pub fn round_trip(&self, peer: PeerId) -> Option<Duration> {
+        self.peers.get(&peer)?.round_trip
+    }
+
+    pub(crate) fn add_peer(&mut self, peer: PeerId) {
+        self.peers.insert(peer, Peer::default());
+        self.contain_panics_of(peer);
+        if !self
+            .former_peers
+            .as_mut()
+            .is_some_and(|it| it.remove(&peer))
+        {
+            self.mailbox.events.push(Event::PeerJoined(peer));
+        }
+        if self.is_server {
+            self.outbox.push(Outgoing::PeerJoined(peer));
+        }
+        self.on_behalf_of(Some(peer).filter(|_| self.is_server), |world| {
+            world.run_hooks_of_all(Hook::PeerJoined, &peer);
+            world.notify(Lifecycle::PeerJoined);
+            world.settle();
+        });
+    }
+
+    /// Takes a peer off the roster. On the server, what it still owns after the hooks either
+    /// despawns, if it was spawned for that peer, or returns to the server.
+    pub(crate) fn remove_peer(&mut self, peer: PeerId, reason: Option<Reason>) {
+        if self.peers.remove(&peer).is_none() {
+            return;
+        }
+        if !self
+            .former_peers
+            .as_ref()
+            .is_some_and(|it| it.contains(&peer))
+        {
+            self.mailbox.events.push(Event::PeerLeft { peer, reason });
+        }
+        if self.is_server {
+            self.outbox.push(Outgoing::PeerLeft(peer));
+            self.on_behalf_of(Some(peer), |world| world.release_peer(peer));
+        } else {
+            self.run_hooks_of_all(Hook::PeerLeft, &peer);
+        }
+    }
+
+    fn release_peer(&mut self, peer: PeerId) {
+        self.run_hooks_of_all(Hook::PeerLeft, &peer);
+        for id in self.all_owned_by(peer).collect::<Vec<_>>() {
+            if self
+                .slot(id)
+                .is_some_and(|slot| slot.avatar_of == Some(peer))
+            {
+                self.defer(move |world| world.despawn(id));
+            } else if self.parent_of(id).is_none() {
+                self.set_owner_of_rig(id, None);
+            }
+        }
+        self.notify(Lifecycle::PeerLeft(peer));
+        self.settle();
+    }
+
+    /// Has a peer disconnected after the next send. Nothing more of its own runs meanwhile.
+    pub(crate) fn kick(&mut self, peer: PeerId, reason: Reason) {
+        if self.peers.contains_key(&peer) {
+            self.notify(Lifecycle::PeerKicked(peer));
+            self.kicks.push((peer, reason));
+        }
+    }
+
+    pub(crate) fn is_kicked(&self, peer: PeerId) -> bool {
+        self.kicks.iter().any(|kick| kick.0 == peer)
+    }
+
+    /// Tells a client's game that it holds the world, and who has left if it had one before.
+    pub(crate) fn announce_arrival(&mut self) {
+        let former = self.former_peers.take();
+        let events = &mut self.mailbox.events;
+        events
+            .extend((former.iter().flatten()).map(|&peer| Event::PeerLeft { peer, reason: None }));
+        events.push(former.map_or(Event::Joined, |_| Event::Resumed));
+    }
+
+    /// Empties the roster of a world that is ending, or is to be sent it afresh. Only hooks hear of that.
+    pub(crate) fn set_roster_aside(&mut self) {
+        self.former_peers
+            .get_or_insert_default()
+            .extend(self.peers.keys());
+        for peer in self.peers() {
+            self.remove_peer(peer, None);
+        }
+    }
+}
