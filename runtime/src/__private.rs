@@ -1,8 +1,5 @@
 pub use tickwire_schema::{Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant};
 
-/// What the `tickwire` command needs.
-#[cfg(feature = "cli")]
-pub use crate::session::capture::decode;
 pub use crate::{
     rollback::private::*,
     rpc::Networked,
@@ -16,3 +13,9 @@ pub use crate::{
         is_visible, on_change, refuses,
     },
 };
+
+/// What the `tickwire` command needs.
+#[cfg(feature = "cli")]
+pub mod decode {
+    pub use crate::inspect::*;
+}

@@ -27,9 +27,12 @@ extern crate self as tickwire;
 
 mod auth;
 mod bare;
+mod capture;
 mod clock;
 #[cfg(feature = "headless")]
 pub mod headless;
+#[cfg(feature = "cli")]
+mod inspect;
 mod interest;
 mod levels;
 mod messages;
@@ -58,6 +61,7 @@ pub use crate::transport::{Authorities, Certificate, Fingerprint, KeyError, rela
 pub use crate::{
     auth::{Admission, Applicant, Identity, Requirement},
     bare::Bare,
+    capture::create_recording,
     clock::Tick,
     interest::{Interest, Relevance, Sightline, Viewpoint},
     levels::{Layer, LayerLoad},
@@ -69,12 +73,12 @@ pub use crate::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
     },
-    session::{Arrival, Config, Session, StartError, Status, capture::file::create_recording},
+    session::{Arrival, Config, StartError},
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, SpawnError, Warning,
-        World,
+        AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, Session, SpawnError,
+        Status, Warning, World,
     },
 };
 

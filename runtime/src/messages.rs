@@ -23,7 +23,7 @@ const MAX_UNREAD_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub(crate) struct Messages {
     /// Those that the main loop has yet to take.
-    pub(crate) inbox: Vec<Message>,
+    inbox: Vec<Message>,
     /// Those to send that have no place among the calls.
     pub(crate) post: Vec<QueuedMessage>,
     /// On a client, while it is joined: what it has under way.

@@ -12,23 +12,27 @@ mod reason;
 mod registry;
 mod row;
 mod sequencer;
+mod sink;
+mod state_header;
 mod stats;
 mod stream;
 
 pub(crate) use self::{
-    acks::{Ack, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets, skip},
+    acks::{Ack, AckRanges, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets},
     batch::Batch,
     handshake::{HELLO_HEAD, Handshake, PROTOCOL_VERSION, Welcome, client_reason, name_disconnect},
     id::{MAX_ENTITIES, SpawnKey},
     layout::{FieldEntry, FieldLayout, Layout, Place},
     loss_meter::LossMeter,
     packet::{
-        BATCH_BYTES, EventTag, Feedback, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag,
-        read_tick, read_whole_tick, subticks, write_tick, write_whole_tick,
+        BATCH_BYTES, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag, read_tick,
+        read_whole_tick, subticks, write_tick, write_whole_tick,
     },
     registry::{EntityType, RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
     row::{Blob, Jumps, Row, RowRef, SLOTS, Slots, copy_lanes, each_slot, same_lanes, same_words},
     sequencer::Sequencer,
+    sink::{Clients, Sink},
+    state_header::{Feedback, StateHeader},
     stream::MAIN_STREAM,
 };
 pub use self::{

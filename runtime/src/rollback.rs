@@ -14,6 +14,7 @@
 // the orders, or that the player was away. Each `Player` runs a `Timeline` over its copy of that log,
 // and guesses what it lacks.
 
+mod client;
 mod config;
 mod context;
 mod controls;
@@ -23,6 +24,7 @@ mod effects;
 mod error;
 mod event;
 mod feed;
+mod framing;
 mod history;
 mod id;
 mod kind;
@@ -36,6 +38,9 @@ mod physics;
 mod player;
 mod random;
 mod replay;
+mod server;
+mod server_cx;
+mod session;
 mod state;
 mod sync_test;
 mod timeline;
@@ -44,6 +49,11 @@ mod timeline;
 #[cfg(feature = "physics")]
 pub use rapier3d;
 
+pub(crate) use self::{
+    client::{handle_down, play, postpone, reconnect},
+    framing::MATCH_HEAD,
+    server::{handle_up, is_owed_state, serve, sever},
+};
 pub use self::{
     config::MatchConfig,
     context::{Inputs, MatchCx, Orders},
@@ -56,14 +66,6 @@ pub use self::{
     replay::{Replay, ReplayError},
     state::Rollback,
     sync_test::SyncTest,
-};
-pub(crate) use self::{
-    kind::Kind,
-    match_server::MatchRegistry,
-    message::{Down, MAX_DOWN_BYTES, Out, Up},
-    player::{Outbox, Player},
-    replay::{Progress, Recorder},
-    state::{from_bytes, to_bytes},
 };
 
 /// What generated code needs.

@@ -19,7 +19,11 @@ pub use self::{
     network::{Line, Network, Packet, PacketKind},
 };
 pub use crate::transport::{Direction, Verdict};
-use crate::{Config, Game, Link, Session, Status, protocol::PeerId};
+use crate::{
+    Config, Game, Link,
+    protocol::PeerId,
+    world::{Session, Status},
+};
 
 /// How long [`Sim::run_until`] and its kin wait, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(60);

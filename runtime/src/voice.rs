@@ -5,7 +5,8 @@
 //! reaches its microphone, speakers and mixer through `Session::voice_mut`.
 
 mod activity;
-pub(crate) mod packet;
+mod forwarding;
+mod packet;
 mod routing;
 
 #[cfg(feature = "voice")]
@@ -27,12 +28,16 @@ mod opus;
 #[cfg(feature = "voice")]
 mod playback;
 #[cfg(feature = "voice")]
+mod session;
+#[cfg(feature = "voice")]
 mod speaker;
 #[cfg(feature = "voice")]
 mod wav;
 
+pub(crate) use self::forwarding::{forward, handle_down, handle_up, speak};
 pub use self::routing::Listeners;
-pub(crate) use self::{activity::Activity, routing::Router};
+#[cfg(feature = "headless")]
+pub(crate) use self::routing::Router;
 #[cfg(feature = "voice")]
 pub use self::{
     capture::{Input, Microphone, Transmit},

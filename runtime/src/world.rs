@@ -18,6 +18,7 @@ mod mailbox;
 mod methods;
 mod panics;
 mod roster;
+mod session;
 
 mod pose;
 mod registry;
@@ -41,7 +42,7 @@ use std::{
 pub(crate) use self::{
     blend::Blend,
     codegen::Checks,
-    features::Lifecycle,
+    features::{Lifecycle, TypeMap},
     lifecycle::Outgoing,
     mailbox::Queue,
     panics::{QueryPanics, panic_message},
@@ -49,6 +50,7 @@ pub(crate) use self::{
     roster::Host,
     row::check_value,
     server_context::not_the_game,
+    session::Driver,
     table::{Presence, SlotIndex, Table},
     vtable::{Condition, EntityVTable},
 };
@@ -66,10 +68,11 @@ pub use self::{
     registry::{Registry, Settings},
     role::Role,
     row::{RowPacker, RowReader, on_change},
+    session::{Session, Status},
 };
 use self::{
-    features::TypeMap, hierarchy::Rigs, lifecycle::Handlers, local_ids::LocalIds, mailbox::Mailbox,
-    panics::Panics, roster::Peer,
+    hierarchy::Rigs, lifecycle::Handlers, local_ids::LocalIds, mailbox::Mailbox, panics::Panics,
+    roster::Peer,
 };
 use crate::{
     clock::Tick,

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     protocol::PeerId,
     wire::{Violation, to_bytes},
-    world::{Cx, Hook, Outgoing, World},
+    world::{Cx, Game, Hook, Outgoing, Session, World},
 };
 
 impl<T> Cx<'_, T> {
@@ -150,5 +150,43 @@ impl World {
             MessageKind::Bulk => self.outbox.push(Outgoing::Other(Box::new(queued))),
             _ => self.state_mut::<Messages>().post.push(queued),
         }
+    }
+}
+
+impl<G: Game> Session<G> {
+    /// Sends bytes from the local world. See [`Cx::send`](crate::Cx::send).
+    ///
+    /// # Errors
+    ///
+    /// If they are too many, if too much is under way, or if there is nobody to send them to.
+    pub fn send(
+        &mut self,
+        to: To,
+        kind: MessageKind,
+        bytes: impl Into<Vec<u8>>,
+    ) -> Result<(), SendError> {
+        self.world_mut().send(to, kind, bytes.into())
+    }
+
+    /// Sends a serde value from the local world, for [`Message::decode`].
+    ///
+    /// # Errors
+    ///
+    /// As for bytes, or if the value cannot be serialized.
+    pub fn send_value(
+        &mut self,
+        to: To,
+        kind: MessageKind,
+        value: &impl Serialize,
+    ) -> Result<(), SendError> {
+        self.world_mut().send_value(to, kind, value)
+    }
+
+    /// Takes the messages that have come for a world with no `message` hook. A host's are those
+    /// for the server, and then those for its player.
+    pub fn messages(&mut self) -> impl Iterator<Item = Message> + use<G> {
+        let take = |world: &mut World| std::mem::take(&mut world.state_mut::<Messages>().inbox);
+        let inboxes = self.driver.worlds_mut().map(|world| world.map(take));
+        inboxes.into_iter().flatten().flatten()
     }
 }

@@ -18,7 +18,7 @@ const MAX_TRACKED: usize = 4096;
 const MAX_WAIT: Duration = Duration::from_secs(4);
 /// A datagram is given up as lost once one that was sent this much later has been acknowledged.
 const OVERTAKEN: Duration = Duration::from_millis(250);
-/// The datagrams that a ledger has room for from the start.
+/// The datagrams that a [`SentPackets`] has room for from the start.
 const USUAL_TRACKED: usize = 64;
 const DELAY_ORDER: u32 = 4;
 /// What a datagram of state takes beyond its chunks: its header, and those of QUIC, UDP and IP.
@@ -178,68 +178,80 @@ impl SentPackets {
         self.newest
     }
 
-    /// Reads a report that came at `arrived`, and passes on each number that is news.
-    pub(crate) fn read(
+    /// Takes the acknowledgements that came at `arrived`, and passes on each number that is news.
+    pub(crate) fn handle_acks(
         &mut self,
+        acks: &AckRanges,
         arrived: Duration,
-        input: &mut BitReader<'_>,
         mut on_ack: impl FnMut(Ack),
     ) -> Result<(), Malformed> {
-        if !input.bit()? {
+        if acks.ranges.is_empty() {
             return Ok(());
         }
         // Nothing later than the newest can be meant, so the whole range of the number looks back.
         let middle = self.newest.saturating_sub((1 << (NUMBER_BITS - 1)) - 1);
-        let newest = widen(input.bits(NUMBER_BITS)?, NUMBER_BITS, middle);
+        let newest = widen(acks.newest, NUMBER_BITS, middle);
         if newest > self.newest {
             return Err(Malformed("a datagram that was never sent is acknowledged"));
         }
-        let delay = read_time(DELAY_ORDER, input)?;
         let oldest = self.newest + 1 - self.recent.len() as u64;
-        let mut end = newest + 1;
-        for _ in 0..MAX_RUNS {
-            let start = end.saturating_sub(input.golomb(1)?.saturating_add(1));
+        let mut start = newest + 1;
+        for &(gap, length) in &acks.ranges {
+            let end = start.saturating_sub(gap);
+            start = end.saturating_sub(length);
             for number in start.max(oldest)..end {
                 let sent = &mut self.recent[(number - oldest) as usize];
-                if !std::mem::replace(&mut sent.is_acked, true) {
-                    let round_trip = arrived.saturating_sub(sent.at + delay);
-                    // One that is older was sent before a suspension, and says nothing of the link.
-                    let is_timed = number == newest && arrived <= sent.at + MAX_WAIT;
-                    let timing = is_timed.then_some((round_trip, sent.at));
-                    if timing.is_some() {
-                        self.round_trip.observe(round_trip);
-                    }
-                    self.acked_sent_at = self.acked_sent_at.max(Some(sent.at));
-                    self.newest_acked = self.newest_acked.max(number);
-                    on_ack(Ack {
-                        number,
-                        bytes: sent.bits / 8,
-                        timing,
-                    });
+                if std::mem::replace(&mut sent.is_acked, true) {
+                    continue;
                 }
+                let round_trip = arrived.saturating_sub(sent.at + acks.delay);
+                // One that is older was sent before a suspension, and says nothing of the link.
+                let is_timed = number == newest && arrived <= sent.at + MAX_WAIT;
+                let timing = is_timed.then_some((round_trip, sent.at));
+                if is_timed {
+                    self.round_trip.observe(round_trip);
+                }
+                self.acked_sent_at = self.acked_sent_at.max(Some(sent.at));
+                self.newest_acked = self.newest_acked.max(number);
+                let bytes = sent.bits / 8;
+                on_ack(Ack {
+                    number,
+                    bytes,
+                    timing,
+                });
             }
-            if !input.bit()? {
-                return Ok(());
-            }
-            end = start.saturating_sub(input.golomb(0)?.saturating_add(1));
         }
-        Err(Malformed("a report has too many runs"))
+        Ok(())
     }
 }
 
-/// Reads past a report's acknowledgements.
-#[cfg(feature = "cli")]
-pub(crate) fn skip(input: &mut BitReader<'_>) -> Result<(), Malformed> {
-    if input.bit()? {
-        input.bits(NUMBER_BITS)?;
-        read_time(DELAY_ORDER, input)?;
-        input.golomb(1)?;
+/// A report's acknowledgements, laid out as those of a QUIC ACK frame are (RFC 9000, 19.3).
+#[derive(Debug, Default)]
+pub(crate) struct AckRanges {
+    /// The low bits of the newest number, and how long the client held it.
+    newest: u64,
+    delay: Duration,
+    /// Going back: each run's gap from the one before, and its length.
+    ranges: Vec<(u64, u64)>,
+}
+
+impl AckRanges {
+    pub(crate) fn read(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+        self.ranges.clear();
         while input.bit()? {
-            input.golomb(0)?;
-            input.golomb(1)?;
+            let gap = match self.ranges.len() {
+                0 => {
+                    (self.newest, self.delay) =
+                        (input.bits(NUMBER_BITS)?, read_time(DELAY_ORDER, input)?);
+                    0
+                }
+                MAX_RUNS => return Err(Malformed("a report has too many runs")),
+                _ => input.golomb(0)?.saturating_add(1),
+            };
+            self.ranges.push((gap, input.golomb(1)?.saturating_add(1)));
         }
+        Ok(())
     }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -266,9 +278,10 @@ mod tests {
 
             let mut out = BitWriter::default();
             received_packets.write(now, &mut out);
-            let mut input = BitReader::new(out.finish());
+            let mut acks = AckRanges::default();
+            acks.read(&mut BitReader::new(out.finish())).unwrap();
             sent_packets
-                .read(now, &mut input, |ack| acked.push(ack.number))
+                .handle_acks(&acks, now, |ack| acked.push(ack.number))
                 .unwrap();
         }
         arrived.sort_unstable();

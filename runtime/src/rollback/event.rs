@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Desync, Frame, MatchId, Slot};
-use crate::{Wire, protocol::PeerId, rollback};
+use crate::{Wire, protocol::PeerId, rollback, world::World};
 
 /// Something that happened in a match. [`Session::match_events`](crate::Session::match_events) and
 /// [`ServerCx::match_events`](crate::ServerCx::match_events) yield them.
@@ -131,4 +131,23 @@ pub struct MatchInfo {
     pub stalls: u64,
     /// On the server: how many packets had inputs for frames too far ahead.
     pub refused_inputs: u64,
+}
+
+/// An event in a world's mailbox, which bounds how many go unread.
+struct Posted(MatchId, MatchEvent);
+
+pub(super) fn post_events(world: &mut World, events: &mut Vec<(MatchId, MatchEvent)>) {
+    if !events.is_empty() {
+        let is_panic = |it: &&_| matches!(it, (_, MatchEvent::Ended(Outcome::Panicked)));
+        world.panics.count += events.iter().filter(is_panic).count() as u64;
+        let posted = events.drain(..).map(|(id, event)| Posted(id, event));
+        world.mailbox.emitted().extend(posted);
+    }
+}
+
+pub(super) fn take_events(
+    world: &mut World,
+) -> impl Iterator<Item = (MatchId, MatchEvent)> + use<> {
+    let posted = std::mem::take(world.mailbox.emitted());
+    posted.into_iter().map(|Posted(id, event)| (id, event))
 }

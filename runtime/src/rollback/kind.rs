@@ -14,7 +14,7 @@ use crate::{
         self, BitReader, BitWriter, Button, Form, Malformed, Packer, Unpacker, ValueLimits,
         Violation, Wire,
     },
-    world::{Game, Registry},
+    world::{Game, Registry, World},
 };
 
 /// The largest input, so that one of every slot always fits a datagram.
@@ -241,4 +241,10 @@ impl Kind {
         }
         self.read_batch(batch, limits, self.check_order)
     }
+}
+
+/// The type of match with this number.
+pub(super) fn kind_of(world: &World, number: u16) -> Option<Arc<Kind>> {
+    let kind = world.code.matches.get(usize::from(number))?;
+    kind.downcast_ref().cloned()
 }

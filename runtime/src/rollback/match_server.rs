@@ -17,13 +17,14 @@ use self::{
 };
 use super::{
     Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Outcome, Phase,
-    Progress, Recorder, SlotToken,
+    SlotToken,
     effects::Effect,
     feed::{Cadence, Feed},
     kind::Kind,
     log::Log,
     machine::Machine,
     message::{Down, End, Note, Snapshot, Standing},
+    replay::{Progress, Recorder},
     timeline::{MAX_FRAMES_PER_UPDATE, Timeline},
 };
 use crate::{protocol::PeerId, wire::Malformed, world::World};

@@ -11,7 +11,6 @@ use std::{any::TypeId, collections::VecDeque, sync::Arc, time::Duration};
 use self::pace::Pace;
 use super::{
     Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Outcome, Phase,
-    Progress, Recorder,
     controls::Controls,
     effects::Effect,
     feed::{Cadence, Feed},
@@ -20,6 +19,7 @@ use super::{
     log::Log,
     machine::Machine,
     message::{End, Note, OUT_OF_PLACE, Out, Role, Standing, Start, Up, plausible},
+    replay::{Progress, Recorder},
     timeline::Timeline,
 };
 use crate::{

@@ -3,6 +3,7 @@
 mod format;
 mod recorder;
 mod version_1;
+mod writer;
 
 use std::{collections::BTreeMap, fmt, marker::PhantomData, sync::Arc, time::Duration};
 
@@ -10,7 +11,10 @@ use thiserror::Error;
 use tickwire_schema::hash;
 
 use self::format::{Chunk, Header, Records, VERSION};
-pub(crate) use self::recorder::{Progress, Recorder};
+pub(crate) use self::{
+    recorder::{Progress, Recorder},
+    writer::ReplayWriter,
+};
 use super::{
     Frame, Match, Outcome,
     config::MAX_PLAYERS,

@@ -1,13 +1,16 @@
 //! The client's half of a session: joins, shows what arrives, runs its ticks and reports back.
 
 mod outgoing;
+mod pacing;
 mod receive;
 mod resume;
 mod simulate;
+mod timeline;
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::{Arrival, Config, Status, matches, pacing::Pacing, report, timeline::Timeline};
+use self::{pacing::Pacing, timeline::Timeline};
+use super::{Arrival, Config};
 use crate::{
     clock::Tick,
     messages::{
@@ -15,14 +18,16 @@ use crate::{
     },
     prediction::{InputCalls, InputSender, Predictor, write_lags},
     protocol::{
-        Batch, Handshake, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason, ReceivedPackets, Stats,
-        Tag, subticks,
+        Batch, Handshake, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason, ReceivedPackets, Sink,
+        Stats, Tag, subticks,
     },
     replication::{Replica, WriteSender},
+    rollback,
     rpc::{CallBatches, CallReader},
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
+    voice,
     wire::BitWriter,
-    world::{Erased, Event, World},
+    world::{Erased, Event, Status, World},
 };
 
 /// How often the server is told the counts that only a client can make.
@@ -139,15 +144,8 @@ impl Client {
         self
     }
 
-    pub(super) fn is_active(&self) -> bool {
-        matches!(
-            self.status,
-            Status::Connecting | Status::Joined | Status::Resuming
-        )
-    }
-
     pub(super) fn loading(&self) -> Option<Progress> {
-        self.timeline.loading().filter(|_| self.is_active())
+        self.timeline.loading().filter(|_| self.status.is_active())
     }
 
     pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
@@ -155,12 +153,12 @@ impl Client {
             .inbound
             .transfers(self.world.local_peer)
             .chain(self.outbound.transfers());
-        all.filter(|_| self.is_active())
+        all.filter(|_| self.status.is_active())
     }
 
     pub(super) fn update(&mut self, now: Duration) {
         self.now = now;
-        if !self.is_active() || self.is_redialing() {
+        if !self.status.is_active() || self.is_redialing() {
             return;
         }
         if let Err(reason) = self.try_update() {
@@ -216,11 +214,13 @@ impl Client {
             return Ok(());
         };
         self.send_calls(connection);
-        let (world, transport) = (&mut self.world, &mut *self.transport);
-        super::voice::speak(world, transport, connection, &mut self.stats, self.now);
-        matches::play(&mut self.world, self.now, |packet| {
-            packet.send(&mut *self.transport, connection, &mut self.stats);
-        });
+        let sink = &mut Sink {
+            transport: &mut *self.transport,
+            to: connection,
+            stats: &mut self.stats,
+        };
+        voice::speak(&mut self.world, sink, self.now);
+        rollback::play(&mut self.world, self.now, sink);
         // Acknowledgements wait for the next input, if inputs are flowing.
         let is_due = input_lag.is_some()
             || (!self.inputs.is_active() && self.received_packets.has_news())
@@ -250,6 +250,7 @@ impl Client {
             .sum::<u64>();
     }
 
+    /// Writes what [`Report::read`](super::Report::read) reads, and then the inputs.
     fn send_report(&mut self, connection: ConnectionId, input_lag: f64) {
         let (registry, out) = (&self.world.registry, &mut self.scratch);
         out.clear();
@@ -262,10 +263,12 @@ impl Client {
         out.golomb(self.replica.rows_arrived(), 0);
         let has_counts =
             self.now >= self.counts_due && self.stats.corrections + self.stats.stale_drops > 0;
+        out.bit(has_counts);
         if has_counts {
             self.counts_due = self.now + COUNTS_INTERVAL;
+            out.golomb(self.stats.corrections, 0);
+            out.golomb(self.stats.stale_drops, 0);
         }
-        report::write_counts(has_counts.then_some(&self.stats), out);
         write_lags(registry, &self.pacing.lags, out);
         self.inputs.write(registry, MAX_DATAGRAM * 8, out);
         let report = out.finish();
@@ -290,7 +293,7 @@ impl Client {
 
     /// Ends the connection, shows what the server had sent, and then empties the world.
     pub(super) fn disconnect(&mut self, reason: Reason) {
-        if !self.is_active() {
+        if !self.status.is_active() {
             return;
         }
         tracing::info!(reason = ?reason.to_string(), "this client is disconnected");

@@ -172,6 +172,13 @@ impl Config {
         self
     }
 
+    /// The most voice that a server takes from one client, counting 40 bytes more for each datagram.
+    /// The excess is dropped and counted. The default of 24,000 admits every bitrate, and 0 is no cap.
+    pub fn voice_bytes_per_second(mut self, bytes: u32) -> Self {
+        self.voice_bytes_per_second = bytes;
+        self
+    }
+
     /// The most reliable data that may wait for the other side, before the connection ends. The
     /// default is 32 MiB.
     pub fn backlog_bytes(mut self, bytes: usize) -> Self {

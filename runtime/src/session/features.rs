@@ -4,7 +4,7 @@ use crate::{
     auth, interest, levels,
     messages::{self, Messages},
     prediction, replication,
-    world::World,
+    world::{TypeMap, World},
 };
 
 /// Readies a new world, or one that is about to resume.
@@ -23,4 +23,13 @@ pub(super) fn install(world: &mut World) {
 pub(super) fn forget_unread(world: &mut World) {
     world.mailbox.trim();
     world.state_mut::<Messages>().trim();
+}
+
+/// What features keep for a whole session.
+pub(super) fn for_machine() -> TypeMap {
+    #[cfg_attr(not(feature = "voice"), expect(unused_mut))]
+    let mut features = TypeMap::default();
+    #[cfg(feature = "voice")]
+    features.insert(crate::voice::Voice::default());
+    features
 }

@@ -1,25 +1,28 @@
 //! The server's half of a session: admits clients, runs ticks and sends the results.
 
 mod close;
+mod connection;
 mod publish;
 mod resume_table;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{
-    Config,
-    connection::{Address, ClientConnection},
-    matches,
-};
+use self::connection::Address;
+pub(crate) use self::connection::ClientConnection;
+use super::Config;
 use crate::{
     auth::Credentials,
     clock::Tick,
     interest::RelevanceFilter,
     messages::{Messages, To, Transfer},
-    protocol::{Batch, Handshake, MAIN_STREAM, PeerId, Reason, Stats, client_reason},
+    protocol::{
+        Batch, Clients, Handshake, MAIN_STREAM, PeerId, Reason, Sink, Stats, client_reason,
+    },
     replication::Publisher,
+    rollback,
     rpc::OwnCalls,
     transport::{Incoming, Transport},
+    voice,
     wire::BitReader,
     world::{Host, Outgoing, World},
 };
@@ -43,7 +46,7 @@ pub(super) struct Server {
     /// The connections that have not said hello, and when each opened.
     ungreeted: BTreeMap<Address, Duration>,
     peers: BTreeMap<Address, PeerId>,
-    remotes: BTreeMap<PeerId, ClientConnection>,
+    clients: BTreeMap<PeerId, ClientConnection>,
     peer_count: u32,
     resume_table: resume_table::ResumeTable,
     /// What the clients are told when it closes.
@@ -75,7 +78,7 @@ impl Server {
             local_transport: None,
             ungreeted: BTreeMap::new(),
             peers: BTreeMap::new(),
-            remotes: BTreeMap::new(),
+            clients: BTreeMap::new(),
             peer_count: 0,
             resume_table: resume_table::ResumeTable::default(),
             parting: Reason::ServerClosed,
@@ -97,11 +100,11 @@ impl Server {
     }
 
     pub(super) fn stats(&self, peer: PeerId) -> Option<&Stats> {
-        self.remotes.get(&peer).map(|remote| &remote.stats)
+        self.clients.get(&peer).map(|client| &client.stats)
     }
 
     pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
-        self.remotes.values().flat_map(ClientConnection::transfers)
+        self.clients.values().flat_map(ClientConnection::transfers)
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -131,15 +134,19 @@ impl Server {
         for tick in rate.due(self.world.tick, self.world.server_position) {
             self.run_tick(Tick(tick));
         }
-        matches::serve(&mut self.world, now, |peer, packet| {
-            if let Some(ClientConnection { address, stats, .. }) = self.remotes.get_mut(&peer) {
-                let transport = &mut *self.transports[address.transport];
-                packet.send(transport, address.connection, stats);
-            }
-        });
+        rollback::serve(
+            &mut self.world,
+            now,
+            &mut (&mut self.clients, &mut self.transports),
+        );
         self.send_messages();
-        let (remotes, transports) = (&mut self.remotes, &mut self.transports);
-        super::voice::forward(&mut self.world, &self.config, remotes, transports, now);
+        let clients = &mut (&mut self.clients, &mut self.transports);
+        voice::forward(
+            &mut self.world,
+            clients,
+            self.config.voice_bytes_per_second,
+            now,
+        );
         self.drop_the_unresponsive();
         self.free_overdue_places();
         self.transports
@@ -180,10 +187,10 @@ impl Server {
         match self
             .peers
             .get(&address)
-            .and_then(|peer| self.remotes.get_mut(peer))
+            .and_then(|peer| self.clients.get_mut(peer))
         {
-            Some(remote) => self.world.on_behalf_of(Some(remote.peer), |world| {
-                remote.handle_packet(world, &mut self.publisher, stream, &bytes, self.now, age)
+            Some(client) => self.world.on_behalf_of(Some(client.peer), |world| {
+                client.handle_packet(world, &mut self.publisher, stream, &bytes, self.now, age)
             }),
             None if stream == Some(MAIN_STREAM) => self.greet(address, &bytes),
             None => Ok(()),
@@ -223,12 +230,12 @@ impl Server {
     }
 
     fn connect(&mut self, peer: PeerId, address: Address, hello: &[u8]) {
-        let mut remote =
+        let mut client =
             ClientConnection::new(&self.world.registry, &self.config, peer, address, self.now);
-        remote.stats.bytes_received = hello.len() as u64;
+        client.stats.bytes_received = hello.len() as u64;
         self.ungreeted.remove(&address);
         self.peers.insert(address, peer);
-        self.remotes.insert(peer, remote);
+        self.clients.insert(peer, client);
         self.publisher.subscribe(&mut self.world, peer);
     }
 
@@ -244,7 +251,7 @@ impl Server {
             tracing::info!(reason = ?reason.to_string(), "a player was refused");
         }
         if let Some(peer) = self.peers.remove(&address) {
-            self.remotes.remove(&peer);
+            self.clients.remove(&peer);
             self.publisher.unsubscribe(peer);
             self.part_with(peer, reason);
         }
@@ -253,8 +260,8 @@ impl Server {
     fn run_tick(&mut self, tick: Tick) {
         self.world.tick = tick;
         let now = self.now;
-        self.for_each_remote(ClientConnection::consume_input);
-        self.for_each_remote(|remote, world| remote.run_input_calls(world, now));
+        self.for_each_client(ClientConnection::consume_input);
+        self.for_each_client(|client, world| client.run_input_calls(world, now));
         self.world.run_steps();
         self.world.run_tick_hooks();
         self.run_own_calls();
@@ -264,8 +271,8 @@ impl Server {
             self.publish();
             for (peer, reason) in std::mem::take(&mut self.world.kicks) {
                 self.finish_messages(peer);
-                if let Some(remote) = self.remotes.get(&peer) {
-                    self.disconnect(remote.address, reason);
+                if let Some(client) = self.clients.get(&peer) {
+                    self.disconnect(client.address, reason);
                 } else if self.world.is_away(peer) {
                     self.free_place(peer, reason);
                 }
@@ -274,13 +281,13 @@ impl Server {
     }
 
     /// Runs `work` for each client, and disconnects those for which it fails.
-    fn for_each_remote(
+    fn for_each_client(
         &mut self,
         work: impl Fn(&mut ClientConnection, &mut World) -> Result<(), Reason>,
     ) {
-        let failures = self.remotes.values_mut().filter_map(|remote| {
-            let done = (self.world).on_behalf_of(Some(remote.peer), |world| work(remote, world));
-            Some((remote.address, done.err()?))
+        let failures = self.clients.values_mut().filter_map(|client| {
+            let done = (self.world).on_behalf_of(Some(client.peer), |world| work(client, world));
+            Some((client.address, done.err()?))
         });
         for (address, reason) in failures.collect::<Vec<_>>() {
             self.disconnect(address, reason);
@@ -302,21 +309,21 @@ impl Server {
     fn send_messages(&mut self) {
         for queued in self.world.state_mut::<Messages>().post.drain(..) {
             if let To::Peer(peer) = queued.to
-                && let Some(remote) = self.remotes.get_mut(&peer)
+                && let Some(client) = self.clients.get_mut(&peer)
             {
-                remote.push_message(queued);
+                client.push_message(queued);
             }
         }
-        for remote in self.remotes.values_mut() {
-            remote.send_messages(&mut *self.transports[remote.address.transport], self.now);
+        for client in self.clients.values_mut() {
+            client.send_messages(&mut *self.transports[client.address.transport], self.now);
         }
     }
 
     /// Sends a client all that the game has given it, before its connection is closed.
     fn finish_messages(&mut self, peer: PeerId) {
         self.send_messages();
-        if let Some(remote) = self.remotes.get_mut(&peer) {
-            remote.finish_messages(&mut *self.transports[remote.address.transport]);
+        if let Some(client) = self.clients.get_mut(&peer) {
+            client.finish_messages(&mut *self.transports[client.address.transport]);
         }
     }
 
@@ -327,17 +334,38 @@ impl Server {
         let ungreeted = (self.ungreeted.iter())
             .filter(|&(&address, &opened)| is_overdue(address, opened, self.config.join_timeout))
             .map(|(&address, _)| (address, Reason::TimedOut));
-        let joined = self.remotes.values_mut().filter_map(|remote| {
-            let (address, timeout) = (remote.address, self.config.timeout);
-            let backlog = remote.backlog(&*self.transports[address.transport], self.now);
-            if is_overdue(address, remote.heard_at, timeout) {
+        let joined = self.clients.values_mut().filter_map(|client| {
+            let (address, timeout) = (client.address, self.config.timeout);
+            let backlog = client.backlog(&*self.transports[address.transport], self.now);
+            if is_overdue(address, client.heard_at, timeout) {
                 return Some((address, Reason::TimedOut));
             }
-            let is_stuck = is_overdue(address, remote.last_headway(), timeout);
+            let is_stuck = is_overdue(address, client.last_headway(), timeout);
             (is_stuck || backlog > self.config.backlog_bytes).then_some((address, Reason::TooSlow))
         });
         for (address, reason) in ungreeted.chain(joined).collect::<Vec<_>>() {
             self.disconnect(address, reason);
         }
+    }
+}
+
+impl Clients
+    for (
+        &mut BTreeMap<PeerId, ClientConnection>,
+        &mut Vec<Box<dyn Transport>>,
+    )
+{
+    fn sink(&mut self, peer: PeerId) -> Option<Sink<'_>> {
+        let ClientConnection { address, stats, .. } = self.0.get_mut(&peer)?;
+        let (transport, to) = (&mut *self.1[address.transport], address.connection);
+        Some(Sink {
+            transport,
+            to,
+            stats,
+        })
+    }
+
+    fn is_introduced(&self, peer: PeerId) -> bool {
+        self.0.get(&peer).is_some_and(|it| it.is_introduced)
     }
 }

@@ -4,10 +4,10 @@ use std::{io, marker::PhantomData, sync::Arc, time::Duration};
 
 use thiserror::Error;
 
-use super::{Config, Session, client::Client, server::Server};
+use super::{Config, Endpoints, client::Client, features, server::Server};
 use crate::{
     transport::{Link, SimNetwork, Transport, TransportLimits},
-    world::{Game, GameCode, World},
+    world::{Game, GameCode, Session, World},
 };
 
 /// Why a session could not start.
@@ -107,19 +107,21 @@ impl<G: Game> SessionBuilder<G> {
         client: Option<Client>,
         set_link: impl Fn(Link) + Send + Sync + 'static,
     ) -> Session<G> {
-        Session {
+        let ends = Endpoints {
             server,
             client,
             set_link: Box::new(set_link),
             address: None,
-            capture: None,
             #[cfg(feature = "quic")]
             host_info: None,
             epoch: None,
             now: Duration::ZERO,
-            #[cfg(feature = "voice")]
-            voice: Default::default(),
-            game: PhantomData,
+        };
+        let (driver, features, game) = (Box::new(ends), features::for_machine(), PhantomData);
+        Session {
+            driver,
+            features,
+            game,
         }
     }
 }
@@ -139,7 +141,7 @@ mod quic {
 
     use super::{Config, Game, Link, Session, SessionBuilder, StartError, io};
     use crate::{
-        session::online::host_info::{HostInfo, Lobby},
+        session::host_info::{HostInfo, Lobby},
         transport::{Certificate, QuicTransport, Reception, Route},
     };
 
@@ -154,7 +156,8 @@ mod quic {
             let builder = SessionBuilder::new(config);
             let (transport, address, host_info) = builder.open(Link::perfect())?;
             let mut session = builder.host(game, Some(Box::new(transport)));
-            (session.address, session.host_info) = (address, Some(host_info));
+            let ends = session.ends_mut();
+            (ends.address, ends.host_info) = (address, Some(host_info));
             Ok(session)
         }
 
@@ -169,7 +172,8 @@ mod quic {
             let control = transport.link_control();
             let mut session =
                 builder.server(game, Box::new(transport), move |link| control.set(link));
-            (session.address, session.host_info) = (address, Some(host_info));
+            let ends = session.ends_mut();
+            (ends.address, ends.host_info) = (address, Some(host_info));
             Ok(session)
         }
 

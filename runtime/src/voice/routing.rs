@@ -7,7 +7,10 @@ use std::{
 
 use glam::Vec3;
 
-use crate::{protocol::PeerId, world::World};
+use crate::{
+    protocol::PeerId,
+    world::{Entity, ServerCx, World},
+};
 
 /// What a datagram counts for beyond its bytes, so that tiny ones are limited too.
 const DATAGRAM_OVERHEAD: usize = 40;
@@ -129,5 +132,34 @@ impl Router {
             });
         }
         listeners
+    }
+}
+
+impl<T: Entity> ServerCx<'_, T> {
+    /// Sets who hears the speakers that have no [listeners of their own](Self::set_listeners).
+    /// Until this is called, nobody does. For proximity chat, pass `Listeners::everyone().within(22.0)`.
+    pub fn set_default_listeners(&mut self, listeners: Listeners) {
+        self.router().default = listeners;
+    }
+
+    /// Sets who hears one speaker, until they leave. `None` puts them back on the default.
+    pub fn set_listeners(&mut self, speaker: PeerId, listeners: impl Into<Option<Listeners>>) {
+        let overrides = &mut self.router().overrides;
+        match listeners.into() {
+            Some(listeners) => overrides.insert(speaker, listeners),
+            None => overrides.remove(&speaker),
+        };
+    }
+
+    /// Who would hear `speaker` now.
+    pub fn listeners_of(&self, speaker: PeerId) -> Vec<PeerId> {
+        let world: &World = self;
+        let place = |peer| Some(world.viewpoint(peer)?.0);
+        let router = world.features.get::<Router>();
+        router.map_or(Vec::new(), |router| router.listeners(world, speaker, place))
+    }
+
+    fn router(&mut self) -> &mut Router {
+        self.0.world.state_mut()
     }
 }

@@ -17,6 +17,8 @@ pub(crate) enum Part {
     Lane(usize),
     Blob(usize),
     Field(usize),
+    /// A report's acknowledgements.
+    Acks,
 }
 
 /// Each part, after the count of bits that were left to read where it began.

@@ -5,15 +5,12 @@ use std::time::Duration;
 use super::{Client, Settling};
 use crate::{
     clock::widen,
-    levels::read_layer_change,
     messages::{MessageKind, Messages, Windows},
-    protocol::{
-        EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Reason, Tag, Welcome,
-        read_tick,
-    },
-    rpc::{Route, read_call},
-    session::{Arrival, matches, timeline::Item, voice},
+    protocol::{MAIN_STREAM, OUT_OF_PLACE, Reason, StateHeader, Tag, Welcome, read_tick},
+    rollback,
+    session::{Arrival, ServerEvent},
     transport::Incoming,
+    voice,
     wire::{BitReader, Malformed},
 };
 
@@ -85,7 +82,7 @@ impl Client {
                 return voice::handle_down(&mut self.world, &mut self.stats, bytes, self.now);
             }
             (Tag::Match, _) => {
-                return matches::handle_down(&mut self.world, stream, bytes, self.now);
+                return rollback::handle_down(&mut self.world, stream, bytes, self.now);
             }
             _ => return Err(OUT_OF_PLACE),
         }
@@ -103,40 +100,16 @@ impl Client {
 
     fn read_events(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
         let tick = read_tick(self.pacing.newest, input)?;
-        loop {
-            let before = input.remaining();
-            if !input.bit()? {
-                return Ok(());
-            }
-            let item = match EventTag::read(input)? {
-                EventTag::EntityEvent => {
-                    let change = self.replica.read_change(tick, input)?;
-                    self.stats.state_bits += (before - input.remaining()) as u64;
-                    change.map(Item::EntityEvent)
-                }
-                EventTag::Call => {
-                    let call = read_call(
-                        &self.world.registry,
-                        false,
-                        Route::Stream(MAIN_STREAM),
-                        input,
-                    )?;
-                    Some(Item::Call(call))
-                }
-                EventTag::Roster => match (input.bit()?, PeerId::read(input)?) {
-                    (true, Some(peer)) => Some(Item::PeerJoined(peer)),
-                    (false, Some(peer)) => Some(Item::PeerLeft(peer)),
-                    (_, None) => return Err(Malformed("a change of the roster names no peer")),
-                },
-                EventTag::Ready => Some(Item::Ready),
-                EventTag::Loading => Some(Item::Loading(input.golomb_u32(0)? as usize)),
-                EventTag::Layer => {
-                    Some(Item::Layer(read_layer_change(&self.world.registry, input)?))
-                }
-                EventTag::Marker => Some(Item::Marker),
-            };
-            self.timeline.push_event(tick, item);
+        while input.bit()? {
+            let before = input.remaining() + 1;
+            let event = ServerEvent::read(&self.world.registry, input, |input| {
+                let change = self.replica.read_change(tick, input)?;
+                self.stats.state_bits += (before - input.remaining()) as u64;
+                Ok(change)
+            })?;
+            self.timeline.push_event(tick, event);
         }
+        Ok(())
     }
 
     fn read_calls(
@@ -166,13 +139,12 @@ impl Client {
         input: &mut BitReader<'_>,
     ) -> Result<bool, Malformed> {
         let arrived = self.now.saturating_sub(age);
-        let number = widen(
-            input.bits(NUMBER_BITS)?,
-            NUMBER_BITS,
-            self.received_packets.newest(),
-        );
-        let tick = read_tick(self.pacing.newest, input)?;
-        let feedback = Feedback::read(tick, input)?;
+        let newest = (self.received_packets.newest(), self.pacing.newest);
+        let StateHeader {
+            number,
+            tick,
+            feedback,
+        } = StateHeader::read(newest, input)?;
         let is_stale = tick < self.pacing.newest && tick.position() < self.pacing.view;
         self.stats.stale_drops += u64::from(is_stale && has_state);
         // A straggler from long ago says nothing about the link as it is now.

@@ -10,10 +10,10 @@ use crate::{
     auth::Ticket,
     messages::Messages,
     protocol::Reason,
-    session::{Status, matches},
+    rollback,
     transport::{ConnectionId, Incoming},
     wire::{BitReader, Malformed},
-    world::Event,
+    world::{Event, Status},
 };
 
 /// The least time between two attempts, which may fail at once while the machine has no network.
@@ -114,7 +114,7 @@ impl Client {
             dialing: Dialing::No,
             ..self.resume
         };
-        matches::reconnect(&mut client.world);
+        rollback::reconnect(&mut client.world);
         client.send_hello(connection);
         client
     }

@@ -1,12 +1,11 @@
 //! What a client does with its world in an update: shows what arrived, predicts, and draws.
 
-use super::Client;
+use super::{Client, timeline::Stage};
 use crate::{
     clock::Tick,
     protocol::{AnyId, Tag, write_tick},
-    session::{Status, timeline::Stage},
     wire::{BitWriter, Malformed},
-    world::{Entity, World},
+    world::{Entity, Status, World},
 };
 
 impl Client {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::Server;
-use crate::{clock::Tick, session::connection::Address, transport::Incoming};
+use super::{Server, connection::Address};
+use crate::{clock::Tick, transport::Incoming};
 
 /// The link of a host's own player is in memory, so closing runs it ahead in steps of this long.
 const DRAIN_STEP: Duration = Duration::from_millis(5);
@@ -45,7 +45,7 @@ impl Server {
         }
         self.peers.clear();
         self.ungreeted.clear();
-        self.remotes.clear();
+        self.clients.clear();
         self.transports
             .drain(..)
             .for_each(|mut transport| transport.flush(self.now));

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::Server;
+use super::{Server, connection::Address};
 use crate::{
     auth::{Admission, Ticket},
     protocol::{MAIN_STREAM, PeerId, Reason},
-    session::{connection::Address, matches},
+    rollback,
     wire::BitWriter,
 };
 
@@ -52,25 +52,25 @@ impl Server {
         {
             return Err(Reason::CannotResume);
         }
-        if let Some(remote) = self.remotes.get(&peer) {
-            self.disconnect(remote.address, Reason::TimedOut);
+        if let Some(client) = self.clients.get(&peer) {
+            self.disconnect(client.address, Reason::TimedOut);
         }
         self.resume_table.away.remove(&peer);
         // The game may have put it in a match meanwhile, of which it has heard nothing.
-        matches::sever(&mut self.world, peer);
+        rollback::sever(&mut self.world, peer);
         self.world.resume_peer(peer);
         Ok(peer)
     }
 
     /// An outage also makes a client too slow. One that could come back should hear what it was.
     pub(super) fn true_reason(&self, address: Address, reason: Reason) -> Reason {
-        let remote = self
+        let client = self
             .peers
             .get(&address)
-            .and_then(|peer| self.remotes.get(peer));
-        let is_cut_off = remote.is_some_and(|remote| {
-            self.resume_table.tickets.contains_key(&remote.peer)
-                && self.now - remote.heard_at > SILENCE
+            .and_then(|peer| self.clients.get(peer));
+        let is_cut_off = client.is_some_and(|client| {
+            self.resume_table.tickets.contains_key(&client.peer)
+                && self.now - client.heard_at > SILENCE
         });
         match reason {
             Reason::TooSlow if is_cut_off => Reason::TimedOut,
@@ -85,7 +85,7 @@ impl Server {
             let deadline = self.now.saturating_add(self.config.online.resume_grace);
             self.world.suspend_peer(peer, &reason);
             self.resume_table.away.insert(peer, (deadline, reason));
-            matches::sever(&mut self.world, peer);
+            rollback::sever(&mut self.world, peer);
         } else {
             self.free_place(peer, reason);
         }

@@ -3,12 +3,16 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    framing::{Assembly, DOWN, Packet, Received, UP, frame},
-    post_events,
-    recording::ReplayWriter,
-    side,
+    event::post_events,
+    framing::{Assembly, DOWN, Received, UP, frame},
+    match_server::MatchRegistry,
+    replay::ReplayWriter,
 };
-use crate::{protocol::PeerId, rollback::MatchRegistry, wire::Malformed, world::World};
+use crate::{
+    protocol::{Clients, PeerId},
+    wire::Malformed,
+    world::World,
+};
 
 #[derive(Default)]
 pub(super) struct ServerSide {
@@ -37,7 +41,7 @@ impl Drop for ServerSide {
 }
 
 /// Reads a client's packet.
-pub(in crate::session) fn handle_up(
+pub(crate) fn handle_up(
     world: &mut World,
     peer: PeerId,
     stream: Option<u8>,
@@ -64,12 +68,15 @@ pub(in crate::session) fn handle_up(
 }
 
 /// Whether a peer has been asked for a state, and has not sent it.
-pub(in crate::session) fn is_owed_state(world: &World, peer: PeerId) -> bool {
-    side::<ServerSide>(world).is_some_and(|side| side.matches_served.is_owed_state(peer))
+pub(crate) fn is_owed_state(world: &World, peer: PeerId) -> bool {
+    world
+        .features
+        .get::<ServerSide>()
+        .is_some_and(|side| side.matches_served.is_owed_state(peer))
 }
 
 /// Takes a peer that stays in the session out of its match, since its connection is gone.
-pub(in crate::session) fn sever(world: &mut World, peer: PeerId) {
+pub(crate) fn sever(world: &mut World, peer: PeerId) {
     if !world.code.matches.is_empty() {
         world.with_state(|side: &mut ServerSide, _| {
             side.matches_served.dismiss(peer);
@@ -83,11 +90,7 @@ pub(in crate::session) fn sever(world: &mut World, peer: PeerId) {
 }
 
 /// Runs a server's matches.
-pub(in crate::session) fn serve(
-    world: &mut World,
-    now: Duration,
-    mut send: impl FnMut(PeerId, Packet<'_>),
-) {
+pub(crate) fn serve(world: &mut World, now: Duration, clients: &mut impl Clients) {
     if world.registry.protocol.matches.is_empty() {
         return;
     }
@@ -98,7 +101,9 @@ pub(in crate::session) fn serve(
             .retain(|peer, _| world.peers.contains_key(peer));
         let post = &mut side.matches_served.post;
         for (peer, out) in post.packets.drain(..) {
-            frame(&world.registry, DOWN, out, |packet| send(peer, packet));
+            if let Some(sink) = &mut clients.sink(peer) {
+                frame(&world.registry, DOWN, out, sink);
+            }
         }
         post_events(world, &mut post.events);
     });

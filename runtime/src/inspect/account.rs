@@ -14,6 +14,8 @@ use crate::{
     wire::{BitReader, Malformed, Part, to_json},
 };
 
+const ACKS: Item = Item::Overhead("acks");
+
 pub(super) struct Account<'a> {
     pub(super) registry: &'a TypeRegistry,
     pub(super) bits: BTreeMap<Item, usize>,
@@ -23,6 +25,11 @@ pub(super) struct Account<'a> {
 impl Account<'_> {
     pub(super) fn charge(&mut self, item: Item, bits: usize) {
         *self.bits.entry(item).or_default() += bits;
+    }
+
+    pub(super) fn transfer(&mut self, from: Item, to: Item, bits: usize) {
+        self.bits.entry(from).and_modify(|it| *it -= bits);
+        self.charge(to, bits);
     }
 
     /// Charges what `read` reads to the fields that it marks, and the rest to `item`.
@@ -54,7 +61,11 @@ impl Account<'_> {
                 (Part::Field(field), _) => field == index,
                 _ => false,
             });
-            (left, current) = (remaining, field.map_or(item, |it| self.item_of(view.0, it)));
+            let other = if let Part::Acks = part { ACKS } else { item };
+            (left, current) = (
+                remaining,
+                field.map_or(other, |it| self.item_of(view.0, it)),
+            );
         }
         Ok(value)
     }

@@ -2,18 +2,19 @@
 
 use std::io::Write;
 
-use crate::rollback::{MatchEvent, MatchId, Progress, Recorder};
+use super::{Progress, Recorder};
+use crate::rollback::{MatchEvent, MatchId};
 
 /// Streams one match's replay to the game's writer.
-pub(super) struct ReplayWriter {
-    pub(super) id: MatchId,
-    pub(super) recorder: Recorder,
-    pub(super) writer: Box<dyn Write + Send + Sync>,
+pub(crate) struct ReplayWriter {
+    pub(crate) id: MatchId,
+    pub(crate) recorder: Recorder,
+    pub(crate) writer: Box<dyn Write + Send + Sync>,
 }
 
 impl ReplayWriter {
     /// Writes what has been confirmed, all of it if `is_last`. Returns whether there will be more.
-    pub(super) fn follow(
+    pub(crate) fn follow(
         &mut self,
         progress: &Progress<'_>,
         is_last: bool,

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::Config;
 use crate::{
     clock::{Estimator, Rate, SlewedClock, Tick},
     prediction::VIEW_STEPS,
     protocol::{SUBTICKS, TypeRegistry},
     replication::ViewTime,
+    session::Config,
 };
 
 /// The sends by which the view trails the latest recent arrival, so that it rides out one loss.

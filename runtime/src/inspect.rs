@@ -13,9 +13,9 @@ use serde_json::{Map, Value};
 use tickwire_schema::{Lock, Protocol, Shape};
 
 use self::connection::Connection;
-pub use super::format::is_capture;
-use super::format::{Happening, Reader};
+pub use crate::capture::is_capture;
 use crate::{
+    capture::{Happening, Reader},
     protocol::{FieldEntry, PROTOCOL_VERSION, TypeOptions, TypeRegistry},
     wire::Form,
 };

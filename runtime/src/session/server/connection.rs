@@ -6,18 +6,17 @@ mod incoming;
 use std::time::Duration;
 
 use self::{allowance::Allowance, incoming::Held};
-use super::Config;
 use crate::{
     clock::Tick,
-    levels::{LayerChange, write_layer_change},
     messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
     prediction::InputBuffer,
     protocol::{
-        Batch, DATAGRAM_OVERHEAD, EventTag, Feedback, LossMeter, MAIN_STREAM, NUMBER_BITS,
-        PULSE_INTERVAL, PeerId, SentPackets, Stats, Tag, TypeRegistry, Welcome, write_tick,
+        Batch, DATAGRAM_OVERHEAD, Feedback, LossMeter, MAIN_STREAM, PULSE_INTERVAL, PeerId,
+        SentPackets, StateHeader, Stats, Tag, TypeRegistry, Welcome,
     },
     replication::{Outlet, Publisher, SendContext, WriteBuffer},
-    rpc::{Call, CallBatches, CallPlace, CallReader, write_call},
+    rpc::{Call, CallBatches, CallPlace, CallReader},
+    session::{Config, Report, ServerEvent, events::EventWriter},
     transport::{Budget, ConnectionId, Streams, Transport},
     wire::{BitWriter, Span},
     world::World,
@@ -38,13 +37,14 @@ pub(super) struct Address {
 }
 
 /// The server's state for one connected client: its acks, input buffer, budget and rate limits.
-pub(super) struct ClientConnection {
+pub(crate) struct ClientConnection {
     pub(super) peer: PeerId,
     pub(super) address: Address,
     /// Whether it has been sent the world.
     pub(super) is_introduced: bool,
     pub(super) heard_at: Duration,
     pub(super) stats: Stats,
+    report: Report,
     inputs: InputBuffer,
     writes: WriteBuffer,
     outbound: MessageSender,
@@ -68,8 +68,7 @@ pub(super) struct ClientConnection {
     /// The tick and time of the sending under way, or of the last.
     tick: Tick,
     now: Duration,
-    events: Batch,
-    event_count: u64,
+    pub(super) events: EventWriter,
     calls: CallBatches,
     /// The server lends it the one whose memory all clients use in turn.
     pub(super) state: Batch,
@@ -97,6 +96,7 @@ impl ClientConnection {
             is_introduced: false,
             heard_at: now,
             stats: Stats::default(),
+            report: Report::default(),
             inputs: InputBuffer::default(),
             writes: WriteBuffer::default(),
             outbound: sender(MessageLane::Server),
@@ -118,8 +118,11 @@ impl ClientConnection {
             round_trip_due: now,
             tick: Tick(0),
             now,
-            events: Batch::of_messages(),
-            event_count: config.first_count,
+            events: EventWriter {
+                batch: Batch::of_messages(),
+                count: config.first_count,
+                tick: Tick(0),
+            },
             calls: CallBatches::new(registry, config.first_count),
             state: Batch::of_datagrams(),
         }
@@ -130,7 +133,7 @@ impl ClientConnection {
         if world.registry.predicts {
             // It lets the client tell when its own entities and predicted spawns are up to date.
             let private_rows = publisher.private_rows_due(self.peer);
-            self.feedback.progress = Some((private_rows, self.event_count as u16));
+            self.feedback.progress = Some((private_rows, self.events.count as u16));
         }
         let (peer, now, datagrams) = (self.peer, self.now, self.sent_packets.newest());
         let patience =
@@ -219,7 +222,7 @@ impl ClientConnection {
 
     /// Starts the sending of one tick. [`flush`](Self::flush) ends it.
     pub(super) fn begin(&mut self, tick: Tick, now: Duration) {
-        (self.tick, self.now) = (tick, now);
+        (self.tick, self.events.tick, self.now) = (tick, tick, now);
         self.feedback.consumed = self.inputs.consumed();
         self.loss_meter.poll(now, &mut self.stats);
         self.stats.state_age = now - self.sent_packets.acked_sent_at.unwrap_or(now);
@@ -237,56 +240,19 @@ impl ClientConnection {
         transport.send_message(self.address.connection, MAIN_STREAM, bytes);
     }
 
-    pub(super) fn push_roster(&mut self, peer: PeerId, has_joined: bool) {
-        let out = self.push_event(EventTag::Roster, 80);
-        out.bit(has_joined);
-        PeerId::write(Some(peer), out);
-    }
-
-    pub(super) fn push_loading(&mut self, count: usize) {
-        self.push_event(EventTag::Loading, 128)
-            .golomb(count as u64, 0);
-    }
-
-    pub(super) fn push_layer(&mut self, registry: &TypeRegistry, change: &LayerChange) {
-        let mut bits = BitWriter::default();
-        write_layer_change(registry, change, &mut bits);
-        self.push_event(EventTag::Layer, bits.len()).append(&bits);
-    }
-
     pub(super) fn push_bulk(&mut self, queued: QueuedMessage) {
-        self.push_event(EventTag::Marker, 0);
+        self.events.push_marker();
         self.outbound.push(queued);
-    }
-
-    pub(super) fn push_ready(&mut self) {
-        self.push_event(EventTag::Ready, 0);
     }
 
     pub(super) fn push_call(&mut self, registry: &TypeRegistry, call: &Call) {
         if call.info(registry).channel == MAIN_STREAM {
-            write_call(
-                registry,
-                call,
-                self.push_event(EventTag::Call, call.encoded.len() + 192),
-            );
+            self.events.push_call(registry, call);
         } else {
-            let (tick, after) = (self.tick, self.event_count);
+            let (tick, after) = (self.tick, self.events.count);
             self.calls
                 .push(registry, call, Some(CallPlace { tick, after }));
         }
-    }
-
-    fn push_event(&mut self, tag: EventTag, bits: usize) -> &mut BitWriter {
-        self.event_count += 1;
-        let out = self
-            .events
-            .push(bits + 2 * EventTag::BITS as usize, |header| {
-                Tag::Events.write(header);
-                write_tick(self.tick, header);
-            });
-        tag.write(out);
-        out
     }
 
     pub(super) fn flush(&mut self, transport: &mut dyn Transport) {
@@ -298,19 +264,20 @@ impl ClientConnection {
                 .sent_at()
                 .is_none_or(|last| self.now >= last + PULSE_INTERVAL);
         if is_due && self.state.is_empty() {
-            let (sent_packets, feedback) = (&mut self.sent_packets, &mut self.feedback);
+            let (number, tick) = (self.sent_packets.issue(self.now), self.tick);
+            let feedback = std::mem::take(&mut self.feedback);
             self.state.push_header(|out| {
-                write_header(
-                    Tag::Pulse,
-                    sent_packets.issue(self.now),
-                    self.tick,
+                StateHeader {
+                    number,
+                    tick,
                     feedback,
-                    out,
-                )
+                }
+                .write(Tag::Pulse, out)
             });
         }
         let to = self.address.connection;
-        let events = (self.events).drain(|packet| transport.send_message(to, MAIN_STREAM, packet));
+        let events =
+            (self.events.batch).drain(|packet| transport.send_message(to, MAIN_STREAM, packet));
         let calls = self.calls.flush(transport, to);
         let state = (self.state).drain(|packet| transport.send_datagram(to, packet));
         self.stream_bytes += events + calls;
@@ -321,15 +288,15 @@ impl ClientConnection {
 impl Outlet for ClientConnection {
     #[inline]
     fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64 {
-        let (sent_packets, feedback) = (&mut self.sent_packets, &mut self.feedback);
         let header = |out: &mut BitWriter| {
-            write_header(
-                Tag::State,
-                sent_packets.issue(self.now),
-                self.tick,
+            let (number, tick) = (self.sent_packets.issue(self.now), self.tick);
+            let feedback = std::mem::take(&mut self.feedback);
+            StateHeader {
+                number,
+                tick,
                 feedback,
-                out,
-            )
+            }
+            .write(Tag::State, out);
         };
         self.state.push(span.len, header).append_span(bits, span);
         self.sent_packets.grow(span.len);
@@ -339,15 +306,7 @@ impl Outlet for ClientConnection {
     }
 
     fn send_change(&mut self, bits: &BitWriter) {
-        self.push_event(EventTag::EntityEvent, bits.len())
-            .append(bits);
-        self.stats.state_bits += bits.len() as u64 + 1 + u64::from(EventTag::BITS);
+        self.events.push_entity(bits);
+        self.stats.state_bits += (1 + ServerEvent::TAG_BITS + bits.len()) as u64;
     }
-}
-
-fn write_header(tag: Tag, number: u64, tick: Tick, feedback: &mut Feedback, out: &mut BitWriter) {
-    tag.write(out);
-    out.bits(number, NUMBER_BITS);
-    write_tick(tick, out);
-    std::mem::take(feedback).write(tick, out);
 }

@@ -3,7 +3,7 @@
 //! `docs/reference/file-formats.md` has the layout.
 
 #[cfg(feature = "cli")]
-pub(super) use self::reading::{Reader, flaw};
+pub(crate) use self::reading::{Reader, flaw};
 use super::blocks::Chain;
 use crate::wire::varint;
 use tickwire_schema::Lock;
@@ -23,7 +23,7 @@ const CLOSED: u8 = 4;
 const SENT: u8 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Happening {
+pub(crate) enum Happening {
     Opened,
     Datagram,
     /// On this stream.
@@ -32,13 +32,13 @@ pub(super) enum Happening {
     Closed,
 }
 
-pub(super) struct Record {
-    pub(super) what: Happening,
-    pub(super) is_sent: bool,
-    pub(super) connection: u64,
+pub(crate) struct Record {
+    pub(crate) what: Happening,
+    pub(crate) is_sent: bool,
+    pub(crate) connection: u64,
     /// The time since the record before.
-    pub(super) micros: u64,
-    pub(super) bytes: Vec<u8>,
+    pub(crate) micros: u64,
+    pub(crate) bytes: Vec<u8>,
 }
 
 /// Turns the header, the records and the end into the bytes of the file.
@@ -114,11 +114,11 @@ mod reading {
     }
 
     /// Reads a capture record by record. A cut shows as [`ErrorKind::UnexpectedEof`].
-    pub(in super::super) struct Reader<R>(Body<R>);
+    pub(crate) struct Reader<R>(Body<R>);
 
     impl<R: Read> Reader<R> {
         /// Reads the header. Gives the lock file, and whether a server made the capture.
-        pub(in super::super) fn open(mut source: R) -> io::Result<(Self, Lock, bool)> {
+        pub(crate) fn open(mut source: R) -> io::Result<(Self, Lock, bool)> {
             let mut start = Vec::new();
             (&mut source)
                 .take(1 + SIGNATURE.len() as u64)
@@ -143,7 +143,7 @@ mod reading {
         }
 
         /// `None` at the end.
-        pub(in super::super) fn record(&mut self) -> io::Result<Option<Record>> {
+        pub(crate) fn record(&mut self) -> io::Result<Option<Record>> {
             let first = self.byte()?;
             let what = match first & !SENT {
                 END if first == END => return self.end().map(|()| None),
@@ -201,7 +201,7 @@ mod reading {
 
     /// The error for a check that failed at the byte `last`. If only zeros follow it is a cut, since
     /// a machine that crashes can leave those in place of a file's last sectors.
-    pub(in super::super) fn flaw(last: u8, rest: impl Read, cause: &str) -> io::Error {
+    pub(crate) fn flaw(last: u8, rest: impl Read, cause: &str) -> io::Error {
         let mut rest = io::BufReader::new(rest).bytes();
         match last == 0 && rest.all(|byte| byte.is_ok_and(|byte| byte == 0)) {
             true => ErrorKind::UnexpectedEof.into(),

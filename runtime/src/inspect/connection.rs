@@ -6,17 +6,17 @@ use serde_json::json;
 
 use super::{Item, Packet, account::Account};
 use crate::{
+    capture::Happening,
     clock::Tick,
-    levels::{LayerChange, read_layer_change},
+    levels::LayerChange,
     messages::{MessageReceiver, To},
-    prediction::{InputCalls, read_inputs, read_lags},
+    prediction::{InputCalls, read_inputs},
     protocol::{
-        EventTag, Feedback, MAIN_STREAM, NUMBER_BITS, OUT_OF_PLACE, PeerId, Stats, Tag,
-        TypeRegistry, Welcome, name_disconnect, read_tick, skip,
+        OUT_OF_PLACE, PeerId, StateHeader, Tag, TypeRegistry, Welcome, name_disconnect, read_tick,
     },
     replication::{StateDecoder, read_write},
-    rpc::{Call, CallReader, ReceivedCall, Route, read_call},
-    session::{capture::format::Happening, report},
+    rpc::{CallReader, ReceivedCall},
+    session::{Report, ServerEvent},
     wire::{BitReader, Malformed, to_json},
 };
 
@@ -24,7 +24,6 @@ const HEADERS: Item = Item::Overhead("packet headers");
 const HANDSHAKE: Item = Item::Overhead("handshake");
 const EVENTS: Item = Item::Overhead("spawns and events");
 const CHUNKS: Item = Item::Overhead("state framing");
-const ACKS: Item = Item::Overhead("acks");
 const UNREAD: Item = Item::Overhead("undecodable");
 const INPUT: Item = Item::Other("input");
 const MESSAGES: Item = Item::Other("messages");
@@ -142,16 +141,6 @@ impl Connection {
         input.finish().map(|()| HEADERS)
     }
 
-    fn read_tick(
-        &mut self,
-        packet: &mut Packet,
-        input: &mut BitReader<'_>,
-    ) -> Result<Tick, Malformed> {
-        let tick = read_tick(self.tick, input)?;
-        (self.tick, packet.tick) = (self.tick.max(tick), tick.0);
-        Ok(tick)
-    }
-
     fn note_sightings(&mut self, account: &mut Account<'_>) {
         (self.state_decoder.sightings.drain(..)).for_each(|it| account.note_sighting(it));
     }
@@ -162,40 +151,34 @@ impl Connection {
         account: &mut Account<'_>,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let (registry, tick) = (account.registry, self.read_tick(packet, input)?);
+        let (registry, tick) = (account.registry, read_tick(self.tick, input)?);
+        (self.tick, packet.tick) = (self.tick.max(tick), tick.0);
         while input.bit()? {
-            match account.spend(EVENTS, input, EventTag::read)? {
-                EventTag::EntityEvent => {
-                    account.spend(EVENTS, input, |it| {
-                        self.state_decoder.read_change(registry, tick, it)
-                    })?;
-                    self.note_sightings(account);
-                }
-                EventTag::Call => {
-                    let call = charge_call(true, Route::Stream(MAIN_STREAM), account, input)?;
+            let before = input.remaining() - ServerEvent::TAG_BITS.min(input.remaining());
+            let read_entity = |it: &mut BitReader<'_>| {
+                (self.state_decoder.read_change(registry, tick, it)).map(|()| None)
+            };
+            let (what, details) = match account.spend(EVENTS, input, |it| {
+                ServerEvent::read(registry, it, read_entity)
+            })? {
+                Some(ServerEvent::Call(call)) => {
+                    account.transfer(
+                        EVENTS,
+                        Item::Rpc(call.entity.kind, call.rpc),
+                        before - input.remaining(),
+                    );
                     account.note_call(tick, &call);
+                    continue;
                 }
-                EventTag::Roster => {
-                    let (joins, peer) =
-                        account.spend(EVENTS, input, |it| Ok((it.bit()?, PeerId::read(it)?)))?;
-                    let details = json!({ "player": peer.map(PeerId::get) });
-                    account.note(if joins { "join" } else { "leave" }, tick, None, details);
+                Some(ServerEvent::PeerJoined(peer)) => ("join", json!({ "player": peer.get() })),
+                Some(ServerEvent::PeerLeft(peer)) => ("leave", json!({ "player": peer.get() })),
+                Some(ServerEvent::Layer(change)) => ("layer", describe(change)),
+                _ => {
+                    self.note_sightings(account);
+                    continue;
                 }
-                EventTag::Layer => {
-                    let details = match account
-                        .spend(EVENTS, input, |it| read_layer_change(registry, it))?
-                    {
-                        LayerChange::Load(layer, _) => {
-                            json!({ "load": layer.name, "offset": layer.offset.to_array() })
-                        }
-                        LayerChange::Unload(name) => json!({ "unload": name }),
-                        LayerChange::Switch(name, is_on) => json!({ "switch": name, "on": is_on }),
-                    };
-                    account.note("layer", tick, None, details);
-                }
-                EventTag::Loading => _ = account.spend(EVENTS, input, |it| it.golomb_u32(0))?,
-                EventTag::Ready | EventTag::Marker => {}
-            }
+            };
+            account.note(what, tick, None, details);
         }
         Ok(())
     }
@@ -206,9 +189,11 @@ impl Connection {
         account: &mut Account<'_>,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        input.bits(NUMBER_BITS)?;
-        let (registry, tick) = (account.registry, self.read_tick(packet, input)?);
-        Feedback::read(tick, input)?;
+        let (registry, tick) = (
+            account.registry,
+            StateHeader::read((0, self.tick), input)?.tick,
+        );
+        (self.tick, packet.tick) = (self.tick.max(tick), tick.0);
         while input.bit()? {
             if !account.spend(CHUNKS, input, |it| {
                 self.state_decoder.read_chunk(registry, tick, it)
@@ -250,10 +235,7 @@ impl Connection {
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
         let registry = account.registry;
-        input.bits(16)?;
-        account.spend(ACKS, input, |it| skip(it).and_then(|()| it.golomb(0)))?;
-        report::read_counts(&mut Stats::default(), input)?;
-        read_lags(registry, &mut Default::default(), input)?;
+        account.spend(HEADERS, input, |it| Report::default().read(registry, it))?;
         let before = input.remaining();
         let inputs = read_inputs(registry, self.tick, input)?;
         // The last bit is there even with no inputs.
@@ -333,17 +315,12 @@ impl Connection {
     }
 }
 
-fn charge_call(
-    is_down: bool,
-    route: Route,
-    account: &mut Account<'_>,
-    input: &mut BitReader<'_>,
-) -> Result<Call, Malformed> {
-    let before = input.remaining();
-    let call = read_call(account.registry, !is_down, route, input)?;
-    account.charge(
-        Item::Rpc(call.entity.kind, call.rpc),
-        before - input.remaining(),
-    );
-    Ok(call)
+fn describe(change: LayerChange) -> serde_json::Value {
+    match change {
+        LayerChange::Load(layer, _) => {
+            json!({ "load": layer.name, "offset": layer.offset.to_array() })
+        }
+        LayerChange::Unload(name) => json!({ "unload": name }),
+        LayerChange::Switch(name, is_on) => json!({ "switch": name, "on": is_on }),
+    }
 }

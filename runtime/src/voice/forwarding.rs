@@ -3,18 +3,13 @@
 //! A speaker sends the tag and a [`Run`]. The server puts the speaker's id between them, as four
 //! little-endian bytes, so nobody can speak as another.
 
-#[cfg(feature = "voice")]
-mod player;
-
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Config, connection::ClientConnection};
+use super::{Router, activity::Activity, packet::Run};
 use crate::{
-    protocol::{PeerId, Stats, Tag},
-    transport::{ConnectionId, Transport},
-    voice::{Activity, Listeners, Router, packet::Run},
+    protocol::{Clients, PeerId, Sink, Stats, Tag},
     wire::Malformed,
-    world::{Entity, ServerCx, World},
+    world::World,
 };
 
 /// The most datagrams of voice that one update of a client takes. The rest are as good as lost.
@@ -22,52 +17,14 @@ const MAX_ARRIVALS: usize = 4096;
 
 /// The runs that have arrived in a world during this update, and who spoke them.
 #[derive(Default)]
-struct Arrivals(Vec<(PeerId, Vec<u8>)>);
+pub(super) struct Arrivals(pub(super) Vec<(PeerId, Vec<u8>)>);
 
 /// The runs that a client's player has spoken, and that are yet to be sent.
 #[derive(Default)]
-struct Spoken(Vec<Vec<u8>>);
-
-impl Config {
-    /// The most voice that a server takes from one client, counting 40 bytes more for each datagram.
-    /// The excess is dropped and counted. The default of 24,000 admits every bitrate, and 0 is no cap.
-    pub fn voice_bytes_per_second(mut self, bytes: u32) -> Self {
-        self.voice_bytes_per_second = bytes;
-        self
-    }
-}
-
-impl<T: Entity> ServerCx<'_, T> {
-    /// Sets who hears the speakers that have no [listeners of their own](Self::set_listeners).
-    /// Until this is called, nobody does. For proximity chat, pass `Listeners::everyone().within(22.0)`.
-    pub fn set_default_listeners(&mut self, listeners: Listeners) {
-        self.router().default = listeners;
-    }
-
-    /// Sets who hears one speaker, until they leave. `None` puts them back on the default.
-    pub fn set_listeners(&mut self, speaker: PeerId, listeners: impl Into<Option<Listeners>>) {
-        let overrides = &mut self.router().overrides;
-        match listeners.into() {
-            Some(listeners) => overrides.insert(speaker, listeners),
-            None => overrides.remove(&speaker),
-        };
-    }
-
-    /// Who would hear `speaker` now.
-    pub fn listeners_of(&self, speaker: PeerId) -> Vec<PeerId> {
-        let world: &World = self;
-        let place = |peer| Some(world.viewpoint(peer)?.0);
-        let router = world.features.get::<Router>();
-        router.map_or(Vec::new(), |router| router.listeners(world, speaker, place))
-    }
-
-    fn router(&mut self) -> &mut Router {
-        self.0.world.state_mut()
-    }
-}
+pub(super) struct Spoken(pub(super) Vec<Vec<u8>>);
 
 /// Reads a client's datagram, which then waits for [`forward`].
-pub(super) fn handle_up(
+pub(crate) fn handle_up(
     world: &mut World,
     speaker: PeerId,
     stats: &mut Stats,
@@ -81,20 +38,19 @@ pub(super) fn handle_up(
 }
 
 /// Sends what the server has received to each speaker's listeners.
-pub(super) fn forward(
+pub(crate) fn forward(
     world: &mut World,
-    config: &Config,
-    remotes: &mut BTreeMap<PeerId, ClientConnection>,
-    transports: &mut [Box<dyn Transport>],
+    clients: &mut impl Clients,
+    bytes_per_second: u32,
     now: Duration,
 ) {
     let mut arrivals = std::mem::take(&mut world.state_mut::<Arrivals>().0);
     let router = world.features.or_default::<Router>();
     router.retain(|peer| world.peers.contains_key(peer));
     arrivals.retain(|(speaker, run)| {
-        remotes.get_mut(speaker).is_some_and(|remote| {
-            let is_admitted = router.admit(*speaker, run.len(), config.voice_bytes_per_second, now);
-            remote.stats.voice_dropped += u64::from(!is_admitted);
+        clients.sink(*speaker).is_some_and(|sink| {
+            let is_admitted = router.admit(*speaker, run.len(), bytes_per_second, now);
+            sink.stats.voice_dropped += u64::from(!is_admitted);
             is_admitted
         })
     });
@@ -113,21 +69,17 @@ pub(super) fn forward(
     for (speaker, run) in &arrivals {
         let datagram = [&[Tag::Voice as u8][..], &speaker.0.to_le_bytes(), run].concat();
         for listener in router.listeners(world, *speaker, &mut place) {
-            if let Some(remote) = remotes.get_mut(&listener).filter(|it| it.is_introduced) {
-                let transport = &mut *transports[remote.address.transport];
-                send(
-                    transport,
-                    remote.address.connection,
-                    &mut remote.stats,
-                    &datagram,
-                );
+            if clients.is_introduced(listener)
+                && let Some(sink) = &mut clients.sink(listener)
+            {
+                send(sink, &datagram);
             }
         }
     }
 }
 
 /// Reads the server's datagram.
-pub(super) fn handle_down(
+pub(crate) fn handle_down(
     world: &mut World,
     stats: &mut Stats,
     bytes: &[u8],
@@ -149,13 +101,7 @@ pub(super) fn handle_down(
 }
 
 /// Sends what a client's player has spoken.
-pub(super) fn speak(
-    world: &mut World,
-    transport: &mut dyn Transport,
-    server: ConnectionId,
-    stats: &mut Stats,
-    now: Duration,
-) {
+pub(crate) fn speak(world: &mut World, sink: &mut Sink<'_>, now: Duration) {
     let spoken = std::mem::take(&mut world.state_mut::<Spoken>().0);
     let (me, activity) = (world.local_peer, world.state_mut::<Activity>());
     activity.expire(now);
@@ -164,17 +110,16 @@ pub(super) fn speak(
             activity.note(me, run, now);
         }
         let datagram = [&[Tag::Voice as u8][..], &bytes].concat();
-        send(transport, server, stats, &datagram);
+        send(sink, &datagram);
     }
 }
 
-fn send(transport: &mut dyn Transport, to: ConnectionId, stats: &mut Stats, datagram: &[u8]) {
-    stats.bytes_sent += datagram.len() as u64;
-    stats.voice_bytes_sent += datagram.len() as u64;
-    transport.send_datagram(to, datagram);
+fn send(sink: &mut Sink<'_>, datagram: &[u8]) {
+    sink.stats.voice_bytes_sent += datagram.len() as u64;
+    sink.send(None, datagram);
 }
 
 /// The arrivals, whose framing was checked when they came.
-fn runs(arrivals: &[(PeerId, Vec<u8>)]) -> impl Iterator<Item = (PeerId, Run<'_>)> {
+pub(super) fn runs(arrivals: &[(PeerId, Vec<u8>)]) -> impl Iterator<Item = (PeerId, Run<'_>)> {
     (arrivals.iter()).filter_map(|(speaker, bytes)| Some((*speaker, Run::read(bytes).ok()?)))
 }

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
-use super::{kind, recording::ReplayWriter, server::ServerSide, side, take_events};
+use super::{
+    Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Slot, event::take_events,
+    kind::kind_of, match_server::MatchRegistry, replay::ReplayWriter, server::ServerSide,
+};
 use crate::{
     protocol::PeerId,
-    rollback::{
-        Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, MatchRegistry, Slot,
-    },
     world::{Entity, ServerCx, World},
 };
 
@@ -27,7 +27,7 @@ impl<T: Entity> ServerCx<'_, T> {
         config: MatchConfig,
     ) -> Result<MatchId, MatchError> {
         self.with_registry(|matches_served, world| {
-            let kind = kind(world, M::MATCH_KIND).expect("the game registers its matches");
+            let kind = kind_of(world, M::MATCH_KIND).expect("the game registers its matches");
             matches_served.start(world, kind, state, players, config)
         })
     }
@@ -148,7 +148,9 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 
     fn matches_served(&self) -> Option<&MatchRegistry> {
-        side::<ServerSide>(self).map(|side| &side.matches_served)
+        self.features
+            .get::<ServerSide>()
+            .map(|side| &side.matches_served)
     }
 
     fn with_registry<R>(&mut self, work: impl FnOnce(&mut MatchRegistry, &World) -> R) -> R {

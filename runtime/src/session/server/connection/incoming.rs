@@ -5,11 +5,12 @@ use std::{collections::VecDeque, time::Duration};
 use super::ClientConnection;
 use crate::{
     messages::{MessageKind, QueuedMessage, To},
-    prediction::{InputCalls, ViewTimestamp, read_lags},
+    prediction::{InputCalls, ViewTimestamp},
     protocol::{Ack, MAIN_STREAM, OUT_OF_PLACE, Reason, SUBTICKS, Tag, read_tick, subticks},
     replication::Publisher,
+    rollback,
     rpc::{self, Call},
-    session::{matches, report, voice},
+    voice,
     wire::{BitReader, Malformed},
     world::World,
 };
@@ -50,7 +51,7 @@ impl Held {
 
 impl ClientConnection {
     /// Handles a message from `stream`, or else a datagram, that has waited `age` by `now`.
-    pub(in crate::session) fn handle_packet(
+    pub(crate) fn handle_packet(
         &mut self,
         world: &mut World,
         publisher: &mut Publisher,
@@ -65,7 +66,7 @@ impl ClientConnection {
         let tag = Tag::read(input)?;
         // A message or a match's state is only copied as it comes, and has a limit of its own.
         let is_copied = match tag {
-            Tag::Match => stream.is_some() && matches::is_owed_state(world, self.peer),
+            Tag::Match => stream.is_some() && rollback::is_owed_state(world, self.peer),
             _ => matches!(tag, Tag::Message | Tag::More),
         };
         let decoded = if is_copied { 0 } else { bytes.len() };
@@ -91,7 +92,7 @@ impl ClientConnection {
                 return Ok(voice::handle_up(world, self.peer, &mut self.stats, bytes)?);
             }
             (Tag::Match, _) => {
-                return Ok(matches::handle_up(world, self.peer, stream, bytes, now)?);
+                return Ok(rollback::handle_up(world, self.peer, stream, bytes, now)?);
             }
             _ => return Err(OUT_OF_PLACE.into()),
         }
@@ -106,18 +107,19 @@ impl ClientConnection {
         age: Duration,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let stamp = input.bits(16)? as u16;
+        self.report.read(&world.registry, input)?;
         let on_ack = |ack: Ack| {
             publisher.handle_ack(self.peer, ack.number);
             self.loss_meter.count_arrival(ack.number);
             self.budget.handle_ack(ack.bytes, ack.timing);
             self.relayed.budget.handle_ack(ack.bytes, ack.timing);
         };
-        self.sent_packets
-            .read(now.saturating_sub(age), input, on_ack)?;
-        publisher.handle_rows_arrived(self.peer, input.golomb(0)?);
-        report::read_counts(&mut self.stats, input)?;
-        read_lags(&world.registry, &mut self.inputs.lags, input)?;
+        (self.sent_packets).handle_acks(&self.report.acks, now.saturating_sub(age), on_ack)?;
+        publisher.handle_rows_arrived(self.peer, self.report.rows_arrived);
+        [self.stats.corrections, self.stats.stale_drops] = self.report.counts;
+        if self.inputs.lags != self.report.lags {
+            self.inputs.lags = self.report.lags.clone();
+        }
         if let Some(round_trip) = self.sent_packets.round_trip.smoothed() {
             (self.stats.round_trip, self.stats.jitter) =
                 (round_trip, self.sent_packets.round_trip.deviation());
@@ -139,7 +141,7 @@ impl ClientConnection {
         if let Some(earlier) = new_inputs.unwrap_or(1).min(most).checked_sub(1) {
             let arrival = world.server_position - world.registry.rate.ticks(age);
             let lead = subticks(arrival)
-                .wrapping_sub(stamp)
+                .wrapping_sub(self.report.stamp)
                 .wrapping_add(earlier as u16 * SUBTICKS as u16);
             if new_inputs.is_some() {
                 let early = world
@@ -228,7 +230,7 @@ impl ClientConnection {
     }
 
     /// Takes up the input and the writes for the world's tick.
-    pub(in crate::session) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
+    pub(crate) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
         if world.is_kicked(self.peer) {
             return Ok(());
         }
@@ -240,7 +242,7 @@ impl ClientConnection {
     }
 
     /// Runs the calls that came with the inputs just taken up.
-    pub(in crate::session) fn run_input_calls(
+    pub(crate) fn run_input_calls(
         &mut self,
         world: &mut World,
         now: Duration,

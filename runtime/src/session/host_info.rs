@@ -2,18 +2,17 @@
 
 use crate::{
     protocol::client_reason,
-    session::Session,
     transport::{Fingerprint, LobbyCode, LobbyState, LobbyWatch},
-    world::{Event, Game},
+    world::{Event, Game, Session},
 };
 
 /// What goes into an invite: the certificate's fingerprint, and the lobby if there is one.
-pub(in crate::session) struct HostInfo {
-    pub(in crate::session) fingerprint: Fingerprint,
-    pub(in crate::session) lobby: Option<Lobby>,
+pub(super) struct HostInfo {
+    pub(super) fingerprint: Fingerprint,
+    pub(super) lobby: Option<Lobby>,
 }
 
-pub(in crate::session) struct Lobby {
+pub(super) struct Lobby {
     relay: String,
     region: Option<char>,
     watch: LobbyWatch,
@@ -22,7 +21,7 @@ pub(in crate::session) struct Lobby {
 }
 
 impl Lobby {
-    pub(in crate::session) fn new(relay: String, region: Option<char>, watch: LobbyWatch) -> Self {
+    pub(super) fn new(relay: String, region: Option<char>, watch: LobbyWatch) -> Self {
         let state = LobbyState::Opening;
         Self {
             relay,
@@ -86,15 +85,16 @@ impl<G: Game> Session<G> {
         let HostInfo { fingerprint, lobby } = self.open_host_info()?;
         Some(match lobby {
             Some(lobby) => format!("relay://{}/{}#{fingerprint}", lobby.relay, lobby.code()?),
-            None => format!("{}#{fingerprint}", self.address?),
+            None => format!("{}#{fingerprint}", self.ends().address?),
         })
     }
 
     fn open_host_info(&self) -> Option<&HostInfo> {
         let is_open = self
+            .ends()
             .server
             .as_ref()
             .is_some_and(|server| !server.is_closed());
-        self.host_info.as_ref().filter(|_| is_open)
+        self.ends().host_info.as_ref().filter(|_| is_open)
     }
 }

@@ -1,10 +1,20 @@
 //! Records a session's traffic, by standing between it and its transports.
 
 mod blocks;
-#[cfg(feature = "cli")]
-pub mod decode;
-pub(crate) mod file;
+mod file;
 mod format;
+
+pub use self::file::create_recording;
+pub(crate) use self::format::Happening;
+#[cfg(feature = "cli")]
+pub(crate) use self::format::Reader;
+use self::format::{Framer, Record};
+use crate::{
+    protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
+    rollback::MATCH_HEAD,
+    transport::{CloseReason, ConnectionId, Incoming, Transport},
+    world::{Game, Session, Warning},
+};
 
 use std::{
     collections::BTreeMap,
@@ -14,14 +24,6 @@ use std::{
 };
 
 use tickwire_schema::Lock;
-
-use self::format::{Framer, Happening, Record};
-use super::{Session, matches::MATCH_HEAD};
-use crate::{
-    protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
-    transport::{CloseReason, ConnectionId, Incoming, Transport},
-    world::{Game, Warning},
-};
 
 impl<G: Game> Session<G> {
     /// Records the traffic of each connection that opens from now on, for `tickwire inspect`. So
@@ -51,15 +53,25 @@ impl<G: Game> Session<G> {
         let recorder = Recorder {
             writer: Box::new(writer),
             framer: Framer::default(),
-            bytes: format::header(&lock, self.server.is_some()),
+            bytes: format::header(&lock, self.server_world().is_some()),
             connections: BTreeMap::new(),
             opened: 0,
             time: None,
             failure: None,
         };
-        let shared = self.capture.take().unwrap_or_else(|| self.tap());
-        *shared.lock() = Some(recorder);
-        self.capture = Some(shared);
+        if self.features.get::<Shared>().is_none() {
+            let shared: &Shared = self.features.or_default();
+            self.driver.wrap_transports(&|number, inner| {
+                let (shared, now) = (shared.clone(), Duration::ZERO);
+                Box::new(Tap {
+                    inner,
+                    number,
+                    shared,
+                    now,
+                })
+            });
+        }
+        *self.features.or_default::<Shared>().lock() = Some(recorder);
     }
 
     /// Ends the [capture](Self::capture), if there is one, as dropping the session would.
@@ -68,33 +80,16 @@ impl<G: Game> Session<G> {
     ///
     /// If its last bytes could not be written.
     pub fn stop_capture(&mut self) -> io::Result<()> {
-        let recorder = self.capture.as_ref().and_then(|it| it.lock().take());
+        let recorder = self
+            .features
+            .get::<Shared>()
+            .and_then(|it| it.lock().take());
         recorder.map_or(Ok(()), |mut it| it.finish())
     }
 
-    fn tap(&mut self) -> Shared {
-        let shared = Shared::default();
-        let wrap = |(number, inner)| -> Box<dyn Transport> {
-            let (shared, now) = (shared.clone(), self.now);
-            Box::new(Tap {
-                inner,
-                number,
-                shared,
-                now,
-            })
-        };
-        match &mut self.server {
-            Some(it) => it.transports = it.transports.drain(..).enumerate().map(wrap).collect(),
-            None => {
-                self.client = (self.client.take()).map(|it| it.map_transport(|it| wrap((0, it))))
-            }
-        }
-        shared
-    }
-
     pub(super) fn check_capture(&mut self) {
-        let failed =
-            (self.capture.as_ref()).and_then(|it| it.lock().take_if(|it| it.failure.is_some()));
+        let failed = (self.features.get::<Shared>())
+            .and_then(|it| it.lock().take_if(|it| it.failure.is_some()));
         if let Some(cause) = failed.and_then(|it| it.failure.as_ref().map(io::Error::to_string)) {
             self.world_mut().warn(Warning::CaptureFailed { cause });
         }
@@ -102,7 +97,7 @@ impl<G: Game> Session<G> {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Shared(Arc<Mutex<Option<Recorder>>>);
+struct Shared(Arc<Mutex<Option<Recorder>>>);
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, Option<Recorder>> {

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Entry, Item};
-use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId};
+use super::Entry;
+use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::events::ServerEvent};
 
 #[derive(Debug, Default)]
 pub(super) struct Held {
@@ -28,10 +28,10 @@ impl Held {
     /// Keeps an event that must wait, and gives any other back.
     pub(super) fn admit(&mut self, entry: Entry) -> Option<Entry> {
         match &entry.item {
-            Item::Marker => self.markers += 1,
+            ServerEvent::Marker => self.markers += 1,
             _ if self.markers == 0 => return Some(entry),
-            Item::Call(call) => drop(self.called.insert(call.entity, entry.place.after)),
-            Item::EntityEvent(change)
+            ServerEvent::Call(call) => drop(self.called.insert(call.entity, entry.place.after)),
+            ServerEvent::EntityEvent(change)
                 if (change.is_departure() && self.called.contains_key(&change.id))
                     || change.entities().any(|id| self.changed.contains_key(&id)) =>
             {
@@ -46,8 +46,9 @@ impl Held {
 
     /// The first event, if it can run and comes before the first of the `others`.
     pub(super) fn next(&self, others: Option<&Entry>) -> Option<&Entry> {
-        let is_here =
-            |entry: &&Entry| !matches!(entry.item, Item::Marker) || !self.messages.is_empty();
+        let is_here = |entry: &&Entry| {
+            !matches!(entry.item, ServerEvent::Marker) || !self.messages.is_empty()
+        };
         let is_first =
             |entry: &&Entry| others.is_none_or(|other| entry.place.after < other.place.after);
         self.queue.front().filter(is_here).filter(is_first)
@@ -56,7 +57,7 @@ impl Held {
     pub(super) fn pop_due(&mut self, tick: Tick, others: Option<&Entry>) -> Option<Entry> {
         self.next(others).filter(|entry| entry.place.tick <= tick)?;
         let entry = self.queue.pop_front()?;
-        self.markers -= usize::from(matches!(entry.item, Item::Marker));
+        self.markers -= usize::from(matches!(entry.item, ServerEvent::Marker));
         for id in entry.entities() {
             for held in [&mut self.called, &mut self.changed] {
                 if held.get(&id) == Some(&entry.place.after) {

@@ -2,10 +2,13 @@
 //!
 //! A long message travels in parts, so that a state need not fit a transport's limit on one.
 
+use super::{
+    Rollback,
+    message::Out,
+    state::{from_bytes, to_bytes},
+};
 use crate::{
-    protocol::{BATCH_BYTES, OUT_OF_PLACE, Stats, Tag, TypeRegistry},
-    rollback::{Out, Rollback, from_bytes, to_bytes},
-    transport::{ConnectionId, Transport},
+    protocol::{BATCH_BYTES, OUT_OF_PLACE, Sink, Tag, TypeRegistry},
     wire::Malformed,
 };
 
@@ -15,40 +18,17 @@ pub(super) const UP: u8 = 0;
 /// Set in every part of a message but its last.
 const MORE: u8 = 2;
 /// The tag and that byte.
-pub(in crate::session) const MATCH_HEAD: usize = 2;
+pub(crate) const MATCH_HEAD: usize = 2;
 
-/// A message for a stream, or else a datagram.
-#[derive(Clone, Copy)]
-pub(in crate::session) struct Packet<'a> {
-    stream: Option<u8>,
-    bytes: &'a [u8],
-}
-
-impl Packet<'_> {
-    pub(in crate::session) fn send(
-        self,
-        transport: &mut dyn Transport,
-        to: ConnectionId,
-        stats: &mut Stats,
-    ) {
-        stats.bytes_sent += self.bytes.len() as u64;
-        match self.stream {
-            Some(stream) => transport.send_message(to, stream, self.bytes),
-            None => transport.send_datagram(to, self.bytes),
-        }
-    }
-}
-
-/// Hands over the packets that carry `out`.
+/// Sends the packets that carry `out`.
 pub(super) fn frame(
     registry: &TypeRegistry,
     direction: u8,
     out: Out<impl Rollback>,
-    mut send: impl FnMut(Packet<'_>),
+    sink: &mut Sink<'_>,
 ) {
     let mut send = |stream, flags, body: &[u8]| {
-        let bytes = &[&[Tag::Match as u8, flags], body].concat();
-        send(Packet { stream, bytes });
+        sink.send(stream, &[&[Tag::Match as u8, flags], body].concat());
     };
     match out {
         Out::Datagram(body) => send(None, direction, &body),

@@ -37,14 +37,14 @@ mod reading {
     use super::{super::format::flaw, Chain};
 
     /// Yields the contents of each block, once it has passed its checks.
-    pub(in super::super) struct Blocks<R> {
+    pub(crate) struct Blocks<R> {
         source: R,
         chain: Chain,
         block: Cursor<Vec<u8>>,
     }
 
     impl<R: Read> Blocks<R> {
-        pub(in super::super) fn new(source: R) -> Self {
+        pub(crate) fn new(source: R) -> Self {
             Self {
                 source,
                 chain: Chain::default(),

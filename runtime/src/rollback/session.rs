@@ -2,15 +2,18 @@
 
 use std::io::Write;
 
-use super::{client::ClientSide, recording::ReplayWriter, side, take_events};
+use super::{
+    Frame, Match, MatchError, MatchEvent, MatchId, MatchInfo, SlotToken,
+    client::ClientSide,
+    event::take_events,
+    message::{Out, Up},
+    player::Player,
+    private::{HasInput, HasOrder},
+    replay::ReplayWriter,
+};
 use crate::{
-    rollback::{
-        Frame, Match, MatchError, MatchEvent, MatchId, MatchInfo, Out, Player, SlotToken, Up,
-        private::{HasInput, HasOrder},
-    },
-    session::Session,
     wire::Wire,
-    world::{Game, World},
+    world::{Game, Session, World},
 };
 
 /// Rollback and lockstep matches. The server [starts](crate::ServerCx::start_match) them.
@@ -74,7 +77,7 @@ impl<G: Game> Session<G> {
 
     /// The token of the last slot that this machine's player had. It outlasts the connection.
     pub fn match_token(&self) -> Option<SlotToken> {
-        side::<ClientSide>(&self.client.as_ref()?.world)?.token
+        self.driver.worlds()[1]?.features.get::<ClientSide>()?.token
     }
 
     /// Asks for the slot that a token is for. It may be called while still connecting.
@@ -123,8 +126,8 @@ impl<G: Game> Session<G> {
     }
 
     fn player(&self) -> Option<&Player> {
-        let client = self.client.as_ref().filter(|client| client.is_active())?;
-        side::<ClientSide>(&client.world)?.player.as_ref()
+        let world = self.driver.worlds()[1].filter(|_| self.status().is_active())?;
+        world.features.get::<ClientSide>()?.player.as_ref()
     }
 
     fn with_player<R>(&mut self, work: impl FnOnce(&mut Player) -> R) -> Option<R> {
@@ -132,7 +135,11 @@ impl<G: Game> Session<G> {
     }
 
     fn with_match<R>(&mut self, work: impl FnOnce(&mut ClientSide, &mut World) -> R) -> Option<R> {
-        let client = self.client.as_mut().filter(|client| client.is_active())?;
-        Some(client.world.with_state(work))
+        let is_active = self.status().is_active();
+        Some(
+            self.player_world_mut()
+                .filter(|_| is_active)?
+                .with_state(work),
+        )
     }
 }

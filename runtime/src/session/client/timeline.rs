@@ -11,11 +11,11 @@ use std::collections::{BTreeSet, VecDeque};
 use self::held::Held;
 use crate::{
     clock::Tick,
-    levels::LayerChange,
     messages::{Progress, QueuedMessage},
     protocol::{AnyId, PeerId, Stats},
     replication::{EntityEvent, Replica},
     rpc::{self, Call, CallPlace},
+    session::ServerEvent,
     wire::Malformed,
     world::World,
 };
@@ -24,30 +24,16 @@ use crate::{
 const MAX_WAITING: usize = 1 << 22;
 
 #[derive(Debug)]
-pub(super) enum Item {
-    EntityEvent(EntityEvent),
-    Call(Call),
-    PeerJoined(PeerId),
-    PeerLeft(PeerId),
-    /// This many changes will bring the world as it is on joining.
-    Loading(usize),
-    Ready,
-    Layer(LayerChange),
-    /// The place of a bulk message.
-    Marker,
-}
-
-#[derive(Debug)]
 struct Entry {
     place: CallPlace,
-    item: Item,
+    item: ServerEvent,
 }
 
 impl Entry {
     fn entity(&self) -> Option<AnyId> {
         match &self.item {
-            Item::EntityEvent(change) => Some(change.id),
-            Item::Call(call) => Some(call.entity),
+            ServerEvent::EntityEvent(change) => Some(change.id),
+            ServerEvent::Call(call) => Some(call.entity),
             _ => None,
         }
     }
@@ -55,7 +41,7 @@ impl Entry {
     /// The entities whose earlier events must have run before it does.
     fn entities(&self) -> impl Iterator<Item = AnyId> {
         let change = match &self.item {
-            Item::EntityEvent(change) => Some(change),
+            ServerEvent::EntityEvent(change) => Some(change),
             _ => None,
         };
         let called = self.entity().filter(|_| change.is_none());
@@ -116,7 +102,7 @@ impl Timeline {
     }
 
     /// Adds the next event of the main stream. `None` is one that has been dealt with already.
-    pub(super) fn push_event(&mut self, tick: Tick, item: Option<Item>) {
+    pub(super) fn push_event(&mut self, tick: Tick, item: Option<ServerEvent>) {
         let after = self.event_count;
         self.event_count += 1;
         let place = CallPlace { tick, after };
@@ -131,13 +117,14 @@ impl Timeline {
         };
         let key = |place: CallPlace| (place.tick, place.after);
         let index = queue.partition_point(|entry| key(entry.place) <= key(place));
-        let item = Item::Call(call);
+        let item = ServerEvent::Call(call);
         queue.insert(index, Entry { place, item });
     }
 
     /// Whether a peer's joining has arrived, and is waiting for the view.
     pub(super) fn is_about_to_add(&self, peer: PeerId) -> bool {
-        (self.main.iter()).any(|entry| matches!(entry.item, Item::PeerJoined(it) if it == peer))
+        (self.main.iter())
+            .any(|entry| matches!(entry.item, ServerEvent::PeerJoined(it) if it == peer))
     }
 
     /// Runs what is this client's own, and everything else up to the `view`.
@@ -189,7 +176,7 @@ impl Timeline {
     fn sort(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
         let is_own = entry.entity().is_some_and(|id| is_own(stage.world, id));
         let is_gain = !is_own
-            && matches!(&entry.item, Item::EntityEvent(change) if stage.world.is_owner(change.new_owner()));
+            && matches!(&entry.item, ServerEvent::EntityEvent(change) if stage.world.is_owner(change.new_owner()));
         if is_gain {
             for earlier in self.take_causes_of(&entry) {
                 self.perform_early(stage, earlier)?;
@@ -214,7 +201,7 @@ impl Timeline {
         let earlier = (self.main).partition_point(|other| other.place.after < entry.place.after);
         for index in (0..earlier).rev() {
             let other = &self.main[index];
-            takes_all |= matches!(other.item, Item::Layer(_));
+            takes_all |= matches!(other.item, ServerEvent::Layer(_));
             if takes_all || other.entities().any(|id| entities.contains(&id)) {
                 entities.extend(other.entities());
                 causes.extend(self.main.remove(index));
@@ -295,26 +282,26 @@ impl Timeline {
             stats,
         } = stage;
         match entry.item {
-            Item::EntityEvent(change) => {
+            ServerEvent::EntityEvent(change) => {
                 replica.show_change(world, entry.place.tick, change)?;
                 if let Some(loading) = &mut self.loading {
                     loading.done += 1;
                 }
             }
-            Item::Layer(change) => world.change_layers(change),
-            Item::Marker => {
+            ServerEvent::Layer(change) => world.change_layers(change),
+            ServerEvent::Marker => {
                 if let Some(queued) = self.held.messages.pop_front() {
                     world.deliver(queued.message);
                 }
             }
-            Item::Loading(total) => self.loading = Some(Progress { done: 0, total }),
-            Item::Call(call) => {
+            ServerEvent::Loading(total) => self.loading = Some(Progress { done: 0, total }),
+            ServerEvent::Call(call) => {
                 replica.catch_up(world, call.entity, entry.place.tick)?;
                 rpc::run(world, &call, None, stats)?;
             }
-            Item::PeerJoined(peer) => world.add_peer(peer),
-            Item::PeerLeft(peer) => world.remove_peer(peer, None),
-            Item::Ready => {
+            ServerEvent::PeerJoined(peer) => world.add_peer(peer),
+            ServerEvent::PeerLeft(peer) => world.remove_peer(peer, None),
+            ServerEvent::Ready => {
                 (self.is_ready, self.loading) = (true, None);
                 world.announce_arrival();
             }

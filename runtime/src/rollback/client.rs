@@ -3,17 +3,15 @@
 use std::time::Duration;
 
 use super::{
-    framing::{Assembly, DOWN, Packet, Received, UP, frame},
-    kind, post_events,
-    recording::ReplayWriter,
+    MatchEvent, MatchId, Phase, SlotToken,
+    event::post_events,
+    framing::{Assembly, DOWN, Received, UP, frame},
+    kind::kind_of,
+    message::{Down, MAX_DOWN_BYTES, Out, Up},
+    player::{Outbox, Player},
+    replay::ReplayWriter,
 };
-use crate::{
-    rollback::{
-        Down, MAX_DOWN_BYTES, MatchEvent, MatchId, Out, Outbox, Phase, Player, SlotToken, Up,
-    },
-    wire::Malformed,
-    world::World,
-};
+use crate::{protocol::Sink, wire::Malformed, world::World};
 
 #[derive(Default)]
 pub(super) struct ClientSide {
@@ -65,7 +63,7 @@ impl ClientSide {
     ) -> Result<(), Malformed> {
         match message {
             Down::Start(start) => {
-                let kind = kind(world, start.kind);
+                let kind = kind_of(world, start.kind);
                 let kind = kind.ok_or(Malformed("a type of match does not exist"))?;
                 if let Some(player) = &mut self.player {
                     player.conclude(now, world.local_peer, &mut self.outbox);
@@ -107,7 +105,7 @@ impl Drop for ClientSide {
 }
 
 /// Reads the server's packet.
-pub(in crate::session) fn handle_down(
+pub(crate) fn handle_down(
     world: &mut World,
     stream: Option<u8>,
     bytes: &[u8],
@@ -129,7 +127,7 @@ pub(in crate::session) fn handle_down(
 }
 
 /// Readies a client for a new connection, on which a player asks for their slot back.
-pub(in crate::session) fn reconnect(world: &mut World) {
+pub(crate) fn reconnect(world: &mut World) {
     if world.code.matches.is_empty() {
         return;
     }
@@ -153,7 +151,7 @@ pub(in crate::session) fn reconnect(world: &mut World) {
 
 /// Has the next [`play`] do nothing, if the client is in a match that has not ended. Returns whether
 /// it is.
-pub(in crate::session) fn postpone(world: &mut World) -> bool {
+pub(crate) fn postpone(world: &mut World) -> bool {
     !world.code.matches.is_empty()
         && world.with_state(|side: &mut ClientSide, _| {
             side.is_postponed = (side.player.as_ref()).is_some_and(|it| it.outcome().is_none());
@@ -162,7 +160,7 @@ pub(in crate::session) fn postpone(world: &mut World) -> bool {
 }
 
 /// Runs a client's match.
-pub(in crate::session) fn play(world: &mut World, now: Duration, mut send: impl FnMut(Packet<'_>)) {
+pub(crate) fn play(world: &mut World, now: Duration, sink: &mut Sink<'_>) {
     if world.code.matches.is_empty() {
         return;
     }
@@ -176,7 +174,7 @@ pub(in crate::session) fn play(world: &mut World, now: Duration, mut send: impl 
         }
         side.record(false);
         for out in side.outbox.packets.drain(..) {
-            frame(&world.registry, UP, out, &mut send);
+            frame(&world.registry, UP, out, sink);
         }
         post_events(world, &mut side.outbox.events);
     });
