@@ -4,18 +4,6 @@ mod blocks;
 mod file;
 mod format;
 
-pub use self::file::create_recording;
-pub(crate) use self::format::Happening;
-#[cfg(feature = "cli")]
-pub(crate) use self::format::Reader;
-use self::format::{Framer, Record};
-use crate::{
-    protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
-    rollback::MATCH_HEAD,
-    transport::{CloseReason, ConnectionId, Incoming, Transport},
-    world::{Game, Session, Warning},
-};
-
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -24,6 +12,20 @@ use std::{
 };
 
 use tickwire_schema::Lock;
+
+pub use self::file::create_recording;
+pub(crate) use self::format::Happening;
+#[cfg(feature = "cli")]
+pub(crate) use self::format::Reader;
+#[cfg(feature = "cli")]
+pub use self::format::is_capture;
+use self::format::{Framer, Record};
+use crate::{
+    protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
+    rollback::MATCH_HEAD,
+    transport::{CloseReason, ConnectionId, Incoming, Transport},
+    world::{Game, Session, Warning},
+};
 
 impl<G: Game> Session<G> {
     /// Records the traffic of each connection that opens from now on, for `tickwire inspect`. So

@@ -1,12 +1,18 @@
 //! Ticks, and the clocks that decide when they are due. Time is always an argument.
 
 mod estimator;
+mod rate_limiter;
 mod round_trip;
 mod slewed;
 
-use std::{fmt, ops::Add, ops::Range, time::Duration};
+use std::{
+    fmt,
+    ops::{Add, Range},
+    time::Duration,
+};
 
 pub(crate) use estimator::Estimator;
+pub(crate) use rate_limiter::RateLimiter;
 pub(crate) use round_trip::RoundTrip;
 pub(crate) use slewed::SlewedClock;
 

@@ -6,8 +6,10 @@ mod grid;
 mod relevance;
 mod rules;
 
+pub(crate) use self::filter::RelevanceFilter;
+#[cfg(feature = "physics")]
+pub(crate) use self::rules::Sight;
 pub use self::rules::{Interest, Relevance, Sightline, Viewpoint};
-pub(crate) use self::{filter::RelevanceFilter, rules::Sight};
 use crate::{
     levels::LayerEvent,
     protocol::EntityType,

@@ -45,7 +45,6 @@ pub mod rollback;
 mod rpc;
 mod session;
 pub mod testing;
-
 mod transport;
 pub mod voice;
 mod wire;
@@ -97,4 +96,28 @@ pub mod prelude {
 
 /// What generated code needs. It is not part of the public API.
 #[doc(hidden)]
-pub mod __private;
+pub mod __private {
+    pub use tickwire_schema::{
+        Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant,
+    };
+
+    pub use crate::{
+        rollback::private::*,
+        rpc::Networked,
+        wire::{
+            Codec, Malformed, Packer, Unpacker,
+            codec::{Placed, Predicted, Unknown},
+        },
+        world::{
+            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, OneAnnotatedBlock,
+            PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec, Settings,
+            is_visible, on_change, refuses,
+        },
+    };
+
+    /// What the `tickwire` command needs.
+    #[cfg(feature = "cli")]
+    pub mod decode {
+        pub use crate::inspect::*;
+    }
+}

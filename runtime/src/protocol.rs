@@ -17,10 +17,12 @@ mod state_header;
 mod stats;
 mod stream;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::handshake::name_disconnect;
 pub(crate) use self::{
     acks::{Ack, AckRanges, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets},
     batch::Batch,
-    handshake::{HELLO_HEAD, Handshake, PROTOCOL_VERSION, Welcome, client_reason, name_disconnect},
+    handshake::{HELLO_HEAD, Handshake, PROTOCOL_VERSION, Welcome, client_reason},
     id::{MAX_ENTITIES, SpawnKey},
     layout::{FieldEntry, FieldLayout, Layout, Place},
     loss_meter::LossMeter,

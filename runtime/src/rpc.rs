@@ -6,9 +6,11 @@ mod packet;
 mod stub;
 
 pub use self::networked::Networked;
+#[cfg(feature = "cli")]
+pub(crate) use self::packet::ReceivedCall;
 pub(crate) use self::{
     batches::CallBatches,
-    packet::{CallPlace, CallReader, PLACE_ORDER, ReceivedCall, Route, read_call, write_call},
+    packet::{CallPlace, CallReader, Route, read_call, write_call},
     stub::MAX_INPUT_CALL_BYTES,
 };
 use crate::{

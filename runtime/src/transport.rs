@@ -23,12 +23,8 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use self::{
-    congestion::{Allowance, Budget, Streams},
-    relay::{Relay, RelayConfig, RelayStats},
-};
-
 pub use code::{LobbyCode, LobbyCodeError};
+pub(crate) use congestion::{Allowance, Budget, Streams};
 pub use link::{Conditions, Link, Trace, TraceError};
 #[cfg(feature = "quic")]
 pub use quic::{Authorities, Certificate, Fingerprint, KeyError};

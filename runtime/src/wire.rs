@@ -28,10 +28,6 @@ pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
 
-use tickwire_schema::{Shape, Types};
-
-pub(crate) use self::codec::{Plain, to_bytes};
-
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;
@@ -46,9 +42,12 @@ pub(crate) use marks::Part;
 pub(crate) use packer::PackFlags;
 pub use packer::Packer;
 pub(crate) use presses::PressQueue;
+use tickwire_schema::{Shape, Types};
 pub(crate) use unpacker::Reading;
 pub use unpacker::Unpacker;
 pub(crate) use values::glam_types;
+
+pub(crate) use self::codec::{Plain, to_bytes};
 
 /// A type that can be a replicated field, an input or an RPC's argument.
 ///

@@ -29,8 +29,6 @@ mod table;
 mod teardown;
 mod vtable;
 
-use glam::Vec3;
-
 use std::{
     any::Any,
     collections::{BTreeMap, BTreeSet},
@@ -39,20 +37,22 @@ use std::{
     time::Duration,
 };
 
+use glam::Vec3;
+
 pub(crate) use self::{
     blend::Blend,
     codegen::Checks,
     features::{Lifecycle, TypeMap},
     lifecycle::Outgoing,
     mailbox::Queue,
-    panics::{QueryPanics, panic_message},
+    panics::panic_message,
     registry::GameCode,
     roster::Host,
     row::check_value,
     server_context::not_the_game,
     session::Driver,
     table::{Presence, SlotIndex, Table},
-    vtable::{Condition, EntityVTable},
+    vtable::Condition,
 };
 pub use self::{
     blend::Blender,
@@ -74,6 +74,8 @@ use self::{
     hierarchy::Rigs, lifecycle::Handlers, local_ids::LocalIds, mailbox::Mailbox, panics::Panics,
     roster::Peer,
 };
+#[cfg(feature = "physics")]
+pub(crate) use self::{panics::QueryPanics, vtable::EntityVTable};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Reason, TypeRegistry},

@@ -45,7 +45,7 @@ fn one_mistake_is_one_error_with_no_warning() {
 #[test]
 fn every_method_of_one_side_has_its_error_on_the_other() {
     let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/src");
-    let namesakes = fs::read_to_string(runtime.join("world/wrong_side.rs")).unwrap();
+    let namesakes = fs::read_to_string(runtime.join("world/codegen/wrong_side.rs")).unwrap();
     let mut found = 0;
     for path in files(&runtime, "rs") {
         let source = fs::read_to_string(&path).unwrap();

@@ -2,11 +2,12 @@
 //! [blocks](super::blocks). Version 1 had the same with no blocks around it.
 //! `docs/reference/file-formats.md` has the layout.
 
+use tickwire_schema::Lock;
+
 #[cfg(feature = "cli")]
 pub(crate) use self::reading::{Reader, flaw};
 use super::blocks::Chain;
 use crate::wire::varint;
-use tickwire_schema::Lock;
 
 /// The first byte. It changes with anything here. The lock file inside has the packets' version.
 const VERSION: u8 = 2;

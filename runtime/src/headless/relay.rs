@@ -18,8 +18,8 @@ use super::{
     units::Unit,
 };
 use crate::{
-    StartError, relay,
-    transport::{Relay, RelayConfig, RelayStats},
+    StartError,
+    relay::{self, Relay, RelayConfig, RelayStats},
 };
 
 /// How often the relay's counts are copied, and signals looked for.

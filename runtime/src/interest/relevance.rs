@@ -1,9 +1,8 @@
 //! What the server is asked about, and told of, each peer's interest.
 
-use glam::Vec3;
-
 use std::collections::BTreeMap;
 
+use glam::Vec3;
 use rustc_hash::FxHashSet;
 
 use super::{Interest, InterestState, Relevance, Viewpoint};

@@ -1,8 +1,8 @@
 //! Takes a message from the game to the queues of its recipients, and from those to the game.
 
-use serde::Serialize;
-
 use std::sync::Arc;
+
+use serde::Serialize;
 
 use super::{
     Message, MessageKind, Messages, QueuedMessage, SendError, To, Windows, message::value_limits,

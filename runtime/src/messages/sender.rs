@@ -7,6 +7,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use super::{MessageKind, Progress, QueuedMessage, To, Transfer, window::Charge};
 use crate::{
+    clock::RateLimiter,
     protocol::{BATCH_BYTES, NUMBER_BITS, PeerId, Tag, TypeRegistry},
     transport::{ConnectionId, Transport},
     wire::{BitReader, BitWriter, Malformed},
@@ -17,9 +18,9 @@ const PIECE_BYTES: usize = BATCH_BYTES - 32;
 pub(super) const FRAGMENT_BYTES: usize = 1024;
 /// Streams are fed while the transport holds less than this.
 const FEED_BYTES: usize = 256 * 1024;
-/// Unreliable messages leave at this many bytes a second, in bursts of at most this many.
-const DATAGRAM_RATE: f64 = 1024.0 * 1024.0;
-const DATAGRAM_BURST: f64 = 32.0 * 1024.0;
+/// Unreliable messages leave at this many bytes a second, in bursts of at most this long's worth: 32 KiB.
+const DATAGRAM_RATE: u64 = 1 << 20;
+const DATAGRAM_BURST: Duration = Duration::from_micros(31_250);
 pub(super) const LENGTH_ORDER: u32 = 6;
 
 /// Whose messages they are. Those of one lane never wait for those of another.
@@ -69,7 +70,7 @@ pub(crate) struct MessageSender {
     /// A client's messages that have gone, and that the server has not finished with.
     unreceipted: VecDeque<Charge>,
     datagram_count: u64,
-    datagram_credit: f64,
+    datagram_limiter: RateLimiter,
     flushed_at: Duration,
     /// When the streams last took anything or had nothing to take, and the backlog then.
     headway: (Duration, usize),
@@ -94,7 +95,7 @@ impl MessageSender {
             queues: Default::default(),
             unreceipted: VecDeque::new(),
             datagram_count,
-            datagram_credit: DATAGRAM_BURST,
+            datagram_limiter: RateLimiter::default(),
             flushed_at: Duration::ZERO,
             headway: (Duration::ZERO, usize::MAX),
             scratch: BitWriter::default(),
@@ -175,21 +176,18 @@ impl MessageSender {
         now: Duration,
         credit: usize,
     ) -> [u64; 2] {
-        let elapsed = now - std::mem::replace(&mut self.flushed_at, now);
-        if self.datagram_credit < DATAGRAM_BURST {
-            self.datagram_credit =
-                (self.datagram_credit + elapsed.as_secs_f64() * DATAGRAM_RATE).min(DATAGRAM_BURST);
-        }
+        self.flushed_at = now;
         // Streams and datagrams share a credit that does not cover both.
         let has_datagrams = !self.queues[2].is_empty();
         let on_streams = self.flush_streams(transport, to, now, credit >> u32::from(has_datagrams));
         let mut in_datagrams = 0;
-        while self.datagram_credit > 0.0
+        while self.datagram_limiter.debt(now) < DATAGRAM_BURST
             && !self.queues[2].is_empty()
             && (on_streams.min(credit / 2) + in_datagrams) < credit
         {
             let bytes = self.send_fragment(transport, to);
-            self.datagram_credit -= bytes as f64;
+            let cost = RateLimiter::cost(bytes as u64, DATAGRAM_RATE);
+            self.datagram_limiter.spend(cost.unwrap_or_default(), now);
             in_datagrams += bytes;
         }
         [on_streams, in_datagrams].map(|bytes| bytes as u64)

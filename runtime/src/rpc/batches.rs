@@ -2,7 +2,7 @@
 
 use tickwire_schema::Delivery;
 
-use super::{Call, PLACE_ORDER, packet::CallPlace, write_call};
+use super::{Call, packet::CallPlace, packet::PLACE_ORDER, write_call};
 use crate::{
     protocol::{Batch, MAIN_STREAM, NUMBER_BITS, Tag, TypeRegistry, write_whole_tick},
     transport::{ConnectionId, Transport},

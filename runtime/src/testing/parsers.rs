@@ -5,10 +5,8 @@ use std::{net::SocketAddr, time::Duration};
 use crate::{
     Bare, Config, Game, Reason,
     protocol::{Handshake, client_reason},
-    relay,
-    transport::{
-        CloseReason, Deframer, DisconnectMessage, RelayConfig, RelayStats, Route, TransportLimits,
-    },
+    relay::{self, RelayConfig, RelayStats},
+    transport::{CloseReason, Deframer, DisconnectMessage, Route, TransportLimits},
 };
 
 /// A relay with no socket, clock or secret.

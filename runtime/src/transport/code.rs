@@ -1,7 +1,9 @@
 //! The letters by which a friend finds a lobby.
 
-use std::fmt::{self, Write};
-use std::str::FromStr;
+use std::{
+    fmt::{self, Write},
+    str::FromStr,
+};
 
 use thiserror::Error;
 

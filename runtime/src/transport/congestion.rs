@@ -8,4 +8,6 @@ mod budget;
 mod window;
 
 pub(crate) use self::budget::{Allowance, Budget, Streams};
-pub(super) use self::window::{INITIAL_WINDOW, Window};
+#[cfg(feature = "quic")]
+pub(super) use self::window::INITIAL_WINDOW;
+pub(super) use self::window::Window;

@@ -1,7 +1,6 @@
 //! The events of one connection that wait for the session to poll.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use super::Incoming;
 

@@ -4,8 +4,7 @@ mod bottleneck;
 mod pipe;
 mod trace;
 
-use std::path::Path;
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 pub(crate) use bottleneck::Capacity;
 pub(super) use pipe::Pipe;

@@ -31,15 +31,14 @@ mod worker;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, VecDeque},
+    io,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
-use tokio::sync::{mpsc, watch};
-
-use super::{CloseReason, ConnectionId, Direction, Incoming, Link, Transport, TransportLimits};
 pub use certificate::{Certificate, Fingerprint, KeyError};
 use dial::{Dialer, Memory, Order};
 #[cfg(feature = "cli")]
@@ -50,9 +49,12 @@ pub(crate) use membership::LobbyState;
 use membership::{Applicant, Role};
 pub(crate) use route::{RelayAccess, Relays, Route};
 pub(super) use socket::{bind_named, wrap};
+use tokio::sync::{mpsc, watch};
 pub use trust::Authorities;
 use worker::Shared;
 pub(crate) use worker::Worker;
+
+use super::{CloseReason, ConnectionId, Direction, Incoming, Link, Transport, TransportLimits};
 
 const NO_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 

@@ -6,7 +6,6 @@
 //!
 //! A game uses it through [`Config::relay`](crate::Config::relay).
 
-mod bucket;
 mod config;
 mod gate;
 pub(super) mod packet;
@@ -17,15 +16,19 @@ mod switch;
 #[cfg(test)]
 mod tests;
 
-use std::io;
-use std::net::{Ipv6Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::{
+    io,
+    net::{Ipv6Addr, SocketAddr},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 pub use self::config::RelayConfig;
 pub(crate) use self::switch::Switch;
-use super::lock;
-use super::quic::{self, Worker};
+use super::{
+    lock,
+    quic::{self, Worker},
+};
 
 /// The port of a relay whose address names none.
 pub const DEFAULT_PORT: u16 = 7788;

@@ -14,15 +14,18 @@ mod sender;
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
 
-use super::{ConnectionId, Incoming, Link, MAX_DATAGRAM, Transport, TransportLimits, lock};
 use network::{Flushed, Network};
 pub(crate) use packet::{Carries, SimPacket};
 pub use packet::{Direction, Verdict};
 use packet::{Filter, Outgoing};
+
+use super::{ConnectionId, Incoming, Link, MAX_DATAGRAM, Transport, TransportLimits, lock};
 
 /// A handle to a network of one server and its clients, which has one clock.
 #[derive(Clone)]

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Router, activity::Activity, packet::Run};
+use super::{activity::Activity, packet::Run, routing::Router};
 use crate::{
     protocol::{Clients, PeerId, Sink, Stats, Tag},
     wire::Malformed,

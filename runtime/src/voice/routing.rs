@@ -8,6 +8,7 @@ use std::{
 use glam::Vec3;
 
 use crate::{
+    clock::RateLimiter,
     protocol::PeerId,
     world::{Entity, ServerCx, World},
 };
@@ -74,8 +75,7 @@ impl Listeners {
 pub(crate) struct Router {
     pub(crate) default: Listeners,
     pub(crate) overrides: BTreeMap<PeerId, Listeners>,
-    /// When each speaker's bytes so far will have been paid for, at the permitted rate.
-    paid_at: BTreeMap<PeerId, Duration>,
+    limiters: BTreeMap<PeerId, RateLimiter>,
 }
 
 impl Router {
@@ -87,15 +87,9 @@ impl Router {
         rate: u32,
         now: Duration,
     ) -> bool {
-        const SECOND: Duration = Duration::from_secs(1);
-        let cost = (SECOND * (bytes + DATAGRAM_OVERHEAD) as u32).checked_div(rate);
-        let paid_at = self.paid_at.entry(speaker).or_default();
-        let then = now.max(*paid_at) + cost.unwrap_or_default();
-        let is_within = then <= now + SECOND;
-        if is_within {
-            *paid_at = then;
-        }
-        is_within
+        let limiter = self.limiters.entry(speaker).or_default();
+        RateLimiter::cost((bytes + DATAGRAM_OVERHEAD) as u64, rate.into())
+            .is_none_or(|cost| limiter.try_spend(cost, Duration::from_secs(1), now))
     }
 
     /// Whether anyone may be heard.
@@ -108,7 +102,7 @@ impl Router {
     /// Forgets the speakers who have left.
     pub(crate) fn retain(&mut self, is_present: impl Fn(&PeerId) -> bool) {
         self.overrides.retain(|peer, _| is_present(peer));
-        self.paid_at.retain(|peer, _| is_present(peer));
+        self.limiters.retain(|peer, _| is_present(peer));
     }
 
     /// Who hears `speaker` now, given where each peer is.

@@ -24,16 +24,14 @@ mod vector;
 
 use tickwire_schema::{Shape, Types};
 
-pub use self::angle::Angle;
-pub use self::ranged::Ranged;
-pub use self::rotation::Rotation;
-pub use self::serde::Serde;
 pub(crate) use self::serde::{from_bytes, to_bytes, to_checked_bytes, to_comparable_bytes};
-pub use self::vector::Vector;
+pub use self::{angle::Angle, ranged::Ranged, rotation::Rotation, serde::Serde, vector::Vector};
 #[doc(hidden)]
 pub use self::{placed::Placed, predicted::Predicted, unknown::Unknown};
-use super::values::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};
-use super::{Malformed, Packer, Unpacker, Wire};
+use super::{
+    Malformed, Packer, Unpacker, Wire,
+    values::{pack_list, pack_option, unpack_array, unpack_list, unpack_option},
+};
 
 /// A way to send values of type `T`.
 #[diagnostic::on_unimplemented(

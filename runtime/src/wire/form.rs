@@ -24,9 +24,7 @@ use std::collections::BTreeMap;
 use tickwire_schema::{Shape, Types};
 
 pub(crate) use self::buttons::ButtonPlace;
-use self::ids::IdNode;
-use self::number::Number;
-use self::plain::Decoder;
+use self::{ids::IdNode, number::Number, plain::Decoder};
 use super::{BitReader, BitWriter, Malformed, Rules, Violation};
 
 /// One word of a value that is small enough for the block coder.

@@ -5,10 +5,9 @@ use std::fmt::Debug;
 use proptest::test_runner::{Config, RngSeed};
 use tickwire_schema::Types;
 
-use super::codec::Plain;
 use super::{
     BitReader, BitWriter, Codec, Form, Malformed, PackFlags, Packer, Rules, Unpacker, ValueLimits,
-    Violation, Wire,
+    Violation, Wire, codec::Plain,
 };
 
 /// The same cases on every run.

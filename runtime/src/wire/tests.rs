@@ -1,14 +1,18 @@
 //! `#[derive(Wire)]`, from the attribute to the bits.
 
-use std::collections::{BTreeMap, HashMap};
-use std::marker::PhantomData;
+use std::{
+    collections::{BTreeMap, HashMap},
+    marker::PhantomData,
+};
 
 use glam::{Quat, Vec2};
 use tickwire_schema::Types;
 
-use super::codec::{Angle, Plain, Rotation, Serde};
-use super::testing::{form, limited, round_trip, through, unpack, verdict, words};
-use super::{Malformed, Rules, Violation};
+use super::{
+    Malformed, Rules, Violation,
+    codec::{Angle, Plain, Rotation, Serde},
+    testing::{form, limited, round_trip, through, unpack, verdict, words},
+};
 use crate::{Button, Wire};
 
 const HEADING: Angle = Angle::with_bits(12);

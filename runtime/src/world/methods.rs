@@ -149,6 +149,7 @@ pub struct Methods<T> {
     pub(super) rpcs: Vec<RpcEntry<T>>,
     pub(super) steps: Vec<Handler<T>>,
     /// What features keep with the type, such as its `#[collider]` methods.
+    #[cfg(feature = "physics")]
     pub(crate) attachments: Vec<super::Erased>,
 }
 
@@ -159,6 +160,7 @@ impl<T: 'static> Methods<T> {
             hooks: Vec::new(),
             rpcs: Vec::new(),
             steps: Vec::new(),
+            #[cfg(feature = "physics")]
             attachments: Vec::new(),
         };
         fill(&mut methods);

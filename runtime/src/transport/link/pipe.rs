@@ -1,12 +1,13 @@
 //! One direction of a link, with the packets that are on it.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use fastrand::Rng;
 
-use super::Conditions;
-use super::bottleneck::{Bottleneck, Capacity};
+use super::{
+    Conditions,
+    bottleneck::{Bottleneck, Capacity},
+};
 
 /// The UDP and IPv4 headers, which count against capacity.
 const HEADER_BYTES: usize = 28;

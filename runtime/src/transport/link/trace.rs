@@ -1,9 +1,11 @@
 //! Recorded link capacity, in Mahimahi's format.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
-use std::{fmt, io};
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use tickwire_schema::text::{self, FileKind, NotText};
 

@@ -1,8 +1,10 @@
 //! Limits the connections that one address holds, from their first packet to their last.
 
-use std::collections::BTreeMap;
-use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
 
 use tokio::task::{AbortHandle, Id};
 

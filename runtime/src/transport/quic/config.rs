@@ -1,18 +1,22 @@
 //! QUIC's and TLS's settings.
 
-use std::io;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{io, sync::Arc, time::Duration};
 
-use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use quinn::{ClientConfig, ServerConfig, TransportConfig, VarInt};
-use rustls::crypto::{self, CryptoProvider};
-use rustls::sign::SingleCertAndKey;
-use rustls::version;
+use quinn::{
+    ClientConfig, ServerConfig, TransportConfig, VarInt,
+    crypto::rustls::{QuicClientConfig, QuicServerConfig},
+};
+use rustls::{
+    crypto::{self, CryptoProvider},
+    sign::SingleCertAndKey,
+    version,
+};
 
-use super::Certificate;
-use super::congestion::DelayControllerFactory;
-use super::trust::{Trust, Verifier};
+use super::{
+    Certificate,
+    congestion::DelayControllerFactory,
+    trust::{Trust, Verifier},
+};
 use crate::transport::{STREAM_WINDOW, TransportLimits};
 
 /// Names the framing of streams and disconnect messages. The session has its own version.

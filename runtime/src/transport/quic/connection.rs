@@ -1,22 +1,19 @@
 //! Runs one open connection: sends what the session queues, and closes it.
 
-use std::collections::BTreeMap;
-use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use quinn::{Connection, SendStream};
-use tokio::sync::mpsc;
-use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 
-use super::config::DISCONNECT_COPIES;
-use super::datagrams::DatagramQueue;
-use super::framing::{self, DisconnectMessage};
-use super::mailbox::{Batch, Command, Commands, Mailbox};
-use super::receive::receive;
-use super::worker::Shared;
+use super::{
+    config::DISCONNECT_COPIES,
+    datagrams::DatagramQueue,
+    framing::{self, DisconnectMessage},
+    mailbox::{Batch, Command, Commands, Mailbox},
+    receive::receive,
+    worker::Shared,
+};
 use crate::transport::{CLOSE_LINGER, CloseReason, Incoming};
 
 /// How long a dropped transport waits for its disconnect messages to be confirmed.

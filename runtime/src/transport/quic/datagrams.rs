@@ -3,8 +3,10 @@
 //! quinn sends every datagram that it holds before any stream data, however old they are. So they
 //! wait here instead, and are handed over a few at a time and at less than the link's full rate.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use quinn::{Connection, ConnectionStats};

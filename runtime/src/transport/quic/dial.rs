@@ -1,26 +1,36 @@
 //! Opens a client's connection.
 
-use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::{
+    io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use quinn::{Connection, ConnectionError, Endpoint, TransportErrorCode};
 use rustls::pki_types::CertificateDer;
-use tokio::sync::mpsc;
-use tokio::task::JoinSet;
-use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio::{
+    sync::mpsc,
+    task::JoinSet,
+    time::{MissedTickBehavior, interval, sleep, timeout},
+};
 
-use super::listen::HANDSHAKE_TIMEOUT;
-use super::mailbox::{Commands, Mailbox};
-use super::membership::{Applicant, Membership, Role};
-use super::relay_socket::member_address;
-use super::route::{Path, Route};
-use super::trust::Trust;
-use super::worker::Shared;
-use super::{Fingerprint, config, connection, random, socket};
-use crate::transport::relay::packet::{LOBBY_ENDED, Pass, Seat, SeatKey};
-use crate::transport::{CloseReason, DISCONNECT_GRACE, Direction, Incoming};
+use super::{
+    Fingerprint, config, connection,
+    listen::HANDSHAKE_TIMEOUT,
+    mailbox::{Commands, Mailbox},
+    membership::{Applicant, Membership, Role},
+    random,
+    relay_socket::member_address,
+    route::{Path, Route},
+    socket,
+    trust::Trust,
+    worker::Shared,
+};
+use crate::transport::{
+    CloseReason, DISCONNECT_GRACE, Direction, Incoming,
+    relay::packet::{LOBBY_ENDED, Pass, Seat, SeatKey},
+};
 
 /// The head start that each of a name's addresses has over the next.
 const STAGGER: Duration = Duration::from_millis(100);

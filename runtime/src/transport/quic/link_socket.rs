@@ -2,19 +2,23 @@
 
 mod paths;
 
-use std::io::{self, IoSliceMut};
-use std::net::SocketAddr;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::{
+    io::{self, IoSliceMut},
+    net::SocketAddr,
+    pin::Pin,
+    sync::{Arc, Mutex, MutexGuard},
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
 
-use quinn::udp::{RecvMeta, Transmit};
-use quinn::{AsyncUdpSocket, UdpPoller};
+use paths::{Packet, Paths, Way};
+use quinn::{
+    AsyncUdpSocket, UdpPoller,
+    udp::{RecvMeta, Transmit},
+};
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use crate::transport::{Direction, Link, lock};
-use paths::{Packet, Paths, Way};
 
 /// The timer is never set further ahead, so that no delay can overflow the clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);

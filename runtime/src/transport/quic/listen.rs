@@ -1,17 +1,20 @@
 //! Accepts a server's connections.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use quinn::{Endpoint, Incoming};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    task::JoinSet,
+    time::timeout,
+};
 
-use super::address_limit::AddressLimit;
-use super::connection;
-use super::mailbox::{Commands, Mailbox};
-use super::worker::Shared;
+use super::{
+    address_limit::AddressLimit,
+    connection,
+    mailbox::{Commands, Mailbox},
+    worker::Shared,
+};
 use crate::transport::ConnectionId;
 
 /// How many connections may be in their handshake, or open and not yet polled. Further attempts

@@ -1,19 +1,23 @@
 //! The queues between the game's thread and one connection's tasks.
 
-use std::collections::BTreeMap;
-use std::mem;
-use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::{
+    collections::BTreeMap,
+    mem,
+    pin::pin,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Instant,
+};
 
 use bytes::Bytes;
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
-use super::framing;
-use super::worker::Shared;
-use crate::transport::inbox::Inbox;
-use crate::transport::{ConnectionId, Incoming, MAX_DISCONNECT_BYTES, STREAM_WINDOW, lock};
+use super::{framing, worker::Shared};
+use crate::transport::{
+    ConnectionId, Incoming, MAX_DISCONNECT_BYTES, STREAM_WINDOW, inbox::Inbox, lock,
+};
 
 /// Reading from streams pauses while this many bytes of messages wait to be polled.
 const MAX_UNREAD_BYTES: usize = STREAM_WINDOW;

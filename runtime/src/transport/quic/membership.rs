@@ -1,23 +1,28 @@
 //! Gets a host or a guest into a lobby, and keeps it there.
 
-use std::io;
-use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use quinn::{Endpoint, ServerConfig};
-use tokio::sync::{mpsc, watch};
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::{Instant, sleep, timeout, timeout_at},
+};
 
-use super::link_socket::LinkSocket;
-use super::relay_socket::{Answer, RelaySocket};
-use super::route::RelayAccess;
-use super::worker::Shared;
-use super::{dial, listen, socket};
-use crate::transport::code::Letters;
-use crate::transport::relay::packet::{Cookie, Packet, Request, Seat, Signer, Ticket, VERSION};
-use crate::transport::{CloseReason, Direction};
+use super::{
+    dial,
+    link_socket::LinkSocket,
+    listen,
+    relay_socket::{Answer, RelaySocket},
+    route::RelayAccess,
+    socket,
+    worker::Shared,
+};
+use crate::transport::{
+    CloseReason, Direction,
+    code::Letters,
+    relay::packet::{Cookie, Packet, Request, Seat, Signer, Ticket, VERSION},
+};
 
 /// How often a request is repeated until it is accepted, and then.
 const RETRY: Duration = Duration::from_millis(250);

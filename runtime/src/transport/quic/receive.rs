@@ -1,15 +1,21 @@
 //! Reads a connection into its mailbox, and works out why it ended.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
 
 use quinn::{Connection, ConnectionError, ReadExactError, ReadToEndError, RecvStream};
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::watch,
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
 
-use super::framing::{self, Deframer, DisconnectMessage};
-use super::mailbox::Mailbox;
+use super::{
+    framing::{self, Deframer, DisconnectMessage},
+    mailbox::Mailbox,
+};
 use crate::transport::{
     CloseReason, DISCONNECT_GRACE, Incoming, MAX_DISCONNECT_BYTES, TransportLimits, check_datagram,
     lock,

@@ -2,20 +2,26 @@
 //!
 //! Quinn sees a made-up address for each of the lobby's other members, and never a real one.
 
-use std::io::{self, IoSliceMut};
-use std::net::{Ipv6Addr, SocketAddr};
-use std::pin::Pin;
-use std::sync::Mutex;
-use std::task::{Context, Poll, ready};
+use std::{
+    io::{self, IoSliceMut},
+    net::{Ipv6Addr, SocketAddr},
+    pin::Pin,
+    sync::Mutex,
+    task::{Context, Poll, ready},
+};
 
-use quinn::udp::{RecvMeta, Transmit};
-use quinn::{AsyncUdpSocket, UdpPoller};
+use quinn::{
+    AsyncUdpSocket, UdpPoller,
+    udp::{RecvMeta, Transmit},
+};
 use tokio::sync::mpsc;
 
 use super::plain_socket::{AlwaysWritable, PlainSocket, one_packet};
-use crate::transport::code::Letters;
-use crate::transport::lock;
-use crate::transport::relay::packet::{Cookie, DATA_HEADER, Packet, Pass, Ticket, household_tag};
+use crate::transport::{
+    code::Letters,
+    lock,
+    relay::packet::{Cookie, DATA_HEADER, Packet, Pass, Ticket, household_tag},
+};
 
 /// The private network of the made-up addresses. A member's number is their last 32 bits.
 const NETWORK: u128 = 0xfd00 << 112;

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 
 use rustls::pki_types::ServerName;
 
-use super::config::SERVER_NAME;
-use super::trust::{Authorities, Trust};
-use crate::transport::code::{Letters, LobbyCode};
-use crate::transport::{Secret, relay::with_default_port};
+use super::{
+    config::SERVER_NAME,
+    trust::{Authorities, Trust},
+};
+use crate::transport::{
+    Secret,
+    code::{Letters, LobbyCode},
+    relay::with_default_port,
+};
 
 const SCHEME: &str = "relay://";
 

@@ -1,15 +1,21 @@
 //! Opens UDP sockets, and puts QUIC endpoints on them.
 
-use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
-use std::sync::Arc;
+use std::{
+    io::{self, ErrorKind},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket},
+    sync::Arc,
+};
 
-use quinn::udp::UdpSocketState;
-use quinn::{AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
+use quinn::{
+    AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime,
+    udp::UdpSocketState,
+};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::link_socket::{LinkControl, LinkSocket};
-use super::plain_socket::PlainSocket;
+use super::{
+    link_socket::{LinkControl, LinkSocket},
+    plain_socket::PlainSocket,
+};
 use crate::transport::Direction;
 
 /// The kernel buffer asked for in each direction. The system may grant less.

@@ -1,9 +1,13 @@
-use std::net::{Ipv6Addr, UdpSocket};
-use std::time::Instant;
+use std::{
+    net::{Ipv6Addr, UdpSocket},
+    time::Instant,
+};
 
 use super::*;
-use crate::transport::conformance::{Clock, LIMITS, Pair, Side, conformance_tests, disconnect};
-use crate::transport::{Conditions, MAX_DATAGRAM};
+use crate::transport::{
+    Conditions, MAX_DATAGRAM,
+    conformance::{Clock, LIMITS, Pair, Side, conformance_tests, disconnect},
+};
 
 const STEP: Duration = Duration::from_millis(2);
 

@@ -1,15 +1,18 @@
 //! The thread that runs quinn, and what its tasks share.
 
-use std::io;
-use std::sync::Arc;
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::{
+    io,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
 
-use tokio::runtime::{self, Runtime};
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    runtime::{self, Runtime},
+    sync::{mpsc, watch},
+};
 
-use super::LinkControl;
-use super::mailbox::Mailbox;
+use super::{LinkControl, mailbox::Mailbox};
 use crate::transport::TransportLimits;
 
 /// How long quinn's tasks get to send their last packets before the thread ends.

@@ -1,21 +1,27 @@
 //! Decides whom a relay listens to: validated addresses that have the key and do not guess.
 
-use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use subtle::ConstantTimeEq;
 
-use super::RelayConfig;
-use super::bucket::{Bucket, Quota};
-use super::packet::{Cookie, Pass, Request, Signer, Ticket};
-use crate::transport::address::household;
-use crate::transport::code::Letters;
+use super::{
+    RelayConfig,
+    packet::{Cookie, Pass, Request, Signer, Ticket},
+};
+use crate::{
+    clock::RateLimiter,
+    transport::{address::household, code::Letters},
+};
 
 /// A cookie holds for the rest of the period in which it was made, and the next.
 const COOKIE_PERIOD: Duration = Duration::from_secs(60);
 
 /// Addresses are hashed to this many counts of guesses, so that no flood can grow the table.
 const GUESS_BUCKETS: usize = 1 << 16;
+const MINUTE: Duration = Duration::from_secs(60);
 
 /// No vowels, so that a code spells no word, and neither L nor Q, which pass for I and O.
 const ALPHABET: &[u8] = b"BCDFGHJKMNPRSTVWXYZ";
@@ -30,10 +36,11 @@ pub(super) enum Guess {
 pub(super) struct Gate {
     secret: Signer,
     game_key: Option<Signer>,
-    guesses: Vec<Bucket>,
+    guesses: Vec<RateLimiter>,
     /// The signatures of recent wrong guesses, each in the place that it hashes to.
     counted: Vec<u64>,
-    quota: Quota,
+    /// `None` if no guess is allowed.
+    guess_cost: Option<Duration>,
     codes_drawn: u64,
 }
 
@@ -42,12 +49,9 @@ impl Gate {
         Self {
             secret: Signer::new(&secret),
             game_key: (config.key.as_ref()).map(|key| Signer::new(key.0.as_bytes())),
-            guesses: vec![Bucket::default(); GUESS_BUCKETS],
+            guesses: vec![RateLimiter::default(); GUESS_BUCKETS],
             counted: vec![0; GUESS_BUCKETS],
-            quota: Quota {
-                amount: config.guesses_per_minute.into(),
-                period: Duration::from_secs(60),
-            },
+            guess_cost: MINUTE.checked_div(config.guesses_per_minute),
             codes_drawn: 0,
         }
     }
@@ -70,8 +74,8 @@ impl Gate {
     }
 
     pub(super) fn may_guess(&self, now: Duration, address: SocketAddr, guess: Guess) -> bool {
-        let bucket = self.guesses[self.bucket_of(address, guess)];
-        bucket.after(now, 1, self.quota).is_some()
+        let debt = self.guesses[self.bucket_of(address, guess)].debt(now);
+        self.guess_cost.is_some_and(|cost| debt + cost <= MINUTE)
     }
 
     /// A request that is repeated learns nothing new, so it counts once.
@@ -92,8 +96,8 @@ impl Gate {
             return;
         }
         let index = self.bucket_of(address, guess);
-        if let Some(bucket) = self.guesses[index].after(now, 1, self.quota) {
-            self.guesses[index] = bucket;
+        if let Some(cost) = self.guess_cost {
+            self.guesses[index].try_spend(cost, MINUTE, now);
         }
     }
 

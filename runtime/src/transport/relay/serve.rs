@@ -1,18 +1,20 @@
 //! Moves packets between a relay's socket and its [`Switch`].
 
-use std::future::poll_fn;
-use std::io::IoSliceMut;
-use std::pin::pin;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::{
+    future::poll_fn,
+    io::IoSliceMut,
+    pin::pin,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use quinn::AsyncUdpSocket;
-use quinn::udp::{RecvMeta, Transmit};
+use quinn::{
+    AsyncUdpSocket,
+    udp::{RecvMeta, Transmit},
+};
 use tokio::time::{Instant, sleep_until};
 
-use super::packet::MAX_PACKET;
-use super::switch::Leg;
-use super::{RelayStats, Switch};
+use super::{RelayStats, Switch, packet::MAX_PACKET, switch::Leg};
 use crate::transport::lock;
 
 /// How often the counts are published.

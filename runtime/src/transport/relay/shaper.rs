@@ -3,8 +3,9 @@
 //! Senders slow down for delay and not for loss. A limit that only dropped would never slow a bulk
 //! message, and would lose the state and voice that travel beside it.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
+
+use crate::clock::RateLimiter;
 
 /// How much of a limit may be spent at once. More would hide the limit from a sender for so long
 /// that its window outgrew the queue.
@@ -17,26 +18,19 @@ const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_QUEUED_BYTES: usize = 128 * 1024 * 1024;
 const PACKET_OVERHEAD: usize = 256;
 
-/// Spaces packets out to a bandwidth. It holds the time at which all so far will have been paid for.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Pacer(Duration);
-
-impl Pacer {
-    /// Books a packet's turn and gives its time, unless that is too far off.
-    pub(super) fn book(
-        &mut self,
-        now: Duration,
-        bytes: usize,
-        bits_per_second: u64,
-    ) -> Option<Duration> {
-        let nanos = (bytes as u64 * 8 * 1_000_000_000).checked_div(bits_per_second)?;
-        let turn = self.0.saturating_sub(BURST).max(now);
-        if turn > now + MAX_WAIT {
-            return None;
-        }
-        self.0 = self.0.max(now) + Duration::from_nanos(nanos);
-        Some(turn)
-    }
+/// Books a packet's turn at a limit and gives its time, unless that is too far off.
+pub(super) fn book(
+    limiter: &mut RateLimiter,
+    now: Duration,
+    bytes: usize,
+    bits_per_second: u64,
+) -> Option<Duration> {
+    let cost = RateLimiter::cost(bytes as u64 * 8, bits_per_second)?;
+    let wait = limiter.debt(now).saturating_sub(BURST);
+    (wait <= MAX_WAIT).then(|| {
+        limiter.spend(cost, now);
+        now + wait
+    })
 }
 
 /// Packets that wait for their turns, each with a `T` that says where it goes then.

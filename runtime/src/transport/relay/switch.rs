@@ -1,20 +1,26 @@
 //! A relay's lobbies, and where each packet goes. It has no socket and no clock.
 
-use std::collections::{HashMap, hash_map::Entry};
-use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use subtle::ConstantTimeEq;
 
-use super::gate::{Gate, Guess};
-use super::packet::{
-    CHALLENGE_BYTES, LOBBY_ENDED, Packet, Pass, Request, Seat, Ticket, VERSION, guest_number,
-    serial,
+use super::{
+    RelayConfig, RelayStats,
+    gate::{Gate, Guess},
+    packet::{
+        CHALLENGE_BYTES, LOBBY_ENDED, Packet, Pass, Request, Seat, Ticket, VERSION, guest_number,
+        serial,
+    },
+    shaper::{DelayQueue, book},
 };
-use super::shaper::{DelayQueue, Pacer};
-use super::{RelayConfig, RelayStats};
-use crate::transport::address::household;
-use crate::transport::code::Letters;
+use crate::{
+    clock::RateLimiter,
+    transport::{address::household, code::Letters},
+};
 
 /// How often the silent are looked for.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
@@ -35,7 +41,7 @@ const RELAY_FULL: &str = "the relay has no room for another lobby";
 const TOO_MANY_LOBBIES: &str = "too many lobbies are hosted from your address";
 
 /// A pacer for each way: to the host, and from it.
-type Pacers = [Pacer; 2];
+type Pacers = [RateLimiter; 2];
 
 /// The two ends of the way to a member.
 #[derive(Clone, Copy, Debug)]
@@ -230,7 +236,12 @@ impl Switch {
             to: self.members.get(&receiver)?.leg,
             lobby: Some((sender.lobby, way)),
         };
-        let turn = guest.pacers[way].book(now, out.len(), self.config.guest_bandwidth);
+        let turn = book(
+            &mut guest.pacers[way],
+            now,
+            out.len(),
+            self.config.guest_bandwidth,
+        );
         self.pass_on(now, turn, onward, out)
     }
 
@@ -253,7 +264,12 @@ impl Switch {
         if let Some((code, way)) = onward.lobby.take()
             && let Some(lobby) = self.lobbies.get_mut(&code)
         {
-            let turn = lobby.pacers[way].book(now, packet.len(), self.config.lobby_bandwidth);
+            let turn = book(
+                &mut lobby.pacers[way],
+                now,
+                packet.len(),
+                self.config.lobby_bandwidth,
+            );
             return self.pass_on(now, turn, onward, packet);
         }
         self.stats.packets += 1;

@@ -1,12 +1,13 @@
 //! What needs forged addresses or minutes of time. The switch has no socket, so nothing is sent.
 
-use std::net::SocketAddr;
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
 use proptest::prelude::*;
 
-use super::packet::{Packet, Request, Seat, Ticket, VERSION, serial};
-use super::{RelayConfig, Switch};
+use super::{
+    RelayConfig, Switch,
+    packet::{Packet, Request, Seat, Ticket, VERSION, serial},
+};
 use crate::transport::code::Letters;
 
 const HOST: Ticket = [1; 8];

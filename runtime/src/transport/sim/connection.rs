@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::end::End;
-use super::packet::{Direction, Filter, Packet, Verdict};
-use crate::transport::link::Pipe;
-use crate::transport::{Link, TransportLimits};
+use super::{
+    end::End,
+    packet::{Direction, Filter, Packet, Verdict},
+};
+use crate::transport::{Link, TransportLimits, link::Pipe};
 
 pub(super) struct Connection {
     /// The client's end and the server's, indexed by the direction in which each sends.

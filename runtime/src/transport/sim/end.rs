@@ -1,15 +1,15 @@
 //! One end of a simulated connection: its life from opening to closing.
 
-use std::mem;
-use std::time::Duration;
+use std::{mem, time::Duration};
 
-use super::packet::{Close, Outgoing, Packet, Segment};
-use super::receiver::Receiver;
-use super::sender::Sender;
-use crate::transport::inbox::Inbox;
+use super::{
+    packet::{Close, Outgoing, Packet, Segment},
+    receiver::Receiver,
+    sender::Sender,
+};
 use crate::transport::{
     CLOSE_LINGER, CloseReason, DISCONNECT_GRACE, Incoming, MAX_DISCONNECT_BYTES, TransportLimits,
-    check_datagram,
+    check_datagram, inbox::Inbox,
 };
 
 /// How often a client repeats its request to open.

@@ -1,12 +1,16 @@
 //! The clock of a simulated network, which runs only the connections that have something due.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    time::Duration,
+};
 
 use fastrand::Rng;
 
-use super::connection::Connection;
-use super::packet::{Direction, Outgoing, Verdict};
+use super::{
+    connection::Connection,
+    packet::{Direction, Outgoing, Verdict},
+};
 use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
 
 /// Room for the datagrams of a server's busy update, so that it seldom has to allocate.

@@ -1,8 +1,6 @@
 //! What crosses a simulated link, and how a filter sees it.
 
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{ops::Range, sync::Arc, time::Duration};
 
 /// What each packet adds to its payload on the link, about as much as QUIC does.
 const PACKET_OVERHEAD: usize = 30;

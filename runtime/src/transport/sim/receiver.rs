@@ -1,8 +1,6 @@
 //! The receiving half of one simulated stream.
 
-use std::collections::BTreeMap;
-use std::mem;
-use std::time::Duration;
+use std::{collections::BTreeMap, mem, time::Duration};
 
 use super::packet::{Ack, Segment};
 use crate::transport::STREAM_WINDOW;

@@ -7,8 +7,7 @@ use std::{
 };
 
 use super::packet::{Ack, Packet, Segment};
-use crate::transport::STREAM_WINDOW;
-use crate::transport::congestion::Window;
+use crate::transport::{STREAM_WINDOW, congestion::Window};
 
 /// The most bytes of a message in one segment.
 const SEGMENT_BYTES: usize = 1100;

@@ -1,7 +1,9 @@
 use super::*;
-use crate::transport::CloseReason;
-use crate::transport::conformance::{LIMITS, Pair, Side, conformance_tests, disconnect};
-use crate::transport::inbox::MAX_WAITING_DATAGRAMS;
+use crate::transport::{
+    CloseReason,
+    conformance::{LIMITS, Pair, Side, conformance_tests, disconnect},
+    inbox::MAX_WAITING_DATAGRAMS,
+};
 
 const STEP: Duration = Duration::from_millis(10);
 

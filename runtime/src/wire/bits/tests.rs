@@ -1,5 +1,4 @@
-use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::{collection::vec, prelude::*};
 
 use super::*;
 use crate::wire::testing::seeded;

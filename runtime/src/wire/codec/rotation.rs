@@ -1,7 +1,9 @@
 //! Unit quaternions, as their three smallest components.
 
-use std::array;
-use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+use std::{
+    array,
+    f64::consts::{FRAC_1_SQRT_2, SQRT_2},
+};
 
 use glam::Quat;
 use tickwire_schema::{Shape, Types};

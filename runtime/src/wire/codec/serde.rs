@@ -9,12 +9,10 @@ mod tests;
 
 use std::panic::{self, AssertUnwindSafe};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use tickwire_schema::{Shape, Types};
 
-use self::names::NameWriter;
-use self::sorted::Sorted;
+use self::{names::NameWriter, sorted::Sorted};
 use super::Codec;
 use crate::wire::{Malformed, Packer, Rules, Unpacker, ValueLimits, Violation};
 

@@ -1,14 +1,17 @@
-use std::f32::consts::{FRAC_PI_2, PI, TAU};
-use std::fmt::Debug;
-use std::panic::catch_unwind;
+use std::{
+    f32::consts::{FRAC_PI_2, PI, TAU},
+    fmt::Debug,
+    panic::catch_unwind,
+};
 
 use glam::{DVec2, Quat, Vec3, Vec4};
-use proptest::prelude::*;
-use proptest::test_runner::Config;
+use proptest::{prelude::*, test_runner::Config};
 
 use super::*;
-use crate::wire::testing::{pack, seeded, through, verdict};
-use crate::wire::{PackFlags, Rules};
+use crate::wire::{
+    PackFlags, Rules,
+    testing::{pack, seeded, through, verdict},
+};
 
 fn packed<T>(codec: &impl Codec<T>, value: T) -> (Vec<u32>, PackFlags) {
     pack(codec, &value, Rules::default())

@@ -2,9 +2,7 @@
 //!
 //! The choice affects only the size of a diff, so a decoder need not know how it is made.
 
-use std::cmp::Ordering;
-use std::collections::HashMap;
-use std::ops::Range;
+use std::{cmp::Ordering, collections::HashMap, ops::Range};
 
 /// The lengths of the runs that count as two sequences lining up again. One element is enough when
 /// they are mostly distinct; text needs a few, and flags or tiles need many.

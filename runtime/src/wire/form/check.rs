@@ -1,7 +1,6 @@
 //! Validates and measures words. Every other walk over them relies on this one.
 
-use super::plain::LENGTH_ORDER;
-use super::{Form, Kind, NodeId, tag_bits};
+use super::{Form, Kind, NodeId, plain::LENGTH_ORDER, tag_bits};
 use crate::wire::{ValueLimits, Violation, golomb_len};
 
 impl Form {

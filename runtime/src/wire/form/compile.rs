@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use tickwire_schema::{Definition, Shape, TypeField, Types};
 
-use super::number::{Number, Sign};
-use super::{IdNode, Kind, Node, NodeId, Sequence};
+use super::{
+    IdNode, Kind, Node, NodeId, Sequence,
+    number::{Number, Sign},
+};
 
 /// The nodes of `shape`, its root, and those that are ids. A recursive type is a cycle among them.
 pub(super) fn compile(

@@ -10,8 +10,11 @@
 //! An edit is a two-bit [`Action`], the number of elements kept before it, the number that it
 //! covers less one, and their data. Two zero bits end the list, and keep the remaining elements.
 
-use super::align::{self, Action, Edit};
-use super::{Form, Kind, NodeId, Sequence, take_word};
+use super::{
+    Form, Kind, NodeId, Sequence,
+    align::{self, Action, Edit},
+    take_word,
+};
 use crate::wire::BitWriter;
 
 /// The orders of the Exp-Golomb codes for the elements that an edit keeps and covers.

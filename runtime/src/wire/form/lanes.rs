@@ -2,8 +2,7 @@
 
 use std::iter;
 
-use super::number::Number;
-use super::{Kind, Lane, Node, NodeId};
+use super::{Kind, Lane, Node, NodeId, number::Number};
 
 const MAX_LANES: usize = 32;
 const FULL: Lane = Lane { bits: 32 };

@@ -1,7 +1,10 @@
 //! How one number is coded.
 
-use crate::wire::float::{double, single};
-use crate::wire::{BitReader, BitWriter, Malformed, golomb_len, unzigzag, zigzag};
+use crate::wire::{
+    BitReader, BitWriter, Malformed,
+    float::{double, single},
+    golomb_len, unzigzag, zigzag,
+};
 
 /// The order of the Exp-Golomb code for the difference between two numbers.
 const DELTA_ORDER: u32 = 3;

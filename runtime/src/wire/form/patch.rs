@@ -2,10 +2,13 @@
 //!
 //! A diff moves through its baseline in one direction, so it can copy each word at most once.
 
-use super::align::Action;
-use super::diff::{COUNT_ORDER, KEEP_ORDER};
-use super::plain::Decoder;
-use super::{Kind, NodeId, Sequence, take_word};
+use super::{
+    Kind, NodeId, Sequence,
+    align::Action,
+    diff::{COUNT_ORDER, KEEP_ORDER},
+    plain::Decoder,
+    take_word,
+};
 use crate::wire::Malformed;
 
 const BAD_EDIT: Malformed = Malformed("an edit does not fit the collection that it changes");

@@ -1,13 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fastrand::Rng;
-use proptest::collection::{btree_map, btree_set, vec};
-use proptest::prelude::*;
+use proptest::{
+    collection::{btree_map, btree_set, vec},
+    prelude::*,
+};
 
-use crate::wire::codec::Plain;
-use crate::wire::testing::*;
-use crate::wire::{BitWriter, Malformed, Rules, Violation};
-use crate::{Button, Wire};
+use crate::{
+    Button, Wire,
+    wire::{BitWriter, Malformed, Rules, Violation, codec::Plain, testing::*},
+};
 
 /// Holds every kind of node.
 #[derive(Wire, Clone, PartialEq, Debug)]

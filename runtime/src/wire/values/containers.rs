@@ -1,7 +1,6 @@
 //! Options, boxes, tuples, arrays and lists. The functions serve the codecs too.
 
-use std::collections::VecDeque;
-use std::marker::PhantomData;
+use std::{collections::VecDeque, marker::PhantomData};
 
 use tickwire_schema::{Shape, Types};
 

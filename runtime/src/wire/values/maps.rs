@@ -1,7 +1,9 @@
 //! Maps and sets, whose entries are sorted by the words of their keys.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, Hash};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    hash::{BuildHasher, Hash},
+};
 
 use tickwire_schema::{Shape, Types};
 

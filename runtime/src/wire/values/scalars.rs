@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use tickwire_schema::{Shape, Types};
 
-use crate::wire::float::{double, single};
-use crate::wire::{Malformed, Packer, Unpacker, Wire};
+use crate::wire::{
+    Malformed, Packer, Unpacker, Wire,
+    float::{double, single},
+};
 
 const NANOS_PER_SECOND: u32 = 1_000_000_000;
 

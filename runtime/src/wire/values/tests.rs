@@ -1,14 +1,18 @@
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    time::Duration,
+};
 
 use glam::{Affine3A, DVec2, I8Vec4, Mat4, Quat, UVec3, Vec3, Vec3A};
-use proptest::collection::{btree_set, hash_map, vec, vec_deque};
-use proptest::prelude::*;
+use proptest::{
+    collection::{btree_set, hash_map, vec, vec_deque},
+    prelude::*,
+};
 
-use crate::wire::codec::Plain;
-use crate::wire::testing::*;
-use crate::wire::{Malformed, Rules, Violation};
-use crate::{Button, Wire};
+use crate::{
+    Button, Wire,
+    wire::{Malformed, Rules, Violation, codec::Plain, testing::*},
+};
 
 proptest! {
     #![proptest_config(seeded())]

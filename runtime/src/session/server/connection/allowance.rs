@@ -8,7 +8,7 @@
 
 use std::time::Duration;
 
-use crate::{protocol::Reason, session::Config};
+use crate::{clock::RateLimiter, protocol::Reason, session::Config};
 
 /// What handling a packet costs, in bytes, so that a flood of small ones is bounded too.
 const PACKET_COST: usize = 128;
@@ -16,11 +16,14 @@ const PACKET_COST: usize = 128;
 const OUTAGE: Duration = Duration::from_millis(150);
 /// A flow on the streams is steady once it has come in this many updates without such a gap.
 const STEADY_UPDATES: u32 = 3;
+/// Keeps the sustained bucket finite where the timeout is not.
+const MAX_OUTAGE: Duration = Duration::from_secs(24 * 3600);
 
+/// One client's limits on calls and on bytes.
 #[derive(Debug)]
 pub(super) struct Allowance {
-    calls: RateLimit,
-    bytes: RateLimit,
+    calls: Buckets,
+    bytes: Buckets,
     timeout: Duration,
     /// The burst buckets are waived until then.
     waived_until: Option<Duration>,
@@ -33,11 +36,11 @@ impl Allowance {
     /// A burst is a second's worth of each, and a call of `rpc_bytes` besides.
     pub(super) fn new(config: &Config, rpc_bytes: usize, now: Duration) -> Self {
         // Retransmission backs off, so reliable data can be up to twice as late as an outage is long.
-        let depth = 2.0 * config.timeout.as_secs_f64();
-        let bytes_per_second = config.receive_bytes_per_second as f64;
+        let outage = 2 * config.timeout.min(MAX_OUTAGE);
+        let bytes_per_second = config.receive_bytes_per_second as u64;
         Self {
-            calls: RateLimit::new(config.calls_per_second.into(), 0.0, depth, now),
-            bytes: RateLimit::new(bytes_per_second, rpc_bytes as f64, depth, now),
+            calls: Buckets::new(config.calls_per_second.into(), 0, outage, now),
+            bytes: Buckets::new(bytes_per_second, rpc_bytes as u64, outage, now),
             timeout: config.timeout,
             waived_until: None,
             heard_at: now,
@@ -47,7 +50,7 @@ impl Allowance {
 
     /// Counts a call or a message.
     pub(super) fn spend_call(&mut self, now: Duration) -> Result<(), Reason> {
-        let verdict = self.calls.spend(1.0, now);
+        let verdict = self.calls.spend(1, now);
         self.judge(verdict, now)
     }
 
@@ -69,7 +72,7 @@ impl Allowance {
         if was_cut {
             self.note_outage(now);
         }
-        let verdict = self.bytes.spend((PACKET_COST + bytes) as f64, now);
+        let verdict = self.bytes.spend((PACKET_COST + bytes) as u64, now);
         self.judge(verdict, now)
     }
 
@@ -99,47 +102,40 @@ enum Verdict {
     Sustained,
 }
 
-/// Both buckets refill at one rate. A rate of zero is no limit.
+/// The burst and the sustained bucket, each with its depth. A rate of zero is no limit.
 #[derive(Debug)]
-struct RateLimit {
-    per_second: f64,
-    burst: Bucket,
-    sustained: Bucket,
-    refilled_at: Duration,
+struct Buckets {
+    per_second: u64,
+    buckets: [(RateLimiter, Duration); 2],
 }
 
-#[derive(Debug)]
-struct Bucket {
-    left: f64,
-    most: f64,
-}
-
-impl RateLimit {
-    /// The sustained bucket is deeper by `depth` seconds, which a client has to earn.
-    fn new(per_second: f64, spare: f64, depth: f64, now: Duration) -> Self {
-        let left = per_second + spare;
-        let bucket = |most| Bucket { left, most };
+impl Buckets {
+    /// The sustained bucket is deeper by an `outage`, which a client has to earn.
+    fn new(per_second: u64, spare: u64, outage: Duration, now: Duration) -> Self {
+        let burst =
+            Duration::from_secs(1) + RateLimiter::cost(spare, per_second).unwrap_or_default();
+        let buckets =
+            [Duration::ZERO, outage].map(|more| (RateLimiter::owing(more, now), burst + more));
         Self {
             per_second,
-            burst: bucket(left),
-            sustained: bucket(left + per_second * depth),
-            refilled_at: now,
+            buckets,
         }
     }
 
-    fn spend(&mut self, amount: f64, now: Duration) -> Verdict {
-        let elapsed = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now));
-        let income = elapsed.as_secs_f64() * self.per_second;
-        let [has_burst, has_sustained] = [&mut self.burst, &mut self.sustained].map(|bucket| {
-            let held = (bucket.left + income).min(bucket.most);
-            bucket.left = (held - amount).max(0.0);
-            held >= amount
-        });
-        match (has_burst, has_sustained) {
-            _ if self.per_second == 0.0 => Verdict::Within,
-            (_, false) => Verdict::Sustained,
-            (false, true) => Verdict::Burst,
-            (true, true) => Verdict::Within,
+    fn spend(&mut self, amount: u64, now: Duration) -> Verdict {
+        let Some(cost) = RateLimiter::cost(amount, self.per_second) else {
+            return Verdict::Within;
+        };
+        match self.buckets.each_mut().map(|(limiter, depth)| {
+            let had_enough = limiter.try_spend(cost, *depth, now);
+            if !had_enough {
+                *limiter = RateLimiter::owing(*depth, now);
+            }
+            had_enough
+        }) {
+            [_, false] => Verdict::Sustained,
+            [false, true] => Verdict::Burst,
+            [true, true] => Verdict::Within,
         }
     }
 }

@@ -1,15 +1,16 @@
 //! A simulated link of its own for each remote address.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 use fastrand::Rng;
 use quinn::udp::EcnCodepoint;
 
-use crate::transport::link::Pipe;
-use crate::transport::{Conditions, Direction, Link};
+use crate::transport::{Conditions, Direction, Link, link::Pipe};
 
 /// How many remote addresses have a link. Packets of further ones are lost.
 const MAX_PATHS: usize = 4096;

@@ -1,7 +1,9 @@
 //! A deserializer that stands between bitcode and a type, and enforces the rules.
 
-use std::cell::{Cell, RefCell};
-use std::fmt::{self, Formatter};
+use std::{
+    cell::{Cell, RefCell},
+    fmt::{self, Formatter},
+};
 
 use serde::de::{
     Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess,

@@ -3,8 +3,10 @@
 //! bitcode puts all the values at one place in a type into one column, and panics if they are not
 //! of one kind. The probe keeps the same tree of columns.
 
-use std::fmt::Display;
-use std::hash::{DefaultHasher, Hasher};
+use std::{
+    fmt::Display,
+    hash::{DefaultHasher, Hasher},
+};
 
 use serde::ser::{self, Serialize, Serializer};
 

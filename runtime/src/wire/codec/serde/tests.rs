@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
-use proptest::collection::vec;
-use proptest::prelude::*;
+use proptest::{collection::vec, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use super::*;
