@@ -39,7 +39,6 @@ use proc_macro::{Span, TokenStream};
 /// # use tickwire::prelude::*;
 /// # #[net_game(schema = "doc-schemas/door.toml")]
 /// # pub struct Arena;
-/// # fn main() {}
 /// #[net_entity]
 /// #[derive(Default)]
 /// pub struct Door {
@@ -62,6 +61,13 @@ use proc_macro::{Span, TokenStream};
 ///         self.angle = if *new { 90.0 } else { 0.0 };
 ///     }
 /// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(Arena, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door::default())).unwrap();
+/// # sim.converge();
+/// # sim.clients[0].with(door, |door, cx| door.toggle(cx)).unwrap();
+/// # sim.run_until(|sim| sim.clients[0].get(door).unwrap().angle == 90.0);
+/// # }
 /// ```
 ///
 /// | Option of `#[net_entity]` on the struct | Meaning |
@@ -99,7 +105,7 @@ use proc_macro::{Span, TokenStream};
 ///
 /// # Methods
 ///
-/// Mark a hook with [`#[on]`](macro@on) a remote call with [`#[rpc]`](macro@rpc) and a predicted
+/// Mark a hook with [`#[on]`](macro@on), a remote call with [`#[rpc]`](macro@rpc) and a predicted
 /// step with [`#[predicted]`](macro@predicted). With the `physics` feature, `#[collider]` and
 /// `#[rigid_body]` mark methods that describe the entity's shape and body.
 #[proc_macro_attribute]
@@ -114,7 +120,6 @@ pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// # #[net_entity]
 /// # #[derive(Default)]
 /// # pub struct Player;
-/// # fn main() {}
 /// #[net_game(schema = "net.toml")]
 /// #[derive(Default)]
 /// pub struct Arena {
@@ -129,6 +134,10 @@ pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///         cx.spawn_for(peer, Player::default());
 ///     }
 /// }
+/// # fn main() {
+/// # let sim = tickwire::testing::Sim::new(Arena::default(), 1, Link::perfect());
+/// # assert!(sim.clients[0].mine::<Player>().is_some());
+/// # }
 /// ```
 ///
 /// It does all that [`#[net_entity]`](macro@net_entity) does. But no peer owns the game, so nothing
@@ -158,7 +167,6 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// # pub struct Controls;
 /// # #[net_entity]
 /// # pub struct Player;
-/// # fn main() {}
 /// #[net_entity]
 /// impl Player {
 ///     #[rpc(to = Observers, exclude_owner, channel = Unreliable)]
@@ -166,6 +174,12 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///         cx.emit(from);
 ///     }
 /// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(Arena, 1, Link::perfect());
+/// # let player = sim.server.with_server(|_, cx| cx.spawn(Player)).unwrap();
+/// # sim.server.with_server(|_, cx| cx.with(player, |player, cx| player.shot(cx, Vec3::ZERO)));
+/// # sim.run_until(|sim| sim.clients[0].drain::<Vec3>().count() == 1);
+/// # }
 /// ```
 ///
 /// | `to` | Runs on | Its body takes | Its caller passes |
@@ -210,6 +224,24 @@ pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// The context says where it runs: `ServerCx` on the server, `ClientCx` on clients, `Cx` on both.
 /// Several methods may share an event, and one may name several, as in `#[on(spawn, tick)]`.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")] struct House;
+/// # #[net_entity] struct Door { age: u32 }
+/// #[net_entity]
+/// impl Door {
+///     #[on(tick)]
+///     fn grow_old(&mut self, cx: &mut ServerCx<Self>) {
+///         self.age += 1;
+///     }
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door { age: 0 })).unwrap();
+/// # sim.run_until(|sim| sim.server.get(door).unwrap().age == 3);
+/// # }
+/// ```
 #[proc_macro_attribute]
 pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("on", item.into()).into()
@@ -225,7 +257,6 @@ pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// # pub struct Arena;
 /// # #[derive(Wire, Default)]
 /// # pub struct Controls { walk: Vec3 }
-/// # fn main() {}
 /// #[net_entity]
 /// pub struct Player {
 ///     #[predicted(codec = codecs::Position, interpolate)]
@@ -239,6 +270,13 @@ pub fn on(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///         self.position += input.walk * cx.dt();
 ///     }
 /// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(Arena, 1, Link::perfect());
+/// # let peer = sim.peer(0);
+/// # sim.server.with_server(|_, cx| cx.spawn_for(peer, Player { position: Vec3::ZERO }));
+/// # sim.clients[0].set_input(Controls { walk: Vec3::X });
+/// # sim.run_until(|sim| sim.server.view::<Player>().all(|(_, it)| it.position.x > 1.0));
+/// # }
 /// ```
 ///
 /// A predicted method, or *step*, runs on every tick on the server and on the owner, with the same
@@ -256,6 +294,21 @@ pub fn predicted(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// It works inside a [`#[net_entity]`](macro@net_entity) or [`#[net_game]`](macro@net_game) struct.
 /// The first of those lists its options.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")] struct House;
+/// #[net_entity]
+/// struct Door {
+///     #[replicated(range = 0.0..=90.0, step = 1.0)]
+///     angle: f32,
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door { angle: 45.2 })).unwrap();
+/// # sim.run_until(|sim| sim.clients[0].get(door).is_some_and(|it| it.angle == 45.0));
+/// # }
+/// ```
 #[proc_macro_attribute]
 pub fn replicated(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("replicated", item.into()).into()
@@ -264,6 +317,7 @@ pub fn replicated(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Marks the method that gives an entity's shape, as `fn(&self) -> Collider`.
 ///
 /// It works inside a [`#[net_entity]`](macro@net_entity) block, with the `physics` feature.
+/// [`Collider`](physics/struct.Collider.html) has an example.
 #[proc_macro_attribute]
 pub fn collider(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("collider", item.into()).into()
@@ -272,6 +326,7 @@ pub fn collider(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Marks the method that gives an entity's body, as `fn(&self) -> RigidBody`.
 ///
 /// It works inside a [`#[net_entity]`](macro@net_entity) block, with the `physics` feature.
+/// [`RigidBody`](physics/struct.RigidBody.html) has an example.
 #[proc_macro_attribute]
 pub fn rigid_body(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("rigid_body", item.into()).into()
@@ -281,6 +336,21 @@ pub fn rigid_body(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// Such a method must take a `ServerCx`, which client code never has. Such a field is never sent,
 /// and `self.field` does not compile in a method of the annotated block that takes a `ClientCx`.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")] struct House;
+/// #[net_entity]
+/// struct Door {
+///     #[server_only]
+///     code: u16,
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door { code: 1234 })).unwrap();
+/// # sim.run_until(|sim| sim.clients[0].get(door).is_some_and(|it| it.code == 0));
+/// # }
+/// ```
 #[proc_macro_attribute]
 pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("server_only", item.into()).into()
@@ -290,6 +360,26 @@ pub fn server_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// Such a method must take a `ClientCx`, which server code never has. Such a field is never sent,
 /// and `self.field` does not compile in a method of the annotated block that takes a `ServerCx`.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")] struct House;
+/// # #[net_entity] struct Door;
+/// #[net_entity]
+/// impl Door {
+///     #[client_only]
+///     fn creak(&self, cx: &mut ClientCx<Self>) {
+///         cx.emit("creak");
+///     }
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door)).unwrap();
+/// # sim.converge();
+/// # sim.clients[0].with_client(|_, cx| cx.with(door, |door, cx| door.creak(cx)));
+/// # assert_eq!(sim.clients[0].drain::<&str>().count(), 1);
+/// # }
+/// ```
 #[proc_macro_attribute]
 pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("client_only", item.into()).into()
@@ -305,7 +395,6 @@ pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// # pub struct Pad;
 /// # #[rollback]
 /// # pub struct Fighter;
-/// # fn main() {}
 /// #[rollback]
 /// pub struct Duel {
 ///     fighters: [Fighter; 2],
@@ -315,8 +404,16 @@ pub fn client_only(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// #[rollback]
 /// impl Duel {
 ///     #[on(frame)]
-///     fn step(&mut self, cx: &mut MatchCx, inputs: &Inputs<Pad>) {}
+///     fn step(&mut self, inputs: &Inputs<Pad>) {
+///         self.timer += 1;
+///     }
 /// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(Arena, 1, Link::perfect());
+/// # let (duel, players) = (Duel { fighters: [Fighter, Fighter], timer: 0 }, [sim.peer(0)]);
+/// # sim.server.with_server(|_, cx| cx.start_match(duel, &players, MatchConfig::rollback().players(1)).unwrap());
+/// # sim.run_until(|sim| sim.clients[0].match_view::<Duel>().is_some_and(|it| it.timer > 9));
+/// # }
 /// ```
 ///
 /// On a type, every field is copied, restored, hashed and compared. A field whose type cannot be, such
@@ -350,7 +447,6 @@ pub fn rollback_state(item: TokenStream) -> TokenStream {
 /// # pub struct Arena;
 /// # #[net_entity]
 /// # pub struct Player;
-/// # fn main() {}
 /// #[derive(Wire, Default)]
 /// pub struct Controls {
 ///     #[wire(range = -1.0..=1.0, bits = 8)]
@@ -359,6 +455,12 @@ pub fn rollback_state(item: TokenStream) -> TokenStream {
 ///     pub yaw: f32,
 ///     pub jump: Button,
 /// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(Arena, 1, Link::perfect());
+/// # let peer = sim.peer(0);
+/// # sim.clients[0].set_input(Controls { walk: Vec2::X, ..Controls::default() });
+/// # sim.run_until(|sim| sim.server.with_server(|_, cx| cx.input_of(peer).map(|it| it.walk.x)) == Some(Some(1.0)));
+/// # }
 /// ```
 ///
 /// Fields and variants are sent by position, so reordering them changes the protocol. The type may

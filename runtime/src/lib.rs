@@ -3,6 +3,20 @@
 //! A game annotates plain structs and methods, and keeps one schema file, `net.toml`. A [`Session`]
 //! then keeps every player's entities equal to the server's, and carries their calls and inputs.
 //!
+//! # A tour
+//!
+//! ## 1. Declare the game
+//!
+//! The schema file lists the types, and attributes say the rest. Other examples use this game too.
+//!
+//! ```toml
+#![doc = include_str!("../doc-examples/house.toml")]
+//! ```
+//! ```
+#![doc = include_str!("../doc-examples/house.rs")]
+//! # fn main() { assert!(Sim::new(House, 1, Link::perfect()).clients[0].mine::<Player>().is_some()) }
+//! ```
+#![doc = include_str!("../doc-examples/tour.md")]
 //! | To | Read |
 //! |---|---|
 //! | declare the game and its entities | [`net_game`], [`net_entity`] |

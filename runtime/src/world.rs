@@ -91,6 +91,17 @@ pub(crate) type Input = Arc<dyn Any + Send + Sync>;
 ///
 /// Every context dereferences to its world, so `cx.get(id)` and `cx.tick()` are the methods
 /// here. The main loop reaches it through [`Session::world`](crate::Session::world).
+///
+/// ```
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc-examples/house.rs"));
+/// # fn main() {
+/// let mut sim = Sim::new(House, 2, Link::perfect());
+/// sim.converge();
+/// let world: &World = sim.clients[1].world();
+/// let owners = world.iter::<Player>().filter_map(|(id, _)| world.owner_of(id));
+/// assert!(owners.eq(world.peers()));
+/// # }
+/// ```
 pub struct World {
     pub(crate) registry: Arc<TypeRegistry>,
     pub(crate) code: Arc<GameCode>,

@@ -50,6 +50,15 @@ impl MessageKind {
 }
 
 /// A message that has arrived. A clone shares its bytes.
+///
+/// ```
+/// # use tickwire::{Bare, prelude::*, testing::Sim};
+/// # let mut sim = Sim::new(Bare, 1, Link::perfect());
+/// sim.clients[0].send_value(To::Server, MessageKind::Reliable, &(3_u8, "gg")).unwrap();
+/// sim.run(std::time::Duration::from_secs(1));
+/// let message = sim.server.messages().next().unwrap();
+/// assert_eq!(message.decode(), Ok((3_u8, "gg".to_owned())));
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Message {
     pub(crate) sender: Option<PeerId>,

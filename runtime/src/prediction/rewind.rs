@@ -39,6 +39,29 @@ pub struct NoStamp;
 /// It holds only the entities that the player had been told of at that moment. Each has its
 /// replicated fields, blended as they were drawn. Its other fields, those that go `to = Owner`, and
 /// those that a `visible_if` hid from the player, are their defaults.
+///
+/// ```
+/// # use tickwire::{prelude::*, testing::Sim};
+/// # #[net_entity] struct Door { #[replicated] open: bool }
+/// # #[net_game(schema = "doc-examples/door.toml")] struct House;
+/// #[net_game]
+/// impl House {
+///     #[rpc(to = Server, with_input, require_owner = false)]
+///     fn shoot_through(&mut self, cx: &mut ServerCx<Self>, door: Id<Door>) {
+///         let seen = cx.rewind().unwrap().get(door);
+///         cx.emit(seen.is_some_and(|door| door.open));
+///     }
+/// }
+/// # fn main() {
+/// # let mut sim = Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door { open: true })).unwrap();
+/// # sim.run(std::time::Duration::from_secs(1));
+/// // The door shuts as the player fires, and the shot still counts.
+/// sim.server.with(door, |door, _| door.open = false).unwrap();
+/// sim.clients[0].with_client(|house, cx| house.shoot_through(cx, door));
+/// sim.run_until(|sim| sim.server.drain::<bool>().eq([true]));
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Past {
     pub(crate) code: Arc<GameCode>,

@@ -15,7 +15,7 @@ use crate::protocol::{AnyId, PeerId};
 ///
 /// ```
 /// # use tickwire::prelude::*;
-/// # #[net_game(schema = "doc-schemas/door.toml")]
+/// # #[net_game(schema = "doc-examples/door.toml")]
 /// # struct House;
 /// #[net_entity]
 /// struct Door {
@@ -48,9 +48,28 @@ pub struct Cx<'w, T> {
 }
 
 /// The context of a handler of `T` that runs on the server. It is also a [`Cx`].
+///
+/// ```
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc-examples/house.rs"));
+/// # fn main() {
+/// # let mut sim = Sim::new(House, 1, Link::perfect());
+/// let peer = sim.peer(0);
+/// let door = sim.server.with_server(|_, cx| cx.spawn_for(peer, Door::default()));
+/// sim.run_until(|sim| sim.clients[0].mine::<Door>() == door);
+/// # }
+/// ```
 pub struct ServerCx<'w, T>(pub(crate) Cx<'w, T>);
 
 /// The context of a handler of `T` that runs on a client. It is also a [`Cx`].
+///
+/// ```
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc-examples/house.rs"));
+/// # fn main() {
+/// # let mut net = Sim::new(House, 1, Link::perfect()).clients.remove(0);
+/// net.with_client(|_, cx| cx.emit("footstep"));
+/// assert!(net.drain::<&str>().eq(["footstep"]));
+/// # }
+/// ```
 pub struct ClientCx<'w, T>(Cx<'w, T>);
 
 impl<'w, T> Cx<'w, T> {

@@ -9,6 +9,14 @@ use crate::{
 };
 
 /// Something that happened in a session. [`Session::events`](crate::Session::events) yields them.
+///
+/// ```
+/// # use tickwire::{Bare, prelude::*};
+/// let mut net = Session::offline(Bare, Config::default());
+/// while !net.events().any(|event| event == Event::Joined) {
+///     net.update();
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {

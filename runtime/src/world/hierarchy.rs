@@ -71,7 +71,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// ```compile_fail,E0080
     /// # use tickwire::prelude::*;
-    /// # #[net_game(schema = "doc-schemas/door.toml")]
+    /// # #[net_game(schema = "doc-examples/door.toml")]
     /// # struct House;
     /// #[net_entity(visible_if = is_found)]
     /// struct Door;

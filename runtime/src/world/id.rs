@@ -18,6 +18,17 @@ use crate::{
 /// An entity of type `T`, named alike on every peer.
 ///
 /// An id outlives its entity safely: it then resolves to nothing, and never to another entity.
+///
+/// ```
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc-examples/house.rs"));
+/// # fn main() {
+/// # let mut net = Sim::new(House, 0, Link::perfect()).server;
+/// let door: Id<Door> = net.with_server(|_, cx| cx.spawn(Door::default())).unwrap();
+/// net.with_server(|_, cx| cx.despawn(door));
+/// net.with_server(|_, cx| cx.spawn(Door::default()));
+/// assert!(net.get(door).is_none());
+/// # }
+/// ```
 pub struct Id<T> {
     index: u32,
     generation: u32,

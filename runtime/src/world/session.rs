@@ -62,7 +62,7 @@ pub(crate) trait Driver: Any + Send + Sync {
 /// ```
 /// use tickwire::prelude::*;
 ///
-/// #[net_game(schema = "doc-schemas/door.toml")]
+/// #[net_game(schema = "doc-examples/door.toml")]
 /// struct House;
 ///
 /// #[net_entity]
