@@ -74,6 +74,15 @@ pub(crate) fn run(
 ) -> Result<(), Malformed> {
     let needs_owner = sender.is_some() && call.info(&world.registry).spec.require_owner;
     if needs_owner && world.contains(call.entity) && world.owner_of(call.entity) != sender {
+        let (peer, rpc) = (
+            sender.map(PeerId::get),
+            &call.info(&world.registry).spec.name,
+        );
+        tracing::debug!(
+            peer,
+            rpc,
+            "a call was refused: its sender does not own the entity"
+        );
         stats.calls_refused += 1;
     } else if !world.run_call(call, sender)? {
         stats.calls_dropped += 1;

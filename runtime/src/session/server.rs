@@ -341,6 +341,9 @@ impl Server {
                 return Some((address, Reason::TimedOut));
             }
             let is_stuck = is_overdue(address, client.last_headway(), timeout);
+            if backlog > self.config.backlog_bytes {
+                tracing::warn!(limit = "backlog_bytes", "a client is over a limit");
+            }
             (is_stuck || backlog > self.config.backlog_bytes).then_some((address, Reason::TooSlow))
         });
         for (address, reason) in ungreeted.chain(joined).collect::<Vec<_>>() {

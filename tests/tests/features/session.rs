@@ -5,6 +5,7 @@ mod clocks;
 mod corners;
 mod hosting;
 mod leaving;
+mod logs;
 mod seams;
 mod ticks;
 mod turmoil;

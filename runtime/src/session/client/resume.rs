@@ -59,6 +59,7 @@ impl Client {
         let is_crowded = reason == Reason::TooManyConnections;
         let pause = match self.status {
             Status::Joined if has_dropped && !self.resume.grace.is_zero() => {
+                tracing::info!(reason = ?reason.to_string(), "this client is resuming");
                 self.resume.outage = Some((reason, self.now.saturating_add(self.resume.grace)));
                 self.status = Status::Resuming;
                 self.world.mailbox.events.push(Event::Resuming);

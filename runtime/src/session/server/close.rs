@@ -17,6 +17,7 @@ impl Server {
         if self.is_closed() {
             return;
         }
+        tracing::info!(players = self.world.peers.len(), "the server is closing");
         self.drain_local_link();
         self.run_own_calls();
         self.close_connections();

@@ -51,7 +51,7 @@ impl Allowance {
     /// Counts a call or a message.
     pub(super) fn spend_call(&mut self, now: Duration) -> Result<(), Reason> {
         let verdict = self.calls.spend(1, now);
-        self.judge(verdict, now)
+        self.judge("calls_per_second", verdict, now)
     }
 
     /// Counts a packet, of which `bytes` have to be decoded.
@@ -73,7 +73,7 @@ impl Allowance {
             self.note_outage(now);
         }
         let verdict = self.bytes.spend((PACKET_COST + bytes) as u64, now);
-        self.judge(verdict, now)
+        self.judge("receive_bytes_per_second", verdict, now)
     }
 
     /// The link is or was just cut, in either direction.
@@ -81,7 +81,7 @@ impl Allowance {
         self.waived_until = Some(now.saturating_add(self.timeout));
     }
 
-    fn judge(&mut self, verdict: Verdict, now: Duration) -> Result<(), Reason> {
+    fn judge(&mut self, limit: &str, verdict: Verdict, now: Duration) -> Result<(), Reason> {
         match verdict {
             Verdict::Within => Ok(()),
             Verdict::Burst if self.waived_until.is_some_and(|end| now <= end) => {
@@ -89,7 +89,10 @@ impl Allowance {
                 self.note_outage(now);
                 Ok(())
             }
-            Verdict::Burst | Verdict::Sustained => Err(Reason::TooManyCalls),
+            Verdict::Burst | Verdict::Sustained => {
+                tracing::warn!(limit, "a client is over a limit");
+                Err(Reason::TooManyCalls)
+            }
         }
     }
 }
