@@ -4,7 +4,7 @@ use std::backtrace::Backtrace;
 
 use tickwire::prelude::*;
 
-#[net_game]
+#[net_game(schema = "debugger.toml")]
 #[derive(Default)]
 struct Door {
     #[replicated]
@@ -21,11 +21,11 @@ impl Door {
     }
 }
 
-/// The place of the first line of this file that ends in `comment`, as `main.rs:LINE`.
+/// The place of the first line of this file that ends in `comment`, as `debugger.rs:LINE`.
 fn place(comment: &str) -> String {
-    let mut lines = include_str!("main.rs").lines();
+    let mut lines = include_str!("debugger.rs").lines();
     let index = lines.position(|line| line.ends_with(comment)).unwrap();
-    format!("main.rs:{}", index + 1)
+    format!("debugger.rs:{}", index + 1)
 }
 
 #[test]
@@ -50,10 +50,10 @@ fn a_breakpoint_hits_on_the_users_line_and_a_step_goes_to_the_next() {
     let output = std::process::Command::new("gdb")
         .current_dir(env!("CARGO_TARGET_TMPDIR"))
         .args(["-batch", "-nx", "-iex", "set auto-load off"])
-        .args(["-ex", &format!("break debugger/{first}"), "-ex", "run"])
+        .args(["-ex", &format!("break tests/{first}"), "-ex", "run"])
         .args(["-ex", "next", "-ex", "frame", "-ex", "continue", "--args"])
         .arg(std::env::current_exe().unwrap())
-        .args(["--exact", "a_backtrace_has_the_users_line"])
+        .args(["--exact", "debugger::a_backtrace_has_the_users_line"])
         .output()
         .expect("gdb is installed");
     let text = String::from_utf8_lossy(&output.stdout);

@@ -52,6 +52,12 @@ impl Tumble {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    play()?.iter().for_each(|line| println!("{line}"));
+    Ok(())
+}
+
+/// Plays the match, and says how it ended for each player.
+fn play() -> Result<Vec<String>, Box<dyn std::error::Error>> {
     let mut sim = Sim::new(Yard {}, 2, Link::bad());
     let start = |_: &mut Yard, cx: &mut ServerCx<Yard>| {
         cx.start_match(Tumble::new(), &cx.peers(), MatchConfig::rollback())
@@ -72,6 +78,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         phases.all(|phase| phase == Some(Phase::Ended(Outcome::Draw)))
     });
 
+    let mut lines = Vec::new();
     for net in &sim.clients {
         let (tumble, info) = net
             .match_view::<Tumble>()
@@ -81,10 +88,21 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             tumble.world.bodies[tumble.top].translation(),
             info.hash.ok_or("no hash")?,
         );
-        println!(
+        lines.push(format!(
             "{} rollbacks; the top box is at {top:.3}; the hash is {hash:016x}",
             info.rollbacks
-        );
+        ));
     }
-    Ok(())
+    Ok(lines)
+}
+
+#[test]
+fn both_players_roll_back_and_end_on_one_hash() {
+    let lines = play().unwrap();
+    let ends = lines.iter().filter_map(|it| it.split_once(" rollbacks; "));
+    let [first, second] = Vec::from_iter(ends)[..] else {
+        panic!("{lines:?}");
+    };
+    assert!(first.0 != "0" && second.0 != "0", "{lines:?}");
+    assert_eq!(first.1, second.1);
 }

@@ -1,6 +1,5 @@
-//! Identity, resuming and the input margin, in virtual time.
+//! Identity and resuming, in virtual time.
 
 mod identity;
-mod margin;
 mod packets;
 mod resume;

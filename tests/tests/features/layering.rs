@@ -30,9 +30,17 @@ fn allowed() -> BTreeMap<String, Vec<String>> {
         for other in &imports {
             // With this, no table can allow a circle.
             let is_earlier = earlier.contains(&(level, other.clone()));
-            assert!(is_earlier, "`{folder}` lists `{other}`, which is not above it on its level");
+            assert!(
+                is_earlier,
+                "`{folder}` lists `{other}`, which is not above it on its level"
+            );
         }
-        imports.extend(earlier.iter().filter(|it| it.0 < level).map(|it| it.1.clone()));
+        imports.extend(
+            earlier
+                .iter()
+                .filter(|it| it.0 < level)
+                .map(|it| it.1.clone()),
+        );
         earlier.push((level, folder.clone()));
         allowed.insert(folder, imports);
     }
@@ -120,20 +128,27 @@ fn homes() -> BTreeMap<String, String> {
 /// The blocks of a file that add methods to one of the shared types.
 fn shared_blocks(source: &str) -> impl Iterator<Item = &str> {
     let blocks = source.split("\nimpl").skip(1);
-    blocks.filter_map(|it| it.split("\n}").next()).filter(|block| {
-        let header = block.lines().next().unwrap_or_default();
-        let mut words = header.split([' ', '<']);
-        !header.contains(" for ") && words.any(|it| SHARED_TYPES.contains(&it))
-    })
+    blocks
+        .filter_map(|it| it.split("\n}").next())
+        .filter(|block| {
+            let header = block.lines().next().unwrap_or_default();
+            let mut words = header.split([' ', '<']);
+            !header.contains(" for ") && words.any(|it| SHARED_TYPES.contains(&it))
+        })
 }
 
 /// The names of the methods that `code` calls on `receiver`.
 fn calls_on(receiver: &str, code: &str) -> Vec<String> {
-    let lines = code.lines().map(str::trim).filter(|it| !it.starts_with("//"));
+    let lines = code
+        .lines()
+        .map(str::trim)
+        .filter(|it| !it.starts_with("//"));
     let code: String = lines.collect();
     let calls = code.split(&format!("{receiver}.")).skip(1).map(|rest| {
         let end = rest.find(|c: char| !c.is_alphanumeric() && c != '_')?;
-        rest[end..].starts_with(['(', ':']).then(|| rest[..end].to_owned())
+        rest[end..]
+            .starts_with(['(', ':'])
+            .then(|| rest[..end].to_owned())
     });
     calls.flatten().collect()
 }
@@ -155,14 +170,21 @@ impl Checker {
             }
         }
         let (allowed, homes) = (allowed(), homes());
-        Self { allowed, homes, methods }
+        Self {
+            allowed,
+            homes,
+            methods,
+        }
     }
 
     /// The folders that the file at `path`, under `runtime/src`, uses and may not.
     fn faults(&self, path: &Path, source: &str) -> Vec<String> {
         let own = folder_of(path);
-        let allowed = (self.allowed.get(&own)).unwrap_or_else(|| panic!("the manual gives `{own}` no layer"));
-        let is_barred = |other: &String| *other != own && self.allowed.contains_key(other) && !allowed.contains(other);
+        let allowed =
+            (self.allowed.get(&own)).unwrap_or_else(|| panic!("the manual gives `{own}` no layer"));
+        let is_barred = |other: &String| {
+            *other != own && self.allowed.contains_key(other) && !allowed.contains(other)
+        };
         let named = paths_in(source, path.iter().count()).into_iter();
         let named = named.map(|path| path[0].to_string());
         let imported = named.map(|name| self.homes.get(&name).cloned().unwrap_or(name));
@@ -171,7 +193,10 @@ impl Checker {
         calls.extend(shared_blocks(source).flat_map(|block| calls_on("self", block)));
         let called = calls.iter().filter_map(|name| self.methods.get(name));
         let called = called.filter(|folders| folders.iter().all(is_barred));
-        imported.filter(is_barred).chain(called.map(|folders| folders[0].clone())).collect()
+        imported
+            .filter(is_barred)
+            .chain(called.map(|folders| folders[0].clone()))
+            .collect()
     }
 }
 
@@ -195,8 +220,14 @@ fn each_way_of_using_a_folder_is_seen() {
     assert_eq!(faults("fn f() { crate::Config::default(); }"), ["session"]);
     assert_eq!(faults("use super::super::voice::Router;"), ["voice"]);
     assert_eq!(faults("fn f() { world\n.run_steps(); }"), ["prediction"]);
-    assert_eq!(faults("\nimpl World {\n fn f() { self.talking(); }\n}"), ["voice"]);
+    assert_eq!(
+        faults("\nimpl World {\n fn f() { self.talking(); }\n}"),
+        ["voice"]
+    );
     assert!(faults("mod tests { use super::super::voice; }").is_empty());
     assert!(faults("/// [`crate::Config`]\nuse crate::{Id, Layer, interest::A};").is_empty());
-    assert_eq!(checker.faults(Path::new("world.rs"), "use crate::Layer;"), ["levels"]);
+    assert_eq!(
+        checker.faults(Path::new("world.rs"), "use crate::Layer;"),
+        ["levels"]
+    );
 }

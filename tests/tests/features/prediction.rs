@@ -1,6 +1,7 @@
 //! Inputs, reconciliation, predicted spawns and lag compensation.
 
 mod inputs;
+mod margin;
 mod projectiles;
 mod rates;
 mod reconciliation;

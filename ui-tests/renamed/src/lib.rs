@@ -1,5 +1,6 @@
 //! Here there is no crate called `tickwire`, and every macro still works.
 
+#![cfg(test)]
 #![deny(warnings, clippy::pedantic)]
 
 #[path = "../../tests/legal/no_prelude.rs"]

@@ -6,7 +6,7 @@ use tickwire::{
 };
 use tickwire_tests::{SECOND, record};
 
-#[net_game(schema = "graves.toml")]
+#[net_game(schema = "tombstones.toml")]
 #[derive(Default)]
 struct Crypt {
     /// The level of trap that each peer can detect.

@@ -1,3 +1,5 @@
+//! How early inputs aim to arrive.
+
 use tickwire::{Stats, prelude::*, testing::Sim};
 use tickwire_tests::{SECOND, ms};
 

@@ -1,0 +1,5 @@
+//! The schema crate, through its public API.
+
+#[cfg(feature = "file")]
+mod file;
+mod protocol;
