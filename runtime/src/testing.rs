@@ -60,11 +60,7 @@ impl<G: Game> Sim<G> {
         for _ in 0..clients {
             sim.connect(Config::default().link(link.clone()));
         }
-        sim.run_until(|sim| {
-            sim.clients
-                .iter()
-                .all(|client| client.status() == Status::Joined)
-        });
+        sim.run_until(|sim| sim.clients.iter().all(|it| it.status() == Status::Joined));
         sim
     }
 

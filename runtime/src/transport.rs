@@ -23,13 +23,15 @@ use std::{
     time::Duration,
 };
 
+#[cfg(feature = "quic")]
+pub(crate) use address::has_port;
 pub use code::{LobbyCode, LobbyCodeError};
 pub(crate) use congestion::{Allowance, Budget, Streams};
 pub use link::{Conditions, Link, Trace, TraceError};
+#[cfg(feature = "cli")]
+pub(crate) use quic::Deframer;
 #[cfg(feature = "quic")]
 pub use quic::{Authorities, Certificate, Fingerprint, KeyError};
-#[cfg(feature = "cli")]
-pub(crate) use quic::{Deframer, DisconnectMessage};
 #[cfg(feature = "quic")]
 pub(crate) use quic::{LobbyState, LobbyWatch, QuicTransport, Reception, Relays, Route};
 pub(crate) use sim::{Carries, SimNetwork, SimPacket};
@@ -111,8 +113,16 @@ fn check_datagram(length: usize) -> Result<(), String> {
 }
 
 /// Locks in spite of poison, so that a transport dropped during a panic does not panic again.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What [`Transport::close`] sends, behind the connection's messages.
+#[derive(Clone, Debug)]
+pub(crate) struct DisconnectMessage {
+    /// How many messages were sent before it. It may overtake them, so its receiver waits for these.
+    messages: u64,
+    pub(crate) bytes: Vec<u8>,
 }
 
 /// Something that happened on a connection.
@@ -178,8 +188,8 @@ pub(crate) trait Transport: Send + Sync {
     fn backlog(&self, to: ConnectionId) -> usize;
 
     /// Ends a connection, which then gives no more events. The other side gets the messages sent
-    /// so far and then [`CloseReason::Disconnect`], in spite of loss. If the messages take more than a
-    /// few seconds, it gets the disconnect message alone.
+    /// so far and then [`CloseReason::Disconnect`], in spite of loss. If the messages take more than
+    /// a few seconds, it gets the disconnect message alone.
     fn close(&mut self, to: ConnectionId, disconnect: &[u8]);
 
     /// Has a client drop its connection, or its attempt at one, and start another. A server does

@@ -16,12 +16,8 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
     let (registry, peer) = (&server.registry, client.local_peer());
     let who = peer.map_or("a client".to_owned(), |peer| peer.to_string());
     let name = |id: AnyId| {
-        format!(
-            "{}#{}v{}",
-            registry.kind(id.kind).name,
-            id.index,
-            id.generation
-        )
+        let kind = &registry.kind(id.kind).name;
+        format!("{kind}#{}v{}", id.index, id.generation)
     };
     // An entity that has just spawned has not been judged yet.
     let is_new = |id| {
@@ -38,24 +34,20 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
     };
     let is_held = |id| client.find(id).is_some() && !client.is_frozen(id) && !is_local(id);
 
-    let extra = client
-        .all_ids()
-        .into_iter()
-        .filter(|&id| is_held(id) && !is_relevant(id));
-    let mut found: Vec<String> = extra
-        .map(|id| format!("{who} still has {}", name(id)))
-        .collect();
+    let mut found = Vec::new();
+    for id in client.all_ids() {
+        if is_held(id) && !is_relevant(id) {
+            found.push(format!("{who} still has {}", name(id)));
+        }
+    }
     let is_shared = |layer: &&Layer| layer.reach != Reach::Server;
     if !server.layers().filter(is_shared).eq(client.layers()) {
         found.push(format!("{who} has other layers"));
     }
 
     let [mut ours, mut theirs] = [(); 2].map(|()| RowPacker::new(registry.field_rules().limits));
-    for id in server
-        .all_ids()
-        .into_iter()
-        .filter(|&id| is_relevant(id) || is_new(id))
-    {
+    let is_expected = |&id: &AnyId| is_relevant(id) || is_new(id);
+    for id in server.all_ids().into_iter().filter(is_expected) {
         let (Some(our_slot), Some(their_slot), true) =
             (server.find(id), client.find(id), is_held(id))
         else {
@@ -72,23 +64,15 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
         client.translate_row(id.kind, false, &mut theirs);
         let layout = registry.kind(id.kind).view(client.is_owner(owner));
         let hidden = peer.map_or(0, |peer| server.hidden_fields(id.kind, our_slot, peer));
-        let fields = layout
-            .fields
-            .iter()
-            .take(layout.teleports.unwrap_or(usize::MAX));
-        for (index, field) in fields.enumerate() {
+        let own_fields = layout.teleports.unwrap_or(usize::MAX);
+        for (index, field) in layout.fields.iter().take(own_fields).enumerate() {
             let is_hidden = each_slot(hidden).any(|n| layout.conditional[n] == index);
             let expected = field.default.as_deref().filter(|_| is_hidden);
-            let is_same = field.is_same(
-                expected.unwrap_or(ours.words_of(index)),
-                theirs.words_of(index),
-            );
+            let expected = expected.unwrap_or(ours.words_of(index));
+            let is_same = field.is_same(expected, theirs.words_of(index));
             if !is_same && !matches!(field.place, Place::Withheld) {
-                found.push(format!(
-                    "{who} has another value in {}.{}",
-                    name(id),
-                    field.name
-                ));
+                let (entity, field) = (name(id), &field.name);
+                found.push(format!("{who} has another value in {entity}.{field}"));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -11,7 +11,7 @@ use crate::{
     Config, Game, Link, Session,
     protocol::Tag,
     session::SessionBuilder,
-    transport::{Carries, ConnectionId, SimNetwork, SimPacket},
+    transport::{Carries, ConnectionId, SimNetwork, SimPacket, lock},
     wire::BitReader,
 };
 
@@ -56,13 +56,13 @@ impl Network {
 
     /// The virtual time.
     pub fn now(&self) -> Duration {
-        self.shared().now
+        lock(&self.shared).now
     }
 
     /// Moves the clock on, and the packets with it. Returns the new time.
     pub fn advance(&self, by: Duration) -> Duration {
         let now = self.now() + by;
-        self.shared().now = now;
+        lock(&self.shared).now = now;
         self.inner.advance(now);
         now
     }
@@ -74,12 +74,12 @@ impl Network {
     ///
     /// If the network has a server or host already.
     pub fn server<G: Game>(&self, game: G, config: Config) -> Session<G> {
-        self.shared().link = config.link.clone();
+        lock(&self.shared).link = config.link.clone();
         let (builder, network) = (self.builder(config), self.clone());
         let transport = self.inner.listen(builder.server_limits());
         builder.server(game, Box::new(transport), move |link| {
-            network.shared().link = link.clone();
-            for &id in &network.shared().connections {
+            lock(&network.shared).link = link.clone();
+            for &id in &lock(&network.shared).connections {
                 network.inner.set_link(id, link.clone());
             }
         })
@@ -99,29 +99,23 @@ impl Network {
     /// Starts a client, over the configured link.
     pub fn join<G: Game>(&self, config: Config) -> (Session<G>, Line) {
         let link = if config.link.up.is_perfect() && config.link.down.is_perfect() {
-            self.shared().link.clone()
+            lock(&self.shared).link.clone()
         } else {
             config.link.clone()
         };
         let builder = self.builder(config);
         let (transport, id) = self.inner.connect(link, builder.client_limits());
-        self.shared().connections.push(id);
+        lock(&self.shared).connections.push(id);
         let network = self.inner.clone();
         let line = Line { network, id };
         let control = line.clone();
-        (
-            builder.client(Box::new(transport), move |link| control.set_link(link)),
-            line,
-        )
+        let client = builder.client(Box::new(transport), move |link| control.set_link(link));
+        (client, line)
     }
 
     fn builder<G: Game>(&self, mut config: Config) -> SessionBuilder<G> {
         config.first_count = self.first_count.into();
         SessionBuilder::new(config.for_test(self.seed))
-    }
-
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -166,15 +160,7 @@ impl Line {
 
     /// Sends a packet on this line, as if the end that it comes from had.
     pub fn inject(&self, packet: &Packet) {
-        match packet.stream {
-            Some(stream) => {
-                self.network
-                    .inject_message(self.id, packet.direction, stream, &packet.bytes)
-            }
-            None => self
-                .network
-                .inject_datagram(self.id, packet.direction, &packet.bytes),
-        }
+        (self.network).inject(self.id, packet.direction, packet.stream, &packet.bytes);
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{
     Bare, Config, Game, Reason,
     protocol::{Handshake, client_reason},
     relay::{self, RelayConfig, RelayStats},
-    transport::{CloseReason, Deframer, DisconnectMessage, Route, TransportLimits},
+    transport::{CloseReason, Deframer, DisconnectMessage, Route},
 };
 
 /// A relay with no socket, clock or secret.
@@ -49,23 +49,13 @@ pub fn messages<'a>(
     chunks: impl Iterator<Item = &'a [u8]>,
     message_bytes: usize,
 ) -> Result<Vec<Vec<u8>>, String> {
-    let limits = TransportLimits {
-        message_bytes,
-        streams: 1,
-    };
-    let (mut deframer, mut messages) = (Deframer::default(), Vec::new());
-    for mut chunk in chunks {
-        while let Some(message) = deframer.next(&mut chunk, limits)? {
-            messages.push(message);
-        }
-    }
-    Ok(messages)
+    Deframer::read_all(chunks, message_bytes)
 }
 
 /// What a client and a server make of a disconnect message's stream, after its first byte.
 pub fn disconnect(stream: &[u8]) -> Option<[Reason; 2]> {
-    let closure = CloseReason::Disconnect(DisconnectMessage::decode(stream)?.bytes);
-    let terms = Handshake::new(&Bare::register().finish().registry, "");
-    let at_client = terms.server_reason(closure.clone(), None);
-    Some([at_client, client_reason(closure)])
+    let reason = CloseReason::Disconnect(DisconnectMessage::decode(stream)?.bytes);
+    let handshake = Handshake::new(&Bare::register().finish().registry, "");
+    let at_client = handshake.server_reason(reason.clone(), None);
+    Some([at_client, client_reason(reason)])
 }

@@ -1,6 +1,11 @@
-//! What counts as one address, for the limits of servers and relays.
+//! Addresses: their written form, and what counts as one for the limits of servers and relays.
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+
+/// Whether `address` ends in a port that can be connected to.
+pub(crate) fn has_port(address: &str) -> bool {
+    (address.rsplit_once(':')).is_some_and(|(_, port)| matches!(port.parse::<u16>(), Ok(1..)))
+}
 
 /// An IPv4 address, or the IPv6 network of 64 bits within which a machine picks addresses freely.
 pub(super) fn household(address: SocketAddr) -> IpAddr {

@@ -19,9 +19,10 @@ pub(super) type Clock = Box<dyn FnMut() -> Duration>;
 type Connect = fn(Link) -> Pair;
 
 /// One end, and all that it has polled.
+#[derive(Default)]
 pub(super) struct Side {
     transport: Option<Box<dyn Transport>>,
-    pub(super) polling: bool,
+    pub(super) is_paused: bool,
     pub(super) id: Option<ConnectionId>,
     pub(super) datagrams: Vec<(Vec<u8>, Duration)>,
     pub(super) messages: Vec<(u8, Vec<u8>)>,
@@ -32,16 +33,12 @@ impl Side {
     pub(super) fn new(transport: impl Transport + 'static) -> Self {
         Self {
             transport: Some(Box::new(transport)),
-            polling: true,
-            id: None,
-            datagrams: Vec::new(),
-            messages: Vec::new(),
-            close_reason: None,
+            ..Self::default()
         }
     }
 
     pub(super) fn update(&mut self, now: Duration) {
-        let Some(transport) = self.transport.as_mut().filter(|_| self.polling) else {
+        let Some(transport) = self.transport.as_mut().filter(|_| !self.is_paused) else {
             return;
         };
         while let Some((id, event)) = transport.poll(now) {
@@ -57,25 +54,23 @@ impl Side {
         transport.flush(now);
     }
 
+    fn connection(&mut self) -> (&mut dyn Transport, ConnectionId) {
+        (self.transport.as_deref_mut().unwrap(), self.id.unwrap())
+    }
+
     pub(super) fn datagram(&mut self, bytes: &[u8]) {
-        self.transport
-            .as_mut()
-            .unwrap()
-            .send_datagram(self.id.unwrap(), bytes);
+        let (transport, id) = self.connection();
+        transport.send_datagram(id, bytes);
     }
 
     pub(super) fn message(&mut self, stream: u8, bytes: &[u8]) {
-        self.transport
-            .as_mut()
-            .unwrap()
-            .send_message(self.id.unwrap(), stream, bytes);
+        let (transport, id) = self.connection();
+        transport.send_message(id, stream, bytes);
     }
 
     pub(super) fn close(&mut self, disconnect: &[u8]) {
-        self.transport
-            .as_mut()
-            .unwrap()
-            .close(self.id.unwrap(), disconnect);
+        let (transport, id) = self.connection();
+        transport.close(id, disconnect);
     }
 
     pub(super) fn backlog(&self) -> usize {
@@ -112,6 +107,20 @@ impl Pair {
         elapsed
     }
 
+    /// Steps until the client's connection has ended, and gives the reason.
+    #[track_caller]
+    pub(super) fn client_closed(&mut self) -> CloseReason {
+        self.until(|pair| pair.client.close_reason.is_some());
+        self.client.close_reason.clone().unwrap()
+    }
+
+    /// Likewise for the server's.
+    #[track_caller]
+    pub(super) fn server_closed(&mut self) -> CloseReason {
+        self.until(|pair| pair.server.close_reason.is_some());
+        self.server.close_reason.clone().unwrap()
+    }
+
     pub(super) fn wait(&mut self, time: Duration) {
         let end = self.step() + time;
         while self.step() < end {}
@@ -124,8 +133,12 @@ impl Pair {
     }
 }
 
-pub(super) fn disconnect(bytes: &[u8]) -> Option<CloseReason> {
-    Some(CloseReason::Disconnect(bytes.to_vec()))
+pub(super) fn disconnect(bytes: &[u8]) -> CloseReason {
+    CloseReason::Disconnect(bytes.to_vec())
+}
+
+pub(super) fn ms(ms: u64) -> Duration {
+    Duration::from_millis(ms)
 }
 
 fn pattern(length: usize) -> Vec<u8> {
@@ -134,7 +147,7 @@ fn pattern(length: usize) -> Vec<u8> {
 
 fn lossy() -> Link {
     Link::perfect()
-        .round_trip(Duration::from_millis(20))
+        .round_trip(ms(20))
         .loss(0.2)
         .duplicates(0.1)
         .reordering(0.1)
@@ -145,33 +158,24 @@ pub(super) fn datagrams_cross_both_ways(connect: Connect) {
     pair.client.datagram(&[]);
     (0..60).for_each(|_| pair.server.datagram(&pattern(MAX_DATAGRAM)));
     pair.until(|pair| pair.server.datagrams.len() == 1 && pair.client.datagrams.len() == 60);
-    assert!(
-        pair.client
-            .datagrams
-            .iter()
-            .all(|(bytes, _)| *bytes == pattern(MAX_DATAGRAM))
-    );
+    for (bytes, _) in pair.client.datagrams {
+        assert_eq!(bytes, pattern(MAX_DATAGRAM));
+    }
 }
 
 pub(super) fn messages_arrive_once_and_in_order(connect: Connect) {
     let mut pair = connect(lossy()).opened();
     let lengths = [0, 1, 127, 128, 1100, 1101, 20_000, 0, 5];
-    for (stream, length) in lengths
-        .iter()
-        .flat_map(|&length| [(0, length), (2, length)])
-    {
-        pair.client.message(stream, &pattern(length));
+    for length in lengths {
+        pair.client.message(0, &pattern(length));
+        pair.client.message(2, &pattern(length));
     }
     pair.until(|pair| {
         pair.server.messages.len() == 2 * lengths.len() && pair.client.backlog() == 0
     });
     for stream in [0, 2] {
         let arrived = pair.server.messages.iter().filter(|(on, _)| *on == stream);
-        assert!(
-            arrived
-                .map(|(_, bytes)| bytes.clone())
-                .eq(lengths.map(pattern))
-        );
+        assert!(arrived.map(|it| it.1.clone()).eq(lengths.map(pattern)));
     }
 }
 
@@ -187,15 +191,8 @@ pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
     for (stream, length) in [(0, LIMITS.message_bytes + 1), (LIMITS.streams, 1)] {
         let mut pair = connect(Link::perfect()).opened();
         pair.client.message(stream, &vec![0; length]);
-        pair.until(|pair| pair.server.close_reason.is_some() && pair.client.close_reason.is_some());
-        assert!(matches!(
-            pair.server.close_reason,
-            Some(CloseReason::Violation(_))
-        ));
-        assert!(matches!(
-            pair.client.close_reason,
-            Some(CloseReason::Lost(_))
-        ));
+        assert!(matches!(pair.server_closed(), CloseReason::Violation(_)));
+        assert!(matches!(pair.client_closed(), CloseReason::Lost(_)));
         assert_eq!(pair.server.messages, []);
     }
 }
@@ -203,60 +200,52 @@ pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
 pub(super) fn the_farewell_follows_the_messages_in_spite_of_loss(connect: Connect) {
     let mut pair = connect(lossy()).opened();
     (0..10).for_each(|n| pair.server.message(n % 3, &pattern(700)));
-    pair.server.close(&pattern(MAX_DISCONNECT_BYTES));
+    let longest = pattern(MAX_DISCONNECT_BYTES);
+    pair.server.close(&longest);
     pair.server.message(0, b"too late");
     pair.client.message(0, b"unheard");
-    pair.until(|pair| pair.client.close_reason.is_some());
+    assert_eq!(pair.client_closed(), disconnect(&longest));
     assert_eq!(pair.client.messages.len(), 10);
-    assert_eq!(
-        pair.client.close_reason,
-        disconnect(&pattern(MAX_DISCONNECT_BYTES))
-    );
-    assert_eq!(
-        (pair.server.messages.len(), pair.server.close_reason),
-        (0, None)
-    );
+    assert_eq!(pair.server.messages, []);
+    assert_eq!(pair.server.close_reason, None);
 }
 
 pub(super) fn a_farewell_outlives_its_sender_and_waits_to_be_polled(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
-    pair.client.polling = false;
+    pair.client.is_paused = true;
     pair.server.message(0, b"last");
     pair.server.close(b"bye");
     pair.server.drop_transport();
-    pair.wait(Duration::from_millis(50));
-    pair.client.polling = true;
-    pair.until(|pair| pair.client.close_reason.is_some());
+    pair.wait(ms(50));
+    pair.client.is_paused = false;
+    assert_eq!(pair.client_closed(), disconnect(b"bye"));
     assert_eq!(pair.client.messages, [(0, b"last".to_vec())]);
-    assert_eq!(pair.client.close_reason, disconnect(b"bye"));
 }
 
 pub(super) fn dropping_closes_with_an_empty_farewell(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.drop_transport();
-    pair.until(|pair| pair.server.close_reason.is_some());
-    assert_eq!(pair.server.close_reason, disconnect(b""));
+    assert_eq!(pair.server_closed(), disconnect(b""));
 }
 
 pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
-    pair.client.polling = false;
+    pair.client.is_paused = true;
     (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
-    pair.wait(Duration::from_millis(300));
+    pair.wait(ms(300));
     assert!(pair.server.backlog() > 2_000_000 - 3 * STREAM_WINDOW);
-    pair.client.polling = true;
+    pair.client.is_paused = false;
     pair.until(|pair| pair.client.messages.len() == 2000 && pair.server.backlog() == 0);
 }
 
 pub(super) fn messages_that_are_not_taken_do_not_block_the_farewell(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
-    pair.client.polling = false;
+    pair.client.is_paused = true;
     (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
     pair.server.close(b"too slow");
-    pair.wait(DISCONNECT_GRACE + Duration::from_millis(200));
-    pair.client.polling = true;
-    pair.until(|pair| pair.client.close_reason.is_some());
-    assert_eq!(pair.client.close_reason, disconnect(b"too slow"));
+    pair.wait(DISCONNECT_GRACE + ms(200));
+    pair.client.is_paused = false;
+    assert_eq!(pair.client_closed(), disconnect(b"too slow"));
 }
 
 /// Makes each function above a test of the transport that `$connect` connects.

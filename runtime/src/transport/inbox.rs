@@ -21,12 +21,9 @@ impl Inbox {
     /// Adds a datagram. Those of one instant never displace each other, since the session had no
     /// chance to poll between them.
     pub(super) fn push_datagram(&mut self, now: Duration, bytes: Vec<u8>) {
-        while self.datagrams.len() >= MAX_WAITING_DATAGRAMS
-            && self
-                .datagrams
-                .pop_front_if(|(_, arrived, _)| *arrived < now)
-                .is_some()
-        {}
+        while self.datagrams.len() >= MAX_WAITING_DATAGRAMS && self.datagrams[0].1 < now {
+            self.datagrams.pop_front();
+        }
         self.datagrams.push_back((self.pushed, now, bytes));
         self.pushed += 1;
     }
@@ -38,16 +35,11 @@ impl Inbox {
 
     pub(super) fn pop(&mut self, now: Duration) -> Option<Incoming> {
         let next_event = self.events.front().map_or(u64::MAX, |(place, _)| *place);
-        match self
-            .datagrams
-            .pop_front_if(|(place, ..)| *place < next_event)
-        {
-            Some((_, arrived, bytes)) => {
-                let age = now.saturating_sub(arrived);
-                Some(Incoming::Datagram { bytes, age })
-            }
-            None => self.events.pop_front().map(|(_, event)| event),
-        }
+        let Some((_, arrived, bytes)) = self.datagrams.pop_front_if(|it| it.0 < next_event) else {
+            return self.events.pop_front().map(|(_, event)| event);
+        };
+        let age = now.saturating_sub(arrived);
+        Some(Incoming::Datagram { bytes, age })
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -228,15 +228,11 @@ mod tests {
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::write(folder.join("lte.v1.down"), "1\n2\n").unwrap();
         let load = || Link::perfect().with_trace_files(folder.join("lte.v1"));
+        let mistake = || load().unwrap_err().to_string();
 
-        assert!(load().unwrap_err().to_string().contains("lte.v1.up"));
+        assert!(mistake().contains("lte.v1.up"));
         std::fs::write(folder.join("lte.v1.up"), b"5\n\xff\n").unwrap();
-        assert!(
-            load()
-                .unwrap_err()
-                .to_string()
-                .contains("lte.v1.up, line 2")
-        );
+        assert!(mistake().contains("lte.v1.up, line 2"));
         std::fs::write(folder.join("lte.v1.up"), "5\n").unwrap();
         assert!(load().is_ok());
         std::fs::remove_dir_all(&folder).unwrap();

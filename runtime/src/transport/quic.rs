@@ -1,7 +1,8 @@
 //! QUIC over UDP, on a thread of its own.
 //!
 //! The game's thread only moves bytes to and from queues. Each numbered stream is one
-//! unidirectional QUIC stream, and a disconnect message travels on others; [`framing`] has their format.
+//! unidirectional QUIC stream, and a disconnect message travels on others; [`framing`] has their
+//! format.
 
 #![expect(
     clippy::disallowed_methods,
@@ -42,7 +43,7 @@ use std::{
 pub use certificate::{Certificate, Fingerprint, KeyError};
 use dial::{Dialer, Memory, Order};
 #[cfg(feature = "cli")]
-pub(crate) use framing::{Deframer, DisconnectMessage};
+pub(crate) use framing::Deframer;
 pub(crate) use link_socket::LinkControl;
 use mailbox::{Mailbox, Outbox};
 pub(crate) use membership::LobbyState;
@@ -104,11 +105,11 @@ impl QuicTransport {
         seed: u64,
     ) -> io::Result<Self> {
         let socket = bind_named(address)?;
-        let (mut transport, shared) = Self::new(socket.local_addr()?, limits, link)?;
+        let address = socket.local_addr()?;
+        let (mut transport, shared) = Self::new(address, limits, link, Direction::Down, seed)?;
         let config = config::server(&reception.certificate, limits)?;
-        let endpoint = transport.worker.enter(|| {
-            socket::endpoint(socket, Some(config), &shared.link, Direction::Down, seed)
-        })?;
+        let open = || socket::endpoint(wrap(socket)?, Some(config), &shared);
+        let endpoint = transport.worker.enter(open)?;
         let serving = listen::serve(endpoint, reception.connections_per_address, shared);
         transport.worker.start(serving)?;
         Ok(transport)
@@ -123,14 +124,13 @@ impl QuicTransport {
         link: Link,
         seed: u64,
     ) -> io::Result<(Self, LobbyWatch)> {
-        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link)?;
+        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link, Direction::Down, seed)?;
         let applicant = Applicant {
             relay,
             role: Role::Host(config::server(&reception.certificate, limits)?),
             ticket: random()?,
             patience,
             shared,
-            seed,
         };
         let (state, watch) = watch::channel(LobbyState::Opening);
         let hosting = applicant.host(reception.connections_per_address, state);
@@ -147,14 +147,13 @@ impl QuicTransport {
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link)?;
+        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link, Direction::Up, seed)?;
         let order = transport.order(&shared);
         let route = match route {
             Ok(route) => route,
             Err(cause) => {
-                order
-                    .0
-                    .push(Incoming::Closed(CloseReason::Unresolved(cause)));
+                let (mailbox, _) = order;
+                mailbox.push(Incoming::Closed(CloseReason::Unresolved(cause)));
                 return Ok(transport);
             }
         };
@@ -163,7 +162,6 @@ impl QuicTransport {
             patience,
             memory: Arc::new(Memory::new()?),
             shared: shared.clone(),
-            seed,
         };
         let (orders, receiver) = mpsc::unbounded_channel();
         let _ = orders.send(order);
@@ -196,6 +194,8 @@ impl QuicTransport {
         local_address: SocketAddr,
         limits: TransportLimits,
         link: Link,
+        outward: Direction,
+        seed: u64,
     ) -> io::Result<(Self, Shared)> {
         let link = LinkControl::new(link);
         let (announce, ready) = mpsc::unbounded_channel();
@@ -203,23 +203,22 @@ impl QuicTransport {
         let shared = Shared {
             limits,
             link: link.clone(),
+            outward,
+            seed,
             announce,
             stop: worker.stop_signal(),
         };
-        let outboxes = BTreeMap::new();
-        Ok((
-            Self {
-                local_address,
-                link,
-                outboxes,
-                ready,
-                batch: None,
-                dialer: None,
-                orders: 0,
-                worker,
-            },
-            shared,
-        ))
+        let transport = Self {
+            local_address,
+            link,
+            outboxes: BTreeMap::new(),
+            ready,
+            batch: None,
+            dialer: None,
+            orders: 0,
+            worker,
+        };
+        Ok((transport, shared))
     }
 
     fn collect(&mut self) -> VecDeque<(ConnectionId, Incoming)> {

@@ -20,6 +20,7 @@ use std::{
     time::Duration,
 };
 
+use connection::Connection;
 use network::{Flushed, Network};
 pub(crate) use packet::{Carries, SimPacket};
 pub use packet::{Direction, Verdict};
@@ -82,44 +83,38 @@ impl SimNetwork {
     /// Shows every transmission to `filter` before it meets the link's faults. The network is
     /// locked meanwhile, so the filter must not call it.
     pub(crate) fn set_filter(&self, id: ConnectionId, filter: Option<Filter>) {
-        let id = self.lock().current(id);
-        if let Some(connection) = self.lock().connection(id) {
+        let mut network = self.lock();
+        let id = network.current(id);
+        if let Some(connection) = network.connection(id) {
             connection.filter = filter;
         }
     }
 
     /// Puts the packets that a filter held on the link, in their order.
     pub(crate) fn release(&self, id: ConnectionId) {
-        let id = self.lock().current(id);
-        self.lock()
-            .change(id, |connection, now| connection.release(now));
+        self.lock().change_line(id, Connection::release);
     }
 
-    /// Sends a datagram of any length, as if the end that sends in `direction` had.
-    pub(crate) fn inject_datagram(&self, id: ConnectionId, direction: Direction, bytes: &[u8]) {
-        self.inject(id, direction, Outgoing::Datagram(bytes.to_vec()));
-    }
-
-    /// Sends a message, as if the end that sends in `direction` had.
-    pub(crate) fn inject_message(
+    /// Sends a message on `stream`, or else a datagram of any length, as if the end that sends in
+    /// `direction` had.
+    pub(crate) fn inject(
         &self,
         id: ConnectionId,
         direction: Direction,
-        stream: u8,
+        stream: Option<u8>,
         bytes: &[u8],
     ) {
-        self.inject(id, direction, Outgoing::Message(stream, bytes.into()));
+        let outgoing = match stream {
+            Some(stream) => Outgoing::Message(stream, bytes.into()),
+            None => Outgoing::Datagram(bytes.to_vec()),
+        };
+        let send = |connection: &mut Connection, _| connection.end(direction).send(outgoing);
+        self.lock().change_line(id, send);
     }
 
     /// Runs the network up to `now`. An earlier time leaves the clock where it is.
     pub(crate) fn advance(&self, now: Duration) {
         self.lock().advance(now);
-    }
-
-    fn inject(&self, id: ConnectionId, direction: Direction, outgoing: Outgoing) {
-        let id = self.lock().current(id);
-        self.lock()
-            .change(id, |connection, _| connection.end(direction).send(outgoing));
     }
 
     fn transport(&self, client: Option<ConnectionId>) -> SimTransport {
@@ -171,11 +166,6 @@ impl SimTransport {
     fn owns(&self, id: ConnectionId) -> bool {
         self.client.is_none_or(|own| own == id)
     }
-
-    /// Leaves what is staged for the network's next turn, as a socket transport does for its thread.
-    fn hand_over(&mut self, network: &mut Network) {
-        network.accept(self.direction(), &mut self.staged);
-    }
 }
 
 impl Transport for SimTransport {
@@ -207,10 +197,9 @@ impl Transport for SimTransport {
     }
 
     fn flush(&mut self, now: Duration) {
-        let handle = self.network.clone();
-        let mut network = handle.lock_at(now);
-        self.hand_over(&mut network);
-        if !handle.driven {
+        let mut network = self.network.lock_at(now);
+        network.accept(self.direction(), &mut self.staged);
+        if !self.network.driven {
             network.take_over();
         }
     }
@@ -224,9 +213,8 @@ impl Transport for SimTransport {
     fn close(&mut self, to: ConnectionId, disconnect: &[u8]) {
         if self.owns(to) {
             self.events.retain(|event| event.0 != to);
-            let handle = self.network.clone();
-            let mut network = handle.lock();
-            self.hand_over(&mut network);
+            let mut network = self.network.lock();
+            network.accept(self.direction(), &mut self.staged);
             network.take_over();
             network.close(to, self.direction(), disconnect);
         }

@@ -59,6 +59,7 @@ pub(crate) struct Streams {
     pub(crate) is_busy: bool,
 }
 
+/// One interval of measurement.
 #[derive(Debug, Default)]
 struct Round {
     start: Duration,
@@ -109,6 +110,7 @@ impl Noise {
     }
 }
 
+/// A token bucket whose rate a delay-based controller sets, after LEDBAT (RFC 6817).
 #[derive(Debug)]
 pub(crate) struct Budget {
     /// The seconds from one sending to the next.
@@ -173,13 +175,8 @@ impl Budget {
     /// Starts a sending. While the client `is_silent`, it is sent only enough to notice its return.
     pub(crate) fn poll(&mut self, now: Duration, streams: Streams, is_silent: bool) -> Allowance {
         let elapsed = now - self.round.start;
-        let is_over = elapsed
-            >= ROUND
-                * if self.round.samples >= ROUND_SAMPLES {
-                    1
-                } else {
-                    5
-                };
+        let has_samples = self.round.samples >= ROUND_SAMPLES;
+        let is_over = elapsed >= if has_samples { ROUND } else { 5 * ROUND };
         if let Some((round_trip, sent)) = self.round.least.filter(|_| is_over) {
             let next = Round {
                 start: now,
@@ -275,18 +272,13 @@ impl Budget {
             self.earlier = [self.rate; 2];
         } else if has_room {
             self.growth = (self.growth + ACCELERATION).min(1.0);
-            let gentle = GENTLE_GROWTH
-                .iter()
-                .find(|it| self.rate < self.last_share * it.0);
-            if let Some(&(_, most)) = gentle.filter(|_| was_limited) {
-                self.growth = self.growth.min(most);
+            if was_limited {
+                let is_under = |multiple: f64| self.rate < self.last_share * multiple;
+                if let Some((_, most)) = GENTLE_GROWTH.into_iter().find(|it| is_under(it.0)) {
+                    self.growth = self.growth.min(most);
+                }
+                self.rate *= 1.0 + self.growth * rounds;
             }
-            self.rate *= 1.0
-                + if was_limited {
-                    self.growth * rounds
-                } else {
-                    0.0
-                };
         } else if self.rate > oldest {
             // A queue may be forming, from growth that is only now showing.
             (self.rate, self.growth) = (oldest, self.growth / 2.0);

@@ -35,6 +35,7 @@ const SLOW_LINK_PATIENCE: Duration = Duration::from_secs(15);
 const MIN_GROWTH: f64 = 1.0625;
 const MAX_GROWTH: f64 = 2.0;
 
+/// A delay-based congestion window, after LEDBAT (RFC 6817), with a probe like BBR's ProbeRTT.
 #[derive(Clone, Debug)]
 pub(crate) struct Window {
     bytes: u64,
@@ -87,8 +88,8 @@ impl Run {
     }
 }
 
-impl Window {
-    pub(crate) fn new() -> Self {
+impl Default for Window {
+    fn default() -> Self {
         Self {
             bytes: INITIAL_WINDOW,
             base: Duration::MAX,
@@ -98,7 +99,9 @@ impl Window {
             slump: Run::default(),
         }
     }
+}
 
+impl Window {
     /// How many bytes may be in flight.
     pub(crate) fn bytes(&self) -> u64 {
         self.bytes
@@ -258,7 +261,7 @@ mod tests {
     #[test]
     fn a_bottleneck_is_filled_with_little_queueing() {
         for (base, rate) in [(40, 125), (150, 125), (150, 1000)] {
-            let (round_trip, used) = saturate(&mut Window::new(), 0, base, rate);
+            let (round_trip, used) = saturate(&mut Window::default(), 0, base, rate);
             assert!(
                 round_trip < base + 80 && used > 0.85,
                 "{round_trip} ms, {used}"
@@ -268,7 +271,7 @@ mod tests {
 
     #[test]
     fn a_longer_path_is_not_mistaken_for_a_queue() {
-        let mut window = Window::new();
+        let mut window = Window::default();
         saturate(&mut window, 0, 10, 500);
         let (_, used) = saturate(&mut window, 10_000, 200, 500);
         assert!(used > 0.85, "{used}");

@@ -33,7 +33,7 @@ impl Capacity {
     }
 }
 
-/// Serves packets one after another.
+/// The server of a FIFO queue: it passes packets one after another, at a rate or along a trace.
 #[derive(Debug)]
 pub(super) struct Bottleneck {
     capacity: Capacity,

@@ -16,7 +16,8 @@ const HEADER_BYTES: usize = 28;
 const REORDER_DELAY: Duration = Duration::from_millis(20);
 const REORDER_SPREAD: Duration = Duration::from_millis(40);
 
-/// Applies [`Conditions`] to packets of any type. The same seed and calls give the same result.
+/// A link emulator in the manner of netem: it applies [`Conditions`] to packets of any type. The same
+/// seed and calls give the same result.
 ///
 /// Call [`send`](Self::send) for each packet, and [`poll`](Self::poll) when
 /// [`next_due`](Self::next_due) comes. Time must not run backwards.
@@ -77,11 +78,7 @@ impl<T: Clone> Pipe<T> {
         if self.lost_in_burst() || self.chance(self.conditions.loss) {
             return;
         }
-        let Conditions {
-            capacity,
-            queue_bytes,
-            ..
-        } = &self.conditions;
+        let (capacity, queue_bytes) = (&self.conditions.capacity, self.conditions.queue_bytes);
         if *capacity == Capacity::Unlimited {
             return self.launch(now, packet);
         }
@@ -151,11 +148,7 @@ impl<T: Clone> Pipe<T> {
     }
 
     fn lost_in_burst(&mut self) -> bool {
-        let Conditions {
-            burst_share: share,
-            burst_length: length,
-            ..
-        } = self.conditions;
+        let (share, length) = (self.conditions.burst_share, self.conditions.burst_length);
         // A draw loses `length` packets with chance q and passes one otherwise, so
         // share = q length / (q length + 1 - q). This is that, solved for q.
         if self.burst_left == 0

@@ -24,7 +24,8 @@ impl KeyError {
     }
 }
 
-/// A server's certificate chain and private key, for [`Config::certificate`](crate::Config::certificate).
+/// A server's certificate chain and private key, for
+/// [`Config::certificate`](crate::Config::certificate).
 #[derive(Clone)]
 pub struct Certificate {
     pub(super) key: Arc<CertifiedKey>,

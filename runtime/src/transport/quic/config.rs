@@ -39,7 +39,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(1);
 /// How many times a disconnect message may be sent, each on a stream of its own.
 pub(super) const DISCONNECT_COPIES: u32 = 4;
 
-/// Streams for the disconnect message, and one so that a number past the limit can arrive and be refused.
+/// Streams for the disconnect message, and one so that a number past the limit can arrive and be
+/// refused.
 const SPARE_STREAMS: u32 = DISCONNECT_COPIES + 1;
 
 /// How many first packets may wait for the accepting task, and the bytes held for each.

@@ -27,7 +27,7 @@ pub(super) struct DelayControllerFactory;
 impl ControllerFactory for DelayControllerFactory {
     fn build(self: Arc<Self>, now: Instant, _mtu: u16) -> Box<dyn Controller> {
         Box::new(DelayController {
-            window: Window::new(),
+            window: Window::default(),
             created: now,
             ack: None,
             last_ack: now,
@@ -37,6 +37,7 @@ impl ControllerFactory for DelayControllerFactory {
     }
 }
 
+/// A [`Window`] as a quinn controller, with a trickle of probes while no acks come.
 #[derive(Clone)]
 struct DelayController {
     window: Window,
@@ -51,14 +52,7 @@ struct DelayController {
 }
 
 impl Controller for DelayController {
-    fn on_ack(
-        &mut self,
-        _now: Instant,
-        sent: Instant,
-        bytes: u64,
-        _app_limited: bool,
-        _: &RttEstimator,
-    ) {
+    fn on_ack(&mut self, _now: Instant, sent: Instant, bytes: u64, _: bool, _: &RttEstimator) {
         let (newest, total) = self.ack.unwrap_or((sent, 0));
         self.ack = Some((newest.max(sent), total + bytes));
     }
@@ -75,14 +69,7 @@ impl Controller for DelayController {
     }
 
     /// Loss says little on a wireless link, and congestion shows as delay first.
-    fn on_congestion_event(
-        &mut self,
-        _now: Instant,
-        _sent: Instant,
-        _persistent: bool,
-        _lost: u64,
-    ) {
-    }
+    fn on_congestion_event(&mut self, _: Instant, _: Instant, _persistent: bool, _lost: u64) {}
 
     fn on_mtu_update(&mut self, _mtu: u16) {}
 

@@ -9,18 +9,18 @@ use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use super::{
     config::DISCONNECT_COPIES,
     datagrams::DatagramQueue,
-    framing::{self, DisconnectMessage},
+    framing,
     mailbox::{Batch, Command, Commands, Mailbox},
     receive::receive,
     worker::Shared,
 };
-use crate::transport::{CLOSE_LINGER, CloseReason, Incoming};
+use crate::transport::{CLOSE_LINGER, CloseReason, DisconnectMessage, Incoming};
 
 /// How long a dropped transport waits for its disconnect messages to be confirmed.
 const DROP_LINGER: Duration = Duration::from_secs(1);
 
-/// How often an unconfirmed disconnect message is sent again. QUIC's own repeats are too slow to count on
-/// within [`DROP_LINGER`].
+/// How often an unconfirmed disconnect message is sent again. QUIC's own repeats are too slow to
+/// count on within [`DROP_LINGER`].
 const DISCONNECT_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Returns when the connection is over, which is soon after the stop signal at the latest.
@@ -43,7 +43,9 @@ pub(super) async fn run(
             },
             close_reason = &mut receiving => {
                 match &close_reason {
-                    CloseReason::Violation(cause) => connection.close(framing::CLOSE_VIOLATION, cause.as_bytes()),
+                    CloseReason::Violation(cause) => {
+                        connection.close(framing::CLOSE_VIOLATION, cause.as_bytes());
+                    }
                     _ => connection.close(framing::CLOSE_PLAIN, &[]),
                 }
                 return mailbox.push(Incoming::Closed(close_reason));
@@ -104,17 +106,12 @@ impl Sender {
     /// Sends the disconnect message, and completes when it and every message are acknowledged.
     async fn finish(&mut self, bytes: Vec<u8>) {
         self.streams.clear();
-        let disconnect = DisconnectMessage {
-            messages: self.messages,
-            bytes,
-        };
+        let messages = self.messages;
+        let disconnect = DisconnectMessage { messages, bytes };
         let mut copies = JoinSet::new();
         for copy in 0..DISCONNECT_COPIES {
-            copies.spawn(write_disconnect(
-                self.connection.clone(),
-                disconnect.encode(),
-                DISCONNECT_INTERVAL * copy,
-            ));
+            let (connection, delay) = (self.connection.clone(), DISCONNECT_INTERVAL * copy);
+            copies.spawn(write_disconnect(connection, disconnect.encode(), delay));
         }
         copies.join_next().await;
         drop(copies);

@@ -34,6 +34,7 @@ const STREAM_TURN: Duration = Duration::from_millis(250);
 /// How often waiting datagrams are tried again.
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
+/// A token-bucket pacer in front of a queue that drops from its head.
 pub(super) struct DatagramQueue {
     queue: VecDeque<(Instant, Bytes)>,
     queued_bytes: usize,

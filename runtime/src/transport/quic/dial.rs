@@ -28,7 +28,7 @@ use super::{
     worker::Shared,
 };
 use crate::transport::{
-    CloseReason, DISCONNECT_GRACE, Direction, Incoming,
+    CloseReason, DISCONNECT_GRACE, Incoming, has_port,
     relay::packet::{LOBBY_ENDED, Pass, Seat, SeatKey},
 };
 
@@ -71,6 +71,7 @@ impl Memory {
     }
 }
 
+/// Opens a client's connections, racing a name's addresses as Happy Eyeballs (RFC 8305) does.
 #[derive(Clone)]
 pub(super) struct Dialer {
     pub(super) route: Route,
@@ -78,7 +79,6 @@ pub(super) struct Dialer {
     pub(super) patience: Duration,
     pub(super) memory: Arc<Memory>,
     pub(super) shared: Shared,
-    pub(super) seed: u64,
 }
 
 impl Dialer {
@@ -164,7 +164,6 @@ impl Dialer {
             ticket: random().map_err(lost)?,
             patience: self.patience,
             shared: self.shared.clone(),
-            seed: self.seed,
         };
         let mut membership = applicant.reach().await?;
         membership.ask().await?;
@@ -200,16 +199,12 @@ impl Dialer {
                 Err(panic) => causes.push(panic.to_string()),
             }
         }
-        Err(CloseReason::Lost(format!(
-            "cannot connect to {}",
-            causes.join("; ")
-        )))
+        Err(lost(format!("cannot connect to {}", causes.join("; "))))
     }
 
     async fn try_address(&self, server: SocketAddr) -> Result<Connection, CloseReason> {
-        let endpoint = socket::bind_client(server).and_then(|socket| {
-            socket::endpoint(socket, None, &self.shared.link, Direction::Up, self.seed)
-        });
+        let socket = socket::bind_client(server).and_then(socket::wrap);
+        let endpoint = socket.and_then(|socket| socket::endpoint(socket, None, &self.shared));
         self.keep_trying(&endpoint.map_err(lost)?, server).await
     }
 
@@ -266,12 +261,8 @@ fn lost(cause: impl ToString) -> CloseReason {
 
 fn server_key(connection: &Connection) -> Option<Fingerprint> {
     let chain = connection.peer_identity()?;
-    Fingerprint::of(
-        chain
-            .downcast_ref::<Vec<CertificateDer<'static>>>()?
-            .first()?,
-    )
-    .ok()
+    let chain: &Vec<CertificateDer<'static>> = chain.downcast_ref()?;
+    Fingerprint::of(chain.first()?).ok()
 }
 
 fn is_refusal(error: &ConnectionError) -> bool {
@@ -292,10 +283,7 @@ fn is_incompatible(error: &ConnectionError) -> bool {
 pub(super) async fn resolve(address: &str) -> Result<Vec<SocketAddr>, CloseReason> {
     let unresolved =
         |cause: &str| CloseReason::Unresolved(format!("cannot resolve `{address}`: {cause}"));
-    let port = address
-        .rsplit_once(':')
-        .and_then(|(_, port)| port.parse::<u16>().ok());
-    if port.is_none_or(|port| port == 0) || address.parse::<IpAddr>().is_ok() {
+    if !has_port(address) || address.parse::<IpAddr>().is_ok() {
         return Err(unresolved(
             "write `host:port` or `[IPv6]:port`, with a port from 1 to 65535",
         ));

@@ -9,7 +9,10 @@ use std::mem;
 
 use quinn::VarInt;
 
-use crate::{transport::TransportLimits, wire::varint};
+use crate::{
+    transport::{DisconnectMessage, TransportLimits},
+    wire::varint,
+};
 
 /// The first byte of each kind of stream.
 pub(super) const MESSAGES: u8 = 0;
@@ -30,11 +33,6 @@ const LENGTH_BITS: u32 = 35;
 pub(super) fn write_message(out: &mut Vec<u8>, message: &[u8]) {
     varint::write(message.len() as u64, out);
     out.extend_from_slice(message);
-}
-
-pub(crate) struct DisconnectMessage {
-    pub(super) messages: u64,
-    pub(crate) bytes: Vec<u8>,
 }
 
 impl DisconnectMessage {
@@ -86,25 +84,33 @@ impl Deframer {
         *input = rest;
         Ok((part.len() == missing).then(|| mem::take(self).body))
     }
+
+    /// The messages of a whole stream that arrives in these chunks.
+    #[cfg(any(test, feature = "cli"))]
+    pub(crate) fn read_all<'a>(
+        chunks: impl Iterator<Item = &'a [u8]>,
+        message_bytes: usize,
+    ) -> Result<Vec<Vec<u8>>, String> {
+        let limits = TransportLimits {
+            message_bytes,
+            streams: 1,
+        };
+        let (mut deframer, mut messages) = (Self::default(), Vec::new());
+        for mut chunk in chunks {
+            while let Some(message) = deframer.next(&mut chunk, limits)? {
+                messages.push(message);
+            }
+        }
+        Ok(messages)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const LIMITS: TransportLimits = TransportLimits {
-        message_bytes: 300,
-        streams: 1,
-    };
-
     fn read(stream: &[u8], chunk: usize) -> Result<Vec<Vec<u8>>, String> {
-        let (mut deframer, mut messages) = (Deframer::default(), Vec::new());
-        for mut input in stream.chunks(chunk) {
-            while let Some(message) = deframer.next(&mut input, LIMITS)? {
-                messages.push(message);
-            }
-        }
-        Ok(messages)
+        Deframer::read_all(stream.chunks(chunk), 300)
     }
 
     #[test]
@@ -127,11 +133,8 @@ mod tests {
 
     #[test]
     fn a_farewell_has_a_fixed_layout() {
-        let stream = DisconnectMessage {
-            messages: 258,
-            bytes: vec![9],
-        }
-        .encode();
+        let (messages, bytes) = (258, vec![9]);
+        let stream = DisconnectMessage { messages, bytes }.encode();
         assert_eq!(stream, [1, 2, 1, 0, 0, 0, 0, 0, 0, 9]);
         assert!(DisconnectMessage::decode(&stream[1..8]).is_none());
     }

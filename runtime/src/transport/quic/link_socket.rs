@@ -18,7 +18,8 @@ use quinn::{
 };
 use tokio::time::{Instant, Sleep, sleep_until};
 
-use crate::transport::{Direction, Link, lock};
+use super::worker::Shared;
+use crate::transport::{Link, lock};
 
 /// The timer is never set further ahead, so that no delay can overflow the clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
@@ -42,6 +43,8 @@ impl LinkControl {
     }
 }
 
+/// A socket behind a link emulator.
+///
 /// While the link is perfect and empty, calls go straight to the socket. Otherwise packets enter
 /// [`Paths`], and `poll_recv`, which quinn always has pending, moves them on in both directions.
 #[derive(Debug)]
@@ -61,24 +64,19 @@ struct State {
 }
 
 impl LinkSocket {
-    pub(super) fn new(
-        socket: Arc<dyn AsyncUdpSocket>,
-        control: LinkControl,
-        outward: Direction,
-        seed: u64,
-    ) -> Self {
+    pub(super) fn new(socket: Arc<dyn AsyncUdpSocket>, shared: &Shared) -> Arc<Self> {
         let created = Instant::now();
         let state = Mutex::new(State {
-            paths: Paths::new(control.get(), outward, seed),
+            paths: Paths::new(shared.link.get(), shared.outward, shared.seed),
             timer: Box::pin(sleep_until(created)),
             waker: Waker::noop().clone(),
         });
-        Self {
+        Arc::new(Self {
             socket,
-            control,
+            control: shared.link.clone(),
             created,
             state,
-        }
+        })
     }
 
     /// The state, with the latest link applied.
@@ -115,18 +113,12 @@ impl AsyncUdpSocket for LinkSocket {
             return self.socket.try_send(transmit);
         }
         let (now, due) = (self.created.elapsed(), state.paths.next_due());
-        let &Transmit {
-            destination,
-            ecn,
-            contents,
-            segment_size,
-            src_ip,
-        } = transmit;
-        for bytes in contents.chunks(segment_size.unwrap_or(contents.len()).max(1)) {
+        let size = transmit.segment_size.unwrap_or(transmit.contents.len());
+        for bytes in transmit.contents.chunks(size.max(1)) {
             let packet = Packet {
-                remote: destination,
-                local: src_ip,
-                ecn,
+                remote: transmit.destination,
+                local: transmit.src_ip,
+                ecn: transmit.ecn,
                 bytes: bytes.to_vec(),
             };
             state.paths.send(now, Way::Out, packet);
@@ -191,10 +183,8 @@ impl AsyncUdpSocket for LinkSocket {
         }
 
         if let Some(due) = state.paths.next_due() {
-            state
-                .timer
-                .as_mut()
-                .reset(self.created + due.min(now + LONGEST_SLEEP));
+            let deadline = self.created + due.min(now + LONGEST_SLEEP);
+            state.timer.as_mut().reset(deadline);
             if state.timer.as_mut().poll(cx).is_ready() {
                 cx.waker().wake_by_ref();
             }

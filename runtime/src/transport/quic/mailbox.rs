@@ -102,6 +102,7 @@ impl Mailbox {
     /// Completes when there is room for more messages.
     pub(super) async fn room(&self) {
         loop {
+            // It is made before the check, so that a poll between the two is not missed.
             let emptied = pin!(self.emptied.notified());
             if lock(&self.inbound).unread_bytes < MAX_UNREAD_BYTES {
                 return;
@@ -175,9 +176,8 @@ impl Outbox {
         let framed = self.batch.streams.entry(stream).or_default();
         let before = framed.len();
         framing::write_message(framed, bytes);
-        self.mailbox
-            .backlog
-            .fetch_add(framed.len() - before, Ordering::Relaxed);
+        let added = framed.len() - before;
+        self.mailbox.backlog.fetch_add(added, Ordering::Relaxed);
         self.batch.messages += 1;
     }
 
@@ -187,10 +187,8 @@ impl Outbox {
 
     pub(super) fn flush(&mut self) {
         if self.batch.messages > 0 || !self.batch.datagrams.is_empty() {
-            let _ = self
-                .mailbox
-                .commands
-                .send(Command::Send(mem::take(&mut self.batch)));
+            let batch = mem::take(&mut self.batch);
+            let _ = self.mailbox.commands.send(Command::Send(batch));
         }
     }
 

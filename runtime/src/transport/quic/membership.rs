@@ -19,7 +19,7 @@ use super::{
     worker::Shared,
 };
 use crate::transport::{
-    CloseReason, Direction,
+    CloseReason,
     code::Letters,
     relay::packet::{Cookie, Packet, Request, Seat, Signer, Ticket, VERSION},
 };
@@ -61,7 +61,6 @@ pub(super) struct Applicant {
     /// How long the relay may take to answer.
     pub(super) patience: Duration,
     pub(super) shared: Shared,
-    pub(super) seed: u64,
 }
 
 #[derive(Clone)]
@@ -80,23 +79,21 @@ impl Applicant {
                 Err(error) => failure = format!("cannot reach the relay at {address}: {error}"),
             }
         }
-        let first = timeout(self.patience, racers.join_next()).await;
-        let first = first
-            .map_err(|_| CloseReason::NoRelay)?
-            .and_then(Result::ok);
-        first.ok_or(CloseReason::Lost(failure))
+        match timeout(self.patience, racers.join_next()).await {
+            Ok(Some(Ok(membership))) => Ok(membership),
+            Ok(_) => Err(CloseReason::Lost(failure)),
+            Err(_) => Err(CloseReason::NoRelay),
+        }
     }
 
     fn open(&self, address: SocketAddr) -> io::Result<Membership> {
         let (socket, answers) = RelaySocket::new(address, self.ticket)?;
-        let socket = Arc::new(socket);
-        let (server, lobby, seat, outward) = match self.role.clone() {
-            Role::Host(config) => (Some(config), None, Seat::default(), Direction::Down),
-            Role::Guest(letters, seat) => (None, Some(letters), seat, Direction::Up),
+        let (server, lobby, seat) = match self.role.clone() {
+            Role::Host(config) => (Some(config), None, Seat::default()),
+            Role::Guest(letters, seat) => (None, Some(letters), seat),
         };
-        let link = &self.shared.link;
         Ok(Membership {
-            endpoint: socket::endpoint_over(socket.clone(), server, link, outward, self.seed)?,
+            endpoint: socket::endpoint(socket.clone(), server, &self.shared)?,
             socket,
             answers,
             key: (self.relay.key.as_ref()).map(|key| Signer::new(key.0.as_bytes())),
@@ -115,7 +112,7 @@ impl Applicant {
         let report = |news| drop(state.send_replace(news));
         let mut membership = tokio::select! {
             () = self.shared.stop.wait() => return,
-            membership = self.find(|close_reason| report(LobbyState::Failed(close_reason))) => membership,
+            membership = self.find(|reason| report(LobbyState::Failed(reason))) => membership,
         };
         let endpoint = membership.endpoint.clone();
         let serving = listen::serve(endpoint, connections_per_address, self.shared.clone());
@@ -174,9 +171,8 @@ impl Applicant {
     /// Keeps the endpoint and its connections, which live on if the same relay is at `address`.
     fn move_host(&self, membership: &mut Membership, address: SocketAddr) -> io::Result<()> {
         let (socket, answers) = RelaySocket::new(address, self.ticket)?;
-        let (socket, link) = (Arc::new(socket), self.shared.link.clone());
-        let linked = LinkSocket::new(socket.clone(), link, Direction::Down, self.seed);
-        membership.endpoint.rebind_abstract(Arc::new(linked))?;
+        let linked = LinkSocket::new(socket.clone(), &self.shared);
+        membership.endpoint.rebind_abstract(linked)?;
         (membership.socket, membership.answers) = (socket, answers);
         tracing::info!(%address, "the relay has a new address");
         Ok(())
@@ -213,24 +209,23 @@ impl Membership {
         }
     }
 
-    /// Waits for `time`, or until the relay has seen this member at a new address.
-    async fn rest(&mut self, time: Duration) {
+    /// Waits for `time`, or until the relay has seen this member at a new address. Returns whether
+    /// it has.
+    async fn rest(&mut self, time: Duration) -> bool {
         let deadline = Instant::now() + time;
         while let Ok(Some(answer)) = timeout_at(deadline, self.answers.recv()).await {
             if matches!(answer, Answer::Challenge(cookie) if self.take_cookie(cookie)) {
-                return;
+                return true;
             }
         }
+        false
     }
 
     async fn challenged(mut self) -> Self {
         loop {
             self.send_request();
-            let deadline = Instant::now() + RETRY;
-            while let Ok(Some(answer)) = timeout_at(deadline, self.answers.recv()).await {
-                if matches!(answer, Answer::Challenge(cookie) if self.take_cookie(cookie)) {
-                    return self;
-                }
+            if self.rest(RETRY).await {
+                return self;
             }
         }
     }

@@ -13,12 +13,12 @@ use tokio::{
 };
 
 use super::{
-    framing::{self, Deframer, DisconnectMessage},
+    framing::{self, Deframer},
     mailbox::Mailbox,
 };
 use crate::transport::{
-    CloseReason, DISCONNECT_GRACE, Incoming, MAX_DISCONNECT_BYTES, TransportLimits, check_datagram,
-    lock,
+    CloseReason, DISCONNECT_GRACE, DisconnectMessage, Incoming, MAX_DISCONNECT_BYTES,
+    TransportLimits, check_datagram, lock,
 };
 
 /// The most that is read from a stream between two checks for room.
@@ -37,10 +37,8 @@ pub(super) async fn receive(
         streams: Mutex::default(),
         delivered: watch::Sender::new(0),
     };
-    Arc::new(receiver)
-        .run()
-        .await
-        .unwrap_or_else(CloseReason::Violation)
+    let outcome = Arc::new(receiver).run().await;
+    outcome.unwrap_or_else(CloseReason::Violation)
 }
 
 /// Errors in here are violations. A stream that the connection's end cuts short is not one.
@@ -72,7 +70,8 @@ impl Receiver {
                 },
                 Some(read) = readers.join_next() => {
                     let read: Result<Option<DisconnectMessage>, String> = read.unwrap_or(Ok(None));
-                    let arrived = read?.map(|disconnect| (disconnect, Instant::now() + DISCONNECT_GRACE));
+                    let arrived = read?.map(|it| (it, Instant::now() + DISCONNECT_GRACE));
+                    // Later copies must not put off the first one's deadline.
                     disconnect = disconnect.or(arrived);
                 }
                 stream = self.connection.accept_uni(), if more_streams => match stream {
@@ -88,7 +87,7 @@ impl Receiver {
         })
     }
 
-    /// Completes when there is a disconnect message, and its messages are in or its deadline has passed.
+    /// Completes once a disconnect message has all that was sent before it, or is past its deadline.
     async fn due(&self, disconnect: Option<&(DisconnectMessage, Instant)>) {
         let Some((disconnect, deadline)) = disconnect else {
             return std::future::pending().await;
@@ -153,10 +152,8 @@ async fn read_header_byte(stream: &mut RecvStream) -> Result<Option<u8>, String>
 }
 
 async fn read_disconnect(mut stream: RecvStream) -> Result<Option<DisconnectMessage>, String> {
-    match stream
-        .read_to_end(size_of::<u64>() + MAX_DISCONNECT_BYTES)
-        .await
-    {
+    let most = size_of::<u64>() + MAX_DISCONNECT_BYTES;
+    match stream.read_to_end(most).await {
         Ok(body) => DisconnectMessage::decode(&body)
             .map(Some)
             .ok_or_else(|| "a farewell is cut short".into()),

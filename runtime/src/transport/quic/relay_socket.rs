@@ -6,7 +6,7 @@ use std::{
     io::{self, IoSliceMut},
     net::{Ipv6Addr, SocketAddr},
     pin::Pin,
-    sync::Mutex,
+    sync::{Arc, Mutex},
     task::{Context, Poll, ready},
 };
 
@@ -55,7 +55,7 @@ pub(super) fn member_address(number: u32) -> SocketAddr {
     (Ipv6Addr::from_bits(network | u128::from(number)), 1).into()
 }
 
-/// Dropping it leaves the lobby, or ends it.
+/// A UDP tunnel through a relay, much as TURN makes one. Dropping it leaves the lobby, or ends it.
 #[derive(Debug)]
 pub(super) struct RelaySocket {
     socket: PlainSocket,
@@ -70,7 +70,7 @@ impl RelaySocket {
     pub(super) fn new(
         relay: SocketAddr,
         ticket: Ticket,
-    ) -> io::Result<(Self, mpsc::Receiver<Answer>)> {
+    ) -> io::Result<(Arc<Self>, mpsc::Receiver<Answer>)> {
         let (answers, receiver) = mpsc::channel(MAX_ANSWERS);
         let socket = Self {
             socket: PlainSocket::new(super::socket::bind_client(relay)?)?,
@@ -79,7 +79,7 @@ impl RelaySocket {
             answers,
             scratch: Mutex::default(),
         };
-        Ok((socket, receiver))
+        Ok((Arc::new(socket), receiver))
     }
 
     pub(super) fn send(&self, packet: Packet<'_>) {
@@ -109,7 +109,7 @@ impl RelaySocket {
 }
 
 impl AsyncUdpSocket for RelaySocket {
-    fn create_io_poller(self: std::sync::Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
+    fn create_io_poller(self: Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
         Box::pin(AlwaysWritable)
     }
 

@@ -12,11 +12,7 @@ use quinn::{
 };
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::{
-    link_socket::{LinkControl, LinkSocket},
-    plain_socket::PlainSocket,
-};
-use crate::transport::Direction;
+use super::{link_socket::LinkSocket, plain_socket::PlainSocket, worker::Shared};
 
 /// The kernel buffer asked for in each direction. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 2 * 1024 * 1024;
@@ -34,16 +30,11 @@ pub(crate) fn bind_named(address: &str) -> io::Result<UdpSocket> {
 }
 
 fn bind_server(address: SocketAddr) -> io::Result<UdpSocket> {
-    bind(address).or_else(|error| {
-        let port_refused = matches!(
-            error.kind(),
-            ErrorKind::AddrInUse | ErrorKind::PermissionDenied
-        );
-        if address.ip() == Ipv6Addr::UNSPECIFIED && !port_refused {
-            bind((Ipv4Addr::UNSPECIFIED, address.port()).into())
-        } else {
-            Err(error)
-        }
+    bind(address).or_else(|error| match error.kind() {
+        ErrorKind::AddrInUse | ErrorKind::PermissionDenied => Err(error),
+        _ if address.ip() != Ipv6Addr::UNSPECIFIED => Err(error),
+        // The machine has no IPv6.
+        _ => bind((Ipv4Addr::UNSPECIFIED, address.port()).into()),
     })
 }
 
@@ -59,11 +50,8 @@ pub(super) fn bind_client(server: SocketAddr) -> io::Result<UdpSocket> {
 }
 
 fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = Socket::new(
-        Domain::for_address(address),
-        Type::DGRAM,
-        Some(Protocol::UDP),
-    )?;
+    let domain = Domain::for_address(address);
+    let socket = Socket::new(domain, Type::DGRAM, Some(Protocol::UDP))?;
     // The socket works without any of these.
     if address.is_ipv6() {
         let _ = socket.set_only_v6(false);
@@ -86,29 +74,12 @@ pub(crate) fn wrap(socket: UdpSocket) -> io::Result<Arc<dyn AsyncUdpSocket>> {
     }
 }
 
-/// Makes an endpoint that sends in the direction `outward` of `link`. It needs a current runtime.
+/// Makes an endpoint whose packets cross the simulated link. It needs a current runtime.
 pub(super) fn endpoint(
-    socket: UdpSocket,
-    server: Option<ServerConfig>,
-    link: &LinkControl,
-    outward: Direction,
-    seed: u64,
-) -> io::Result<Endpoint> {
-    endpoint_over(wrap(socket)?, server, link, outward, seed)
-}
-
-pub(super) fn endpoint_over(
     socket: Arc<dyn AsyncUdpSocket>,
     server: Option<ServerConfig>,
-    link: &LinkControl,
-    outward: Direction,
-    seed: u64,
+    shared: &Shared,
 ) -> io::Result<Endpoint> {
-    let socket = LinkSocket::new(socket, link.clone(), outward, seed);
-    Endpoint::new_with_abstract_socket(
-        EndpointConfig::default(),
-        server,
-        Arc::new(socket),
-        Arc::new(TokioRuntime),
-    )
+    let (socket, runtime) = (LinkSocket::new(socket, shared), Arc::new(TokioRuntime));
+    Endpoint::new_with_abstract_socket(EndpointConfig::default(), server, socket, runtime)
 }

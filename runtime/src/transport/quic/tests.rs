@@ -6,14 +6,10 @@ use std::{
 use super::*;
 use crate::transport::{
     Conditions, MAX_DATAGRAM,
-    conformance::{Clock, LIMITS, Pair, Side, conformance_tests, disconnect},
+    conformance::{Clock, LIMITS, Pair, Side, conformance_tests, disconnect, ms},
 };
 
 const STEP: Duration = Duration::from_millis(2);
-
-fn ms(ms: u64) -> Duration {
-    Duration::from_millis(ms)
-}
 
 fn real_time() -> Clock {
     let start = Instant::now();
@@ -47,12 +43,21 @@ fn client(address: &str, link: Link) -> Side {
 }
 
 fn join(server: QuicTransport, host: &str, link: Link) -> Pair {
-    let client = client(&format!("{host}:{}", server.local_address().port()), link);
+    let address = format!("{host}:{}", server.local_address().port());
+    join_at(server, &address, link)
+}
+
+fn join_at(server: QuicTransport, address: &str, link: Link) -> Pair {
     Pair {
         server: Side::new(server),
-        client,
+        client: client(address, link),
         clock: real_time(),
     }
+}
+
+/// A transport whose thread has not started.
+fn unstarted(address: SocketAddr, outward: Direction) -> (QuicTransport, Shared) {
+    QuicTransport::new(address, LIMITS, Link::perfect(), outward, 1).unwrap()
 }
 
 fn connect(link: Link) -> Pair {
@@ -74,17 +79,14 @@ mod plain {
 
     fn connect(link: Link) -> Pair {
         let socket = bind_named("127.0.0.1:0").unwrap();
-        let address = socket.local_addr().unwrap();
-        let (mut server, shared) = QuicTransport::new(address, LIMITS, Link::perfect()).unwrap();
+        let (mut server, shared) = unstarted(socket.local_addr().unwrap(), Direction::Down);
         let config = config::server(&reception().certificate, LIMITS).unwrap();
         let endpoint = server.worker.enter(|| {
             let socket = Arc::new(plain_socket::PlainSocket::new(socket).unwrap());
-            socket::endpoint_over(socket, Some(config), &shared.link, Direction::Down, 1).unwrap()
+            socket::endpoint(socket, Some(config), &shared).unwrap()
         });
-        server
-            .worker
-            .start(listen::serve(endpoint, 0, shared))
-            .unwrap();
+        let serving = listen::serve(endpoint, 0, shared);
+        server.worker.start(serving).unwrap();
         join(server, "127.0.0.1", link)
     }
 
@@ -164,20 +166,8 @@ fn a_malformed_address_is_unresolved() {
         "::1",
         "[::1]",
     ] {
-        let (server, client) = (
-            Side::new(listen(Link::perfect())),
-            client(address, Link::perfect()),
-        );
-        let mut pair = Pair {
-            server,
-            client,
-            clock: real_time(),
-        };
-        pair.until(|pair| pair.client.close_reason.is_some());
-        assert!(
-            matches!(pair.client.close_reason, Some(CloseReason::Unresolved(_))),
-            "{address}"
-        );
+        let reason = join_at(listen(Link::perfect()), address, Link::perfect()).client_closed();
+        assert!(matches!(reason, CloseReason::Unresolved(_)), "{address}");
     }
 }
 
@@ -186,14 +176,12 @@ fn a_malformed_address_is_unresolved() {
 async fn a_silent_address_does_not_hide_the_next() {
     let silent = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let server = listen(Link::perfect());
-    let (_unstarted, shared) =
-        QuicTransport::new(server.local_address(), LIMITS, Link::perfect()).unwrap();
+    let (_client, shared) = unstarted(server.local_address(), Direction::Up);
     let dialer = dial::Dialer {
         route: route("").unwrap(),
         patience: Duration::MAX,
         memory: Arc::new(Memory::new().unwrap()),
         shared,
-        seed: 1,
     };
     let connection = dialer
         .race(vec![silent.local_addr().unwrap(), server.local_address()])
@@ -231,20 +219,15 @@ fn more_clients_than_the_retry_threshold_connect_at_once() {
 #[test]
 fn a_farewell_whose_first_packets_are_lost_still_arrives() {
     let (mut pair, control) = controlled();
-    control.set(Link::new(
-        Conditions::default(),
-        Conditions::default().loss(1.0),
-    ));
+    let perfect = Conditions::default();
+    control.set(Link::new(perfect.clone(), perfect.loss(1.0)));
     pair.server.message(0, b"last");
     pair.server.close(b"kicked");
     pair.wait(ms(100));
     assert_eq!(pair.client.close_reason, None);
     control.set(Link::perfect());
-    pair.until(|pair| pair.client.close_reason.is_some());
-    assert_eq!(
-        (pair.client.messages.len(), &pair.client.close_reason),
-        (1, &disconnect(b"kicked"))
-    );
+    assert_eq!(pair.client_closed(), disconnect(b"kicked"));
+    assert_eq!(pair.client.messages.len(), 1);
 }
 
 #[test]

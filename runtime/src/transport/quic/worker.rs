@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{LinkControl, mailbox::Mailbox};
-use crate::transport::TransportLimits;
+use crate::transport::{Direction, TransportLimits};
 
 /// How long quinn's tasks get to send their last packets before the thread ends.
 const LAST_PACKETS: Duration = Duration::from_millis(1);
@@ -23,6 +23,9 @@ const LAST_PACKETS: Duration = Duration::from_millis(1);
 pub(super) struct Shared {
     pub(super) limits: TransportLimits,
     pub(super) link: LinkControl,
+    /// The direction of the simulated link in which this end sends, and the seed of its faults.
+    pub(super) outward: Direction,
+    pub(super) seed: u64,
     /// Tells the game's thread that a mailbox has events.
     pub(super) announce: mpsc::UnboundedSender<Arc<Mailbox>>,
     pub(super) stop: StopSignal,
@@ -38,7 +41,8 @@ impl StopSignal {
     }
 }
 
-/// Dropping it raises the [`StopSignal`] and waits for the thread.
+/// A tokio runtime on a thread of its own. Dropping it raises the [`StopSignal`] and waits for the
+/// thread.
 #[derive(Debug)]
 pub(crate) struct Worker {
     /// Held from `new` until `start`.

@@ -22,11 +22,6 @@ pub struct RelayConfig {
     pub(crate) timeout: Duration,
 }
 
-impl RelayConfig {
-    /// Far fewer than there are codes, so that a free one is easy to draw and a used one hard to guess.
-    pub(crate) const MOST_LOBBIES: usize = 100_000;
-}
-
 impl Default for RelayConfig {
     fn default() -> Self {
         Self {
@@ -44,6 +39,9 @@ impl Default for RelayConfig {
 }
 
 impl RelayConfig {
+    /// Far fewer than there are codes, so that a free one is easy to draw and a used one hard to guess.
+    pub(crate) const MOST_LOBBIES: usize = 100_000;
+
     /// Where it listens, as `host:port`. The default, `[::]:7788`, is every address of the machine.
     pub fn listen(mut self, address: impl ToString) -> Self {
         self.listen = address.to_string();

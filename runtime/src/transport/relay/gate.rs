@@ -33,6 +33,7 @@ pub(super) enum Guess {
     Code,
 }
 
+/// Stateless address validation, as with SYN cookies, and a hashed table of rate limiters for guesses.
 pub(super) struct Gate {
     secret: Signer,
     game_key: Option<Signer>,
@@ -87,10 +88,7 @@ impl Gate {
         request: &Request,
     ) {
         let code = request.lobby.unwrap_or_default();
-        let signature = self
-            .secret
-            .sign(&[b"wrong", &request.cookie, &request.proof, &code]);
-        let signature = u128::from_le_bytes(signature) as u64;
+        let signature = self.hash(&[b"wrong", &request.cookie, &request.proof, &code]) as u64;
         let last = &mut self.counted[signature as usize % GUESS_BUCKETS];
         if std::mem::replace(last, signature) == signature {
             return;
@@ -109,17 +107,13 @@ impl Gate {
 
     /// What tells a host which of its guests share an address. It differs from lobby to lobby.
     pub(super) fn household_tag(&self, pass: Pass, address: SocketAddr) -> u16 {
-        let signature = self
-            .secret
-            .sign(&[b"tag", &pass, &octets(household(address))]);
-        u128::from_le_bytes(signature) as u16
+        self.hash(&[b"tag", &pass, &octets(household(address))]) as u16
     }
 
     /// A code that cannot be foretold from earlier ones.
     pub(super) fn draw_code(&mut self) -> Letters {
         self.codes_drawn += 1;
-        let drawn = self.codes_drawn.to_le_bytes();
-        let mut number = u128::from_le_bytes(self.secret.sign(&[b"code", &drawn]));
+        let mut number = self.hash(&[b"code", &self.codes_drawn.to_le_bytes()]);
         std::array::from_fn(|_| {
             number /= ALPHABET.len() as u128;
             ALPHABET[(number % ALPHABET.len() as u128) as usize]
@@ -127,10 +121,12 @@ impl Gate {
     }
 
     fn bucket_of(&self, address: SocketAddr, guess: Guess) -> usize {
-        let hash = self
-            .secret
-            .sign(&[b"guess", &[guess as u8], &octets(household(address))]);
-        u128::from_le_bytes(hash) as usize % GUESS_BUCKETS
+        let hash = self.hash(&[b"guess", &[guess as u8], &octets(household(address))]);
+        hash as usize % GUESS_BUCKETS
+    }
+
+    fn hash(&self, parts: &[&[u8]]) -> u128 {
+        u128::from_le_bytes(self.secret.sign(parts))
     }
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn serial(guest_number: u32) -> u16 {
     guest_number as u16
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Request {
     pub(crate) cookie: Cookie,
     pub(crate) version: u8,
@@ -76,6 +76,24 @@ pub(crate) struct Request {
     /// The lobby to join, or `None` to host one.
     pub(crate) lobby: Option<Letters>,
     pub(crate) seat: Seat,
+}
+
+impl Request {
+    /// Of another version's request it reads only what every version keeps, so that it can be refused.
+    fn read(rest: &mut &[u8]) -> Option<Self> {
+        let mut request = Self::default();
+        (request.cookie, [request.version]) = (take(rest)?, take(rest)?);
+        if request.version == VERSION {
+            request.proof = take(rest)?;
+            request.lobby = Some(take(rest)?).filter(|&letters| letters != [0; 5]);
+            request.seat = Seat {
+                key: take(rest)?,
+                connection: u32::from_le_bytes(take(rest)?),
+                pass: Some(take(rest)?).filter(|&pass| pass != [0; 8]),
+            };
+        }
+        Some(request)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,30 +114,7 @@ impl<'a> Packet<'a> {
         let rest = &mut bytes;
         let ([kind], ticket) = (take(rest)?, take(rest)?);
         let packet = match kind {
-            1 => {
-                let (cookie, [version]) = (take(rest)?, take(rest)?);
-                let (proof, lobby, key, connection, pass) = match version {
-                    VERSION => (
-                        take(rest)?,
-                        take(rest)?,
-                        take(rest)?,
-                        take(rest)?,
-                        take(rest)?,
-                    ),
-                    _ => Default::default(),
-                };
-                Self::Request(Request {
-                    cookie,
-                    version,
-                    proof,
-                    lobby: Some(lobby).filter(|&letters| letters != [0; 5]),
-                    seat: Seat {
-                        key,
-                        connection: u32::from_le_bytes(connection),
-                        pass: Some(pass).filter(|&pass| pass != [0; 8]),
-                    },
-                })
-            }
+            1 => Self::Request(Request::read(rest)?),
             2 => Self::Challenge(take(rest)?),
             3 => Self::Accepted(
                 take(rest).filter(|code| code.iter().all(u8::is_ascii_uppercase))?,
@@ -145,24 +140,18 @@ impl<'a> Packet<'a> {
             fields.iter().for_each(|field| out.extend_from_slice(field));
         };
         match self {
-            Self::Request(request) => {
-                let (version, lobby) = ([request.version], request.lobby.unwrap_or_default());
-                let Seat {
-                    key,
-                    connection,
-                    pass,
-                } = request.seat;
-                let seat = [
-                    &key[..],
-                    &connection.to_le_bytes(),
-                    &pass.unwrap_or_default(),
-                ]
-                .concat();
-                write(
-                    1,
-                    &[&request.cookie, &version, &request.proof, &lobby, &seat],
-                );
-            }
+            Self::Request(request) => write(
+                1,
+                &[
+                    &request.cookie,
+                    &[request.version],
+                    &request.proof,
+                    &request.lobby.unwrap_or_default(),
+                    &request.seat.key,
+                    &request.seat.connection.to_le_bytes(),
+                    &request.seat.pass.unwrap_or_default(),
+                ],
+            ),
             Self::Challenge(cookie) => write(2, &[cookie]),
             Self::Accepted(letters, pass) => write(3, &[letters, pass]),
             Self::Refused(text) => write(4, &[text.as_bytes()]),
@@ -178,7 +167,7 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     Some(*taken)
 }
 
-/// Makes short signatures.
+/// HMAC-SHA-256, cut to 128 bits.
 pub(crate) struct Signer(hmac::Key);
 
 impl Signer {

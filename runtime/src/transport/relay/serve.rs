@@ -33,14 +33,9 @@ pub(super) async fn serve(
     stats: Arc<Mutex<RelayStats>>,
 ) {
     let (start, mut housekeeping) = (Instant::now(), Duration::ZERO);
-    let (mut space, mut out) = (
-        vec![0; BATCH * BUFFER_BYTES],
-        Vec::with_capacity(MAX_PACKET),
-    );
-    let mut buffers: Vec<_> = space
-        .chunks_mut(BUFFER_BYTES)
-        .map(IoSliceMut::new)
-        .collect();
+    let mut out = Vec::with_capacity(MAX_PACKET);
+    let mut space = vec![0; BATCH * BUFFER_BYTES];
+    let mut buffers = Vec::from_iter(space.chunks_mut(BUFFER_BYTES).map(IoSliceMut::new));
     let mut metas = [RecvMeta::default(); BATCH];
     let mut timer = pin!(sleep_until(start));
     loop {
@@ -69,10 +64,7 @@ pub(super) async fn serve(
             switch.handle_time(now);
             *lock(&stats) = switch.stats(now);
         }
-        let wake = start
-            + switch
-                .next_turn()
-                .map_or(housekeeping, |turn| turn.min(housekeeping));
+        let wake = start + housekeeping.min(switch.next_turn().unwrap_or(housekeeping));
         if wake != timer.deadline() {
             timer.as_mut().reset(wake);
         }

@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use super::switch::Onward;
 use crate::clock::RateLimiter;
 
 /// How much of a limit may be spent at once. More would hide the limit from a sender for so long
@@ -33,25 +34,18 @@ pub(super) fn book(
     })
 }
 
-/// Packets that wait for their turns, each with a `T` that says where it goes then.
-pub(super) struct DelayQueue<T> {
+/// Packets that wait for their turns, each with where it goes then.
+#[derive(Default)]
+pub(super) struct DelayQueue {
     /// By turn, and then by arrival.
-    packets: BTreeMap<(Duration, u64), (T, Vec<u8>)>,
+    packets: BTreeMap<(Duration, u64), (Onward, Vec<u8>)>,
     arrivals: u64,
     bytes: usize,
 }
 
-impl<T> DelayQueue<T> {
-    pub(super) fn new() -> Self {
-        Self {
-            packets: BTreeMap::new(),
-            arrivals: 0,
-            bytes: 0,
-        }
-    }
-
+impl DelayQueue {
     /// Returns whether there was room.
-    pub(super) fn push(&mut self, turn: Duration, next: T, packet: &[u8]) -> bool {
+    pub(super) fn push(&mut self, turn: Duration, next: Onward, packet: &[u8]) -> bool {
         let bytes = self.bytes + packet.len() + PACKET_OVERHEAD;
         if bytes > MAX_QUEUED_BYTES {
             return false;
@@ -66,7 +60,7 @@ impl<T> DelayQueue<T> {
     }
 
     /// Takes a packet whose turn has come.
-    pub(super) fn pop(&mut self, now: Duration) -> Option<(T, Vec<u8>)> {
+    pub(super) fn pop(&mut self, now: Duration) -> Option<(Onward, Vec<u8>)> {
         let first = self.packets.first_entry().filter(|it| it.key().0 <= now)?;
         let (next, packet) = first.remove();
         self.bytes -= packet.len() + PACKET_OVERHEAD;

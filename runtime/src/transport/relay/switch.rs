@@ -62,7 +62,7 @@ impl From<SocketAddr> for Leg {
 
 /// What is left of a packet's way.
 #[derive(Clone, Copy)]
-struct Onward {
+pub(super) struct Onward {
     to: Leg,
     /// The lobby whose limit it has yet to pass, and which way.
     lobby: Option<(Letters, usize)>,
@@ -92,6 +92,8 @@ struct Guest {
     pacers: Pacers,
 }
 
+/// A relay's forwarding table, with no I/O.
+///
 /// Give it each packet, after taking those that [are due](Self::poll_packet). Call
 /// [`handle_time`](Self::handle_time) a few times a second.
 pub(crate) struct Switch {
@@ -101,7 +103,7 @@ pub(crate) struct Switch {
     lobbies: HashMap<Letters, Lobby>,
     /// How many lobbies each household hosts.
     hosted: HashMap<IpAddr, usize>,
-    waiting: DelayQueue<Onward>,
+    waiting: DelayQueue,
     sweep_due: Duration,
     stats: RelayStats,
 }
@@ -114,7 +116,7 @@ impl Switch {
             members: HashMap::new(),
             lobbies: HashMap::new(),
             hosted: HashMap::new(),
-            waiting: DelayQueue::new(),
+            waiting: DelayQueue::default(),
             sweep_due: Duration::ZERO,
             stats: RelayStats::default(),
         }
@@ -214,16 +216,12 @@ impl Switch {
         let sender = self.members.get(&ticket)?;
         let lobby = self.lobbies.get_mut(&sender.lobby)?;
         let is_from_host = sender.number == HOST;
-        let number = if is_from_host {
-            addressee
+        let (guest, receiver) = if is_from_host {
+            let guest = lobby.guests.get_mut(&serial(addressee))?;
+            let ticket = guest.ticket;
+            (guest, ticket)
         } else {
-            sender.number
-        };
-        let guest = lobby.guests.get_mut(&serial(number))?;
-        let receiver = if is_from_host {
-            guest.ticket
-        } else {
-            lobby.host
+            (lobby.guests.get_mut(&serial(sender.number))?, lobby.host)
         };
         Packet::Data {
             guest: sender.number,
@@ -236,12 +234,8 @@ impl Switch {
             to: self.members.get(&receiver)?.leg,
             lobby: Some((sender.lobby, way)),
         };
-        let turn = book(
-            &mut guest.pacers[way],
-            now,
-            out.len(),
-            self.config.guest_bandwidth,
-        );
+        let bandwidth = self.config.guest_bandwidth;
+        let turn = book(&mut guest.pacers[way], now, out.len(), bandwidth);
         self.pass_on(now, turn, onward, out)
     }
 
@@ -264,12 +258,8 @@ impl Switch {
         if let Some((code, way)) = onward.lobby.take()
             && let Some(lobby) = self.lobbies.get_mut(&code)
         {
-            let turn = book(
-                &mut lobby.pacers[way],
-                now,
-                packet.len(),
-                self.config.lobby_bandwidth,
-            );
+            let bandwidth = self.config.lobby_bandwidth;
+            let turn = book(&mut lobby.pacers[way], now, packet.len(), bandwidth);
             return self.pass_on(now, turn, onward, packet);
         }
         self.stats.packets += 1;
@@ -388,15 +378,12 @@ impl Switch {
         let mut serials = (1..=u16::MAX).map(|step| lobby.last_serial.wrapping_add(step));
         let free = serials.find(|it| *it != serial(HOST) && !lobby.guests.contains_key(it));
         lobby.last_serial = free.ok_or(LOBBY_FULL)?;
-        let pacers = Pacers::default();
-        (lobby.guests).insert(
-            lobby.last_serial,
-            Guest {
-                ticket,
-                seat,
-                pacers,
-            },
-        );
+        let guest = Guest {
+            ticket,
+            seat,
+            pacers: Pacers::default(),
+        };
+        lobby.guests.insert(lobby.last_serial, guest);
         let tag = self.gate.household_tag(lobby.pass, from);
         Ok(guest_number(tag, lobby.last_serial))
     }

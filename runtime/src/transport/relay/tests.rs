@@ -106,6 +106,17 @@ impl Bench {
     fn destination(&mut self, from: SocketAddr, ticket: Ticket, guest: u32) -> Option<SocketAddr> {
         self.send(from, ticket, data(guest)).map(|(to, _)| to)
     }
+
+    /// The milliseconds at which each of the waiting packets leaves.
+    fn departures(&mut self) -> Vec<u128> {
+        let mut times = Vec::new();
+        while let Some(turn) = self.switch.next_turn() {
+            while self.switch.poll_packet(turn, &mut Vec::new()).is_some() {
+                times.push(turn.as_millis());
+            }
+        }
+        times
+    }
 }
 
 #[test]
@@ -181,19 +192,6 @@ fn an_older_connection_does_not_take_its_seat_back() {
     assert!(bench.ask(at(2), GUEST, Some(code)).is_err());
     assert_eq!(bench.destination(at(3), [3; 8], 0), Some(at(1)));
     assert_eq!(bench.switch.stats(bench.now).guests, 1);
-}
-
-impl Bench {
-    /// The milliseconds at which each of the waiting packets leaves.
-    fn departures(&mut self) -> Vec<u128> {
-        let mut times = Vec::new();
-        while let Some(turn) = self.switch.next_turn() {
-            while self.switch.poll_packet(turn, &mut Vec::new()).is_some() {
-                times.push(turn.as_millis());
-            }
-        }
-        times
-    }
 }
 
 #[test]

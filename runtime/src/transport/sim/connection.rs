@@ -92,11 +92,8 @@ impl Connection {
     fn transmit(&mut self, now: Duration, direction: Direction) {
         self.ends[direction as usize].poll_transmit(now, &mut self.scratch);
         for packet in self.scratch.drain(..) {
-            let verdict = self
-                .filter
-                .as_mut()
-                .map(|filter| filter(&packet.view(direction)));
-            match verdict.unwrap_or(Verdict::Pass) {
+            let filter = self.filter.as_mut();
+            match filter.map_or(Verdict::Pass, |filter| filter(&packet.view(direction))) {
                 Verdict::Pass => self.pipes[direction as usize].send(now, packet.size(), packet),
                 Verdict::Drop => {}
                 Verdict::Hold => self.held.push((direction, packet)),

@@ -8,13 +8,15 @@ use super::{
     sender::Sender,
 };
 use crate::transport::{
-    CLOSE_LINGER, CloseReason, DISCONNECT_GRACE, Incoming, MAX_DISCONNECT_BYTES, TransportLimits,
-    check_datagram, inbox::Inbox,
+    CLOSE_LINGER, CloseReason, DISCONNECT_GRACE, DisconnectMessage, Incoming, MAX_DISCONNECT_BYTES,
+    TransportLimits, check_datagram, inbox::Inbox,
 };
 
 /// How often a client repeats its request to open.
 const OPEN_INTERVAL: Duration = Duration::from_millis(100);
 
+/// The state machine of one end of a connection.
+///
 /// After any call that changes it, call [`poll_transmit`](Self::poll_transmit), and again when
 /// [`next_due`](Self::next_due) comes.
 pub(super) struct End {
@@ -37,10 +39,9 @@ enum State {
         repeat_at: Duration,
     },
     Open,
-    /// The other side's disconnect message is here, ahead of some of its `messages`.
+    /// The other side's disconnect message is here, ahead of some of its messages.
     Draining {
-        messages: u64,
-        disconnect: Vec<u8>,
+        disconnect: DisconnectMessage,
         until: Duration,
     },
     /// This side has closed, and the other has not confirmed it.
@@ -57,7 +58,7 @@ impl End {
         Self {
             state: State::Opening { repeat_at: now },
             limits,
-            sender: Sender::new(),
+            sender: Sender::default(),
             receivers: (0..limits.streams).map(Receiver::new).collect(),
             received_messages: 0,
             inbox: Inbox::default(),
@@ -95,7 +96,7 @@ impl End {
 
     pub(super) fn backlog(&self) -> usize {
         if self.can_send() {
-            self.sender.backlog() + self.staged_bytes
+            self.sender.backlog + self.staged_bytes
         } else {
             0
         }
@@ -127,13 +128,9 @@ impl End {
         self.inbox = Inbox::default();
         if self.can_send() {
             let bytes = disconnect[..disconnect.len().min(MAX_DISCONNECT_BYTES)].to_vec();
-            self.start_closing(
-                now,
-                Close::Disconnect {
-                    messages: self.sender.messages(),
-                    bytes,
-                },
-            );
+            let messages = self.sender.messages;
+            let close = Close::Disconnect(DisconnectMessage { messages, bytes });
+            self.start_closing(now, close);
         } else if let State::Draining { .. } = self.state {
             self.confirm_close();
         }
@@ -188,15 +185,11 @@ impl End {
                 *repeat_at = now + OPEN_INTERVAL;
                 out.push(Packet::Open);
             }
-            State::Draining {
-                messages,
-                disconnect,
-                until,
-            } if self.received_messages >= *messages || *until <= now => {
-                self.inbox
-                    .push(Incoming::Closed(CloseReason::Disconnect(mem::take(
-                        disconnect,
-                    ))));
+            State::Draining { disconnect, until }
+                if self.received_messages >= disconnect.messages || *until <= now =>
+            {
+                let reason = CloseReason::Disconnect(mem::take(&mut disconnect.bytes));
+                self.inbox.push(Incoming::Closed(reason));
                 self.end();
                 out.push(Packet::CloseAck);
             }
@@ -244,18 +237,11 @@ impl End {
 
     fn handle_close(&mut self, now: Duration, close: Close) {
         match close {
-            Close::Disconnect {
-                messages,
-                bytes: disconnect,
-            } => {
+            Close::Disconnect(disconnect) => {
                 if let State::Open = self.state {
                     let until = now + DISCONNECT_GRACE;
-                    self.state = State::Draining {
-                        messages,
-                        disconnect,
-                        until,
-                    };
-                    self.sender = Sender::new();
+                    self.state = State::Draining { disconnect, until };
+                    self.sender = Sender::default();
                 }
             }
             Close::Abort(violation) => {
@@ -269,7 +255,7 @@ impl End {
     fn abort(&mut self, now: Duration, violation: String) {
         self.inbox
             .push(Incoming::Closed(CloseReason::Violation(violation.clone())));
-        self.sender = Sender::new();
+        self.sender = Sender::default();
         self.start_closing(now, Close::Abort(violation));
     }
 
@@ -288,6 +274,6 @@ impl End {
 
     fn end(&mut self) {
         self.state = State::Ended;
-        self.sender = Sender::new();
+        self.sender = Sender::default();
     }
 }

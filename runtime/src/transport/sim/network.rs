@@ -49,6 +49,7 @@ impl Flushed {
     }
 }
 
+/// A discrete-event simulator: each connection runs when its next timer or packet is due.
 pub(super) struct Network {
     now: Duration,
     rng: Rng,
@@ -87,34 +88,21 @@ impl Network {
     /// Adds a client. Its first packet waits for the next advance, so that a filter can see it.
     pub(super) fn connect(&mut self, link: Link, limits: TransportLimits) -> ConnectionId {
         let current = self.open(link.clone(), limits);
-        self.lines.insert(
+        let line = Line {
             current,
-            Line {
-                current,
-                link,
-                limits,
-            },
-        );
+            link,
+            limits,
+        };
+        self.lines.insert(current, line);
         current
     }
 
     /// Gives a client another connection, with the link and the filter of its last.
     pub(super) fn redial(&mut self, first: ConnectionId) -> ConnectionId {
-        let Line {
-            current: old,
-            link,
-            limits,
-        } = &self.lines[&first];
-        let (old, link, limits) = (*old, link.clone(), *limits);
-        let current = self.open(link.clone(), limits);
-        self.lines.insert(
-            first,
-            Line {
-                current,
-                link,
-                limits,
-            },
-        );
+        let line = &self.lines[&first];
+        let old = line.current;
+        let current = self.open(line.link.clone(), line.limits);
+        (self.lines.entry(first)).and_modify(|line| line.current = current);
         // Nothing more crosses the old one, as when an address has changed.
         let filter = self
             .connection(old)
@@ -135,9 +123,16 @@ impl Network {
         self.lines
             .entry(first)
             .and_modify(|line| line.link = link.clone());
-        self.change(self.current(first), |connection, now| {
-            connection.set_link(now, link)
-        });
+        self.change_line(first, |connection, now| connection.set_link(now, link));
+    }
+
+    /// [Changes](Self::change) the connection that a client has now.
+    pub(super) fn change_line(
+        &mut self,
+        first: ConnectionId,
+        change: impl FnOnce(&mut Connection, Duration),
+    ) {
+        self.change(self.current(first), change);
     }
 
     pub(super) fn secret(&mut self) -> [u8; 16] {
@@ -156,17 +151,11 @@ impl Network {
 
     /// A connection, for access that sends nothing and sets no timer.
     pub(super) fn connection(&mut self, id: ConnectionId) -> Option<&mut Connection> {
-        self.connections
-            .get_mut(&id)
-            .map(|(connection, _)| &mut **connection)
+        Some(&mut self.connections.get_mut(&id)?.0)
     }
 
     /// Changes a connection at the present time, and lets it act on the change.
-    pub(super) fn change(
-        &mut self,
-        id: ConnectionId,
-        change: impl FnOnce(&mut Connection, Duration),
-    ) {
+    fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection, Duration)) {
         let now = self.now;
         if let Some(connection) = self.connection(id) {
             change(connection, now);
@@ -194,7 +183,8 @@ impl Network {
         }
     }
 
-    /// Takes what a transport has `staged`, and leaves it an empty buffer.
+    /// Takes what a transport has `staged`, and leaves it an empty buffer. It waits for the network's
+    /// next turn, as it would for a socket transport's thread.
     pub(super) fn accept(&mut self, direction: Direction, staged: &mut Flushed) {
         self.pending = Some(direction);
         std::mem::swap(staged, &mut self.flushed[direction as usize]);

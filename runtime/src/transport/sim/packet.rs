@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
+use crate::transport::DisconnectMessage;
+
 /// What each packet adds to its payload on the link, about as much as QUIC does.
 const PACKET_OVERHEAD: usize = 30;
 
@@ -101,8 +103,7 @@ pub(super) struct Ack {
 
 #[derive(Clone, Debug)]
 pub(super) enum Close {
-    /// A disconnect message, which follows this many messages.
-    Disconnect { messages: u64, bytes: Vec<u8> },
+    Disconnect(DisconnectMessage),
     /// The receiver of this broke a limit.
     Abort(String),
 }
@@ -112,7 +113,7 @@ impl Packet {
         let (carries, bytes): (_, &[u8]) = match self {
             Self::Datagram(bytes) => (Carries::Datagram, bytes),
             Self::Segment(segment) => (Carries::Stream(segment.stream), segment.bytes()),
-            Self::Close(Close::Disconnect { bytes, .. }) => (Carries::Close, bytes),
+            Self::Close(Close::Disconnect(message)) => (Carries::Close, &message.bytes),
             Self::Close(Close::Abort(_)) => (Carries::Close, &[]),
             _ => (Carries::Control, &[]),
         };

@@ -7,7 +7,9 @@ use crate::transport::STREAM_WINDOW;
 
 const WINDOW: u64 = STREAM_WINDOW as u64;
 
-/// Puts segments back in order, and grants the sender room as the session takes messages.
+/// A reassembly buffer with credit-based flow control: it puts segments back in order, and grants
+/// the sender room as the session takes messages.
+#[derive(Default)]
 pub(super) struct Receiver {
     stream: u8,
     /// Everything below this offset has arrived.
@@ -25,11 +27,8 @@ impl Receiver {
     pub(super) fn new(stream: u8) -> Self {
         Self {
             stream,
-            received: 0,
-            early: BTreeMap::new(),
-            partial: Vec::new(),
-            unread: 0,
             limit: WINDOW,
+            ..Self::default()
         }
     }
 

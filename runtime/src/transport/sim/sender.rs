@@ -21,6 +21,8 @@ const TIMEOUT_MARGIN: Duration = Duration::from_millis(20);
 /// How often a stream that has no room asks whether it has some now.
 const BLOCKED_INTERVAL: Duration = Duration::from_millis(100);
 
+/// Selective-repeat ARQ, with a retransmission timer after RFC 6298.
+#[derive(Default)]
 pub(super) struct Sender {
     streams: Vec<Stream>,
     /// The stream that sends next. They take turns.
@@ -32,8 +34,10 @@ pub(super) struct Sender {
     /// The smoothed round trip and its variation.
     round_trip: Option<(Duration, Duration)>,
     ask_at: Option<Duration>,
-    backlog: usize,
-    messages: u64,
+    /// The bytes of messages that are not acknowledged.
+    pub(super) backlog: usize,
+    /// How many messages were ever pushed.
+    pub(super) messages: u64,
 }
 
 #[derive(Default)]
@@ -49,30 +53,6 @@ struct Stream {
 }
 
 impl Sender {
-    pub(super) fn new() -> Self {
-        Self {
-            streams: Vec::new(),
-            turn: 0,
-            window: Window::new(),
-            flight_bytes: 0,
-            timers: VecDeque::new(),
-            round_trip: None,
-            ask_at: None,
-            backlog: 0,
-            messages: 0,
-        }
-    }
-
-    /// The bytes of messages that are not acknowledged.
-    pub(super) fn backlog(&self) -> usize {
-        self.backlog
-    }
-
-    /// How many messages were ever pushed.
-    pub(super) fn messages(&self) -> u64 {
-        self.messages
-    }
-
     pub(super) fn push(&mut self, stream: u8, message: Arc<[u8]>) {
         while self.streams.len() <= usize::from(stream) {
             self.streams.push(Stream {

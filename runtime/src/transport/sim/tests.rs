@@ -1,15 +1,11 @@
 use super::*;
 use crate::transport::{
     CloseReason,
-    conformance::{LIMITS, Pair, Side, conformance_tests, disconnect},
+    conformance::{LIMITS, Pair, Side, conformance_tests, disconnect, ms},
     inbox::MAX_WAITING_DATAGRAMS,
 };
 
 const STEP: Duration = Duration::from_millis(10);
-
-fn ms(ms: u64) -> Duration {
-    Duration::from_millis(ms)
-}
 
 fn pair_on(network: &SimNetwork, link: Link) -> Pair {
     let mut now = Duration::ZERO;
@@ -43,10 +39,8 @@ fn a_perfect_link_carries_any_volume_in_no_time() {
     (0..5000).for_each(|_| pair.server.datagram(&[1; 1000]));
     (0..50).for_each(|_| pair.server.message(0, &[2; 100_000]));
     pair.step();
-    assert_eq!(
-        (pair.client.datagrams.len(), pair.client.messages.len()),
-        (5000, 50)
-    );
+    assert_eq!(pair.client.datagrams.len(), 5000);
+    assert_eq!(pair.client.messages.len(), 50);
     assert_eq!(pair.server.backlog(), 0);
 }
 
@@ -74,19 +68,14 @@ fn everything_gets_through_ninety_percent_loss() {
         pair.until(|pair| pair.server.messages.len() == 50);
         pair.client.close(b"bye");
         pair.client.drop_transport();
-        pair.until(|pair| pair.server.close_reason.is_some());
-        assert_eq!(pair.server.close_reason, disconnect(b"bye"));
+        assert_eq!(pair.server_closed(), disconnect(b"bye"));
     }
 }
 
 #[test]
 fn a_bulk_message_fills_a_bottleneck_and_leaves_datagrams_fresh() {
-    let (_, mut pair, _) = open(
-        Link::perfect()
-            .round_trip(ms(100))
-            .bandwidth(5_000_000)
-            .loss(0.02),
-    );
+    let link = Link::perfect().round_trip(ms(100)).loss(0.02);
+    let (_, mut pair, _) = open(link.bandwidth(5_000_000));
     pair.server.message(1, &vec![0; LIMITS.message_bytes]);
     let (mut step, mut waits) = (0u32, Vec::new());
     let took = pair.until(|pair| {
@@ -162,7 +151,7 @@ fn a_lost_close_is_repeated_after_its_sender_is_dropped() {
     pair.server.close(b"kicked");
     pair.server.drop_transport();
     assert!(pair.until(|pair| pair.client.close_reason.is_some()) > Duration::ZERO);
-    assert_eq!(pair.client.close_reason, disconnect(b"kicked"));
+    assert_eq!(pair.client.close_reason, Some(disconnect(b"kicked")));
     assert!(network.lock().connection(id).is_none());
 }
 
@@ -180,8 +169,8 @@ fn a_cut_link_resumes_when_it_is_mended() {
 #[test]
 fn injected_input_meets_the_same_limits() {
     let (network, mut pair, id) = open(Link::perfect());
-    network.inject_message(id, Direction::Up, 1, b"forged");
-    network.inject_datagram(id, Direction::Up, &[0; MAX_DATAGRAM + 1]);
+    network.inject(id, Direction::Up, Some(1), b"forged");
+    network.inject(id, Direction::Up, None, &[0; MAX_DATAGRAM + 1]);
     pair.step();
     assert_eq!(pair.server.messages, [(1, b"forged".to_vec())]);
     assert!(matches!(
@@ -193,12 +182,12 @@ fn injected_input_meets_the_same_limits() {
 #[test]
 fn a_slow_reader_keeps_only_the_newest_datagrams() {
     let (_, mut pair, _) = open(Link::perfect());
-    pair.client.polling = false;
+    pair.client.is_paused = true;
     for round in 0..30 {
         (0..100).for_each(|_| pair.server.datagram(&[round]));
         pair.step();
     }
-    pair.client.polling = true;
+    pair.client.is_paused = false;
     pair.step();
     assert_eq!(pair.client.datagrams.len(), MAX_WAITING_DATAGRAMS);
     assert_eq!(pair.client.datagrams[0].0, [19]);

@@ -1,11 +1,7 @@
 use super::*;
-use crate::transport::{Link, Trace};
+use crate::transport::{Link, Trace, conformance::ms};
 
 const PACKETS: u64 = 20_000;
-
-fn ms(ms: u64) -> Duration {
-    Duration::from_millis(ms)
-}
 
 fn perfect() -> Conditions {
     Conditions::default()
@@ -61,13 +57,8 @@ fn faults_hit_their_shares() {
     assert_share(steady(perfect().loss(0.2), 1).len(), 0.8);
     assert_share(steady(perfect().duplicates(0.1), 1).len(), 1.1);
     let reordered = steady(perfect().reordering(0.05), 1);
-    assert_share(
-        reordered
-            .windows(2)
-            .filter(|pair| pair[0].1 > pair[1].1)
-            .count(),
-        0.05,
-    );
+    let overtaken = reordered.windows(2).filter(|pair| pair[0].1 > pair[1].1);
+    assert_share(overtaken.count(), 0.05);
     assert_eq!(steady(perfect().loss(1.0), 1), []);
     assert_eq!(steady(perfect().burst_loss(1.0, 3), 1), []);
 }
@@ -76,22 +67,16 @@ fn faults_hit_their_shares() {
 fn bursts_lose_their_share_in_whole_runs() {
     let arrivals = steady(perfect().burst_loss(0.3, 3), 1);
     assert_share(arrivals.len(), 0.7);
-    assert!(
-        arrivals
-            .windows(2)
-            .all(|pair| (pair[1].1 - pair[0].1 - 1) % 3 == 0)
-    );
+    let mut gaps = arrivals.windows(2).map(|pair| pair[1].1 - pair[0].1 - 1);
+    assert!(gaps.all(|lost| lost % 3 == 0));
 }
 
 #[test]
 fn jitter_stays_in_its_range_and_keeps_order() {
     let arrivals = steady(perfect().delay(ms(50)).jitter(ms(30)), 1);
     assert!(arrivals.iter().map(|&(_, n)| n).eq(0..PACKETS));
-    let transits = || {
-        arrivals
-            .iter()
-            .map(|&(time, n)| (time - ms(10 * n)).as_millis())
-    };
+    let transit = |&(time, n): &(Duration, u64)| (time - ms(10 * n)).as_millis();
+    let transits = || arrivals.iter().map(transit);
     assert_eq!((transits().min(), transits().max()), (Some(50), Some(79)));
 }
 

@@ -110,14 +110,12 @@ impl Paths {
         }
         if self.paths.len() < MAX_PATHS && !self.paths.contains_key(&remote) {
             let pipes = WAYS.map(|way| Pipe::new(self.conditions(way), self.rng.u64(..), now));
-            self.paths.insert(
-                remote,
-                Path {
-                    pipes,
-                    scheduled: None,
-                    used: now,
-                },
-            );
+            let path = Path {
+                pipes,
+                scheduled: None,
+                used: now,
+            };
+            self.paths.insert(remote, path);
         }
         if let Some(path) = self.paths.get_mut(&remote) {
             path.used = now;
