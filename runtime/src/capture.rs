@@ -7,7 +7,7 @@ mod format;
 use std::{
     collections::BTreeMap,
     io::{self, Write},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -19,11 +19,11 @@ pub(crate) use self::format::Happening;
 pub(crate) use self::format::Reader;
 #[cfg(feature = "cli")]
 pub use self::format::is_capture;
-use self::format::{Framer, Record};
+use self::{blocks::Chain, format::Record};
 use crate::{
     protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
     rollback::MATCH_HEAD,
-    transport::{CloseReason, ConnectionId, Incoming, Transport},
+    transport::{CloseReason, ConnectionId, Incoming, Transport, lock},
     world::{Game, Session, Warning},
 };
 
@@ -48,14 +48,15 @@ impl<G: Game> Session<G> {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn capture(&mut self, writer: impl Write + Send + 'static) {
-        let lock = Lock {
+        let protocol = Lock {
             wire: PROTOCOL_VERSION,
             description: self.world().registry.protocol.description(),
         };
         let recorder = Recorder {
             writer: Box::new(writer),
-            framer: Framer::default(),
-            bytes: format::header(&lock, self.server_world().is_some()),
+            preamble: format::preamble(),
+            chain: Chain::default(),
+            bytes: format::header(&protocol, self.server_world().is_some()),
             connections: BTreeMap::new(),
             opened: 0,
             time: None,
@@ -73,7 +74,7 @@ impl<G: Game> Session<G> {
                 })
             });
         }
-        *self.features.or_default::<Shared>().lock() = Some(recorder);
+        *lock(self.features.or_default::<Shared>()) = Some(recorder);
     }
 
     /// Ends the [capture](Self::capture), if there is one, as dropping the session would.
@@ -82,34 +83,28 @@ impl<G: Game> Session<G> {
     ///
     /// If its last bytes could not be written.
     pub fn stop_capture(&mut self) -> io::Result<()> {
-        let recorder = self
-            .features
-            .get::<Shared>()
-            .and_then(|it| it.lock().take());
+        let recorder = self.features.get::<Shared>().and_then(|it| lock(it).take());
         recorder.map_or(Ok(()), |mut it| it.finish())
     }
 
     pub(super) fn check_capture(&mut self) {
         let failed = (self.features.get::<Shared>())
-            .and_then(|it| it.lock().take_if(|it| it.failure.is_some()));
+            .and_then(|it| lock(it).take_if(|it| it.failure.is_some()));
         if let Some(cause) = failed.and_then(|it| it.failure.as_ref().map(io::Error::to_string)) {
             self.world_mut().warn(Warning::CaptureFailed { cause });
         }
     }
 }
 
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Option<Recorder>>>);
+/// The recorder, which the session and its taps all hold.
+type Shared = Arc<Mutex<Option<Recorder>>>;
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Option<Recorder>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
+/// Buffers one update's records, and writes them as checksummed blocks.
 struct Recorder {
     writer: Box<dyn Write + Send>,
-    framer: Framer,
+    /// The first flush takes it, so that it is written once.
+    preamble: Vec<u8>,
+    chain: Chain,
     /// What the writer has yet to be given.
     bytes: Vec<u8>,
     /// The file's number for each open connection of each transport.
@@ -121,15 +116,9 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn note(
-        &mut self,
-        key: (usize, ConnectionId),
-        now: Duration,
-        what: Happening,
-        is_sent: bool,
-        bytes: &[u8],
-    ) {
-        let connection = match what {
+    /// The file's number for a connection, or `None` if it opened before the capture began.
+    fn number(&mut self, key: (usize, ConnectionId), what: Happening) -> Option<u64> {
+        match what {
             Happening::Opened => {
                 self.opened += 1;
                 self.connections.insert(key, self.opened);
@@ -137,27 +126,14 @@ impl Recorder {
             }
             Happening::Closed => self.connections.remove(&key),
             _ => self.connections.get(&key).copied(),
-        };
-        let Some(connection) = connection else { return };
-        let now = now.as_micros() as u64;
-        let micros = now.saturating_sub(self.time.replace(now).unwrap_or(now));
-        let mut bytes = bytes.to_vec();
-        if let Happening::Message(stream) = what {
-            hide_secrets(stream, &mut bytes);
         }
-        Record {
-            what,
-            is_sent,
-            connection,
-            micros,
-            bytes,
-        }
-        .write(&mut self.bytes);
     }
 
     fn flush(&mut self) {
         if self.failure.is_none() && !self.bytes.is_empty() {
-            let written = self.writer.write_all(&self.framer.frame(&self.bytes));
+            let mut out = std::mem::take(&mut self.preamble);
+            self.chain.write(&self.bytes, &mut out);
+            let written = self.writer.write_all(&out);
             self.failure = written.and_then(|()| self.writer.flush()).err();
         }
         self.bytes.clear();
@@ -204,8 +180,21 @@ struct Tap {
 
 impl Tap {
     fn note(&self, id: ConnectionId, what: Happening, is_sent: bool, bytes: &[u8]) {
-        if let Some(recorder) = &mut *self.shared.lock() {
-            recorder.note((self.number, id), self.now, what, is_sent, bytes);
+        if let Some(recorder) = &mut *lock(&self.shared)
+            && let Some(connection) = recorder.number((self.number, id), what)
+        {
+            let now = self.now.as_micros() as u64;
+            let mut record = Record {
+                what,
+                is_sent,
+                connection,
+                micros: now.saturating_sub(recorder.time.replace(now).unwrap_or(now)),
+                bytes: bytes.to_vec(),
+            };
+            if let Happening::Message(stream) = what {
+                hide_secrets(stream, &mut record.bytes);
+            }
+            record.write(&mut recorder.bytes);
         }
     }
 }
@@ -237,7 +226,7 @@ impl Transport for Tap {
 
     fn flush(&mut self, now: Duration) {
         self.inner.flush(now);
-        if let Some(recorder) = &mut *self.shared.lock() {
+        if let Some(recorder) = &mut *lock(&self.shared) {
             recorder.flush();
         }
     }

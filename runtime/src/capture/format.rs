@@ -6,7 +6,6 @@ use tickwire_schema::Lock;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::reading::{Reader, flaw};
-use super::blocks::Chain;
 use crate::wire::varint;
 
 /// The first byte. It changes with anything here. The lock file inside has the packets' version.
@@ -42,22 +41,9 @@ pub(crate) struct Record {
     pub(crate) bytes: Vec<u8>,
 }
 
-/// Turns the header, the records and the end into the bytes of the file.
-#[derive(Default)]
-pub(super) struct Framer {
-    has_begun: bool,
-    chain: Chain,
-}
-
-impl Framer {
-    pub(super) fn frame(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut out = match std::mem::replace(&mut self.has_begun, true) {
-            true => Vec::new(),
-            false => [&[VERSION], SIGNATURE].concat(),
-        };
-        self.chain.write(bytes, &mut out);
-        out
-    }
+/// What comes before the first block.
+pub(super) fn preamble() -> Vec<u8> {
+    [&[VERSION], SIGNATURE].concat()
 }
 
 pub(super) fn header(lock: &Lock, is_servers: bool) -> Vec<u8> {
