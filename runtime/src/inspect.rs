@@ -128,12 +128,7 @@ impl<R: Read> Capture<R> {
         };
         let protocol = protocol.map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?;
         let options = protocol.entities.iter().map(|entity| TypeOptions {
-            fields: entity
-                .fields
-                .iter()
-                .cloned()
-                .map(FieldEntry::from)
-                .collect(),
+            fields: Vec::from_iter(entity.fields.iter().cloned().map(FieldEntry::from)),
             ..TypeOptions::default()
         });
         let options = options.collect();
@@ -183,9 +178,8 @@ impl<R: Read> Iterator for Capture<R> {
                 return None;
             }
         };
-        self.time = self
-            .time
-            .saturating_add(Duration::from_micros(record.micros));
+        let gap = Duration::from_micros(record.micros);
+        self.time = self.time.saturating_add(gap);
         let connection = (self.connections.entry(record.connection))
             .or_insert_with(|| Connection::new(&self.registry));
         let packet = Packet {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 use tickwire_schema::TELEPORTS;
 
-use super::{Entry, Item};
+use super::{Entry, Item, Packet};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, TypeRegistry},
@@ -16,13 +16,15 @@ use crate::{
 
 const ACKS: Item = Item::Overhead("acks");
 
+/// A packet that is being read, with a ledger of the bits read so far.
 pub(super) struct Account<'a> {
     pub(super) registry: &'a TypeRegistry,
+    pub(super) input: BitReader<'a>,
+    pub(super) packet: Packet,
     pub(super) bits: BTreeMap<Item, usize>,
-    pub(super) entries: Vec<Entry>,
 }
 
-impl Account<'_> {
+impl<'a> Account<'a> {
     pub(super) fn charge(&mut self, item: Item, bits: usize) {
         *self.bits.entry(item).or_default() += bits;
     }
@@ -33,21 +35,18 @@ impl Account<'_> {
     }
 
     /// Charges what `read` reads to the fields that it marks, and the rest to `item`.
-    pub(super) fn spend<'b, T>(
+    pub(super) fn spend<T>(
         &mut self,
         item: Item,
-        input: &mut BitReader<'b>,
-        read: impl FnOnce(&mut BitReader<'b>) -> Result<T, Malformed>,
+        read: impl FnOnce(&mut BitReader<'a>) -> Result<T, Malformed>,
     ) -> Result<T, Malformed> {
-        let (mut left, mut current, mut view) = (input.remaining(), item, (0, false));
-        input.marks = Some(Vec::new());
-        let result = read(input);
-        let marks = input.marks.take().unwrap_or_default();
+        let (mut left, mut current, mut view) = (self.input.remaining(), item, (0, false));
+        self.input.marks = Some(Vec::new());
+        let result = read(&mut self.input);
+        let mut marks = self.input.marks.take().unwrap_or_default();
         let value = result?;
-        for (remaining, part) in marks
-            .into_iter()
-            .chain([(input.remaining(), Part::Framing)])
-        {
+        marks.push((self.input.remaining(), Part::Framing));
+        for (remaining, part) in marks {
             if left > remaining {
                 self.charge(current, left - remaining);
             }
@@ -62,10 +61,8 @@ impl Account<'_> {
                 _ => false,
             });
             let other = if let Part::Acks = part { ACKS } else { item };
-            (left, current) = (
-                remaining,
-                field.map_or(other, |it| self.item_of(view.0, it)),
-            );
+            left = remaining;
+            current = field.map_or(other, |it| self.item_of(view.0, it));
         }
         Ok(value)
     }
@@ -93,8 +90,9 @@ impl Account<'_> {
             fields: Vec::new(),
             details: serde_json::from_value(details).unwrap_or_default(),
         };
-        self.entries.push(entry);
-        self.entries.last_mut().expect("one was just added")
+        let entries = &mut self.packet.entries;
+        entries.push(entry);
+        entries.last_mut().expect("one was just added")
     }
 
     fn name(&self, id: AnyId) -> String {
@@ -104,17 +102,11 @@ impl Account<'_> {
 
     pub(super) fn note_call(&mut self, tick: Tick, call: &Call) {
         let (protocol, kind) = (&self.registry.protocol, call.entity.kind);
-        let mut words = &call.words[..];
-        let arguments: Map<_, _> = (protocol.entities[usize::from(kind)].rpcs[call.rpc]
-            .arguments
-            .iter())
-        .map(|(name, shape)| {
-            (
-                name.clone(),
-                to_json(shape, &protocol.types, &mut words).into(),
-            )
-        })
-        .collect();
+        let (mut words, mut arguments) = (&call.words[..], Map::new());
+        for (name, shape) in &protocol.entities[usize::from(kind)].rpcs[call.rpc].arguments {
+            let value = to_json(shape, &protocol.types, &mut words);
+            arguments.insert(name.clone(), value.into());
+        }
         let details = json!({ "arguments": arguments });
         self.note("rpc", tick, Some(call.entity), details).rpc = Some(Item::Rpc(kind, call.rpc));
     }
@@ -133,15 +125,10 @@ impl Account<'_> {
             News::Despawned => ("despawn", json!({})),
             News::Hidden => ("hide", json!({})),
         };
-        let Sighting {
-            id,
-            tick,
-            is_owners,
-            ..
-        } = sighting;
-        let fields = self.values(id.kind, is_owners, sighting.fields);
+        let fields = self.values(sighting.id.kind, sighting.is_owners, sighting.fields);
         if what != "state" || !fields.is_empty() {
-            self.note(what, tick, Some(id), details).fields = fields;
+            self.note(what, sighting.tick, Some(sighting.id), details)
+                .fields = fields;
         }
     }
 

@@ -31,6 +31,7 @@ const MESSAGES: Item = Item::Other("messages");
 /// The most of a message that an entry quotes.
 const PREVIEW_BYTES: usize = 64;
 
+/// A packet dissector, which keeps the state that both ends of a connection keep.
 pub(super) struct Connection {
     peer: Option<PeerId>,
     /// The server's newest.
@@ -60,60 +61,51 @@ impl Connection {
         registry: &TypeRegistry,
         what: Happening,
         bytes: &[u8],
-        mut packet: Packet,
+        packet: Packet,
     ) -> Packet {
-        let (bits, entries) = (BTreeMap::new(), Vec::new());
-        let account = &mut Account {
+        let mut account = Account {
             registry,
-            bits,
-            entries,
+            input: BitReader::new(bytes),
+            packet,
+            bits: BTreeMap::new(),
         };
-        packet.tick = self.tick.0;
+        account.packet.tick = self.tick.0;
         let rest = match what {
             Happening::Opened => {
-                packet.tag = "open".to_owned();
+                account.packet.tag = "open".to_owned();
                 account.note("open", self.tick, None, json!({}));
                 Ok(HANDSHAKE)
             }
             Happening::Closed => {
-                packet.tag = "close".to_owned();
-                let reason = bytes
-                    .first()
-                    .map_or("connection lost", |&it| name_disconnect(it));
+                account.packet.tag = "close".to_owned();
+                let reason = bytes.first().map(|&it| name_disconnect(it));
                 let text = String::from_utf8_lossy(bytes.get(1..).unwrap_or_default());
-                account.note(
-                    "close",
-                    self.tick,
-                    None,
-                    json!({ "reason": reason, "text": text }),
-                );
+                let details =
+                    json!({ "reason": reason.unwrap_or("connection lost"), "text": text });
+                account.note("close", self.tick, None, details);
                 Ok(HANDSHAKE)
             }
-            Happening::Datagram => self.read(bytes, &mut packet, account),
+            Happening::Datagram => self.read(bytes, &mut account),
             Happening::Message(stream) => {
-                packet.stream = Some(stream);
-                self.read(bytes, &mut packet, account)
+                account.packet.stream = Some(stream);
+                self.read(bytes, &mut account)
             }
         };
         let uncharged = bytes.len() * 8 - account.bits.values().sum::<usize>();
         if uncharged > 0 {
             account.charge(rest.unwrap_or(UNREAD), uncharged);
         }
-        packet.fault = rest.err().map(|it| it.0);
-        packet.peer = self.peer.map(PeerId::get);
-        packet.bits = std::mem::take(&mut account.bits).into_iter().collect();
-        packet.entries = std::mem::take(&mut account.entries);
-        packet
+        Packet {
+            fault: rest.err().map(|it| it.0),
+            peer: self.peer.map(PeerId::get),
+            bits: account.bits.into_iter().collect(),
+            ..account.packet
+        }
     }
 
     /// Returns what the bits that it has not charged were for.
-    fn read(
-        &mut self,
-        bytes: &[u8],
-        packet: &mut Packet,
-        account: &mut Account<'_>,
-    ) -> Result<Item, Malformed> {
-        let input = &mut BitReader::new(bytes);
+    fn read(&mut self, bytes: &[u8], account: &mut Account<'_>) -> Result<Item, Malformed> {
+        let Account { input, packet, .. } = account;
         packet.tag = "unknown".to_owned();
         let tag = Tag::read(input)?;
         packet.tag = format!("{tag:?}").to_lowercase();
@@ -128,45 +120,39 @@ impl Connection {
             (Tag::Voice, _) => return Ok(Item::Other("voice")),
             (Tag::Marker | Tag::Receipt, _) => return Ok(MESSAGES),
             (Tag::Message | Tag::More | Tag::Fragment | Tag::RelayedFragment, _) => {
-                return self.read_message(bytes, packet, account).map(|()| MESSAGES);
+                return self.read_message(bytes, account).map(|()| MESSAGES);
             }
             _ if self.peer.is_none() => return Err(Malformed("it came before the welcome")),
-            (Tag::Events, true) => self.read_events(packet, account, input)?,
-            (Tag::State | Tag::Pulse, true) => self.read_state(packet, account, input)?,
-            (Tag::Calls, _) => self.read_calls(packet, account, input)?,
-            (Tag::Report, false) => self.read_report(account, input)?,
-            (Tag::Writes, false) => self.read_writes(account, input)?,
+            (Tag::Events, true) => self.read_events(account)?,
+            (Tag::State | Tag::Pulse, true) => self.read_state(account)?,
+            (Tag::Calls, _) => self.read_calls(account)?,
+            (Tag::Report, false) => self.read_report(account)?,
+            (Tag::Writes, false) => self.read_writes(account)?,
             _ => return Err(OUT_OF_PLACE),
         }
-        input.finish().map(|()| HEADERS)
+        account.input.finish().map(|()| HEADERS)
     }
 
     fn note_sightings(&mut self, account: &mut Account<'_>) {
         (self.state_decoder.sightings.drain(..)).for_each(|it| account.note_sighting(it));
     }
 
-    fn read_events(
-        &mut self,
-        packet: &mut Packet,
-        account: &mut Account<'_>,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
-        let (registry, tick) = (account.registry, read_tick(self.tick, input)?);
-        (self.tick, packet.tick) = (self.tick.max(tick), tick.0);
-        while input.bit()? {
-            let before = input.remaining() - ServerEvent::TAG_BITS.min(input.remaining());
+    fn read_events(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
+        let (registry, tick) = (account.registry, read_tick(self.tick, &mut account.input)?);
+        (self.tick, account.packet.tick) = (self.tick.max(tick), tick.0);
+        while account.input.bit()? {
+            let before = account
+                .input
+                .remaining()
+                .saturating_sub(ServerEvent::TAG_BITS);
             let read_entity = |it: &mut BitReader<'_>| {
                 (self.state_decoder.read_change(registry, tick, it)).map(|()| None)
             };
-            let (what, details) = match account.spend(EVENTS, input, |it| {
-                ServerEvent::read(registry, it, read_entity)
-            })? {
+            let event = account.spend(EVENTS, |it| ServerEvent::read(registry, it, read_entity))?;
+            let (what, details) = match event {
                 Some(ServerEvent::Call(call)) => {
-                    account.transfer(
-                        EVENTS,
-                        Item::Rpc(call.entity.kind, call.rpc),
-                        before - input.remaining(),
-                    );
+                    let bits = before - account.input.remaining();
+                    account.transfer(EVENTS, Item::Rpc(call.entity.kind, call.rpc), bits);
                     account.note_call(tick, &call);
                     continue;
                 }
@@ -183,21 +169,13 @@ impl Connection {
         Ok(())
     }
 
-    fn read_state(
-        &mut self,
-        packet: &mut Packet,
-        account: &mut Account<'_>,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
-        let (registry, tick) = (
-            account.registry,
-            StateHeader::read((0, self.tick), input)?.tick,
-        );
-        (self.tick, packet.tick) = (self.tick.max(tick), tick.0);
-        while input.bit()? {
-            if !account.spend(CHUNKS, input, |it| {
-                self.state_decoder.read_chunk(registry, tick, it)
-            })? {
+    fn read_state(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
+        let registry = account.registry;
+        let tick = StateHeader::read((0, self.tick), &mut account.input)?.tick;
+        (self.tick, account.packet.tick) = (self.tick.max(tick), tick.0);
+        while account.input.bit()? {
+            let decoder = &mut self.state_decoder;
+            if !account.spend(CHUNKS, |it| decoder.read_chunk(registry, tick, it))? {
                 return Err(Malformed("it came too late for its baseline"));
             }
             self.note_sightings(account);
@@ -205,41 +183,27 @@ impl Connection {
         Ok(())
     }
 
-    fn read_calls(
-        &mut self,
-        packet: &mut Packet,
-        account: &mut Account<'_>,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
-        let reader = &mut self.calls[usize::from(packet.is_from_server)];
-        reader.begin(packet.stream, input)?;
-        while let Some(ReceivedCall {
-            call,
-            place,
-            is_current,
-            bits,
-        }) = reader.next(account.registry, input)?
-        {
-            packet.tick = place.map_or(packet.tick, |place| place.tick.0);
-            account.charge(Item::Rpc(call.entity.kind, call.rpc), bits);
-            if is_current.is_some() {
-                account.note_call(Tick(packet.tick), &call);
+    fn read_calls(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
+        let reader = &mut self.calls[usize::from(account.packet.is_from_server)];
+        reader.begin(account.packet.stream, &mut account.input)?;
+        while let Some(received) = reader.next(account.registry, &mut account.input)? {
+            let ReceivedCall { call, place, .. } = &received;
+            account.packet.tick = place.map_or(account.packet.tick, |it| it.tick.0);
+            account.charge(Item::Rpc(call.entity.kind, call.rpc), received.bits);
+            if received.is_current.is_some() {
+                account.note_call(Tick(account.packet.tick), call);
             }
         }
         Ok(())
     }
 
-    fn read_report(
-        &mut self,
-        account: &mut Account<'_>,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
+    fn read_report(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
         let registry = account.registry;
-        account.spend(HEADERS, input, |it| Report::default().read(registry, it))?;
-        let before = input.remaining();
-        let inputs = read_inputs(registry, self.tick, input)?;
+        account.spend(HEADERS, |it| Report::default().read(registry, it))?;
+        let before = account.input.remaining();
+        let inputs = read_inputs(registry, self.tick, &mut account.input)?;
         // The last bit is there even with no inputs.
-        let mut bits = before - input.remaining() - 1;
+        let mut bits = before - account.input.remaining() - 1;
         for stamped in inputs {
             // An input is repeated until it is acknowledged, and so are the calls that go with it.
             let (tick, is_new) = (stamped.tick, self.newest_input < Some(stamped.tick));
@@ -268,14 +232,10 @@ impl Connection {
         Ok(())
     }
 
-    fn read_writes(
-        &mut self,
-        account: &mut Account<'_>,
-        input: &mut BitReader<'_>,
-    ) -> Result<(), Malformed> {
-        let (registry, tick) = (account.registry, read_tick(self.tick, input)?);
-        while input.bit()? {
-            let write = account.spend(CHUNKS, input, |it| read_write(registry, tick, it))?;
+    fn read_writes(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
+        let (registry, tick) = (account.registry, read_tick(self.tick, &mut account.input)?);
+        while account.input.bit()? {
+            let write = account.spend(CHUNKS, |it| read_write(registry, tick, it))?;
             let fields = write.fields.into_iter().enumerate();
             let fields = fields.filter_map(|(index, words)| Some((index, words?)));
             let values = account.values(write.id.kind, true, fields.collect());
@@ -286,12 +246,8 @@ impl Connection {
         Ok(())
     }
 
-    fn read_message(
-        &mut self,
-        bytes: &[u8],
-        packet: &Packet,
-        account: &mut Account<'_>,
-    ) -> Result<(), Malformed> {
+    fn read_message(&mut self, bytes: &[u8], account: &mut Account<'_>) -> Result<(), Malformed> {
+        let packet = &account.packet;
         let inbound = &mut self.messages[usize::from(packet.is_from_server)];
         let Some(queued) = inbound.read(packet.stream, bytes)? else {
             return Ok(());
