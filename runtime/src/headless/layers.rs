@@ -111,13 +111,15 @@ impl Settings {
         self.given.contains_key(self.find(name).name)
     }
 
-    /// A mistake in a setting's value, with its place.
-    pub(super) fn mistake(&self, name: &str, cause: impl fmt::Display) -> Error {
-        Error::Settings(vec![format!("{}: `{name}`: {cause}", self.place(name))])
+    /// The names of those that were given.
+    pub(super) fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.given.keys().copied()
     }
 
-    fn place(&self, name: &str) -> &str {
-        self.given.get(name).map_or("default", |(_, place)| place)
+    /// A mistake in a setting's value, with its place.
+    pub(super) fn mistake(&self, name: &str, cause: impl fmt::Display) -> Error {
+        let place = self.given.get(name).map_or("default", |(_, place)| place);
+        Error::Settings(vec![format!("{place}: `{name}`: {cause}")])
     }
 
     #[track_caller]
@@ -149,25 +151,19 @@ impl Settings {
             Some(text) => Error::Settings(vec![text.trim_end().to_owned()]),
             None => Error::Answered(error.to_string()),
         })?;
-        let mut reader = Reader {
-            settings: Self {
-                declared,
-                given: BTreeMap::new(),
-                config: Config::default(),
-                agones_port: None,
-            },
-            mistakes: Vec::new(),
+        let mut settings = Self {
+            declared,
+            given: BTreeMap::new(),
+            config: Config::default(),
+            agones_port: None,
         };
         // The highest layer comes first, since it may name the file.
-        reader.read_flags(&flags);
-        reader.read_environment(program.prefix, environment);
-        if let Some(path) = reader.settings.some_text(FILE).map(str::to_owned) {
-            reader.read_file(Path::new(&path));
+        let mut mistakes = Vec::new();
+        settings.read_flags(&flags, &mut mistakes);
+        settings.read_environment(program.prefix, environment, &mut mistakes);
+        if let Some(path) = settings.some_text(FILE).map(str::to_owned) {
+            settings.read_file(Path::new(&path), &mut mistakes);
         }
-        let Reader {
-            mut settings,
-            mistakes,
-        } = reader;
         if !mistakes.is_empty() {
             return Err(Error::Settings(mistakes));
         }
@@ -231,68 +227,53 @@ fn command(program: &Program<'_>, declared: &[Setting]) -> Command {
         ))
 }
 
-struct Reader {
-    settings: Settings,
-    mistakes: Vec<String>,
-}
-
-impl Reader {
-    fn read_flags(&mut self, flags: &ArgMatches) {
-        for setting in self.settings.declared.clone() {
+/// The layers. Each adds to `mistakes` and goes on, so that one run reports them all.
+impl Settings {
+    fn read_flags(&mut self, flags: &ArgMatches, mistakes: &mut Vec<String>) {
+        for setting in self.declared.clone() {
             if let Some(values) = flags.get_many::<String>(setting.name) {
-                let text = values.cloned().collect::<Vec<_>>().join(",");
-                self.give(
-                    &setting,
-                    Written::One(text),
-                    format!("--{}", setting.flag()),
-                    Path::new(""),
-                );
+                let written = Written::One(values.cloned().collect::<Vec<_>>().join(","));
+                let place = format!("--{}", setting.flag());
+                mistakes.extend(self.give(&setting, written, place, Path::new("")).err());
             }
         }
     }
 
-    fn read_environment(&mut self, prefix: &str, environment: &[(String, String)]) {
+    fn read_environment(
+        &mut self,
+        prefix: &str,
+        environment: &[(String, String)],
+        mistakes: &mut Vec<String>,
+    ) {
         for (variable, text) in environment {
             let Some(key) = variable.strip_prefix(prefix) else {
                 continue;
             };
             // Kubernetes sets variables like these for every service, whatever its name.
-            let is_of_a_service = key
-                .split('_')
-                .any(|word| matches!(word, "PORT" | "SERVICE"));
-            match self.named(key) {
-                Some(setting) => self.give(
-                    &setting,
-                    Written::One(text.clone()),
-                    variable.clone(),
-                    Path::new(""),
-                ),
-                None if is_of_a_service => {}
+            let is_of_a_service = key.split('_').any(|it| matches!(it, "PORT" | "SERVICE"));
+            if let Some(setting) = self.named(key) {
+                let (written, place) = (Written::One(text.clone()), variable.clone());
+                mistakes.extend(self.give(&setting, written, place, Path::new("")).err());
+            } else if !is_of_a_service {
                 // One that is like no setting is another program's.
-                None => self
-                    .mistakes
-                    .extend(nearest(key, &self.names()).map(|name| {
-                        let meant = name.to_uppercase();
-                        format!(
-                            "{variable}: there is no such setting; did you mean `{prefix}{meant}`?"
-                        )
-                    })),
+                mistakes.extend(nearest(key, &self.names()).map(|name| {
+                    let meant = name.to_uppercase();
+                    format!("{variable}: there is no such setting; did you mean `{prefix}{meant}`?")
+                }));
             }
         }
     }
 
-    fn read_file(&mut self, path: &Path) {
+    fn read_file(&mut self, path: &Path, mistakes: &mut Vec<String>) {
         let entries = match file::read(path) {
             Ok(entries) => entries,
-            Err(mistake) => return self.mistakes.push(mistake),
+            Err(mistake) => return mistakes.push(mistake),
         };
-        let mut lines = BTreeMap::new();
+        let (mut lines, folder) = (BTreeMap::new(), path.parent().unwrap_or(path));
         for file::Entry { key, value, line } in entries {
             let place = format!("{}:{line}", path.display());
-            if self.mistakes.len() >= MAX_MISTAKES {
-                return self
-                    .mistakes
-                    .push(format!("{place}: the rest was not checked"));
+            if mistakes.len() >= MAX_MISTAKES {
+                return mistakes.push(format!("{place}: the rest was not checked"));
             }
             let value = match value {
                 Some(value) => value,
@@ -312,15 +293,13 @@ impl Reader {
             }
             let Some(setting) = self.named(&key).filter(|setting| setting.name != FILE) else {
                 let advice = self.advise(&key);
-                self.mistakes
-                    .push(format!("{place}: there is no setting `{key}`; {advice}"));
+                mistakes.push(format!("{place}: there is no setting `{key}`; {advice}"));
                 continue;
             };
             if let Some(first) = lines.insert(setting.name, line) {
-                self.mistakes
-                    .push(format!("{place}: `{key}` is also set on line {first}"));
+                mistakes.push(format!("{place}: `{key}` is also set on line {first}"));
             }
-            self.give(&setting, value, place, path.parent().unwrap_or(path));
+            mistakes.extend(self.give(&setting, value, place, folder).err());
         }
     }
 
@@ -339,34 +318,31 @@ impl Reader {
     }
 
     /// Checks a value, and keeps it unless a higher layer has given one. A path starts at `folder`.
-    fn give(&mut self, setting: &Setting, written: Written, place: String, folder: &Path) {
-        match setting.read(written) {
-            Ok(mut value) => {
-                let is_path = matches!(setting.kind, Kind::Path | Kind::Paths);
-                let locate = |text: &mut String| *text = folder.join(&text).display().to_string();
-                match &mut value {
-                    Value::Text(path) if is_path => locate(path),
-                    Value::List(paths) if is_path => paths.iter_mut().for_each(locate),
-                    _ => {}
-                }
-                self.settings
-                    .given
-                    .entry(setting.name)
-                    .or_insert((value, place));
-            }
-            Err(cause) => self
-                .mistakes
-                .push(format!("{place}: `{}` {cause}", setting.name)),
+    fn give(
+        &mut self,
+        setting: &Setting,
+        written: Written,
+        place: String,
+        folder: &Path,
+    ) -> Result<(), String> {
+        let wrong = |cause| format!("{place}: `{}` {cause}", setting.name);
+        let mut value = setting.read(written).map_err(wrong)?;
+        let locate = |text: &mut String| *text = folder.join(&text).display().to_string();
+        match (&setting.kind, &mut value) {
+            (Kind::Path, Value::Text(path)) => locate(path),
+            (Kind::Paths, Value::List(paths)) => paths.iter_mut().for_each(locate),
+            _ => {}
         }
+        self.given.entry(setting.name).or_insert((value, place));
+        Ok(())
     }
 
     fn named(&self, key: &str) -> Option<Setting> {
         let name = key.trim().to_lowercase().replace(['-', '.'], "_");
-        let mut declared = self.settings.declared.iter();
-        declared.find(|setting| setting.name == name).cloned()
+        self.declared.iter().find(|it| it.name == name).cloned()
     }
 
     fn names(&self) -> Vec<&'static str> {
-        self.settings.declared.iter().map(|it| it.name).collect()
+        self.declared.iter().map(|it| it.name).collect()
     }
 }

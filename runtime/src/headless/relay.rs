@@ -26,6 +26,15 @@ use crate::{
 const TURN: Duration = Duration::from_millis(50);
 const PREFIX: &str = "TICKWIRE_RELAY_";
 
+/// The name and help of each counter.
+const TOTALS: [(&str, &str); 5] = [
+    ("forwarded_packets", "Packets forwarded"),
+    ("forwarded_bytes", "Their bytes, without UDP or IP"),
+    ("throttled_packets", "Packets over a bandwidth limit"),
+    ("rejected_packets", "Packets malformed or from strangers"),
+    ("refusals", "Requests to host or join that were refused"),
+];
+
 /// Runs a [`Relay`] until the process is told to stop, as `tickwire relay` does with its `flags`.
 ///
 /// It has the layers of settings, the logs, the metrics and the health check that a server has.
@@ -64,12 +73,8 @@ fn with_default_port(address: &str) -> String {
 fn declare() -> Vec<Setting> {
     let config = RelayConfig::default();
     let count = |name, default: usize, help| {
-        Setting::integer(
-            name,
-            default as u32,
-            1..=RelayConfig::MOST_LOBBIES as u32,
-            help,
-        )
+        let range = 1..=RelayConfig::MOST_LOBBIES as u32;
+        Setting::integer(name, default as u32, range, help)
     };
     let bandwidth = |name, unit, default: u64, help| {
         Setting::measure(name, unit, 16.0..=1e8, help).or(Value::Number(default as f64 / 1e3))
@@ -142,7 +147,10 @@ fn serve(settings: &Settings) -> Result<(), Error> {
         cause,
     })?;
     let mut registry = Registry::with_prefix("tickwire_relay");
-    let metrics = Metrics::new(&mut registry);
+    let lobbies: Gauge = add(&mut registry, "lobbies", "Open lobbies");
+    let guests: Gauge = add(&mut registry, "guests", "Guests in them");
+    let counters = TOTALS.map(|(name, help)| add::<Counter>(&mut registry, name, help));
+    let totals = |it: &RelayStats| [it.packets, it.bytes, it.throttled, it.rejected, it.refusals];
     let service = Service::start(settings, registry)?;
     announce(format_args!("Listening on {}", relay.local_address()));
     service.announce_metrics();
@@ -155,50 +163,14 @@ fn serve(settings: &Settings) -> Result<(), Error> {
         if stats.uptime > last.uptime {
             service.pulse.beat();
         }
-        metrics.follow(&last, &stats);
+        lobbies.set(stats.lobbies as i64);
+        guests.set(stats.guests as i64);
+        for (index, counter) in counters.iter().enumerate() {
+            counter.inc_by(totals(&stats)[index] - totals(&last)[index]);
+        }
         last = stats;
     }
     let (signal, lobbies, packets) = (service.signal(), last.lobbies, last.packets);
     tracing::info!(signal, lobbies, packets, "the relay stopped");
     Ok(())
-}
-
-struct Metrics {
-    lobbies: Gauge,
-    guests: Gauge,
-    totals: [Counter; 5],
-}
-
-impl Metrics {
-    fn new(all: &mut Registry) -> Self {
-        Self {
-            lobbies: add(all, "lobbies", "Open lobbies"),
-            guests: add(all, "guests", "Guests in them"),
-            totals: [
-                add(all, "forwarded_packets", "Packets forwarded"),
-                add(all, "forwarded_bytes", "Their bytes, without UDP or IP"),
-                add(all, "throttled_packets", "Packets over a bandwidth limit"),
-                add(
-                    all,
-                    "rejected_packets",
-                    "Packets malformed or from strangers",
-                ),
-                add(
-                    all,
-                    "refusals",
-                    "Requests to host or join that were refused",
-                ),
-            ],
-        }
-    }
-
-    fn follow(&self, before: &RelayStats, now: &RelayStats) {
-        self.lobbies.set(now.lobbies as i64);
-        self.guests.set(now.guests as i64);
-        let totals =
-            |it: &RelayStats| [it.packets, it.bytes, it.throttled, it.rejected, it.refusals];
-        for (index, total) in self.totals.iter().enumerate() {
-            total.inc_by(totals(now)[index] - totals(before)[index]);
-        }
-    }
 }

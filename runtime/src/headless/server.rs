@@ -123,14 +123,10 @@ impl<G: Game> Server<G> {
         let rate = self.session.world().registry.rate;
         let before = self.session.world().tick().0;
         if let Some((first, latest)) = self.turns {
-            self.count_work(
-                latest - first,
-                latest.elapsed() + self.forwarding,
-                rate.time(1.0),
-            );
+            let work = latest.elapsed() + self.forwarding;
+            self.count_work(latest - first, work, rate.time(1.0));
             self.forwarding = self.wait(first + rate.time((before + 1) as f64), first);
-        }
-        if self.turns.is_none() {
+        } else {
             // The game's spawn hooks build its world, which is no tick's work.
             self.session.update_at(Duration::ZERO);
         }
@@ -218,10 +214,8 @@ impl<G: Game> Server<G> {
         self.ticks.longest = self.ticks.longest.max(work);
         let micros = work.as_micros() as u64 + 1;
         let digit = 10_u64.pow(micros.ilog10().saturating_sub(1));
-        *self
-            .turns_by_work
-            .entry(micros.next_multiple_of(digit))
-            .or_default() += 1;
+        let rounded = micros.next_multiple_of(digit);
+        *self.turns_by_work.entry(rounded).or_default() += 1;
         if work > period {
             self.ticks.overruns += 1;
             self.metrics.overruns.inc();
@@ -238,21 +232,23 @@ impl<G: Game> Server<G> {
         self.events.extend(self.session.events());
         for event in &self.events {
             self.metrics.count(event);
-            self.log(event);
+            match event {
+                Event::LobbyOpened(code) => announce(format_args!("lobby code: {code}")),
+                Event::LobbyClosed(reason) => tracing::warn!(%reason, "there is no lobby"),
+                _ => {}
+            }
         }
         let is_of_the_roster =
             |it: &Event| matches!(it, Event::PeerJoined(_) | Event::PeerLeft { .. });
         if self.events.iter().any(is_of_the_roster) {
             let world = self.session.world();
-            let names = world
-                .peers()
-                .into_iter()
-                .map(|peer| match world.identity(peer) {
-                    Some(Identity::Verified(id)) => id.clone(),
-                    _ => format!("peer-{}", peer.get()),
-                });
+            let peers = world.peers();
+            let names = peers.iter().map(|&peer| match world.identity(peer) {
+                Some(Identity::Verified(id)) => id.clone(),
+                _ => format!("peer-{}", peer.get()),
+            });
             self.service.players.send_replace(names.collect());
-            self.empty_since = (world.peers().is_empty()).then_some((now, "every player has left"));
+            self.empty_since = peers.is_empty().then_some((now, "every player has left"));
         }
     }
 
@@ -263,14 +259,6 @@ impl<G: Game> Server<G> {
             tracing::info!(is_allocated, "Agones has changed the server's state");
             let is_unused = is_allocated && self.session.world().peers().is_empty();
             self.empty_since = is_unused.then_some((now, "it was allocated, and nobody joined"));
-        }
-    }
-
-    fn log(&self, event: &Event) {
-        match event {
-            Event::LobbyOpened(code) => announce(format_args!("lobby code: {code}")),
-            Event::LobbyClosed(reason) => tracing::warn!(%reason, "there is no lobby"),
-            _ => {}
         }
     }
 
@@ -286,21 +274,9 @@ impl<G: Game> Server<G> {
 
 impl<G: Game> Drop for Server<G> {
     fn drop(&mut self) {
-        let Ticks {
-            total,
-            overruns,
-            late,
-            longest,
-            ..
-        } = self.ticks;
-        let longest_ms = longest.as_secs_f64() * 1000.0;
-        tracing::info!(
-            ticks = total,
-            overruns,
-            late,
-            longest_ms,
-            "the server stopped"
-        );
+        let (ticks, overruns, late) = (self.ticks.total, self.ticks.overruns, self.ticks.late);
+        let longest_ms = self.ticks.longest.as_secs_f64() * 1000.0;
+        tracing::info!(ticks, overruns, late, longest_ms, "the server stopped");
     }
 }
 

@@ -4,7 +4,7 @@ use std::{
     fmt,
     io::{self, Write},
     net::{SocketAddr, TcpListener},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -18,7 +18,10 @@ use super::{
     http, signals,
     standard::check_address,
 };
-use crate::{StartError, transport::Worker};
+use crate::{
+    StartError,
+    transport::{Worker, lock},
+};
 
 /// A main loop that has not come round for this long is unhealthy.
 const MAX_STALL: Duration = Duration::from_secs(3);
@@ -45,22 +48,22 @@ pub(super) fn announce(line: fmt::Arguments<'_>) {
     let _ = writeln!(io::stdout(), "{line}");
 }
 
-/// When the main loop last came round.
+/// A watchdog's heartbeat: when the main loop last came round.
 #[derive(Clone)]
 pub(super) struct Pulse(Arc<Mutex<Option<Instant>>>);
 
 impl Pulse {
     pub(super) fn beat(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        *lock(&self.0) = Some(Instant::now());
     }
 
     pub(super) fn is_healthy(&self) -> bool {
-        let last = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.is_some_and(|last| last.elapsed() < MAX_STALL)
+        lock(&self.0).is_some_and(|last| last.elapsed() < MAX_STALL)
     }
 }
 
-/// Dropping it tells Agones, and closes the port.
+/// The thread that answers probes, waits for signals and talks to Agones. Dropping it tells Agones,
+/// and closes the port.
 pub(super) struct Service {
     pub(super) pulse: Pulse,
     pub(super) metrics_address: Option<SocketAddr>,
@@ -89,7 +92,8 @@ impl Service {
         let mut worker = Worker::new().map_err(StartError::Connect)?;
         let first_signal = worker.enter(signals::listen).map_err(StartError::Connect)?;
         let signal = Arc::new(OnceLock::new());
-        let listener = worker.enter(|| listen(settings))?;
+        let address = settings.some_text("metrics");
+        let listener = worker.enter(|| address.map(listen)).transpose()?;
         let metrics_address = listener.as_ref().and_then(|it| it.local_addr().ok());
         let pulse = Pulse(Arc::default());
         let (players, roster) = watch::channel(Players::new());
@@ -132,16 +136,11 @@ impl Service {
     }
 }
 
-fn listen(settings: &Settings) -> Result<Option<tokio::net::TcpListener>, Error> {
-    let Some(address) = settings.some_text("metrics") else {
-        return Ok(None);
-    };
+fn listen(address: &str) -> Result<tokio::net::TcpListener, StartError> {
     let listener = TcpListener::bind(address).and_then(|listener| {
         listener.set_nonblocking(true)?;
         tokio::net::TcpListener::from_std(listener)
     });
     let address = address.to_owned();
-    Ok(Some(
-        listener.map_err(|cause| StartError::Listen { address, cause })?,
-    ))
+    listener.map_err(|cause| StartError::Listen { address, cause })
 }

@@ -100,34 +100,30 @@ impl Setting {
     }
 
     pub(super) fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
-        let default = Value::None;
         Self {
             name,
             help,
             kind,
-            default,
+            default: Value::None,
             is_optional: false,
             may_be_blank: true,
         }
     }
 
-    /// A number of `unit`, which may be written after it. A time or a bandwidth may be in any of its units.
+    /// A number of `unit`, which may be written after it. A time or a bandwidth may be in any of its
+    /// units.
     pub(super) fn measure(
         name: &'static str,
         unit: Unit,
         range: RangeInclusive<f64>,
         help: &'static str,
     ) -> Self {
-        let is_whole = false;
-        Self::new(
-            name,
-            Kind::Number {
-                range,
-                is_whole,
-                unit,
-            },
-            help,
-        )
+        let kind = Kind::Number {
+            range,
+            is_whole: false,
+            unit,
+        };
+        Self::new(name, kind, help)
     }
 
     pub(super) fn address(name: &'static str, help: &'static str) -> Self {

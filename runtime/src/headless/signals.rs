@@ -23,7 +23,8 @@ pub(super) fn listen() -> io::Result<impl Future<Output = &'static str> + Send> 
 /// inside a runtime.
 ///
 /// Windows ends a process as soon as its handler returns from a close or a shutdown. tokio's does
-/// not return from those, which leaves the five seconds that Windows allows for the disconnect messages.
+/// not return from those, which leaves the five seconds that Windows allows for the
+/// disconnect messages.
 #[cfg(windows)]
 pub(super) fn listen() -> io::Result<impl Future<Output = &'static str> + Send> {
     use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};

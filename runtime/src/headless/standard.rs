@@ -9,7 +9,10 @@ use super::{
     setting::{Kind, Value},
     units::Unit,
 };
-use crate::{Certificate, Config, Link, transport::Capacity};
+use crate::{
+    Certificate, Config, Link,
+    transport::{Capacity, has_port},
+};
 
 const DAY: f64 = 86_400.0;
 
@@ -61,11 +64,10 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
                 .map_or(Value::None, |seed| Value::Number(seed as f64))),
         timeout("timeout", "How long a client may be silent").or_time(config.timeout),
         timeout("join_timeout", "How long a handshake may take").or_time(config.join_timeout),
-        wait("resume_grace",
-            "How long a dropped player's place is kept",
-        )
-        .or_time(config.online.resume_grace),
-        wait("exit_when_empty",
+        wait("resume_grace", "How long a dropped player's place is kept")
+            .or_time(config.online.resume_grace),
+        wait(
+            "exit_when_empty",
             "Exit this long after the last player leaves, or Agones allocates it and none joins; 0 is never",
         )
         .or(Value::Number(0.0)),
@@ -144,74 +146,45 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
     [session, admission::declare(&config.online.admission), tools].concat()
 }
 
-/// What a setting does to a value, if it was given. So a game's own choices otherwise stand.
-type Change<'a, T> = (&'static str, &'a dyn Fn(T, &str) -> T);
-
-fn change<T>(settings: &Settings, value: T, changes: &[Change<'_, T>]) -> T {
-    let given = changes.iter().filter(|(name, _)| settings.is_given(name));
-    given.fold(value, |value, (name, change)| change(value, name))
-}
-
-pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error> {
-    let (time, count) = (
-        |name: &str| settings.time(name),
-        |name: &str| settings.integer(name),
-    );
-    let mut config = change(
-        settings,
-        config,
-        &[
-            ("listen", &|it, name| it.listen(settings.text(name))),
-            ("relay_key", &|it, name| it.relay_key(settings.text(name))),
-            ("max_clients", &|it, name| {
-                it.max_clients(count(name) as usize)
-            }),
-            ("connections_per_address", &|it, name| {
-                it.connections_per_address(count(name) as usize)
-            }),
-            ("content", &|it, name| it.content(settings.text(name))),
-            ("seed", &|mut it, name| {
-                it.seed = settings.is_some(name).then(|| count(name).into());
-                it
-            }),
-            ("timeout", &|it, name| it.timeout(time(name))),
-            ("join_timeout", &|it, name| it.join_timeout(time(name))),
-            ("resume_grace", &|it, name| it.resume_grace(time(name))),
-            ("calls_per_second", &|it, name| {
-                it.calls_per_second(count(name))
-            }),
-            ("receive_bytes_per_second", &|it, name| {
-                it.receive_bytes_per_second(count(name) as usize)
-            }),
-            ("backlog_bytes", &|it, name| {
-                it.backlog_bytes(count(name) as usize)
-            }),
-            ("state_bytes_per_second", &|it, name| {
-                it.state_bytes_per_second(count(name) as usize)
-            }),
-            ("voice_bytes_per_second", &|it, name| {
-                it.voice_bytes_per_second(count(name))
-            }),
-            ("max_rewind", &|mut it, name| {
-                it.max_rewind = settings.is_some(name).then(|| time(name));
-                it
-            }),
-            ("peer_messages", &|it, name| {
-                it.peer_messages(settings.switch(name))
-            }),
-        ],
-    );
+/// Applies only the settings that were given, so that a game's own choices otherwise stand.
+pub(super) fn apply(settings: &Settings, mut config: Config) -> Result<Config, Error> {
+    let size = |name| settings.integer(name) as usize;
+    for name in settings.given() {
+        config = match name {
+            "listen" => config.listen(settings.text(name)),
+            "relay_key" => config.relay_key(settings.text(name)),
+            "max_clients" => config.max_clients(size(name)),
+            "connections_per_address" => config.connections_per_address(size(name)),
+            "content" => config.content(settings.text(name)),
+            "timeout" => config.timeout(settings.time(name)),
+            "join_timeout" => config.join_timeout(settings.time(name)),
+            "resume_grace" => config.resume_grace(settings.time(name)),
+            "calls_per_second" => config.calls_per_second(settings.integer(name)),
+            "receive_bytes_per_second" => config.receive_bytes_per_second(size(name)),
+            "backlog_bytes" => config.backlog_bytes(size(name)),
+            "state_bytes_per_second" => config.state_bytes_per_second(size(name)),
+            "voice_bytes_per_second" => config.voice_bytes_per_second(settings.integer(name)),
+            "peer_messages" => config.peer_messages(settings.switch(name)),
+            _ => config,
+        };
+    }
+    if settings.is_given("seed") {
+        config.seed = settings
+            .is_some("seed")
+            .then(|| settings.integer("seed").into());
+    }
+    if settings.is_given("max_rewind") {
+        config.max_rewind = settings
+            .is_some("max_rewind")
+            .then(|| settings.time("max_rewind"));
+    }
     check_address(settings, "listen")?;
     config.online.relays.chosen = settings.some_text("relay").map(str::to_owned);
-    if let Some((relay, _)) = config.online.relays.for_host() {
-        let port = relay
-            .address
-            .rsplit_once(':')
-            .and_then(|it| it.1.parse::<u16>().ok());
-        if relay.address.contains('/') || port.is_none_or(|port| port == 0) {
-            let cause = "is not `host` or `host:port`, with a port from 1 to 65535";
-            return Err(settings.mistake("relay", format!("`{}` {cause}", settings.text("relay"))));
-        }
+    if let Some((relay, _)) = config.online.relays.for_host()
+        && (relay.address.contains('/') || !has_port(&relay.address))
+    {
+        let cause = "is not `host` or `host:port`, with a port from 1 to 65535";
+        return Err(settings.mistake("relay", format!("`{}` {cause}", settings.text("relay"))));
     }
     let certificate = certificate(settings)?;
     if settings.is_given("certificate") {
@@ -225,30 +198,21 @@ pub(super) fn apply(settings: &Settings, config: Config) -> Result<Config, Error
 pub(super) fn check_address(settings: &Settings, name: &str) -> Result<(), Error> {
     let text = settings.text(name);
     let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
-    match (host, port.parse::<u16>()) {
-        ("", Ok(port)) => Err(format!("`{text}` has no host; did you mean `[::]:{port}`?")),
-        (_, Ok(_)) => Ok(()),
-        (_, Err(_)) => Err(format!(
-            "`{text}` is not `host:port`, with a port up to 65535"
-        )),
-    }
-    .map_err(|cause| settings.mistake(name, cause))
-}
-
-fn read(settings: &Settings, name: &str) -> Result<Option<Vec<u8>>, Error> {
-    let read = |path| {
-        FileKind::KEYS
-            .read(path)
-            .map_err(|e| settings.mistake(name, format!("{path}: {e}")))
+    let cause = match (host, port.parse::<u16>()) {
+        ("", Ok(port)) => format!("`{text}` has no host; did you mean `[::]:{port}`?"),
+        (_, Ok(_)) => return Ok(()),
+        (_, Err(_)) => format!("`{text}` is not `host:port`, with a port up to 65535"),
     };
-    settings.some_text(name).map(read).transpose()
+    Err(settings.mistake(name, cause))
 }
 
 fn certificate(settings: &Settings) -> Result<Option<Certificate>, Error> {
-    match (
-        read(settings, "certificate")?,
-        read(settings, "certificate_key")?,
-    ) {
+    let read = |name| {
+        let path = settings.text(name);
+        let bytes = (!path.is_empty()).then(|| FileKind::KEYS.read(path));
+        (bytes.transpose()).map_err(|error| settings.mistake(name, format!("{path}: {error}")))
+    };
+    match (read("certificate")?, read("certificate_key")?) {
         (Some(chain), Some(key)) => Certificate::from_pem(chain, key)
             .map(Some)
             .map_err(|error| settings.mistake("certificate", error)),
@@ -269,22 +233,20 @@ fn link(settings: &Settings, mut link: Link) -> Result<Link, Error> {
         }
     }
     let share = |name: &str| settings.number(name) / 100.0;
-    let limit = |link: Link, name: &str| match (settings.number(name) * 1000.0) as u64 {
-        0 => link,
-        bits_per_second => link.bandwidth(bits_per_second),
-    };
-    let link = change(
-        settings,
-        link,
-        &[
-            ("link_rtt", &|it, name| it.round_trip(settings.time(name))),
-            ("link_jitter", &|it, name| it.jitter(settings.time(name))),
-            ("link_loss", &|it, name| it.loss(share(name))),
-            ("link_duplicates", &|it, name| it.duplicates(share(name))),
-            ("link_reordering", &|it, name| it.reordering(share(name))),
-            ("link_bandwidth", &limit),
-        ],
-    );
+    for name in settings.given() {
+        link = match name {
+            "link_rtt" => link.round_trip(settings.time(name)),
+            "link_jitter" => link.jitter(settings.time(name)),
+            "link_loss" => link.loss(share(name)),
+            "link_duplicates" => link.duplicates(share(name)),
+            "link_reordering" => link.reordering(share(name)),
+            "link_bandwidth" => match (settings.number(name) * 1000.0) as u64 {
+                0 => link,
+                bits_per_second => link.bandwidth(bits_per_second),
+            },
+            _ => link,
+        };
+    }
     match settings.some_text("link_trace") {
         Some(prefix) => {
             (link.with_trace_files(prefix)).map_err(|e| settings.mistake("link_trace", e))
