@@ -45,11 +45,9 @@ pub(super) fn read_pem(text: &str) -> Result<Vec<Key>, KeyError> {
 }
 
 fn read_section(section: &Pem) -> Result<Key, KeyError> {
-    if !section.tag().ends_with("PUBLIC KEY") {
-        let cause = format!(
-            "expected a public key, and this is `BEGIN {}`",
-            section.tag()
-        );
+    let tag = section.tag();
+    if !tag.ends_with("PUBLIC KEY") {
+        let cause = format!("expected a public key, and this is `BEGIN {tag}`");
         return Err(KeyError(cause));
     }
     let (text, der) = (pem::encode(section), section.contents());

@@ -38,10 +38,7 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         // Whatever reads the output, such as `head`, has had enough.
-        if error
-            .downcast_ref()
-            .is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
         eprintln!("error: {error}");

@@ -47,11 +47,7 @@ impl Command {
             Self::Diff { old, new } => diff(&load(&old)?.0, &load(&new)?.0, out),
             Self::Check { file } => check(&file, out)?,
         };
-        Ok(if is_good {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        })
+        Ok(ExitCode::from(if is_good { 0 } else { 1 }))
     }
 }
 
@@ -107,13 +103,8 @@ fn check(path: &Path, out: &mut impl Write) -> Result<bool, Error> {
 }
 
 fn show(protocol: &Protocol, out: &mut impl Write) -> io::Result<()> {
-    let Protocol {
-        name,
-        tick_rate,
-        send_rate,
-        limits,
-        ..
-    } = protocol;
+    let (name, limits) = (&protocol.name, protocol.limits);
+    let (tick_rate, send_rate) = (protocol.tick_rate, protocol.send_rate);
     writeln!(out, "{name}, fingerprint {:#018x}", protocol.fingerprint())?;
     writeln!(out, "{tick_rate} ticks and {send_rate} sends a second")?;
     let (field, call, depth) = (limits.field_bytes, limits.rpc_bytes, limits.depth);
@@ -123,22 +114,20 @@ fn show(protocol: &Protocol, out: &mut impl Write) -> io::Result<()> {
     )?;
     let channels =
         (protocol.channels.iter()).map(|it| format!("{} ({})", it.name, it.delivery.keyword()));
-    writeln!(
-        out,
-        "Channels: {}\n",
-        channels.collect::<Vec<_>>().join(", ")
-    )?;
+    let channels = channels.collect::<Vec<_>>().join(", ");
+    writeln!(out, "Channels: {channels}\n")?;
 
     let row = |name: String, shape: &Shape, notes: &str| {
         [name, bits(shape, protocol), format!("{shape}{notes}")]
     };
-    let heading = |text: String| [text, String::new(), String::new()];
+    // A blank row, and then the text.
+    let heading = |text: &str| [["", "", ""], [text, "", ""]].map(|row| row.map(str::to_owned));
     let mut rows = vec![
         ["", "bits", "type"].map(str::to_owned),
         row("input".to_owned(), &protocol.input, ""),
     ];
     for entity in &protocol.entities {
-        rows.extend([heading(String::new()), heading(entity.name.clone())]);
+        rows.extend(heading(&entity.name));
         for field in entity.fields.iter().filter(|it| it.name != TELEPORTS) {
             let interval = format!(", every {} ms", field.interval_ms);
             let notes = [
@@ -164,22 +153,15 @@ fn show(protocol: &Protocol, out: &mut impl Write) -> io::Result<()> {
             };
             let what = format!("rpc to {:?}, {route}", rpc.target);
             rows.push([format!("  {}()", rpc.name), bits(&all, protocol), what]);
-            rows.extend(
-                rpc.arguments
-                    .iter()
-                    .map(|(name, it)| row(format!("    {name}"), it, "")),
-            );
+            for (name, shape) in &rpc.arguments {
+                rows.push(row(format!("    {name}"), shape, ""));
+            }
         }
     }
     for kind in &protocol.matches {
-        rows.extend([
-            heading(String::new()),
-            heading(format!("match {}", kind.name)),
-        ]);
-        rows.extend([
-            row("  input".to_owned(), &kind.input, ""),
-            row("  order".to_owned(), &kind.order, ""),
-        ]);
+        rows.extend(heading(&format!("match {}", kind.name)));
+        rows.push(row("  input".to_owned(), &kind.input, ""));
+        rows.push(row("  order".to_owned(), &kind.order, ""));
     }
     table::write(&rows, &[1], out)?;
 

@@ -70,10 +70,8 @@ impl Command {
                 let time = Duration::from_secs(seconds.unsigned_abs().into());
                 let now = SystemTime::now();
                 let expiry = if seconds < 0 { now - time } else { now + time };
-                println!(
-                    "{}",
-                    SigningKey::from_pem(read(&key)?)?.sign(&player, &server, expiry)?
-                );
+                let key = SigningKey::from_pem(read(&key)?)?;
+                println!("{}", key.sign(&player, &server, expiry)?);
             }
             Self::Check {
                 key,

@@ -20,22 +20,16 @@ const HEIGHT: f64 = 190.0;
 
 /// `side` is 0 for what clients sent, and 1 for the server.
 pub fn render(summary: &Summary<'_>, side: usize) -> Markup {
-    let mut items: Vec<_> = summary
-        .items
-        .iter()
-        .filter(|it| it.1.bits[side] > 0)
-        .collect();
+    let mut items = summary.items.iter().collect::<Vec<_>>();
+    items.retain(|it| it.1.bits[side] > 0);
     if items.is_empty() {
         return html! { p { "Nothing." } };
     }
     items.sort_by_key(|it| Reverse(it.1.bits[side]));
     let has_rest = items.len() > COLOURS.len();
     let named: Vec<_> = items.iter().take(COLOURS.len()).map(|it| *it.0).collect();
-    let mut series: Vec<_> = named
-        .iter()
-        .map(|it| it.name(summary.protocol))
-        .zip(COLOURS)
-        .collect();
+    let names = named.iter().map(|it| it.name(summary.protocol));
+    let mut series: Vec<_> = names.zip(COLOURS).collect();
     series.extend(has_rest.then(|| (REST.0.to_owned(), REST.1)));
 
     let span = summary.span.as_secs_f64();
@@ -53,10 +47,8 @@ pub fn render(summary: &Summary<'_>, side: usize) -> Markup {
         .collect();
     let peak = stacks.iter().map(|it| it.iter().sum()).fold(1.0, f64::max);
     let (rate_step, seconds) = (round_step(peak / 4.0), span * whole as f64);
-    let (time_step, top) = (
-        round_step(seconds / 10.0),
-        (peak / rate_step).ceil() * rate_step,
-    );
+    let time_step = round_step(seconds / 10.0);
+    let top = (peak / rate_step).ceil() * rate_step;
     let x = |time: f64| format!("{:.1}", LEFT + WIDTH * time / seconds);
     let y = |rate: f64| format!("{:.1}", TOP + HEIGHT * (1.0 - rate / top));
     let marks =
@@ -92,11 +84,8 @@ pub fn render(summary: &Summary<'_>, side: usize) -> Markup {
 /// The first of 1, 2, 5, 10, 20 and so on, in either direction, that is at least `least`.
 fn round_step(least: f64) -> f64 {
     let power = 10_f64.powf(least.log10().floor());
-    let steps = [1.0, 2.0, 5.0].map(|it| it * power);
-    steps
-        .into_iter()
-        .find(|&it| it >= least)
-        .unwrap_or(10.0 * power)
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|it| it * power);
+    steps.find(|&it| it >= least).unwrap_or(10.0 * power)
 }
 
 fn per_second(bytes: f64) -> String {

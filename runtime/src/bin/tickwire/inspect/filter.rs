@@ -64,27 +64,22 @@ impl Filter {
             fields.map(move |n| Item::Field(kind, n)).chain(rpcs)
         });
         let names: Vec<_> = items.map(|it| it.name(protocol)).collect();
-        match self
-            .item
-            .iter()
-            .find(|wanted| !names.iter().any(|it| is_called(it, wanted)))
-        {
-            Some(wanted) => Err(format!(
-                "there is no field or RPC `{wanted}`; there are {}",
-                names.join(", ")
-            )),
-            None => Ok(()),
+        for wanted in &self.item {
+            if !names.iter().any(|it| is_called(it, wanted)) {
+                let names = names.join(", ");
+                return Err(format!(
+                    "there is no field or RPC `{wanted}`; there are {names}"
+                ));
+            }
         }
+        Ok(())
     }
 
     /// Takes out of a packet what is not wanted. Returns whether its connection and side are.
     pub fn narrow(&self, packet: &mut Packet, protocol: &Protocol) -> bool {
-        if self.peer.is_some_and(|it| packet.peer != Some(it))
-            || self
-                .from
-                .as_ref()
-                .is_some_and(|it| (it == "server") != packet.is_from_server)
-        {
+        let is_other_peer = self.peer.is_some_and(|it| packet.peer != Some(it));
+        let wants_server = self.from.as_ref().map(|it| it == "server");
+        if is_other_peer || wants_server == Some(!packet.is_from_server) {
             return false;
         }
         packet.bits.retain(|&(item, _)| self.wants(item, protocol));
@@ -97,10 +92,8 @@ impl Filter {
     fn narrow_entry(&self, entry: &mut Entry, protocol: &Protocol) -> bool {
         entry.fields.retain(|&(item, _)| self.wants(item, protocol));
         let is_the_entity = |wanted: &String| {
-            let rest = entry
-                .entity
-                .as_ref()
-                .and_then(|it| it.1.strip_prefix(&**wanted));
+            let name = entry.entity.as_ref().map(|it| &it.1);
+            let rest = name.and_then(|it| it.strip_prefix(&**wanted));
             let next = if wanted.contains('#') { 'v' } else { '#' };
             rest.is_some_and(|it| it.is_empty() || it.starts_with(next))
         };
@@ -112,12 +105,11 @@ impl Filter {
     }
 
     fn wants(&self, item: Item, protocol: &Protocol) -> bool {
-        let own_type = item
-            .kind()
-            .map(|it| &*protocol.entities[usize::from(it)].name);
-        self.entity
-            .as_ref()
-            .is_none_or(|it| own_type == Some(type_of(it)))
+        let name_of = |kind: u16| &*protocol.entities[usize::from(kind)].name;
+        let is_of_type = |entity: &String| item.kind().map(name_of) == Some(type_of(entity));
+        let is_named = |wanted: &String| is_called(&item.name(protocol), wanted);
+        self.entity.as_ref().is_none_or(is_of_type)
+            && (self.item.is_empty() || self.item.iter().any(is_named))
             && (self.item.is_empty()
                 || self
                     .item
@@ -158,8 +150,8 @@ fn ticks(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
         "" => Some(open),
         number => number.parse().ok(),
     };
-    let range = end(first, 0)
-        .zip(end(last, u64::MAX))
-        .map(|(first, last)| first..=last);
-    (range.filter(|it| !it.is_empty())).ok_or("expected a tick, or a range such as 120..180")
+    match (end(first, 0), end(last, u64::MAX)) {
+        (Some(first), Some(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected a tick, or a range such as 120..180"),
+    }
 }

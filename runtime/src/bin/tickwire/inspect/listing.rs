@@ -20,14 +20,11 @@ pub fn write(
     let own = has_own_line.then(|| ("packet", packet.tick, of_packet(packet, protocol)));
     let entries = (packet.entries.iter().filter(|it| filter.lists(it.what)))
         .map(|it| (it.what, it.tick, of_entry(it, protocol)));
-    let (time, from) = (
-        packet.time.as_secs_f64(),
-        if packet.is_from_server {
-            "server"
-        } else {
-            "client"
-        },
-    );
+    let time = packet.time.as_secs_f64();
+    let (from, way) = match packet.is_from_server {
+        true => ("server", "to"),
+        false => ("client", "from"),
+    };
     for (kind, tick, mut body) in own.into_iter().chain(entries) {
         if is_json {
             let head = [
@@ -42,7 +39,6 @@ pub fn write(
             writeln!(out, "{}", printable(&Value::Object(body).to_string()))?;
         } else {
             let peer = packet.peer.map_or("?".to_owned(), |it| it.to_string());
-            let way = if packet.is_from_server { "to" } else { "from" };
             let text = printable(&in_words(body));
             let line =
                 format!("{time:9.3}  tick {tick:<6} {way:>4} peer {peer:<3} {kind:8} {text}");
@@ -86,25 +82,18 @@ fn of_entry(entry: &Entry, protocol: &Protocol) -> Map<String, Value> {
 
 /// What it is about, and then `name=value` for the rest.
 fn in_words(mut body: Map<String, Value>) -> String {
-    let subjects = ["tag", "entity", "rpc"].map(|key| body.remove(key));
-    let mut words: Vec<_> = subjects
-        .iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .map(str::to_owned)
-        .collect();
+    let mut words = Vec::new();
+    for key in ["tag", "entity", "rpc"] {
+        if let Some(Value::String(subject)) = body.remove(key) {
+            words.push(subject);
+        }
+    }
     let members = ["fields", "arguments"].map(|key| body.remove(key));
     let bits = body.remove("bits").map(|it| format!("bits={it}"));
-    let members = members
-        .iter()
-        .flatten()
-        .filter_map(Value::as_object)
-        .flatten();
-    words.extend(
-        body.iter()
-            .chain(members)
-            .map(|(key, value)| format!("{key}={value}")),
-    );
+    let members = members.iter().filter_map(|it| it.as_ref()?.as_object());
+    for (key, value) in body.iter().chain(members.flatten()) {
+        words.push(format!("{key}={value}"));
+    }
     words.extend(bits);
     words.join(" ")
 }

@@ -1,6 +1,7 @@
 //! A summary as one page, which has no script and loads nothing. maud escapes every value.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::Value;
 use tickwire::__private::decode::Item;
 
 use super::{
@@ -36,15 +37,11 @@ pub fn render(summary: &Summary<'_>) -> Markup {
     let (name, ranked) = (&summary.protocol.name, summary.ranked());
     let rows = |is_wanted: fn(&Item) -> bool| -> Vec<Row<'_>> {
         let items = ranked.iter().filter(|it| is_wanted(&it.0));
-        items
-            .map(|&(item, it)| {
-                (
-                    item.name(summary.protocol),
-                    it.bits,
-                    item.kind().map(|_| it),
-                )
-            })
-            .collect()
+        let rows = items.map(|&(item, tally)| {
+            let name = item.name(summary.protocol);
+            (name, tally.bits, item.kind().map(|_| tally))
+        });
+        rows.collect()
     };
     let fields = rows(|it| matches!(it, Item::Field(..)));
     let types = summary
@@ -126,8 +123,7 @@ fn latest(tally: &Tally) -> String {
     let text = tally
         .latest
         .as_ref()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+        .map_or(String::new(), Value::to_string);
     match text.char_indices().nth(MAX_SHOWN) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,

@@ -66,10 +66,8 @@ impl<'a> Summary<'a> {
         self.packets += 1;
         self.undecodable += u64::from(packet.fault.is_some());
         self.connections.insert(packet.connection);
-        let (side, span) = (
-            usize::from(packet.is_from_server),
-            self.span_at(packet.time),
-        );
+        let side = usize::from(packet.is_from_server);
+        let span = self.span_at(packet.time);
         for &(item, bits) in &packet.bits {
             self.items.entry(item).or_default().bits[side] += bits as u64;
             self.timeline[span].entry(item).or_default()[side] += bits as u64;
@@ -125,9 +123,8 @@ impl<'a> Summary<'a> {
         let mut types = BTreeMap::<_, Flows>::new();
         for (item, tally) in &self.items {
             if let Some(kind) = item.kind() {
-                let sum = types
-                    .entry(&*self.protocol.entities[usize::from(kind)].name)
-                    .or_default();
+                let name = &*self.protocol.entities[usize::from(kind)].name;
+                let sum = types.entry(name).or_default();
                 *sum = [sum[0] + tally.bits[0], sum[1] + tally.bits[1]];
             }
         }
@@ -147,18 +144,16 @@ impl<'a> Summary<'a> {
             _ => json!(bits as f64 / 8.0),
         };
         let both = |bits: Flows| number(bits[0] + bits[1]);
-        let items = self
-            .items
-            .iter()
-            .map(|(item, it)| (item.name(self.protocol), it));
-        let counts = items
-            .clone()
-            .filter(|it| it.1.count > 0)
-            .map(|(name, it)| (name, json!(it.count)));
-        let types = self
-            .by_type()
-            .into_iter()
-            .map(|(name, bits)| (name.to_owned(), both(bits)));
+        let (mut items, mut counts, mut types) = (Map::new(), Map::new(), Map::new());
+        for (item, tally) in &self.items {
+            items.insert(item.name(self.protocol), both(tally.bits));
+            if tally.count > 0 {
+                counts.insert(item.name(self.protocol), json!(tally.count));
+            }
+        }
+        for (name, bits) in self.by_type() {
+            types.insert(name.to_owned(), both(bits));
+        }
         json!({
             "game": self.protocol.name,
             "seconds": self.seconds(),
@@ -169,9 +164,9 @@ impl<'a> Summary<'a> {
             "total_bytes": both(self.flows()),
             "bytes_from_clients": number(self.flows()[0]),
             "bytes_from_server": number(self.flows()[1]),
-            "by_item": items.map(|(name, it)| (name, both(it.bits))).collect::<Map<_, _>>(),
-            "by_entity_type": types.collect::<Map<_, _>>(),
-            "counts": counts.collect::<Map<_, _>>(),
+            "by_item": items,
+            "by_entity_type": types,
+            "counts": counts,
         })
     }
 
@@ -188,17 +183,12 @@ impl<'a> Summary<'a> {
         writeln!(out, "{}: {}\n", self.protocol.name, self.headline())?;
         let mut rows =
             vec![["", "bytes", "share", "count", "bits each, with repeats"].map(str::to_owned)];
-        rows.extend(self.ranked().into_iter().map(|(item, tally)| {
+        for (item, tally) in self.ranked() {
             let [count, each] = tally.count_and_bits_each();
-            let (size, share) = (bytes(tally.bits), self.share(tally.bits));
-            [
-                item.name(self.protocol),
-                format!("{size:.0}"),
-                format!("{share:.1}%"),
-                count,
-                each,
-            ]
-        }));
+            let size = format!("{:.0}", bytes(tally.bits));
+            let share = format!("{:.1}%", self.share(tally.bits));
+            rows.push([item.name(self.protocol), size, share, count, each]);
+        }
         table::write(&rows, &[1, 2, 3, 4], out)
     }
 }
