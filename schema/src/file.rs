@@ -96,21 +96,20 @@ impl Schema {
             }
         };
         let (root, syntax_errors) = DeTable::parse_recoverable(&text);
+        let syntax = |error| Mistake::syntax(&text, error);
         if syntax_errors.len() > MAX_MISTAKES {
             let first = syntax_errors
                 .iter()
                 .min_by_key(|it| it.span().map(|it| it.start));
-            let first = first.map(|error| Mistake::syntax(&text, error));
-            return (Self::default(), first.into_iter().collect());
+            return (Self::default(), first.into_iter().map(syntax).collect());
         }
         let mut reader = Reader::new(&text);
         let schema = sections::read(&mut reader, root.get_ref());
 
         // Broken syntax garbles the values around it, so it is reported alone, once for a line.
         let mut mistakes = if syntax_errors.is_empty() {
-            reader.into_mistakes()
+            reader.mistakes
         } else {
-            let syntax = |error| Mistake::syntax(&text, error);
             syntax_errors.iter().map(syntax).collect()
         };
         mistakes.sort_by_key(|mistake| mistake.position);

@@ -49,11 +49,8 @@ impl Lock {
     pub fn read(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{FEFF}').trim_start();
         let mut lines = text.split(['\r', '\n']);
-        match lines
-            .next()
-            .and_then(|it| it.strip_prefix(SIGNATURE))
-            .map(str::trim)
-        {
+        let version = lines.next().and_then(|it| it.strip_prefix(SIGNATURE));
+        match version.map(str::trim) {
             Some(VERSION) => {}
             Some(version) if version.parse::<u32>().is_ok() => {
                 return Err("it is from a later version of Tickwire".to_owned());
@@ -86,12 +83,9 @@ impl Lock {
 
     /// A line for each thing that `new` adds, removes or changes.
     pub fn changes(&self, new: &Self) -> Vec<String> {
-        let wire = (self.wire != new.wire).then(|| {
-            format!(
-                "changed Tickwire's wire version: was {}, now {}",
-                self.wire, new.wire
-            )
-        });
+        let (was, now) = (self.wire, new.wire);
+        let wire =
+            (was != now).then(|| format!("changed Tickwire's wire version: was {was}, now {now}"));
         let others = differences(&self.description, &new.description).into_iter();
         let others = others.map(|Difference { key, old, new }| match (old, new) {
             (Some(old), Some(new)) => format!("changed {key}: was {old}, now {new}"),

@@ -168,6 +168,11 @@ impl Delivery {
             Self::Unreliable => "unreliable",
         }
     }
+
+    pub(crate) fn from_keyword(word: &str) -> Option<Self> {
+        let mut all = BUILT_IN_CHANNELS.into_iter().map(|(_, delivery)| delivery);
+        all.find(|it| it.keyword() == word)
+    }
 }
 
 /// The bounds on one value, from `[limits]` in the schema file.

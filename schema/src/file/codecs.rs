@@ -155,14 +155,9 @@ fn scale(reader: &mut Reader<'_>, entry: &Entry<'_>, table: &Table<'_>) -> Optio
 }
 
 fn ends(reader: &mut Reader<'_>, range: &Entry<'_>) -> Option<(f64, f64)> {
-    let pair = range
-        .elements()
-        .and_then(|ends| <[_; 2]>::try_from(ends).ok());
-    let pair = reader.expect(
-        range,
-        pair,
-        "takes two numbers, as in `range = [-512, 512]`",
-    )?;
+    let pair = range.elements().and_then(|it| <[_; 2]>::try_from(it).ok());
+    let cause = "takes two numbers, as in `range = [-512, 512]`";
+    let pair = reader.expect(range, pair, cause)?;
     let [min, max] = pair.map(|end| reader.number(&end));
     let (min, max) = (min?, max?);
     let cause = "goes from its lower end to its higher end";
@@ -189,13 +184,9 @@ fn precision(reader: &mut Reader<'_>, table: &Table<'_>) -> Option<Precision> {
 impl Scale {
     /// Why no codec can divide the range in this way, if none can.
     pub fn flaw(&self) -> Option<&'static str> {
-        let Self {
-            min,
-            max,
-            precision,
-        } = *self;
+        let Self { min, max, .. } = *self;
         let too_many = |step: f64| (max / step).ceil() - (min / step).floor() >= MAX_VALUES;
-        match precision {
+        match self.precision {
             _ if !(max - min).is_finite() => Some("this range is too wide to measure"),
             Precision::Whole if min.fract() != 0.0 || max.fract() != 0.0 => {
                 Some("a range alone holds whole numbers; add `step` or `bits`")

@@ -5,8 +5,8 @@ use std::ops::{Range, RangeInclusive};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::Mistake;
 use super::sections::home_of;
-use super::{Mistake, Position};
 use crate::spelling;
 
 /// A value, with the key that it was given under.
@@ -57,8 +57,8 @@ impl<'a> Table<'a> {
 
 /// One file's text and the mistakes found in it so far.
 pub(super) struct Reader<'t> {
-    text: &'t str,
-    mistakes: Vec<Mistake>,
+    pub text: &'t str,
+    pub mistakes: Vec<Mistake>,
     /// The values under misspelt keys. The guess may be wrong, so nothing in them is reported.
     guessed: Vec<Range<usize>>,
 }
@@ -70,18 +70,6 @@ impl<'t> Reader<'t> {
             mistakes: Vec::new(),
             guessed: Vec::new(),
         }
-    }
-
-    pub fn text(&self) -> &'t str {
-        self.text
-    }
-
-    pub fn into_mistakes(self) -> Vec<Mistake> {
-        self.mistakes
-    }
-
-    pub fn position(&self, entry: &Entry<'_>) -> Position {
-        Position::of(self.text, entry.span.start)
     }
 
     pub fn report(&mut self, span: &Range<usize>, cause: impl Into<String>) {
@@ -123,17 +111,13 @@ impl<'t> Reader<'t> {
                 continue;
             }
             if let Some(header) = home_of(key) {
-                self.report(
-                    &key_span,
-                    format!("`{key}` belongs under a `[{header}]` line"),
-                );
+                let cause = format!("`{key}` belongs under a `[{header}]` line");
+                self.report(&key_span, cause);
                 continue;
             }
             let suggestion = spelling::suggestion(key, known);
-            self.report(
-                &key_span,
-                format!("unknown key `{key}` {place}; {suggestion}"),
-            );
+            let cause = format!("unknown key `{key}` {place}; {suggestion}");
+            self.report(&key_span, cause);
             if let Some(meant) = spelling::nearest(key, known).filter(|it| table.get(it).is_none())
             {
                 let entry = &mut table.entries[index];

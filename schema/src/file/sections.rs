@@ -3,7 +3,7 @@
 use toml::de::DeTable;
 
 use super::reader::{Entry, Reader, Table, is_identifier};
-use super::{Schema, TypePath, codecs, matches};
+use super::{Position, Schema, TypePath, codecs, matches};
 use crate::protocol::{MAX_CHANNELS, MAX_DEPTH, MAX_TICK_RATE, MAX_VALUE_BYTES};
 use crate::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, spelling};
 
@@ -34,11 +34,8 @@ pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
     let mut schema = Schema::default();
     // Types that are listed in the wrong place still count, so that their uses raise no errors.
     strays.extend(appended(&root));
-    types(
-        &mut Reader::new(reader.text()),
-        &Table { entries: strays },
-        &mut schema,
-    );
+    let mut unheard = Reader::new(reader.text);
+    types(&mut unheard, &Table { entries: strays }, &mut schema);
     for entry in &root.entries {
         match entry.key {
             "protocol" => protocol(reader, entry, &mut schema),
@@ -159,7 +156,7 @@ pub(super) fn parse_path(
     }
     is_path.then(|| TypePath {
         path: segments.join("::"),
-        position: reader.position(entry),
+        position: Position::of(reader.text, entry.span.start),
     })
 }
 
@@ -216,18 +213,13 @@ fn channel(reader: &mut Reader<'_>, entry: &Entry<'_>) -> Option<Channel> {
         reader.report(&entry.key_span, cause);
         return None;
     }
-    reader.check_keys(
-        &mut table,
-        &format!("in `[channels.{name}]`"),
-        &["delivery"],
-    );
-    let deliveries = BUILT_IN_CHANNELS.map(|(_, delivery)| delivery);
-    let keyword = reader
+    let place = format!("in `[channels.{name}]`");
+    reader.check_keys(&mut table, &place, &["delivery"]);
+    let keywords = BUILT_IN_CHANNELS.map(|(_, delivery)| delivery.keyword());
+    let delivery = reader
         .require(entry, &table, "delivery", "\"reliable\"")
-        .and_then(|delivery| reader.choice(delivery, &deliveries.map(Delivery::keyword)));
-    let delivery = deliveries
-        .into_iter()
-        .find(|it| Some(it.keyword()) == keyword);
+        .and_then(|delivery| reader.choice(delivery, &keywords))
+        .and_then(Delivery::from_keyword);
     reader.check_name(entry, "channel").then(|| Channel {
         name: name.to_owned(),
         delivery: delivery.unwrap_or(Delivery::Reliable),

@@ -7,7 +7,8 @@ use crate::{Grid, Shape};
 /// The deepest that the brackets of one shape may nest.
 const MAX_NESTING: usize = 128;
 
-/// What is left of a line. A method that returns `None` found something else.
+/// A recursive-descent parser over what is left of a line. A method that returns `None` found
+/// something else.
 pub(super) struct Cursor<'a>(pub(super) &'a str);
 
 impl<'a> Cursor<'a> {

@@ -22,10 +22,8 @@ impl Protocol {
         for (kind, entity) in self.entities.iter().enumerate() {
             let owner = &entity.name;
             let step = if entity.has_step { ", predicted" } else { "" };
-            lines.push(line(
-                &format!("entity {owner}"),
-                format!("kind {kind}{step}"),
-            ));
+            let key = format!("entity {owner}");
+            lines.push(line(&key, format!("kind {kind}{step}")));
             for field in &entity.fields {
                 let key = format!("field {owner}.{}", field.name);
                 lines.push(line(&key, describe_field(field)));
@@ -66,16 +64,11 @@ fn describe_field(field: &Field) -> String {
     if let Some(exact) = &field.predicted {
         text += &format!(", predicted as {exact}");
     }
-    if field.is_interpolated {
-        text += ", interpolated";
-    }
-    if field.is_position {
-        text += ", position";
-    }
-    if field.is_owner_written {
-        text += ", from Owner";
-    }
-    text
+    text + &marks([
+        (field.is_interpolated, ", interpolated"),
+        (field.is_position, ", position"),
+        (field.is_owner_written, ", from Owner"),
+    ])
 }
 
 fn describe_rpc(rpc: &Rpc) -> String {
@@ -84,15 +77,17 @@ fn describe_rpc(rpc: &Rpc) -> String {
         .iter()
         .map(|(name, shape)| format!("{name}: {shape}"))
         .collect();
-    let mut text = format!("({}) to {:?}", arguments.join(", "), rpc.target);
-    if rpc.require_owner {
-        text += ", require_owner";
-    }
-    if rpc.exclude_owner {
-        text += ", exclude_owner";
-    }
-    if rpc.with_input {
-        text += ", with_input";
-    }
-    text + &format!(", on {}, id {:#010x}", rpc.channel, rpc.id)
+    let options = marks([
+        (rpc.require_owner, ", require_owner"),
+        (rpc.exclude_owner, ", exclude_owner"),
+        (rpc.with_input, ", with_input"),
+    ]);
+    let (arguments, target, channel, id) = (arguments.join(", "), rpc.target, &rpc.channel, rpc.id);
+    format!("({arguments}) to {target:?}{options}, on {channel}, id {id:#010x}")
+}
+
+/// The marks of the options that are on.
+fn marks(options: [(bool, &str); 3]) -> String {
+    let on = options.into_iter().filter(|&(is_on, _)| is_on);
+    on.map(|(_, mark)| mark).collect()
 }

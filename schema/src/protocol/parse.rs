@@ -105,9 +105,7 @@ impl<'a> Draft<'a> {
             ("limits.rpc_bytes", "") => self.limits.rpc_bytes = value.number()?,
             ("limits.depth", "") => self.limits.depth = value.number()?,
             ("channel", name) => {
-                let (name, word) = (name.to_owned(), value.word()?);
-                let mut deliveries = BUILT_IN_CHANNELS.into_iter().map(|(_, it)| it);
-                let delivery = deliveries.find(|it: &Delivery| it.keyword() == word)?;
+                let (name, delivery) = (name.to_owned(), Delivery::from_keyword(value.word()?)?);
                 self.channels.push(Channel { name, delivery });
             }
             ("entity", name) => {

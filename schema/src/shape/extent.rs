@@ -21,6 +21,7 @@ impl Types {
     }
 }
 
+/// A depth-first walk with a budget.
 struct Walk<'a> {
     types: &'a Types,
     /// The named types that enclose the present shape.

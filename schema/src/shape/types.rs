@@ -83,13 +83,6 @@ impl Types {
         if let Some(known) = self.names.get(&TypeId::of::<T>()) {
             return Shape::Named(known.clone());
         }
-        let name = self.reserve(TypeId::of::<T>(), name, arguments);
-        let definition = define(self);
-        self.definitions.insert(name.clone(), definition);
-        Shape::Named(name)
-    }
-
-    fn reserve(&mut self, id: TypeId, name: &str, arguments: &[String]) -> String {
         let plain = match arguments {
             [] => name.to_owned(),
             _ => format!("{name}<{}>", arguments.join(", ")),
@@ -100,10 +93,13 @@ impl Types {
             number += 1;
             name = format!("{plain}#{number}");
         }
-        self.names.insert(id, name.clone());
+        // The name is taken before `define` runs, so that a namesake inside it gets another.
+        self.names.insert(TypeId::of::<T>(), name.clone());
         self.definitions
             .insert(name.clone(), Definition::Struct(Vec::new()));
-        name
+        let definition = define(self);
+        self.definitions.insert(name.clone(), definition);
+        Shape::Named(name)
     }
 
     /// The definition behind a [`Shape::Named`].
