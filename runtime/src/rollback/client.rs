@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{
-    MatchEvent, MatchId, Phase, SlotToken,
+    MatchEvent, MatchId, SlotToken,
     event::post_events,
     framing::{Assembly, DOWN, Received, UP, frame},
     kind::kind_of,
     message::{Down, MAX_DOWN_BYTES, Out, Up},
     player::{Outbox, Player},
-    replay::ReplayWriter,
+    replay::Recorder,
 };
 use crate::{protocol::Sink, wire::Malformed, world::World};
 
@@ -18,7 +18,7 @@ pub(super) struct ClientSide {
     pub(super) player: Option<Player>,
     /// That of the last slot that this client was given.
     pub(super) token: Option<SlotToken>,
-    pub(super) recording: Option<ReplayWriter>,
+    pub(super) recording: Option<Recorder>,
     pub(super) outbox: Outbox,
     assembly: Assembly,
     /// Whether it has resumed, and is waiting to get its slot back.
@@ -44,11 +44,7 @@ impl ClientSide {
     /// Ends the recording of a match that this client goes on with from another state.
     fn break_recording_of(&mut self, id: MatchId) {
         self.record(false);
-        if self
-            .recording
-            .as_ref()
-            .is_some_and(|recording| recording.id == id)
-        {
+        if self.recording.as_ref().is_some_and(|it| it.id == id) {
             self.record(true);
             let cause = "this machine has lost its place in the match".to_owned();
             (self.outbox.events).push((id, MatchEvent::RecordingFailed(cause)));
@@ -67,21 +63,20 @@ impl ClientSide {
                 let kind = kind.ok_or(Malformed("a type of match does not exist"))?;
                 if let Some(player) = &mut self.player {
                     player.conclude(now, world.local_peer, &mut self.outbox);
-                    player.take_effects().for_each(|effect| effect.post(world));
+                    player.timeline.effects.post(world);
                 }
                 self.is_returning = false;
                 self.token = start.token().or(self.token);
-                self.break_recording_of(start.id());
+                self.break_recording_of(start.id);
                 let earlier = self.take_player();
                 let player = Player::new(kind, *start, earlier.as_ref(), now, &mut self.outbox)?;
-                let player = self.player.insert(player);
-                player.contain_panics(world.panics.are_contained);
+                let stepper = &mut self.player.insert(player).timeline.stepper;
+                stepper.contains_panics = world.panics.are_contained;
             }
             Down::Dismiss => {
-                let dismissed = self
-                    .take_player()
-                    .map(|player| (player.id(), MatchEvent::Dismissed));
-                self.outbox.events.extend(dismissed);
+                if let Some(player) = self.take_player() {
+                    player.report(MatchEvent::Dismissed, &mut self.outbox);
+                }
             }
             Down::ReturnRefused(id) => {
                 self.is_returning = false;
@@ -132,14 +127,13 @@ pub(crate) fn reconnect(world: &mut World) {
         return;
     }
     world.with_state(|side: &mut ClientSide, _| {
-        if let Some(id) = side.player.as_ref().map(Player::id) {
-            side.break_recording_of(id);
+        if let Some(player) = &side.player {
+            side.break_recording_of(player.id);
         }
-        let info = side.take_player().map(|player| player.info());
-        if let Some(info) = info.filter(|info| !matches!(info.phase, Phase::Ended(_))) {
-            side.is_returning = info.slot.is_some();
+        if let Some(player) = side.take_player().filter(|it| it.phase.outcome().is_none()) {
+            side.is_returning = player.standing.slot().is_some();
             if !side.is_returning {
-                side.outbox.events.push((info.id, MatchEvent::Dismissed));
+                player.report(MatchEvent::Dismissed, &mut side.outbox);
             }
         }
         side.assembly = Assembly::default();
@@ -154,7 +148,7 @@ pub(crate) fn reconnect(world: &mut World) {
 pub(crate) fn postpone(world: &mut World) -> bool {
     !world.code.matches.is_empty()
         && world.with_state(|side: &mut ClientSide, _| {
-            side.is_postponed = (side.player.as_ref()).is_some_and(|it| it.outcome().is_none());
+            side.is_postponed = matches!(&side.player, Some(it) if it.phase.outcome().is_none());
             side.is_postponed
         })
 }
@@ -170,7 +164,7 @@ pub(crate) fn play(world: &mut World, now: Duration, sink: &mut Sink<'_>) {
         }
         if let Some(player) = &mut side.player {
             player.update(now, world.local_peer, &mut side.outbox);
-            player.take_effects().for_each(|effect| effect.post(world));
+            player.timeline.effects.post(world);
         }
         side.record(false);
         for out in side.outbox.packets.drain(..) {

@@ -6,10 +6,14 @@ use super::MatchError;
 use crate::rollback;
 
 pub(super) const MAX_PLAYERS: usize = 8;
-pub(super) const MAX_ORDER_BYTES: u32 = 4096;
-pub(super) const MAX_ORDERS: u32 = 32;
+const MAX_ORDER_BYTES: u32 = 4096;
+const MAX_ORDERS: u32 = 32;
+pub(super) const WIDEST_ORDER_LIMITS: OrderLimits = (MAX_ORDERS, MAX_ORDER_BYTES);
 /// The least log that is kept. It covers the states that a paused match can step back to.
 pub(super) const MIN_LOG_FRAMES: u32 = 1500;
+
+/// The most orders of one slot in a frame, and the most bytes of each.
+pub(super) type OrderLimits = (u32, u32);
 
 /// The settings of a match. Start from [`rollback`](Self::rollback), [`lockstep`](Self::lockstep)
 /// or [`turns`](Self::turns), and change what you need.
@@ -231,23 +235,16 @@ impl MatchConfig {
         };
         within("players", self.players as u64, 1..=MAX_PLAYERS as u32, "")?;
         count("frame_rate", self.frame_rate, 10..=120)?;
-        let (input_delays, max_order_delay) = match self.turn {
-            Some(turn) => time("turns", turn, 50..=1000).map(|()| (1..=10, 10))?,
-            None => (0..=30, 120),
+        let (least, most, most_for_orders) = match self.turn {
+            Some(turn) => time("turns", turn, 50..=1000).map(|()| (1, 10, 10))?,
+            None => (0, 30, 120),
         };
-        count("input_delay", self.input_delay, input_delays.clone())?;
-        if let Some(most) = self.max_input_delay {
-            count(
-                "max_input_delay",
-                most,
-                self.input_delay..=*input_delays.end(),
-            )?;
+        let delay = self.input_delay;
+        count("input_delay", delay, least..=most)?;
+        if let Some(max_delay) = self.max_input_delay {
+            count("max_input_delay", max_delay, delay..=most)?;
         }
-        count(
-            "order_delay",
-            self.order_frames(),
-            self.input_delay..=max_order_delay,
-        )?;
+        count("order_delay", self.order_frames(), delay..=most_for_orders)?;
         let max_window = if self.is_lockstep { 0 } else { 30 };
         count("prediction_window", self.prediction_window, 0..=max_window)?;
         count("catch_up_after", self.catch_up_after, 4..=600)?;
@@ -278,6 +275,10 @@ impl MatchConfig {
 
     pub(super) fn order_frames(&self) -> u32 {
         self.order_delay.unwrap_or(self.input_delay)
+    }
+
+    pub(super) fn order_limits(&self) -> OrderLimits {
+        (self.orders_per_frame, self.order_bytes)
     }
 
     pub(super) fn has_turns(&self) -> bool {

@@ -15,6 +15,8 @@ use crate::{
 const MAX_QUEUED_INPUTS: usize = 1024;
 const MAX_QUEUED_ORDERS: usize = 256;
 
+/// An input buffer: it latches presses and queues orders until a frame samples them.
+#[derive(Default)]
 pub(super) struct Controls {
     /// The input as the game last set it.
     held: Vec<u32>,
@@ -29,21 +31,15 @@ impl Controls {
     pub(super) fn new(kind: &Kind) -> Self {
         Self {
             held: kind.neutral.to_vec(),
-            sampled: Vec::new(),
-            presses: PressQueue::default(),
-            queued: BTreeMap::new(),
-            orders: VecDeque::new(),
+            ..Self::default()
         }
     }
 
     /// Sets the input from now on. If it cannot be sent, the one before it stays.
     pub(super) fn set(&mut self, kind: &Kind, input: &impl Wire) -> Result<(), Warning> {
         let packed = pack(input, &kind.input, INPUT_RULES).map_err(|violation| {
-            Warning::refused(
-                format!("the input of {}", kind.name),
-                violation,
-                INPUT_RULES,
-            )
+            let what = format!("the input of {}", kind.name);
+            Warning::refused(what, violation, INPUT_RULES)
         })?;
         self.hold(kind, packed.words());
         Ok(())

@@ -23,8 +23,6 @@ const RUN_BITS: usize = 900 * 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Header {
-    /// It changes with each start that a peer is sent, which tells stale packets from fresh.
-    pub(super) epoch: u8,
     /// Whether the sender was given a run that it could not use.
     pub(super) saw_gap: bool,
     /// From a player, how far it is ahead of the inputs that it has. To one, the others' mean.
@@ -45,16 +43,17 @@ pub(super) enum Said {
     Entries(Run),
 }
 
-/// Writes a packet. `is_short` says that the reader is sure to be near `base`. Returns whether
-/// every run fitted.
+/// Writes a packet, and says whether every run fitted. `is_short` says that the reader is sure to be
+/// near `base`. The epoch changes with each start that a peer is sent, which tells stale from fresh.
 pub(super) fn write<'a>(
     kind: &Kind,
+    epoch: u8,
     header: Header,
     (base, is_short): (u64, bool),
     parts: impl Iterator<Item = Part<'a>>,
-    out: &mut BitWriter,
-) -> bool {
-    out.bits(header.epoch.into(), 8);
+) -> (Vec<u8>, bool) {
+    let out = &mut BitWriter::default();
+    out.bits(epoch.into(), 8);
     out.bit(header.saw_gap);
     out.bit(header.lag.is_some());
     if let Some(lag) = header.lag {
@@ -88,7 +87,7 @@ pub(super) fn write<'a>(
             Part::Entries(..) => out.bits(0, 2),
         }
     }
-    is_whole
+    (out.finish().to_vec(), is_whole)
 }
 
 /// Reads a packet, unless it is of another epoch. Its frames are taken to be `near` that one.
@@ -124,14 +123,7 @@ pub(super) fn read(
         });
     }
     input.finish()?;
-    Ok(Some((
-        Header {
-            epoch,
-            saw_gap,
-            lag,
-        },
-        said,
-    )))
+    Ok(Some((Header { saw_gap, lag }, said)))
 }
 
 fn read_signed(order: u32, input: &mut BitReader<'_>) -> Result<i32, Malformed> {

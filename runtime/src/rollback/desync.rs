@@ -53,12 +53,9 @@ impl Display for Desync {
             return write!(f, "the hash {here} is not the one {there}");
         }
         for (index, it) in self.differences.iter().enumerate() {
-            let (separator, path) = (if index == 0 { "" } else { "; " }, &it.path);
-            write!(
-                f,
-                "{separator}{path}: {} {here}, {} {there}",
-                it.found, it.expected
-            )?;
+            let separator = if index == 0 { "" } else { "; " };
+            let (path, found, expected) = (&it.path, &it.found, &it.expected);
+            write!(f, "{separator}{path}: {found} {here}, {expected} {there}")?;
         }
         Ok(())
     }

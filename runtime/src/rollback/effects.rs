@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::world::{Erased, World};
 
 /// An emitted value that is on its way to the main loop.
-pub(crate) struct Effect {
+struct Effect {
     value: Erased,
     post: fn(Erased, &mut World),
 }
@@ -20,10 +20,6 @@ impl Effect {
             },
         }
     }
-
-    pub(crate) fn post(self, world: &mut World) {
-        (self.post)(self.value, world);
-    }
 }
 
 /// What was handed over on one frame.
@@ -35,9 +31,10 @@ struct Played {
     earlier: VecDeque<Erased>,
 }
 
+/// De-duplicates side effects across rollbacks, and holds back those that wait for confirmation.
 #[derive(Default)]
 pub(super) struct Effects {
-    pub(super) ready: Vec<Effect>,
+    ready: Vec<Effect>,
     /// What was handed over on each frame that may yet run again.
     played: BTreeMap<u64, Played>,
     held: VecDeque<(u64, Effect)>,
@@ -110,6 +107,13 @@ impl Effects {
         }
         while let Some(entry) = self.played.first_entry().filter(|it| *it.key() < frame) {
             entry.remove();
+        }
+    }
+
+    /// Hands the values that are ready to the main loop.
+    pub(super) fn post(&mut self, world: &mut World) {
+        for effect in self.ready.drain(..) {
+            (effect.post)(effect.value, world);
         }
     }
 

@@ -59,6 +59,17 @@ pub enum MatchEvent {
     Ended(Outcome),
 }
 
+impl MatchEvent {
+    /// The event for a slot that `peer` plays from a frame on, or that nobody does.
+    pub(super) fn presence(slot: Slot, peer: Option<PeerId>, frame: u64) -> Self {
+        let frame = Frame(frame);
+        match peer {
+            Some(peer) => Self::SlotReturned { slot, peer, frame },
+            None => Self::SlotLeft { slot, frame },
+        }
+    }
+}
+
 /// How a match ended.
 #[rollback]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Wire)]
@@ -96,6 +107,15 @@ pub enum Phase {
     Paused,
     /// It is over.
     Ended(Outcome),
+}
+
+impl Phase {
+    pub(super) fn outcome(self) -> Option<Outcome> {
+        match self {
+            Self::Ended(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
 }
 
 /// Where a match stands on this machine.

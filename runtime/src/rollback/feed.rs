@@ -5,7 +5,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::log::Track;
+use super::{datagram::Header, log::Track};
 
 /// How many datagrams a changed input is sure to be in.
 const COPIES: u64 = 3;
@@ -16,7 +16,7 @@ const MAX_PAUSE: Duration = Duration::from_millis(50);
 /// Each side sends at least this often.
 pub(super) const IDLE_PAUSE: Duration = Duration::from_millis(250);
 
-/// How far the other side has one track.
+/// A sliding window over one track: how far the other side has it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Feed {
     /// It has every entry before this frame, or will from the stream.
@@ -93,8 +93,16 @@ pub(super) struct Cadence {
 }
 
 impl Cadence {
-    pub(super) fn handle_gap(&mut self, now: Duration) {
-        self.repeats_until = now.saturating_add(GAP_MEMORY);
+    pub(super) fn handle_header(&mut self, header: Header, now: Duration) {
+        if header.saw_gap {
+            self.repeats_until = now.saturating_add(GAP_MEMORY);
+        }
+    }
+
+    /// The header of the next datagram, which reports each gap once.
+    pub(super) fn header(&mut self, lag: Option<f32>) -> Header {
+        let saw_gap = std::mem::take(&mut self.saw_gap);
+        Header { saw_gap, lag }
     }
 
     /// Whether to send now and, if so, whether to repeat all that is not acknowledged.

@@ -13,7 +13,7 @@ const HASHED_STATES: (u64, u64) = (4, 128);
 /// A keyframe is kept each second, for this many.
 const KEYFRAMES: usize = 11;
 
-/// The newest few of a series of states.
+/// A ring buffer of snapshots: the newest few of a series of states.
 struct Ring {
     states: VecDeque<(u64, Box<dyn Machine>)>,
     capacity: usize,

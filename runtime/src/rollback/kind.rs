@@ -6,6 +6,7 @@ use tickwire_schema::{MatchType, Types};
 
 use super::{
     Inputs, MatchCx, Orders, Rollback,
+    config::OrderLimits,
     machine::{self, Machine},
     state::Outline,
 };
@@ -100,7 +101,8 @@ pub(super) type Batch = Arc<[u8]>;
 type Check = fn(&[u32], wire::Rules) -> Result<(), Malformed>;
 type Load = fn(&[u8]) -> Result<Box<dyn Machine>, Malformed>;
 
-pub(crate) struct Kind {
+/// The vtable of a type of match: what the code that is not generic needs to know of it.
+pub(super) struct Kind {
     pub(super) number: u16,
     pub(super) name: &'static str,
     /// The layouts of its state, input and order. A replay holds the hash of this text.
@@ -148,7 +150,7 @@ pub(super) fn pack(
 }
 
 impl Kind {
-    pub(crate) fn of<M: Match>() -> Arc<Self> {
+    pub(super) fn of<M: Match>() -> Arc<Self> {
         let mut types = Types::default();
         let (input, order) = (M::Input::shape(&mut types), M::Order::shape(&mut types));
         let lines = types.lines().into_iter().chain(Outline::of::<M>().lines);
@@ -192,17 +194,14 @@ impl Kind {
     pub(super) fn guess_after(&self, words: &Words) -> Words {
         let mut buttons = Vec::new();
         self.input.buttons(words, &mut buttons);
-        if buttons
-            .iter()
-            .all(|it| words[it.offset] & Button::PRESSED == 0)
-        {
-            return words.clone();
+        // It is shared with `words` until there is a press to clear.
+        let mut guess = words.clone();
+        for button in buttons {
+            if words[button.offset] & Button::PRESSED != 0 {
+                Arc::make_mut(&mut guess)[button.offset] &= !Button::PRESSED;
+            }
         }
-        let mut guess = words.to_vec();
-        buttons
-            .iter()
-            .for_each(|it| guess[it.offset] &= !Button::PRESSED);
-        guess.into()
+        guess
     }
 
     pub(super) fn write_batch(&self, orders: impl Iterator<Item = Packer>) -> Batch {
@@ -219,7 +218,7 @@ impl Kind {
     pub(super) fn read_batch(
         &self,
         batch: &[u8],
-        (count, bytes): (u32, u32),
+        (count, bytes): OrderLimits,
         mut take: impl FnMut(&[u32], wire::Rules) -> Result<(), Malformed>,
     ) -> Result<(), Malformed> {
         let (mut input, mut words, rules) =
@@ -235,7 +234,7 @@ impl Kind {
         Err(Malformed("a frame has too many orders"))
     }
 
-    pub(super) fn check_batch(&self, batch: &[u8], limits: (u32, u32)) -> Result<(), Malformed> {
+    pub(super) fn check_batch(&self, batch: &[u8], limits: OrderLimits) -> Result<(), Malformed> {
         if !self.has_orders() {
             return Err(Malformed("the match takes no orders"));
         }

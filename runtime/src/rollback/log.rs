@@ -2,12 +2,12 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    ops::Range,
+    ops::{Index, Range},
 };
 
 use super::{
     MatchConfig, Slot,
-    config::MIN_LOG_FRAMES,
+    config::{MIN_LOG_FRAMES, OrderLimits},
     kind::{Batch, Kind, Words},
 };
 use crate::wire::{BitReader, BitWriter, Malformed};
@@ -25,6 +25,7 @@ pub(super) struct Entry {
     pub(super) orders: Option<Batch>,
 }
 
+/// One slot's input queue: its entries so far, and the prediction for those to come.
 pub(super) struct Track {
     start: u64,
     entries: VecDeque<Entry>,
@@ -145,14 +146,8 @@ impl Track {
 pub(super) enum Carry {
     /// It says which frames have them. They travel on the stream.
     Marks,
-    /// It holds them: at most this many a frame, of at most this many bytes.
-    Whole(u32, u32),
-}
-
-impl Carry {
-    pub(super) fn whole(config: &MatchConfig) -> Self {
-        Self::Whole(config.orders_per_frame, config.order_bytes)
-    }
+    /// It holds them, within these limits.
+    Whole(OrderLimits),
 }
 
 fn write_entry(
@@ -206,11 +201,10 @@ impl Run {
                 entry.input = Some(kind.read_input(before.and_then(Option::as_deref), input)?);
                 has_orders = kind.has_orders() && input.bit()?;
             }
-            if let (true, Carry::Whole(count, bytes)) = (has_orders, carry) {
-                let batch = input
-                    .golomb(3)
-                    .and_then(|length| input.bytes(length as usize))?;
-                kind.check_batch(&batch, (count, bytes))?;
+            if let (true, Carry::Whole(limits)) = (has_orders, carry) {
+                let length = input.golomb(3)?;
+                let batch = input.bytes(length as usize)?;
+                kind.check_batch(&batch, limits)?;
                 (entry.orders, has_orders) = (Some(batch.into()), false);
             }
             entries.push((entry, has_orders));
@@ -219,8 +213,16 @@ impl Run {
     }
 }
 
-pub(crate) struct Log {
+pub(super) struct Log {
     pub(super) tracks: Vec<Track>,
+}
+
+impl Index<Slot> for Log {
+    type Output = Track;
+
+    fn index(&self, slot: Slot) -> &Track {
+        &self.tracks[slot.index()]
+    }
 }
 
 impl Log {

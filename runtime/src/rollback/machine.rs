@@ -3,35 +3,72 @@
 use std::{
     any::Any,
     panic::{self, AssertUnwindSafe},
+    sync::Arc,
 };
 
 use xxhash_rust::xxh64::xxh64;
 
 use super::{
     Difference, Inputs, Match, MatchCx, MatchError, Orders, Outcome, Random, Rollback, Slot,
-    config::{MAX_ORDER_BYTES, MAX_ORDERS},
+    config::WIDEST_ORDER_LIMITS,
     desync::Differ,
     effects::Effects,
     kind::{INPUT_RULES, Kind, unpack},
-    log::Entry,
+    log::{Entry, Log},
     message::MAX_STATE_BYTES,
     state::{Purpose, Saver, from_bytes, inspect_bytes},
 };
 use crate::{wire::Malformed, world::panic_message};
 
-/// What a step needs besides the state.
-pub(super) struct Step<'a> {
-    pub(super) kind: &'a Kind,
-    pub(super) frame: u64,
+/// A fixed-timestep driver: it runs one frame of a log on a state.
+#[derive(Clone)]
+pub(super) struct Stepper {
+    pub(super) kind: Arc<Kind>,
     pub(super) dt: f32,
-    /// An entry for each slot.
-    pub(super) row: &'a [Entry],
-    pub(super) effects: &'a mut Effects,
+    /// Whether a panic in the rules finishes the match. If not, it unwinds.
+    pub(super) contains_panics: bool,
+    /// Kept, so that a frame need not allocate.
+    row: Vec<Entry>,
 }
 
-pub(crate) trait Machine: Any + Send + Sync {
-    /// Runs a frame, unless the match has finished.
-    fn step(&mut self, step: Step<'_>);
+impl Stepper {
+    pub(super) fn new(kind: Arc<Kind>, dt: f32, contains_panics: bool) -> Self {
+        Self {
+            kind,
+            dt,
+            contains_panics,
+            row: Vec::new(),
+        }
+    }
+
+    /// Runs a frame. If a panic is contained, the match finishes there as [`Outcome::Panicked`].
+    ///
+    /// That is a finish like any other: every peer reaches it on the same frame, and one that
+    /// reached it on a wrong guess rolls it back.
+    pub(super) fn run(
+        &mut self,
+        state: &mut dyn Machine,
+        log: &Log,
+        frame: u64,
+        out: &mut Effects,
+    ) {
+        log.row(frame, &mut self.row);
+        let mut step = || state.step(&self.kind, &self.row, frame, self.dt, out);
+        if !self.contains_panics {
+            return step();
+        }
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(step)) {
+            let (name, text) = (self.kind.name, panic_message(&*payload));
+            tracing::error!("the rules of {name} panicked on frame {frame}: {text:?}");
+            state.finish(frame + 1, Outcome::Panicked);
+        }
+    }
+}
+
+/// A type-erased match state that can be stepped, saved and restored.
+pub(super) trait Machine: Any + Send + Sync {
+    /// Runs a frame on an entry for each slot, unless the match has finished.
+    fn step(&mut self, kind: &Kind, row: &[Entry], frame: u64, dt: f32, effects: &mut Effects);
     /// Finishes the match before this frame.
     fn finish(&mut self, frame: u64, outcome: Outcome);
     fn snapshot(&self) -> Box<dyn Machine>;
@@ -47,23 +84,6 @@ pub(crate) trait Machine: Any + Send + Sync {
 }
 
 impl dyn Machine {
-    /// Runs a frame. With `contains_panics`, if the rules panic, the match finishes there as
-    /// [`Outcome::Panicked`].
-    ///
-    /// That is a finish like any other: every peer reaches it on the same frame, and one that
-    /// reached it on a wrong guess rolls it back.
-    pub(super) fn run(&mut self, step: Step<'_>, contains_panics: bool) {
-        if !contains_panics {
-            return self.step(step);
-        }
-        let (name, frame) = (step.kind.name, step.frame);
-        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| self.step(step))) {
-            let text = panic_message(&*payload);
-            tracing::error!("the rules of {name} panicked on frame {frame}: {text:?}");
-            self.finish(frame + 1, Outcome::Panicked);
-        }
-    }
-
     pub(super) fn hash(&self) -> u64 {
         self.hash_for(Purpose::Hashing)
     }
@@ -131,16 +151,7 @@ fn whole<M: Match>(machine: &dyn Machine) -> &Whole<M> {
 }
 
 impl<M: Match> Machine for Typed<M> {
-    fn step(
-        &mut self,
-        Step {
-            kind,
-            frame,
-            dt,
-            row,
-            effects,
-        }: Step<'_>,
-    ) {
+    fn step(&mut self, kind: &Kind, row: &[Entry], frame: u64, dt: f32, effects: &mut Effects) {
         let (state, random, end) = &mut self.whole;
         if end.is_some() {
             return;
@@ -153,7 +164,7 @@ impl<M: Match> Machine for Typed<M> {
             let input = unpack(words, INPUT_RULES).unwrap_or_default();
             self.inputs.0.push((input, entry.input.is_some()));
             if let Some(batch) = &entry.orders {
-                let _ = kind.read_batch(batch, (MAX_ORDERS, MAX_ORDER_BYTES), |words, rules| {
+                let _ = kind.read_batch(batch, WIDEST_ORDER_LIMITS, |words, rules| {
                     self.orders.0.push((Slot::at(slot), unpack(words, rules)?));
                     Ok(())
                 });

@@ -9,7 +9,7 @@ mod snapshots;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-pub(crate) use self::registry::MatchRegistry;
+pub(super) use self::registry::MatchRegistry;
 use self::{
     audit::{Check, Tally},
     quorum::SnapshotQuorum,
@@ -18,13 +18,12 @@ use self::{
 use super::{
     Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Outcome, Phase,
     SlotToken,
-    effects::Effect,
     feed::{Cadence, Feed},
     kind::Kind,
     log::Log,
     machine::Machine,
     message::{Down, End, Note, Snapshot, Standing},
-    replay::{Progress, Recorder},
+    replay::{Output, Progress, Recorder},
     timeline::{MAX_FRAMES_PER_UPDATE, Timeline},
 };
 use crate::{protocol::PeerId, wire::Malformed, world::World};
@@ -39,6 +38,7 @@ const STRETCH_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_SPEED: f64 = 1.25;
 
 /// A peer in a match.
+#[derive(Default)]
 struct Member {
     standing: Standing,
     /// `None` until it has been sent a start.
@@ -57,13 +57,7 @@ impl Member {
     fn new(standing: Standing) -> Self {
         Self {
             standing,
-            epoch: None,
-            feeds: Vec::new(),
-            cadence: Cadence::default(),
-            heard_at: Duration::ZERO,
-            lag: None,
-            blocking: None,
-            check: Check::default(),
+            ..Self::default()
         }
     }
 }
@@ -77,7 +71,7 @@ enum Source {
 
 /// The authoritative input relay of one match. It orders the players' inputs into the log, confirms
 /// frames, and compares hashes.
-pub(crate) struct MatchServer {
+pub(super) struct MatchServer {
     id: MatchId,
     kind: Arc<Kind>,
     config: MatchConfig,
@@ -169,15 +163,13 @@ impl MatchServer {
     fn update(&mut self, world: &World, post: &mut Post) {
         let now = post.now;
         let elapsed = now - std::mem::replace(&mut self.updated_at, now);
-        if self.outcome().is_some() {
+        if self.phase.outcome().is_some() {
             return;
         }
         self.remove_the_departed(world, post);
-        let seated = self
-            .members
-            .iter()
-            .filter(|(_, it)| it.standing.slot().is_some());
-        let round_trips = seated.filter_map(|(&peer, _)| world.round_trip(peer));
+        let seated = |(&peer, it): (&PeerId, &Member)| it.standing.slot().map(|_| peer);
+        let seated = self.members.iter().filter_map(seated);
+        let round_trips = seated.filter_map(|peer| world.round_trip(peer));
         self.slowest = round_trips.max().unwrap_or_default();
         if self.phase == Phase::Waiting {
             if self.players.contains(&None) {
@@ -191,18 +183,14 @@ impl MatchServer {
         self.fill_empty_slots();
         let finish = self.advance(world.panics.are_contained);
         // The log is trimmed only behind the confirmed frames, so it must not grow through a pause.
-        let reached = self.log.complete().min(self.limit.unwrap_or(u64::MAX));
-        let lead = (reached + u64::from(self.config.max_input_lead)) as f64;
+        let lead = (self.runnable() + u64::from(self.config.max_input_lead)) as f64;
         let allowed = elapsed.div_duration_f64(self.config.frame_time()) * MAX_SPEED;
         self.ceiling = lead.min(self.ceiling + allowed);
         self.stretch_turns(post);
         self.audit(post);
 
-        if self
-            .members
-            .values()
-            .any(|it| it.standing.slot().is_some() && it.epoch.is_some())
-        {
+        let is_active = |it: &Member| it.standing.slot().is_some() && it.epoch.is_some();
+        if self.members.values().any(is_active) {
             self.active_at = now;
         }
         let is_abandoned = now - self.active_at > self.config.abandon_after;
@@ -216,14 +204,19 @@ impl MatchServer {
         }
     }
 
+    /// The first frame that lacks an entry, or that a pause holds back.
+    fn runnable(&self) -> u64 {
+        self.log.complete().min(self.limit.unwrap_or(u64::MAX))
+    }
+
     /// Confirms the frames that are complete. Returns how the match finished, if it did.
     fn advance(&mut self, contains_panics: bool) -> Option<(u64, Outcome)> {
-        let complete = self.log.complete().min(self.limit.unwrap_or(u64::MAX));
+        let complete = self.runnable();
         let Source::Simulated(timeline) = &mut self.source else {
             self.confirmed = self.confirmed.max(complete);
             return None;
         };
-        timeline.contains_panics = contains_panics;
+        timeline.stepper.contains_panics = contains_panics;
         let last = complete.min(timeline.frame + MAX_FRAMES_PER_UPDATE);
         while timeline.frame < last && timeline.machine.end().is_none() {
             timeline.advance(&self.log);
@@ -264,15 +257,13 @@ impl MatchServer {
             // One that is waiting for a start has no log to run to the end of.
             let has_log = self.members[&peer].epoch.is_some();
             let (frame, hash) = if has_log { (frame, hash) } else { (0, None) };
-            post.send(
-                peer,
-                Down::End(End {
-                    id,
-                    frame,
-                    outcome,
-                    hash,
-                }),
-            );
+            let end = End {
+                id,
+                frame,
+                outcome,
+                hash,
+            };
+            post.send(peer, Down::End(end));
         }
         post.events.push((id, MatchEvent::Ended(outcome)));
     }
@@ -299,21 +290,20 @@ impl MatchServer {
         }
     }
 
-    fn outcome(&self) -> Option<Outcome> {
-        match self.phase {
-            Phase::Ended(outcome) => Some(outcome),
-            _ => None,
-        }
+    /// The members that `pick` accepts, collected so that the caller may change the match meanwhile.
+    fn peers_where(&self, pick: impl Fn(PeerId, &Member) -> bool) -> Vec<PeerId> {
+        let picked = self.members.iter().filter(|&(&peer, it)| pick(peer, it));
+        picked.map(|(&peer, _)| peer).collect()
     }
 
-    pub(crate) fn view<M: Match>(&self) -> Option<&M> {
+    pub(super) fn view<M: Match>(&self) -> Option<&M> {
         match &self.source {
             Source::Simulated(timeline) => timeline.machine.state().downcast_ref(),
             Source::Relayed(_) => None,
         }
     }
 
-    pub(crate) fn info(&self) -> MatchInfo {
+    pub(super) fn info(&self) -> MatchInfo {
         let is_paused =
             self.phase == Phase::Running && self.limit.is_some_and(|it| self.confirmed >= it);
         let frame = Frame(self.confirmed);
@@ -327,10 +317,7 @@ impl MatchServer {
             input_frame: frame,
             fraction: 0.0,
             frame_time: self.frame_time,
-            hash: self
-                .hashes()
-                .back()
-                .map(|&(frame, hash)| (Frame(frame), hash)),
+            hash: self.hashes().back().map(|&(at, hash)| (Frame(at), hash)),
             advantage: 0.0,
             rollbacks: 0,
             stalls: 0,
@@ -339,33 +326,28 @@ impl MatchServer {
     }
 
     /// Starts a recording, from the oldest state that is kept.
-    pub(crate) fn record(&self) -> Result<Recorder, MatchError> {
-        let (frame, bytes) = match &self.source {
-            Source::Simulated(timeline) => {
-                let (frame, state) = timeline.history.keyframe(0);
-                (frame, state.to_bytes()?)
-            }
-            Source::Relayed(base) if base.frame >= self.log.start() => {
-                (base.frame, base.bytes.clone())
-            }
-            Source::Relayed(_) => return Err(MatchError::NothingToRecord),
+    pub(super) fn record(&self, output: Output) -> Result<Recorder, MatchError> {
+        let state = match &self.source {
+            Source::Simulated(timeline) => timeline.oldest_state()?,
+            Source::Relayed(_) => self.snapshot().ok_or(MatchError::NothingToRecord)?,
         };
-        Ok(Recorder::new(self.kind.clone(), &self.config, frame, bytes))
+        let (id, kind) = (self.id, self.kind.clone());
+        Ok(Recorder::new(id, kind, &self.config, state, output))
     }
 
-    pub(crate) fn progress(&self) -> Progress<'_> {
+    pub(super) fn progress(&self) -> Progress<'_> {
         Progress {
             log: &self.log,
             confirmed: self.confirmed,
             hashes: self.hashes(),
-            outcome: self.outcome(),
+            outcome: self.phase.outcome(),
         }
     }
 
-    fn take_effects(&mut self) -> Vec<Effect> {
-        match &mut self.source {
-            Source::Simulated(timeline) => std::mem::take(&mut timeline.effects.ready),
-            Source::Relayed(_) => Vec::new(),
+    /// Hands the world what the rules have emitted.
+    fn post_effects(&mut self, world: &mut World) {
+        if let Source::Simulated(timeline) = &mut self.source {
+            timeline.effects.post(world);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::{protocol::PeerId, rollback, wire::Malformed};
 /// The largest saved state.
 pub(super) const MAX_STATE_BYTES: usize = 16 << 20;
 /// The longest message to a client, or from one that was asked for a state.
-pub(crate) const MAX_DOWN_BYTES: usize = MAX_STATE_BYTES + 4096;
+pub(super) const MAX_DOWN_BYTES: usize = MAX_STATE_BYTES + 4096;
 /// The longest message from any other client. The largest batch of orders fits.
 pub(super) const MAX_UP_BYTES: usize = 160 << 10;
 /// Far beyond any real match, and small enough for exact arithmetic in an `f64`.
@@ -25,11 +25,12 @@ pub(super) fn plausible(frame: u64) -> Result<u64, Malformed> {
 }
 
 /// What a peer is to a match.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Standing {
     Playing(Slot),
     /// It holds the slot, and is catching up.
     Returning(Slot),
+    #[default]
     Watching,
 }
 
@@ -50,7 +51,7 @@ impl Standing {
 }
 
 /// Something for the other side.
-pub(crate) enum Out<M> {
+pub(super) enum Out<M> {
     Datagram(Vec<u8>),
     Message(M),
 }
@@ -58,7 +59,7 @@ pub(crate) enum Out<M> {
 /// A saved state, and the frame that it is at.
 #[rollback]
 #[derive(Clone)]
-pub(crate) struct Snapshot {
+pub(super) struct Snapshot {
     pub(super) frame: u64,
     pub(super) bytes: Vec<u8>,
 }
@@ -66,9 +67,9 @@ pub(crate) struct Snapshot {
 /// Puts a peer into a match, in place of any that it was in. The log follows.
 #[rollback]
 #[derive(Clone)]
-pub(crate) struct Start {
+pub(super) struct Start {
     pub(super) id: MatchId,
-    pub(crate) kind: u16,
+    pub(super) kind: u16,
     pub(super) epoch: u8,
     pub(super) config: MatchConfig,
     pub(super) players: Vec<Option<PeerId>>,
@@ -82,7 +83,7 @@ pub(crate) struct Start {
 
 #[rollback]
 #[derive(Clone, Copy)]
-pub(crate) enum Role {
+pub(super) enum Role {
     /// It plays from the first frame, after a wait that lets the slowest link deliver this.
     Opener(Slot, SlotToken, Duration),
     /// It watches until it has caught up, and then asks for its slot.
@@ -91,11 +92,7 @@ pub(crate) enum Role {
 }
 
 impl Start {
-    pub(crate) fn id(&self) -> MatchId {
-        self.id
-    }
-
-    pub(crate) fn token(&self) -> Option<SlotToken> {
+    pub(super) fn token(&self) -> Option<SlotToken> {
         match self.role {
             Role::Opener(_, token, _) | Role::Returner(_, token) => Some(token),
             Role::Spectator => None,
@@ -106,7 +103,7 @@ impl Start {
 /// How a match ended. The log up to `frame` has been sent.
 #[rollback]
 #[derive(Clone, Copy)]
-pub(crate) struct End {
+pub(super) struct End {
     pub(super) id: MatchId,
     pub(super) frame: u64,
     pub(super) outcome: Outcome,
@@ -116,7 +113,7 @@ pub(crate) struct End {
 /// From the match server.
 #[rollback]
 #[derive(Clone)]
-pub(crate) enum Down {
+pub(super) enum Down {
     Start(Box<Start>),
     /// The peer is in no match.
     Dismiss,
@@ -156,14 +153,14 @@ pub(crate) enum Down {
 
 /// From a client.
 #[rollback]
-pub(crate) enum Up {
+pub(super) enum Up {
     Return(SlotToken),
     /// A note on the match of this epoch.
     Note(u8, Note),
 }
 
 #[rollback]
-pub(crate) enum Note {
+pub(super) enum Note {
     /// A datagram, when none seem to get through.
     Inputs(Vec<u8>),
     Orders {

@@ -10,16 +10,15 @@ use std::{any::TypeId, collections::VecDeque, sync::Arc, time::Duration};
 
 use self::pace::Pace;
 use super::{
-    Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Outcome, Phase,
+    Frame, Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Phase, Slot,
     controls::Controls,
-    effects::Effect,
     feed::{Cadence, Feed},
     history::hashes_between,
     kind::Kind,
     log::Log,
     machine::Machine,
     message::{End, Note, OUT_OF_PLACE, Out, Role, Standing, Start, Up, plausible},
-    replay::{Progress, Recorder},
+    replay::{Output, Progress, Recorder},
     timeline::Timeline,
 };
 use crate::{
@@ -30,22 +29,23 @@ use crate::{
 
 /// What a player has for the server, and for the main loop.
 #[derive(Default)]
-pub(crate) struct Outbox {
-    pub(crate) packets: Vec<Out<Up>>,
-    pub(crate) events: Vec<(MatchId, MatchEvent)>,
+pub(super) struct Outbox {
+    pub(super) packets: Vec<Out<Up>>,
+    pub(super) events: Vec<(MatchId, MatchEvent)>,
 }
 
-pub(crate) struct Player {
-    id: MatchId,
+/// The client of a rollback session: it samples inputs, paces its clock and drives a [`Timeline`].
+pub(super) struct Player {
+    pub(super) id: MatchId,
     kind: Arc<Kind>,
     config: MatchConfig,
     epoch: u8,
     players: Vec<Option<PeerId>>,
-    standing: Standing,
+    pub(super) standing: Standing,
     /// The frame that a returner must come near before it asks for its slot.
     return_after: Option<u64>,
     log: Log,
-    timeline: Timeline,
+    pub(super) timeline: Timeline,
     controls: Controls,
     pace: Pace,
     /// How far the match server has this player's own track.
@@ -66,32 +66,23 @@ pub(crate) struct Player {
     /// The earlier state that is on view while it is.
     recalled: Option<(u64, Box<dyn Machine>)>,
     end: Option<End>,
-    phase: Phase,
+    pub(super) phase: Phase,
     rollbacks: u64,
     stalls: u64,
 }
 
 impl Player {
     /// `earlier` is the match that this client was in until now.
-    pub(crate) fn new(
+    pub(super) fn new(
         kind: Arc<Kind>,
         start: Start,
         earlier: Option<&Self>,
         now: Duration,
         out: &mut Outbox,
     ) -> Result<Self, Malformed> {
-        let Start {
-            id,
-            epoch,
-            config,
-            players,
-            role,
-            state,
-            limit,
-            ..
-        } = start;
+        let (id, config, role) = (start.id, start.config, start.role);
         (config.check()).map_err(|_| Malformed("a match's setting is out of range"))?;
-        let frame = plausible(state.frame)?;
+        let frame = plausible(start.state.frame)?;
         let mut log = Log::new(&kind, config.players, frame);
         let (standing, wait) = match role {
             Role::Opener(slot, _, wait) if frame == 0 => {
@@ -102,16 +93,15 @@ impl Player {
             Role::Returner(slot, _) => (Standing::Returning(slot), Duration::ZERO),
             Role::Spectator => (Standing::Watching, Duration::ZERO),
         };
-        if players.len() != config.players
-            || standing
-                .slot()
-                .is_some_and(|it| it.index() >= config.players)
-        {
+        let has_no_slot = |slot: Slot| slot.index() >= config.players;
+        if start.players.len() != config.players || standing.slot().is_some_and(has_no_slot) {
             return Err(OUT_OF_PLACE);
         }
-        let mut timeline = Timeline::new(kind.clone(), &config, frame, (kind.load)(&state.bytes)?);
+        let state = (kind.load)(&start.state.bytes)?;
+        let mut timeline = Timeline::new(kind.clone(), &config, frame, state);
         let earlier = earlier.filter(|earlier| earlier.id == id);
         if let Some(earlier) = earlier {
+            // The main loop has had the effects of these frames, and must not get them twice.
             timeline.effects.quieten(earlier.timeline.frame);
             timeline.effects.confirm(earlier.confirmed);
         }
@@ -137,33 +127,24 @@ impl Player {
             id,
             kind,
             config,
-            epoch,
-            players,
+            epoch: start.epoch,
+            players: start.players,
             standing,
             log,
             timeline,
-            limit,
+            limit: start.limit,
         })
     }
 
-    /// Sets whether a panic in the rules ends the match, as it does at first, or unwinds.
-    pub(crate) fn contain_panics(&mut self, contains: bool) {
-        self.timeline.contains_panics = contains;
-    }
-
-    pub(crate) fn id(&self) -> MatchId {
-        self.id
-    }
-
     /// Does nothing if the input is that of another type of match.
-    pub(crate) fn set_input<I: Wire>(&mut self, input: &I) -> Result<(), Warning> {
+    pub(super) fn set_input<I: Wire>(&mut self, input: &I) -> Result<(), Warning> {
         match self.check_seated::<I>(self.kind.input_type) {
             Ok(()) => self.controls.set(&self.kind, input),
             Err(_) => Ok(()),
         }
     }
 
-    pub(crate) fn queue_input<I: Wire>(
+    pub(super) fn queue_input<I: Wire>(
         &mut self,
         frame: Frame,
         input: &I,
@@ -172,7 +153,7 @@ impl Player {
         self.controls.queue(&self.kind, frame.0, input)
     }
 
-    pub(crate) fn order<O: Wire>(&mut self, order: &O) -> Result<(), MatchError> {
+    pub(super) fn order<O: Wire>(&mut self, order: &O) -> Result<(), MatchError> {
         self.check_seated::<O>(self.kind.order_type)?;
         self.controls.order(&self.kind, &self.config, order)
     }
@@ -184,12 +165,12 @@ impl Player {
             .ok_or(MatchError::NotPlaying)
     }
 
-    pub(crate) fn leave(&self, out: &mut Outbox) {
+    pub(super) fn leave(&self, out: &mut Outbox) {
         self.tell(Note::Leave, out);
     }
 
     /// While the match is paused, puts the state at `frame` on view, or the nearest within reach.
-    pub(crate) fn seek(&mut self, frame: Frame) -> Option<Frame> {
+    pub(super) fn seek(&mut self, frame: Frame) -> Option<Frame> {
         let limit = self.limit.filter(|_| self.phase == Phase::Paused)?;
         let recalled = self.timeline.recall(&self.log, frame.0.min(limit));
         Some(Frame(self.recalled.insert(recalled).0))
@@ -202,17 +183,14 @@ impl Player {
         }
     }
 
-    pub(crate) fn view<M: Match>(&self) -> Option<&M> {
+    pub(super) fn view<M: Match>(&self) -> Option<&M> {
         self.on_view().1.state().downcast_ref()
     }
 
-    pub(crate) fn info(&self) -> MatchInfo {
+    pub(super) fn info(&self) -> MatchInfo {
         let (frame, machine) = self.on_view();
         let last = machine.end().map_or(u64::MAX, |(end, _)| end);
-        let own = self
-            .standing
-            .slot()
-            .map(|slot| &self.log.tracks[slot.index()]);
+        let own = self.standing.slot().map(|slot| &self.log[slot]);
         let hash = hashes_between(&self.timeline.history.hashes, 0, self.confirmed).next_back();
         MatchInfo {
             id: self.id,
@@ -233,33 +211,18 @@ impl Player {
     }
 
     /// Starts a recording, from the oldest state that is kept.
-    pub(crate) fn record(&self) -> Result<Recorder, MatchError> {
-        let (frame, state) = self.timeline.history.keyframe(0);
-        Ok(Recorder::new(
-            self.kind.clone(),
-            &self.config,
-            frame,
-            state.to_bytes()?,
-        ))
+    pub(super) fn record(&self, output: Output) -> Result<Recorder, MatchError> {
+        let state = self.timeline.oldest_state()?;
+        let (id, kind) = (self.id, self.kind.clone());
+        Ok(Recorder::new(id, kind, &self.config, state, output))
     }
 
-    pub(crate) fn progress(&self) -> Progress<'_> {
+    pub(super) fn progress(&self) -> Progress<'_> {
         Progress {
             log: &self.log,
             confirmed: self.confirmed,
             hashes: &self.timeline.history.hashes,
-            outcome: self.outcome(),
-        }
-    }
-
-    pub(crate) fn take_effects(&mut self) -> impl Iterator<Item = Effect> {
-        self.timeline.effects.ready.drain(..)
-    }
-
-    pub(crate) fn outcome(&self) -> Option<Outcome> {
-        match self.phase {
-            Phase::Ended(outcome) => Some(outcome),
-            _ => None,
+            outcome: self.phase.outcome(),
         }
     }
 
@@ -267,7 +230,7 @@ impl Player {
         out.packets.push(Out::Message(Up::Note(self.epoch, note)));
     }
 
-    fn report(&self, event: MatchEvent, out: &mut Outbox) {
+    pub(super) fn report(&self, event: MatchEvent, out: &mut Outbox) {
         out.events.push((self.id, event));
     }
 }

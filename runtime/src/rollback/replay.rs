@@ -3,29 +3,25 @@
 mod format;
 mod recorder;
 mod version_1;
-mod writer;
 
 use std::{collections::BTreeMap, fmt, marker::PhantomData, sync::Arc, time::Duration};
 
 use thiserror::Error;
 use tickwire_schema::hash;
 
-use self::format::{Chunk, Header, Records, VERSION};
-pub(crate) use self::{
-    recorder::{Progress, Recorder},
-    writer::ReplayWriter,
-};
+use self::format::{CARRY, Chunk, Header, Records, VERSION};
+pub(super) use self::recorder::{Output, Progress, Recorder};
 use super::{
     Frame, Match, Outcome,
     config::MAX_PLAYERS,
     effects::Effects,
     kind::Kind,
-    log::Log,
-    machine::{Machine, Step},
+    log::{Log, Run},
+    machine::{Machine, Stepper},
     message::plausible,
     state::{Purpose, from_bytes},
 };
-use crate::wire::Malformed;
+use crate::wire::{BitReader, Malformed};
 
 /// States are kept for seeking at least this many frames apart...
 const MIN_KEYFRAME_INTERVAL: u64 = 120;
@@ -74,9 +70,7 @@ pub enum ReplayError {
 /// [`Session::record_match`](crate::Session::record_match) writes the bytes. They hold a state and
 /// the inputs since, so playing runs the match's rules again and checks the hashes on the way.
 pub struct Replay<M> {
-    kind: Arc<Kind>,
-    slots: usize,
-    dt: f32,
+    stepper: Stepper,
     first: u64,
     last: u64,
     /// Each chunk's entries, still encoded, by its first frame.
@@ -138,9 +132,7 @@ impl<M: Match> Replay<M> {
         let machine = (kind.load)(&header.state)?;
         Ok(Self {
             log: Log::new(&kind, slots, first),
-            kind,
-            slots,
-            dt: header.dt,
+            stepper: Stepper::new(kind, header.dt, false),
             first,
             last: first,
             chunks: BTreeMap::new(),
@@ -159,7 +151,7 @@ impl<M: Match> Replay<M> {
         if self.outcome.is_some() {
             return Err(Malformed("there is data after the end"));
         }
-        let end = format::read_runs(&self.kind, self.slots, self.last, &chunk.runs)?.complete();
+        let end = self.read_runs(self.last, &chunk.runs)?.complete();
         self.chunks
             .insert(std::mem::replace(&mut self.last, end), chunk.runs);
         self.hashes.extend(chunk.hashes);
@@ -167,6 +159,19 @@ impl<M: Match> Replay<M> {
             (self.last, self.outcome) = (last.clamp(self.first, self.last), Some(outcome));
         }
         Ok(())
+    }
+
+    /// The log that a chunk holds: a run for each slot.
+    fn read_runs(&self, start: u64, bytes: &[u8]) -> Result<Log, Malformed> {
+        let (kind, input) = (&*self.stepper.kind, &mut BitReader::new(bytes));
+        let mut log = Log::new(kind, self.log.tracks.len(), start);
+        for track in &mut log.tracks {
+            track.accept(kind, Run::read(kind, start, CARRY, input)?, u64::MAX);
+        }
+        if log.tracks.iter().any(|track| track.end() != log.complete()) {
+            return Err(Malformed("the slots' inputs differ in length"));
+        }
+        input.finish().map(|()| log)
     }
 
     /// Runs the next frame. Returns `false`, and does nothing, at the last.
@@ -179,28 +184,18 @@ impl<M: Match> Replay<M> {
         if self.frame == self.last {
             return Ok(false);
         }
-        let (frame, mut row) = (self.frame, Vec::new());
+        let frame = self.frame;
         if !(self.log.start()..self.log.complete()).contains(&frame) {
-            let (&start, runs) = self
-                .chunks
-                .range(..=frame)
-                .next_back()
-                .expect("chunks cover the frames");
-            let log = format::read_runs(&self.kind, self.slots, start, runs);
+            let chunk = self.chunks.range(..=frame).next_back();
+            let (&start, runs) = chunk.expect("chunks cover the frames");
+            let log = self.read_runs(start, runs);
             self.log = log.expect("each chunk was read when the replay was");
         }
-        self.log.row(frame, &mut row);
-        let (kind, dt, row, effects) = (&*self.kind, self.dt, &*row, &mut self.effects);
-        let step = Step {
-            kind,
-            frame,
-            dt,
-            row,
-            effects,
-        };
         // The panic that ended the match is part of the recording. Any other is news.
         let is_fatal = self.outcome == Some(Outcome::Panicked) && frame + 1 == self.last;
-        self.machine.run(step, is_fatal);
+        self.stepper.contains_panics = is_fatal;
+        let (machine, effects) = (&mut *self.machine, &mut self.effects);
+        self.stepper.run(machine, &self.log, frame, effects);
         self.frame += 1;
         self.effects.confirm(self.frame);
 
@@ -268,7 +263,7 @@ impl<M: Match> Replay<M> {
 
     /// How long a frame lasted.
     pub fn frame_time(&self) -> Duration {
-        Duration::from_secs_f32(self.dt)
+        Duration::from_secs_f32(self.stepper.dt)
     }
 
     /// How the match ended. `None` if the recording stopped first, or was cut short.
@@ -280,7 +275,7 @@ impl<M: Match> Replay<M> {
 impl<M> fmt::Debug for Replay<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Replay")
-            .field("match", &self.kind.name)
+            .field("match", &self.stepper.kind.name)
             .field("frames", &(self.first..self.last))
             .field("frame", &self.frame)
             .finish_non_exhaustive()

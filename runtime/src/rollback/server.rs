@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{
     event::post_events,
     framing::{Assembly, DOWN, Received, UP, frame},
-    match_server::MatchRegistry,
-    replay::ReplayWriter,
+    match_server::{MatchRegistry, MatchServer},
+    replay::Recorder,
 };
 use crate::{
     protocol::{Clients, PeerId},
@@ -16,8 +16,8 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct ServerSide {
-    pub(super) matches_served: MatchRegistry,
-    pub(super) recordings: Vec<ReplayWriter>,
+    pub(super) matches: MatchRegistry,
+    pub(super) recordings: Vec<Recorder>,
     assemblies: BTreeMap<PeerId, Assembly>,
 }
 
@@ -25,12 +25,10 @@ impl ServerSide {
     fn record(&mut self, is_last: bool) {
         let mut events = Vec::new();
         self.recordings.retain_mut(|recording| {
-            let match_server = self.matches_served.get(recording.id);
-            match_server.is_some_and(|match_server| {
-                recording.follow(&match_server.progress(), is_last, &mut events)
-            })
+            let progress = self.matches.get(recording.id).map(MatchServer::progress);
+            progress.is_some_and(|progress| recording.follow(&progress, is_last, &mut events))
         });
-        self.matches_served.post.events.append(&mut events);
+        self.matches.post.events.append(&mut events);
     }
 }
 
@@ -49,19 +47,11 @@ pub(crate) fn handle_up(
     now: Duration,
 ) -> Result<(), Malformed> {
     world.with_state(|side: &mut ServerSide, world| {
-        let (assembly, matches_served) = (
-            side.assemblies.entry(peer).or_default(),
-            &mut side.matches_served,
-        );
-        match assembly.read(
-            &world.registry,
-            UP,
-            stream,
-            bytes,
-            matches_served.message_limit(peer),
-        )? {
-            Received::Datagram(body) => matches_served.handle_datagram(peer, body, now),
-            Received::Message(message) => matches_served.handle_message(peer, message, now),
+        let (assembly, matches) = (side.assemblies.entry(peer).or_default(), &mut side.matches);
+        let limit = matches.message_limit(peer);
+        match assembly.read(&world.registry, UP, stream, bytes, limit)? {
+            Received::Datagram(body) => matches.handle_datagram(peer, body, now),
+            Received::Message(message) => matches.handle_message(peer, message, now),
             Received::Part => Ok(()),
         }
     })
@@ -69,21 +59,16 @@ pub(crate) fn handle_up(
 
 /// Whether a peer has been asked for a state, and has not sent it.
 pub(crate) fn is_owed_state(world: &World, peer: PeerId) -> bool {
-    world
-        .features
-        .get::<ServerSide>()
-        .is_some_and(|side| side.matches_served.is_owed_state(peer))
+    let side = world.features.get::<ServerSide>();
+    side.is_some_and(|side| side.matches.is_owed_state(peer))
 }
 
 /// Takes a peer that stays in the session out of its match, since its connection is gone.
 pub(crate) fn sever(world: &mut World, peer: PeerId) {
     if !world.code.matches.is_empty() {
         world.with_state(|side: &mut ServerSide, _| {
-            side.matches_served.dismiss(peer);
-            side.matches_served
-                .post
-                .packets
-                .retain(|(to, _)| *to != peer);
+            side.matches.dismiss(peer);
+            side.matches.post.packets.retain(|(to, _)| *to != peer);
             side.assemblies.remove(&peer);
         });
     }
@@ -95,11 +80,11 @@ pub(crate) fn serve(world: &mut World, now: Duration, clients: &mut impl Clients
         return;
     }
     world.with_state(|side: &mut ServerSide, world| {
-        side.matches_served.update(world, now);
+        side.matches.update(world, now);
         side.record(false);
         side.assemblies
             .retain(|peer, _| world.peers.contains_key(peer));
-        let post = &mut side.matches_served.post;
+        let post = &mut side.matches.post;
         for (peer, out) in post.packets.drain(..) {
             if let Some(sink) = &mut clients.sink(peer) {
                 frame(&world.registry, DOWN, out, sink);

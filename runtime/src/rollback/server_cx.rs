@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::{
     Match, MatchConfig, MatchError, MatchEvent, MatchId, MatchInfo, Slot, event::take_events,
-    kind::kind_of, match_server::MatchRegistry, replay::ReplayWriter, server::ServerSide,
+    kind::kind_of, match_server::MatchRegistry, server::ServerSide,
 };
 use crate::{
     protocol::PeerId,
@@ -26,9 +26,9 @@ impl<T: Entity> ServerCx<'_, T> {
         players: &[PeerId],
         config: MatchConfig,
     ) -> Result<MatchId, MatchError> {
-        self.with_registry(|matches_served, world| {
+        self.with_registry(|matches, world| {
             let kind = kind_of(world, M::MATCH_KIND).expect("the game registers its matches");
-            matches_served.start(world, kind, state, players, config)
+            matches.start(world, kind, state, players, config)
         })
     }
 
@@ -38,7 +38,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If there is no such slot, or the peer is not in the session or plays in a match already.
     pub fn join_match(&mut self, id: MatchId, peer: PeerId) -> Result<Slot, MatchError> {
-        self.with_registry(|matches_served, world| matches_served.join(world, id, peer))
+        self.with_registry(|matches, world| matches.join(world, id, peer))
     }
 
     /// Lets a peer watch a match, from its start or from midway. Nobody waits for a spectator.
@@ -47,18 +47,18 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If the match has ended, or the peer is not in the session or plays in a match.
     pub fn spectate_match(&mut self, id: MatchId, peer: PeerId) -> Result<(), MatchError> {
-        self.with_registry(|matches_served, world| matches_served.spectate(world, id, peer))
+        self.with_registry(|matches, world| matches.spectate(world, id, peer))
     }
 
     /// Takes a peer out of the match that it plays or watches, if any. Its token still opens its slot.
     pub fn dismiss_from_match(&mut self, peer: PeerId) {
-        self.with_registry(|matches_served, _| matches_served.dismiss(peer));
+        self.with_registry(|matches, _| matches.dismiss(peer));
     }
 
     /// Replaces a peer's state of its match with the host's, typically after a
     /// [`Desync`](MatchEvent::Desync). Its inputs flow meanwhile, so nobody waits.
     pub fn resync_match(&mut self, peer: PeerId) {
-        self.with_registry(|matches_served, _| matches_served.resync(peer));
+        self.with_registry(|matches, _| matches.resync(peer));
     }
 
     /// Ends a match as [`Stopped`](crate::Outcome::Stopped).
@@ -67,7 +67,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If it has ended already.
     pub fn stop_match(&mut self, id: MatchId) -> Result<(), MatchError> {
-        self.with_registry(|matches_served, _| matches_served.stop(id))
+        self.with_registry(|matches, _| matches.stop(id))
     }
 
     /// Pauses a match, at one frame for every peer. Each may then [look back](crate::Session::seek_match).
@@ -76,7 +76,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If it has ended.
     pub fn pause_match(&mut self, id: MatchId) -> Result<(), MatchError> {
-        self.with_registry(|matches_served, _| matches_served.pause(id))
+        self.with_registry(|matches, _| matches.pause(id))
     }
 
     /// Lets a paused match run one more frame.
@@ -85,7 +85,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If it has ended.
     pub fn step_match(&mut self, id: MatchId) -> Result<(), MatchError> {
-        self.with_registry(|matches_served, _| matches_served.release(id, true))
+        self.with_registry(|matches, _| matches.release(id, true))
     }
 
     /// Ends a pause.
@@ -94,7 +94,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If the match has ended.
     pub fn resume_match(&mut self, id: MatchId) -> Result<(), MatchError> {
-        self.with_registry(|matches_served, _| matches_served.release(id, false))
+        self.with_registry(|matches, _| matches.release(id, false))
     }
 
     /// Records a match on the server, as [`Session::record_match`](crate::Session::record_match) does
@@ -109,16 +109,8 @@ impl<T: Entity> ServerCx<'_, T> {
         writer: impl Write + Send + Sync + 'static,
     ) -> Result<(), MatchError> {
         self.world.with_state(|side: &mut ServerSide, _| {
-            let match_server = side
-                .matches_served
-                .get(id)
-                .ok_or(MatchError::NoSuchMatch(id))?;
-            let (recorder, writer) = (match_server.record()?, Box::new(writer));
-            side.recordings.push(ReplayWriter {
-                id,
-                recorder,
-                writer,
-            });
+            let server = side.matches.get(id).ok_or(MatchError::NoSuchMatch(id))?;
+            side.recordings.push(server.record(Box::new(writer))?);
             Ok(())
         })
     }
@@ -131,30 +123,25 @@ impl<T: Entity> ServerCx<'_, T> {
 
     /// The matches that have not ended.
     pub fn matches(&self) -> Vec<MatchId> {
-        self.matches_served()
-            .into_iter()
-            .flat_map(MatchRegistry::ids)
-            .collect()
+        self.match_registry().map_or(Vec::new(), MatchRegistry::ids)
     }
 
     /// Where a match stands. One that has ended is kept for ten seconds.
     pub fn match_info(&self, id: MatchId) -> Option<MatchInfo> {
-        Some(self.matches_served()?.get(id)?.info())
+        Some(self.match_registry()?.get(id)?.info())
     }
 
     /// A match's newest confirmed state, if the server simulates it.
     pub fn match_state<M: Match<Game = T::Game>>(&self, id: MatchId) -> Option<&M> {
-        self.matches_served()?.get(id)?.view()
+        self.match_registry()?.get(id)?.view()
     }
 
-    fn matches_served(&self) -> Option<&MatchRegistry> {
-        self.features
-            .get::<ServerSide>()
-            .map(|side| &side.matches_served)
+    fn match_registry(&self) -> Option<&MatchRegistry> {
+        Some(&self.features.get::<ServerSide>()?.matches)
     }
 
     fn with_registry<R>(&mut self, work: impl FnOnce(&mut MatchRegistry, &World) -> R) -> R {
         self.world
-            .with_state(|side: &mut ServerSide, world| work(&mut side.matches_served, world))
+            .with_state(|side: &mut ServerSide, world| work(&mut side.matches, world))
     }
 }

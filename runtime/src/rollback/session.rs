@@ -9,7 +9,6 @@ use super::{
     message::{Out, Up},
     player::Player,
     private::{HasInput, HasOrder},
-    replay::ReplayWriter,
 };
 use crate::{
     wire::Wire,
@@ -113,14 +112,10 @@ impl<G: Game> Session<G> {
         writer: impl Write + Send + Sync + 'static,
     ) -> Result<(), MatchError> {
         let player = self.player().ok_or(MatchError::NothingToRecord)?;
-        let (id, recorder, writer) = (player.id(), player.record()?, Box::new(writer));
+        let recorder = player.record(Box::new(writer))?;
         self.with_match(|side, _| {
             side.record(true);
-            side.recording = Some(ReplayWriter {
-                id,
-                recorder,
-                writer,
-            });
+            side.recording = Some(recorder);
         });
         Ok(())
     }
@@ -136,10 +131,7 @@ impl<G: Game> Session<G> {
 
     fn with_match<R>(&mut self, work: impl FnOnce(&mut ClientSide, &mut World) -> R) -> Option<R> {
         let is_active = self.status().is_active();
-        Some(
-            self.player_world_mut()
-                .filter(|_| is_active)?
-                .with_state(work),
-        )
+        let world = self.player_world_mut().filter(|_| is_active)?;
+        Some(world.with_state(work))
     }
 }

@@ -13,7 +13,7 @@ use std::{
     marker::PhantomData,
 };
 
-pub(crate) use self::bytes::{Purpose, from_bytes, inspect_bytes, to_bytes};
+pub(super) use self::bytes::{Purpose, from_bytes, inspect_bytes, to_bytes};
 pub use self::{
     bytes::{Loader, Saver},
     foreign::ViaSerde,

@@ -1,6 +1,6 @@
 //! Finds desyncs with no network, by rolling back on every frame.
 
-use std::{collections::VecDeque, fmt, marker::PhantomData, sync::Arc};
+use std::{collections::VecDeque, fmt, marker::PhantomData};
 
 use super::{
     Desync, Frame, Match, MatchConfig, MatchError, Outcome, Slot,
@@ -8,7 +8,7 @@ use super::{
     effects::Effects,
     kind::Kind,
     log::Log,
-    machine::{self, Machine, Step},
+    machine::{self, Machine, Stepper},
 };
 
 /// A match of `M` on one machine, which checks that its rules are deterministic.
@@ -21,7 +21,7 @@ use super::{
 /// There are no delays: inputs and orders take effect on the next [`step`](Self::step). The seed is
 /// the configured one, or else 0.
 pub struct SyncTest<M> {
-    kind: Arc<Kind>,
+    stepper: Stepper,
     config: MatchConfig,
     controls: Vec<Controls>,
     log: Log,
@@ -41,14 +41,12 @@ impl<M: Match> SyncTest<M> {
     /// If a setting is out of range, or the state cannot be sent.
     pub fn new(state: M, config: MatchConfig) -> Result<Self, MatchError> {
         config.check()?;
-        let (kind, machine) = (
-            Kind::of::<M>(),
-            machine::start(state, config.seed.unwrap_or(0))?,
-        );
+        let kind = Kind::of::<M>();
+        let machine = machine::start(state, config.seed.unwrap_or(0))?;
         Ok(Self {
             controls: (0..config.players).map(|_| Controls::new(&kind)).collect(),
             log: Log::new(&kind, config.players, 0),
-            kind,
+            stepper: Stepper::new(kind, config.dt(), false),
             config: config.input_delay(0).order_delay(0),
             frame: 0,
             states: VecDeque::from([(machine.snapshot(), machine.hash())]),
@@ -64,11 +62,9 @@ impl<M: Match> SyncTest<M> {
     ///
     /// If there is no such slot, or a player could not send the order.
     pub fn order(&mut self, slot: Slot, order: M::Order) -> Result<(), MatchError> {
-        let controls = self
-            .controls
-            .get_mut(slot.index())
-            .ok_or(MatchError::NotPlaying)?;
-        controls.order(&self.kind, &self.config, &order)
+        let controls = self.controls.get_mut(slot.index());
+        let controls = controls.ok_or(MatchError::NotPlaying)?;
+        controls.order(&self.stepper.kind, &self.config, &order)
     }
 
     /// Runs a frame with an input for each slot, in order. The slots beyond them are empty. It does
@@ -83,31 +79,19 @@ impl<M: Match> SyncTest<M> {
             return Ok(());
         }
         self.log.trim(self.frame, &self.config);
-        for (index, (controls, track)) in self
-            .controls
-            .iter_mut()
-            .zip(&mut self.log.tracks)
-            .enumerate()
-        {
-            let Some(input) = inputs.get(index) else {
-                track.fill(&self.kind, self.frame + 1);
+        let (kind, mut inputs) = (&*self.stepper.kind, inputs.iter());
+        for (controls, track) in self.controls.iter_mut().zip(&mut self.log.tracks) {
+            let Some(input) = inputs.next() else {
+                track.fill(kind, self.frame + 1);
                 continue;
             };
-            if let Err(warning) = controls.set(&self.kind, input) {
+            if let Err(warning) = controls.set(kind, input) {
                 tracing::warn!("{warning}");
             }
-            controls.sample(&self.kind, &self.config, track);
+            controls.sample(kind, &self.config, track);
         }
-        let (frame, mut row) = (self.frame, Vec::new());
-        self.log.row(frame, &mut row);
-        let (kind, dt, row, effects) = (&*self.kind, self.config.dt(), &*row, &mut self.effects);
-        self.machine.step(Step {
-            kind,
-            frame,
-            dt,
-            row,
-            effects,
-        });
+        let (machine, effects) = (&mut *self.machine, &mut self.effects);
+        self.stepper.run(machine, &self.log, self.frame, effects);
         self.frame += 1;
         self.effects.confirm(self.frame);
         match (self.config.prediction_window, self.config.hash_interval) {
@@ -122,27 +106,11 @@ impl<M: Match> SyncTest<M> {
         if self.states.len() > window + 1 {
             self.states.pop_front();
         }
-        let Self {
-            kind,
-            config,
-            log,
-            states,
-            machine,
-            frame,
-            ..
-        } = self;
-        let rerun = |machine: &mut (dyn Machine + 'static)| {
-            let (first, mut row) = (*frame + 1 - states.len() as u64, Vec::new());
+        let (frame, states, kind) = (self.frame, &self.states, self.stepper.kind.clone());
+        let mut rerun = |machine: &mut (dyn Machine + 'static)| {
+            let (first, muted) = (frame + 1 - states.len() as u64, &mut Effects::muted());
             for (frame, (expected, hash)) in (first..).zip(states.iter().skip(1)) {
-                log.row(frame, &mut row);
-                let (dt, row, effects) = (config.dt(), &*row, &mut Effects::muted());
-                machine.step(Step {
-                    kind,
-                    frame,
-                    dt,
-                    row,
-                    effects,
-                });
+                self.stepper.run(machine, &self.log, frame, muted);
                 if machine.hash() != *hash {
                     let (frame, differences) = (Frame(frame + 1), machine.diff(&**expected));
                     // The test can go on, from where the first run got to.
@@ -158,9 +126,9 @@ impl<M: Match> SyncTest<M> {
             Ok(())
         };
         let oldest = &*states[0].0;
-        machine.restore(oldest);
-        rerun(&mut **machine)?;
-        if !frame.is_multiple_of(config.hash_interval.into()) {
+        self.machine.restore(oldest);
+        rerun(&mut *self.machine)?;
+        if !frame.is_multiple_of(self.config.hash_interval.into()) {
             return Ok(());
         }
         let saved = oldest.to_bytes().map_err(|error| error.to_string());
@@ -202,7 +170,7 @@ impl<M: Match> SyncTest<M> {
 impl<M> fmt::Debug for SyncTest<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SyncTest")
-            .field("match", &self.kind.name)
+            .field("match", &self.stepper.kind.name)
             .field("frame", &self.frame)
             .finish_non_exhaustive()
     }

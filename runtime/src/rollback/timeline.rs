@@ -3,12 +3,13 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use super::{
-    MatchConfig,
+    MatchConfig, MatchError,
     effects::Effects,
     history::History,
     kind::Kind,
     log::{Entry, Log},
-    machine::{Machine, Step},
+    machine::{Machine, Stepper},
+    message::Snapshot,
 };
 
 /// The most frames that one update moves a match on by.
@@ -20,20 +21,17 @@ struct Guess {
     row: Vec<Entry>,
 }
 
+/// GGPO-style rollback: it predicts missing inputs, and re-simulates from a snapshot when wrong.
 pub(super) struct Timeline {
-    kind: Arc<Kind>,
-    dt: f32,
+    pub(super) stepper: Stepper,
     /// The state at `frame`.
     pub(super) machine: Box<dyn Machine>,
     pub(super) frame: u64,
     /// One for each frame from [`settled`](Self::settled) on.
     guesses: VecDeque<Guess>,
     spare: Vec<Guess>,
-    row: Vec<Entry>,
     pub(super) effects: Effects,
     pub(super) history: History,
-    /// Whether a panic in the rules finishes the match. If not, it unwinds.
-    pub(super) contains_panics: bool,
 }
 
 impl Timeline {
@@ -44,16 +42,13 @@ impl Timeline {
         machine: Box<dyn Machine>,
     ) -> Self {
         Self {
-            kind,
-            dt: config.dt(),
+            stepper: Stepper::new(kind, config.dt(), true),
             history: History::new(config, frame, &*machine),
             machine,
             frame,
             guesses: VecDeque::new(),
             spare: Vec::new(),
-            row: Vec::new(),
             effects: Effects::default(),
-            contains_panics: true,
         }
     }
 
@@ -65,7 +60,6 @@ impl Timeline {
     /// Runs the next frame. Only one that is guessed costs a snapshot.
     pub(super) fn advance(&mut self, log: &Log) {
         let frame = self.frame;
-        log.row(frame, &mut self.row);
         if frame >= log.complete() || !self.guesses.is_empty() {
             let mut guess = match self.spare.pop() {
                 Some(mut spare) => {
@@ -77,18 +71,11 @@ impl Timeline {
                     row: Vec::new(),
                 },
             };
-            guess.row.clone_from(&self.row);
+            log.row(frame, &mut guess.row);
             self.guesses.push_back(guess);
         }
-        let (kind, dt, row, effects) = (&*self.kind, self.dt, &*self.row, &mut self.effects);
-        let step = Step {
-            kind,
-            frame,
-            dt,
-            row,
-            effects,
-        };
-        self.machine.run(step, self.contains_panics);
+        let (machine, effects) = (&mut *self.machine, &mut self.effects);
+        self.stepper.run(machine, log, frame, effects);
         self.frame += 1;
         if self.guesses.is_empty() {
             self.history.note(self.frame, &*self.machine);
@@ -145,6 +132,12 @@ impl Timeline {
         self.history = History::new(config, frame, state);
     }
 
+    /// The oldest state that is kept.
+    pub(super) fn oldest_state(&self) -> Result<Snapshot, MatchError> {
+        let (frame, state) = self.history.keyframe(0);
+        state.to_bytes().map(|bytes| Snapshot { frame, bytes })
+    }
+
     /// The saved state at exactly this settled frame, if that is within reach.
     pub(super) fn save(&self, log: &Log, frame: u64) -> Option<Vec<u8>> {
         if let Some(state) = self.history.kept(frame) {
@@ -157,19 +150,10 @@ impl Timeline {
     /// A copy of the state at a settled frame, or at the nearest that is within reach.
     pub(super) fn recall(&self, log: &Log, frame: u64) -> (u64, Box<dyn Machine>) {
         let (start, keyframe) = self.history.keyframe(frame);
-        let (mut machine, mut row, mut muted) = (keyframe.snapshot(), Vec::new(), Effects::muted());
+        let (mut machine, mut stepper) = (keyframe.snapshot(), self.stepper.clone());
         let end = frame.min(self.settled()).max(start);
         for frame in start..end {
-            log.row(frame, &mut row);
-            let (kind, dt, row, effects) = (&*self.kind, self.dt, &*row, &mut muted);
-            let step = Step {
-                kind,
-                frame,
-                dt,
-                row,
-                effects,
-            };
-            machine.run(step, self.contains_panics);
+            stepper.run(&mut *machine, log, frame, &mut Effects::muted());
         }
         (end, machine)
     }

@@ -93,10 +93,8 @@ impl MatchServer {
         hashes: Vec<(u64, u64)>,
     ) -> Result<(), Malformed> {
         let complete = self.log.complete();
-        let Some(check) = self
-            .check_mut(peer)
-            .filter(|it| it.health == Health::InSync)
-        else {
+        let check = self.check_mut(peer);
+        let Some(check) = check.filter(|it| it.health == Health::InSync) else {
             return Ok(());
         };
         if hashes.len() > MAX_HASHES {
@@ -253,33 +251,27 @@ impl MatchServer {
     pub(super) fn close_examinations(&mut self, now: Duration, post: &mut Post) {
         let is_due =
             |health| matches!(health, Health::Examining { deadline, .. } if deadline <= now);
-        let due = self
-            .members
-            .iter()
-            .filter(|(_, it)| is_due(it.check.health));
-        for peer in Vec::from_iter(due.map(|(&peer, _)| peer)) {
+        for peer in self.peers_where(|_, member| is_due(member.check.health)) {
             self.handle_findings(peer, Vec::new(), post);
         }
     }
 
     pub(super) fn resync(&mut self, peer: PeerId) {
-        let member = self.members.get_mut(&peer).filter(|it| it.epoch.is_some());
-        if let Some(check) = member
-            .map(|it| &mut it.check)
-            .filter(|it| it.health != Health::Restoring)
+        if let Some(member) = self.members.get_mut(&peer)
+            && member.epoch.is_some()
+            && member.check.health != Health::Restoring
         {
-            *check = Check {
+            member.check = Check {
                 health: Health::WantsRestore,
-                finish: check.finish,
+                finish: member.check.finish,
                 ..Check::default()
             };
         }
     }
 
     pub(super) fn handle_restored(&mut self, peer: PeerId) {
-        if let Some(check) = self
-            .check_mut(peer)
-            .filter(|it| it.health == Health::Restoring)
+        if let Some(check) = self.check_mut(peer)
+            && check.health == Health::Restoring
         {
             *check = Check::default();
         }

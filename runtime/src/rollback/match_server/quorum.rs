@@ -16,26 +16,27 @@ use crate::{
 /// How long the players have to answer, and how long after a failure they are left alone.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// A request to the players for their states at one frame.
+/// A quorum read: a request to the players for their states at one frame.
 pub(super) struct SnapshotQuorum {
     frame: u64,
     deadline: Duration,
     unanswered: Vec<PeerId>,
     /// Each different answer, and how many have given it.
     answers: Vec<(Vec<u8>, usize)>,
-    quorum: usize,
+    /// How many must give the same answer.
+    needed: usize,
 }
 
 impl SnapshotQuorum {
     fn can_succeed(&self, now: Duration) -> bool {
         let most = self.answers.iter().map(|answer| answer.1).max();
-        now < self.deadline && most.unwrap_or(0) + self.unanswered.len() >= self.quorum
+        now < self.deadline && most.unwrap_or(0) + self.unanswered.len() >= self.needed
     }
 }
 
 impl MatchServer {
     /// Asks for a newer state if one `is_wanted`, or the log is leaving the last one behind.
-    pub(super) fn quorum(&mut self, is_wanted: bool, post: &mut Post) {
+    pub(super) fn poll_quorum(&mut self, is_wanted: bool, post: &mut Post) {
         let Source::Relayed(base) = &self.source else {
             return;
         };
@@ -56,7 +57,7 @@ impl MatchServer {
             deadline: now + PATIENCE,
             unanswered: self.witnesses().collect(),
             answers: Vec::new(),
-            quorum: (self.players.iter().flatten().count() / 2 + 1).max(2),
+            needed: (self.players.iter().flatten().count() / 2 + 1).max(2),
         };
         if quorum.can_succeed(now) {
             for &peer in &quorum.unanswered {
@@ -89,7 +90,7 @@ impl MatchServer {
         let Some(state) = state else { return Ok(()) };
         match quorum.answers.iter_mut().find(|it| it.0 == state.bytes) {
             None => quorum.answers.push((state.bytes, 1)),
-            Some((_, count)) if *count + 1 < quorum.quorum => *count += 1,
+            Some((_, count)) if *count + 1 < quorum.needed => *count += 1,
             Some(_) => {
                 self.send_restores(&state, post);
                 (self.source, self.quorum) = (Source::Relayed(state), None);

@@ -22,9 +22,9 @@ const LINGER: Duration = Duration::from_secs(10);
 
 /// What the match servers have for their peers, and for the game.
 #[derive(Default)]
-pub(crate) struct Post {
-    pub(crate) packets: Vec<(PeerId, Out<Down>)>,
-    pub(crate) events: Vec<(MatchId, MatchEvent)>,
+pub struct Post {
+    pub packets: Vec<(PeerId, Out<Down>)>,
+    pub events: Vec<(MatchId, MatchEvent)>,
     pub(super) now: Duration,
     records: BTreeMap<PeerId, PeerRecord>,
 }
@@ -64,16 +64,16 @@ impl Post {
 
 /// Every match of a server, with the index from a peer to its match.
 #[derive(Default)]
-pub(crate) struct MatchRegistry {
+pub struct MatchRegistry {
     matches: BTreeMap<MatchId, MatchServer>,
     /// The match that each peer was last put in. It may have left since.
     places: BTreeMap<PeerId, MatchId>,
     count: u32,
-    pub(crate) post: Post,
+    pub post: Post,
 }
 
 impl MatchRegistry {
-    pub(crate) fn start<M: Match>(
+    pub fn start<M: Match>(
         &mut self,
         world: &World,
         kind: Arc<Kind>,
@@ -103,24 +103,14 @@ impl MatchRegistry {
         Ok(id)
     }
 
-    pub(crate) fn join(
-        &mut self,
-        world: &World,
-        id: MatchId,
-        peer: PeerId,
-    ) -> Result<Slot, MatchError> {
+    pub fn join(&mut self, world: &World, id: MatchId, peer: PeerId) -> Result<Slot, MatchError> {
         self.check_free(world, peer)?;
         let slot = self.running(id)?.0.open_slot()?;
         self.place(id, peer, Standing::Playing(slot));
         Ok(slot)
     }
 
-    pub(crate) fn spectate(
-        &mut self,
-        world: &World,
-        id: MatchId,
-        peer: PeerId,
-    ) -> Result<(), MatchError> {
+    pub fn spectate(&mut self, world: &World, id: MatchId, peer: PeerId) -> Result<(), MatchError> {
         self.check_free(world, peer)?;
         if !self.running(id)?.0.members.contains_key(&peer) {
             self.place(id, peer, Standing::Watching);
@@ -129,72 +119,71 @@ impl MatchRegistry {
     }
 
     /// Takes a peer out of the match that it is in, if that has not ended.
-    pub(crate) fn dismiss(&mut self, peer: PeerId) {
-        if let Some((match_server, post)) = self.match_of(peer) {
-            match_server.dismiss(peer, post);
+    pub fn dismiss(&mut self, peer: PeerId) {
+        if let Some((server, post)) = self.match_of(peer) {
+            server.dismiss(peer, post);
         }
     }
 
-    pub(crate) fn resync(&mut self, peer: PeerId) {
-        if let Some((match_server, _)) = self.match_of(peer) {
-            match_server.resync(peer);
+    pub fn resync(&mut self, peer: PeerId) {
+        if let Some((server, _)) = self.match_of(peer) {
+            server.resync(peer);
         }
     }
 
-    pub(crate) fn stop(&mut self, id: MatchId) -> Result<(), MatchError> {
-        let (match_server, post) = self.running(id)?;
-        match_server.end(match_server.confirmed, Outcome::Stopped, post);
+    pub fn stop(&mut self, id: MatchId) -> Result<(), MatchError> {
+        let (server, post) = self.running(id)?;
+        server.end(server.confirmed, Outcome::Stopped, post);
         Ok(())
     }
 
-    pub(crate) fn pause(&mut self, id: MatchId) -> Result<(), MatchError> {
-        self.running(id)
-            .map(|(match_server, post)| match_server.pause(post))
+    pub fn pause(&mut self, id: MatchId) -> Result<(), MatchError> {
+        self.running(id).map(|(server, post)| server.pause(post))
     }
 
     /// Moves a pause on by a frame, or else ends it.
-    pub(crate) fn release(&mut self, id: MatchId, by_one_frame: bool) -> Result<(), MatchError> {
-        let (match_server, post) = self.running(id)?;
-        let limit = match_server.limit.filter(|_| by_one_frame);
-        match_server.set_limit(limit.map(|limit| limit + 1), post);
+    pub fn release(&mut self, id: MatchId, by_one_frame: bool) -> Result<(), MatchError> {
+        let (server, post) = self.running(id)?;
+        let limit = server.limit.filter(|_| by_one_frame);
+        server.set_limit(limit.map(|limit| limit + 1), post);
         Ok(())
     }
 
-    pub(crate) fn get(&self, id: MatchId) -> Option<&MatchServer> {
+    pub fn get(&self, id: MatchId) -> Option<&MatchServer> {
         self.matches.get(&id)
     }
 
     /// The matches that have not ended.
-    pub(crate) fn ids(&self) -> impl Iterator<Item = MatchId> {
-        let running = self.matches.values().filter(|it| it.outcome().is_none());
-        running.map(|match_server| match_server.id)
+    pub fn ids(&self) -> Vec<MatchId> {
+        let running = |it: &MatchServer| it.phase.outcome().is_none().then_some(it.id);
+        self.matches.values().filter_map(running).collect()
     }
 
-    pub(crate) fn is_owed_state(&self, peer: PeerId) -> bool {
+    pub fn is_owed_state(&self, peer: PeerId) -> bool {
         (self.post.records.get(&peer)).is_some_and(|record| record.owed_states > 0)
     }
 
     /// The longest message that a peer may send now.
-    pub(crate) fn message_limit(&self, peer: PeerId) -> usize {
+    pub fn message_limit(&self, peer: PeerId) -> usize {
         match self.is_owed_state(peer) {
             true => MAX_DOWN_BYTES,
             false => MAX_UP_BYTES,
         }
     }
 
-    pub(crate) fn handle_datagram(
+    pub fn handle_datagram(
         &mut self,
         peer: PeerId,
         bytes: &[u8],
         now: Duration,
     ) -> Result<(), Malformed> {
         match self.match_of(peer) {
-            Some((match_server, _)) => match_server.handle_inputs(peer, bytes, now),
+            Some((server, _)) => server.handle_inputs(peer, bytes, now),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn handle_message(
+    pub fn handle_message(
         &mut self,
         peer: PeerId,
         message: Up,
@@ -204,14 +193,15 @@ impl MatchRegistry {
         match message {
             Up::Return(token) => self.handle_return(peer, token),
             Up::Note(epoch, note) => {
+                // A state is counted whatever its epoch, or the larger limit on messages would stay open.
                 let is_snapshot_reply = matches!(note, Note::SnapshotReply { .. });
                 if is_snapshot_reply && !self.post.take_owed_state(peer) {
                     return Err(OUT_OF_PLACE);
                 }
-                if let Some((match_server, post)) = self.match_of(peer)
-                    && match_server.members[&peer].epoch == Some(epoch)
+                if let Some((server, post)) = self.match_of(peer)
+                    && server.members[&peer].epoch == Some(epoch)
                 {
-                    match_server.handle_note(peer, note, post)?;
+                    server.handle_note(peer, note, post)?;
                 }
             }
         }
@@ -219,16 +209,13 @@ impl MatchRegistry {
     }
 
     /// Runs every match, and hands the world what their rules emitted.
-    pub(crate) fn update(&mut self, world: &mut World, now: Duration) {
+    pub fn update(&mut self, world: &mut World, now: Duration) {
         self.post.now = now;
-        for match_server in self.matches.values_mut() {
-            match_server.update(world, &mut self.post);
-            match_server
-                .take_effects()
-                .into_iter()
-                .for_each(|effect| effect.post(world));
+        for server in self.matches.values_mut() {
+            server.update(world, &mut self.post);
+            server.post_effects(world);
         }
-        (self.matches).retain(|_, it| it.outcome().is_none() || now - it.active_at < LINGER);
+        (self.matches).retain(|_, it| it.phase.outcome().is_none() || now - it.active_at < LINGER);
         self.places.retain(|peer, _| world.peers.contains_key(peer));
         self.post
             .records
@@ -237,8 +224,8 @@ impl MatchRegistry {
 
     fn handle_return(&mut self, peer: PeerId, token: SlotToken) {
         let held = self.seat_of(peer);
-        let match_server = self.running(token.id).ok();
-        let slot = match_server.and_then(|(match_server, _)| match_server.slot_of(token));
+        let server = self.running(token.id).ok();
+        let slot = server.and_then(|(server, _)| server.slot_of(token));
         match slot {
             Some(slot) if held == Some((token.id, slot)) => {}
             Some(slot) if held.is_none() => self.place(token.id, peer, Standing::Returning(slot)),
@@ -251,8 +238,8 @@ impl MatchRegistry {
             self.dismiss(peer);
         }
         self.places.insert(peer, id);
-        if let Ok((match_server, post)) = self.running(id) {
-            match_server.admit(peer, standing, post);
+        if let Ok((server, post)) = self.running(id) {
+            server.admit(peer, standing, post);
         }
     }
 
@@ -265,27 +252,20 @@ impl MatchRegistry {
     }
 
     fn seat_of(&mut self, peer: PeerId) -> Option<(MatchId, Slot)> {
-        let (match_server, _) = self.match_of(peer)?;
-        Some((
-            match_server.id,
-            match_server.members[&peer].standing.slot()?,
-        ))
+        let (server, _) = self.match_of(peer)?;
+        Some((server.id, server.members[&peer].standing.slot()?))
     }
 
     /// The match that a peer is a member of, unless it has ended.
     fn match_of(&mut self, peer: PeerId) -> Option<(&mut MatchServer, &mut Post)> {
         let found = self.running(*self.places.get(&peer)?).ok();
-        found.filter(|(match_server, _)| match_server.members.contains_key(&peer))
+        found.filter(|(server, _)| server.members.contains_key(&peer))
     }
 
     fn running(&mut self, id: MatchId) -> Result<(&mut MatchServer, &mut Post), MatchError> {
-        let match_server = self
-            .matches
-            .get_mut(&id)
-            .filter(|it| it.outcome().is_none());
-        Ok((
-            match_server.ok_or(MatchError::NoSuchMatch(id))?,
-            &mut self.post,
-        ))
+        match self.matches.get_mut(&id) {
+            Some(server) if server.phase.outcome().is_none() => Ok((server, &mut self.post)),
+            _ => Err(MatchError::NoSuchMatch(id)),
+        }
     }
 }

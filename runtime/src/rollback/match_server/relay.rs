@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{MatchServer, Post};
+use super::{MatchServer, Member, Post};
 use crate::{
     protocol::PeerId,
     rollback::{
         Slot,
-        datagram::{self, Header, Part, Said},
+        datagram::{self, Part, Said},
         log::Carry,
         message::{Down, OUT_OF_PLACE, Out},
     },
@@ -26,10 +26,8 @@ impl MatchServer {
         bytes: &[u8],
         now: Duration,
     ) -> Result<(), Malformed> {
-        let Some(member) = self.members.get_mut(&peer) else {
-            return Ok(());
-        };
-        let Some(epoch) = member.epoch else {
+        let member = self.members.get_mut(&peer);
+        let Some((epoch, member)) = member.and_then(|it| Some((it.epoch?, it))) else {
             return Ok(());
         };
         let (slots, near) = (self.config.players, self.log.complete());
@@ -37,9 +35,7 @@ impl MatchServer {
             return Ok(());
         };
         (member.heard_at, member.lag) = (now, header.lag);
-        if header.saw_gap {
-            member.cadence.handle_gap(now);
-        }
+        member.cadence.handle_header(header, now);
         for (index, (track, said)) in self.log.tracks.iter_mut().zip(said).enumerate() {
             match said {
                 Said::Nothing => {}
@@ -70,7 +66,7 @@ impl MatchServer {
     ) -> Result<(), Malformed> {
         self.handle_inputs(peer, bytes, post.now)?;
         let slot = self.members[&peer].standing.playing().ok_or(OUT_OF_PLACE)?;
-        post.send(peer, Down::Ack(self.log.tracks[slot.index()].end()));
+        post.send(peer, Down::Ack(self.log[slot].end()));
         Ok(())
     }
 
@@ -83,8 +79,7 @@ impl MatchServer {
     ) -> Result<(), Malformed> {
         let slot = self.members[&peer].standing.playing().ok_or(OUT_OF_PLACE)?;
         let config = &self.config;
-        self.kind
-            .check_batch(&batch, (config.orders_per_frame, config.order_bytes))?;
+        self.kind.check_batch(&batch, config.order_limits())?;
         let end = self.log.complete() + u64::from(config.max_input_lead + config.order_frames());
         let track = &mut self.log.tracks[slot.index()];
         if !(track.end()..end).contains(&frame) || track.early.contains_key(&frame) {
@@ -104,11 +99,8 @@ impl MatchServer {
 
     /// Sends each member what it lacks of the other slots' tracks.
     pub(super) fn relay(&mut self, post: &mut Post) {
-        let lags = self
-            .members
-            .values()
-            .filter(|it| it.standing.playing().is_some());
-        let (lag_sum, lag_count) = (lags.filter_map(|it| it.lag))
+        let lag = |member: &Member| member.standing.playing().and(member.lag);
+        let (lag_sum, lag_count) = (self.members.values().filter_map(lag))
             .fold((0.0, 0.0), |(sum, count), lag| (sum + lag, count + 1.0));
         let (now, complete, mut overdue) = (post.now, self.log.complete(), Vec::new());
         for (&peer, member) in &mut self.members {
@@ -128,31 +120,25 @@ impl MatchServer {
                 overdue.push(peer);
                 continue;
             }
-            let Some(repeats_all) = member
-                .cadence
-                .poll(now, self.frame_time, has_news, is_waiting)
-            else {
+            let cadence = &mut member.cadence;
+            let Some(repeats_all) = cadence.poll(now, self.frame_time, has_news, is_waiting) else {
                 continue;
             };
             let own_lag = own.and(member.lag);
             let others = lag_count - f32::from(own_lag.is_some());
-            let header = Header {
-                epoch,
-                saw_gap: std::mem::take(&mut member.cadence.saw_gap),
-                lag: (others > 0.0).then(|| (lag_sum - own_lag.unwrap_or(0.0)) / others),
-            };
+            let lag = (others > 0.0).then(|| (lag_sum - own_lag.unwrap_or(0.0)) / others);
+            let header = cadence.header(lag);
             let tracks = member.feeds.iter_mut().zip(&self.log.tracks).enumerate();
             let parts = tracks.map(|(index, (feed, track))| match Some(index) == own {
                 true => Part::Ack(track.end()),
                 false => Part::Entries(track, feed.take(track, repeats_all)),
             });
-            let mut out = BitWriter::default();
             let base = (complete, own.is_some());
-            if !datagram::write(&self.kind, header, base, parts, &mut out) {
+            let (bytes, is_whole) = datagram::write(&self.kind, epoch, header, base, parts);
+            if !is_whole {
                 overdue.push(peer);
             }
-            post.packets
-                .push((peer, Out::Datagram(out.finish().to_vec())));
+            post.packets.push((peer, Out::Datagram(bytes)));
         }
         for peer in overdue {
             self.send_log(peer, post);
@@ -166,16 +152,11 @@ impl MatchServer {
         };
         let own = member.standing.playing();
         for (index, (feed, track)) in member.feeds.iter_mut().zip(&self.log.tracks).enumerate() {
-            let (slot, carry) = (Slot::at(index), Carry::whole(&self.config));
+            let (slot, carry) = (Slot::at(index), Carry::Whole(self.config.order_limits()));
             while Some(slot) != own && track.get(feed.acked).is_some() {
                 let (start, mut out) = (feed.acked, BitWriter::default());
-                let end = track.write(
-                    &self.kind,
-                    start..track.end(),
-                    carry,
-                    LOG_MESSAGE_BITS,
-                    &mut out,
-                );
+                let frames = start..track.end();
+                let end = track.write(&self.kind, frames, carry, LOG_MESSAGE_BITS, &mut out);
                 feed.handle_ack(end, track);
                 let run = out.finish().to_vec();
                 post.send(peer, Down::Log { slot, start, run });

@@ -9,7 +9,7 @@ use super::{MatchServer, Member, Post};
 use crate::{
     protocol::PeerId,
     rollback::{
-        Frame, MatchError, MatchEvent, Phase, Slot, SlotToken,
+        MatchError, MatchEvent, Phase, Slot, SlotToken,
         feed::IDLE_PAUSE,
         message::{Down, OUT_OF_PLACE, Standing},
     },
@@ -70,11 +70,7 @@ impl MatchServer {
     }
 
     pub(super) fn remove_the_departed(&mut self, world: &World, post: &mut Post) {
-        let departed = self
-            .members
-            .keys()
-            .filter(|peer| !world.peers.contains_key(peer));
-        for peer in Vec::from_iter(departed.copied()) {
+        for peer in self.peers_where(|peer, _| !world.peers.contains_key(&peer)) {
             self.remove(peer, post);
         }
     }
@@ -93,17 +89,14 @@ impl MatchServer {
         // Peers hold its early orders. Filling their frames keeps them from a later player's inputs.
         let last_order = track.early.last_key_value().map_or(0, |(&frame, _)| frame);
         track.fill(&self.kind, frame.max(last_order) + 1);
-        self.broadcast(
-            &Down::Presence {
-                slot,
-                peer: None,
-                frame,
-            },
-            post,
-        );
-        let frame = Frame(frame);
-        post.events
-            .push((self.id, MatchEvent::SlotLeft { slot, frame }));
+        self.announce(slot, None, frame, post);
+    }
+
+    /// Tells the members and the game who plays a slot from a frame on.
+    fn announce(&self, slot: Slot, peer: Option<PeerId>, frame: u64, post: &mut Post) {
+        self.broadcast(&Down::Presence { slot, peer, frame }, post);
+        let event = MatchEvent::presence(slot, peer, frame);
+        post.events.push((self.id, event));
     }
 
     /// The end of the longest track that has a player.
@@ -142,17 +135,7 @@ impl MatchServer {
             .entry(peer)
             .and_modify(|it| it.standing = Standing::Playing(slot));
         self.players[slot.index()] = Some(peer);
-        self.broadcast(
-            &Down::Presence {
-                slot,
-                peer: Some(peer),
-                frame,
-            },
-            post,
-        );
-        let frame = Frame(frame);
-        post.events
-            .push((self.id, MatchEvent::SlotReturned { slot, peer, frame }));
+        self.announce(slot, Some(peer), frame, post);
         Ok(())
     }
 
@@ -165,17 +148,14 @@ impl MatchServer {
             let Some(slot) = member.standing.playing() else {
                 continue;
             };
-            let end = self.log.tracks[slot.index()].end();
+            let end = self.log[slot].end();
             let is_blocking = end == complete && Some(end) < newest && self.limit.is_none();
             let earlier = member.blocking.filter(|it| it.0 == end);
             member.blocking = is_blocking.then(|| earlier.unwrap_or((end, now)));
             // A player who has nothing to say still speaks at times, and a turn takes its time.
             let is_silent = now - member.heard_at > timeout + IDLE_PAUSE;
-            if is_silent
-                || member
-                    .blocking
-                    .is_some_and(|it| now - it.1 > timeout + self.frame_time)
-            {
+            let is_overdue = |(_, since)| now - since > timeout + self.frame_time;
+            if is_silent || member.blocking.is_some_and(is_overdue) {
                 late.push(peer);
             }
         }

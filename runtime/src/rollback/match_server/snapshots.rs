@@ -27,9 +27,8 @@ impl MatchServer {
         self.fit_input_delay(world);
         let Some(state) = self.snapshot() else { return };
         for (index, peer) in self.players.clone().into_iter().flatten().enumerate() {
-            let wait = self
-                .slowest
-                .saturating_sub(world.round_trip(peer).unwrap_or(self.slowest));
+            let round_trip = world.round_trip(peer).unwrap_or(self.slowest);
+            let wait = self.slowest.saturating_sub(round_trip);
             let role = Role::Opener(Slot::at(index), self.tokens[index], wait / 2);
             self.send_start(peer, role, &state, post);
         }
@@ -47,7 +46,7 @@ impl MatchServer {
     }
 
     /// A state from which the log goes on.
-    fn snapshot(&self) -> Option<Snapshot> {
+    pub(super) fn snapshot(&self) -> Option<Snapshot> {
         match &self.source {
             Source::Simulated(timeline) => {
                 let saved = timeline.machine.to_bytes();
@@ -62,11 +61,9 @@ impl MatchServer {
     }
 
     pub(super) fn serve_snapshots(&mut self, post: &mut Post) {
-        let wants_restore = self
-            .members
-            .values()
-            .any(|it| it.check.health == Health::WantsRestore);
-        self.quorum(wants_restore, post);
+        let mut healths = self.members.values().map(|it| it.check.health);
+        let wants_restore = healths.any(|health| health == Health::WantsRestore);
+        self.poll_quorum(wants_restore, post);
         // While the players may yet agree on a newer state, it is worth waiting for.
         let restores = wants_restore && self.quorum.is_none();
         let newcomers = self.members.iter().filter(|(_, it)| it.epoch.is_none());
@@ -114,10 +111,9 @@ impl MatchServer {
             return;
         };
         let (epoch, complete) = (post.next_epoch(peer), self.log.complete());
-        let held = if matches!(role, Role::Opener(..)) {
-            complete
-        } else {
-            state.frame
+        let held = match role {
+            Role::Opener(..) => complete,
+            _ => state.frame,
         };
         (member.epoch, member.heard_at) = (Some(epoch), post.now);
         member.feeds = vec![Feed::new(held); self.config.players];

@@ -26,6 +26,7 @@ const HITCH: Duration = Duration::from_millis(100);
 const MAX_ELAPSED: Duration = Duration::from_millis(250);
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
+/// GGPO-style time synchronisation: a frame clock that slews to give up its frame advantage.
 pub(super) struct Pace {
     pub(super) frame_time: Duration,
     /// Frame `f` is due when this reaches `f + 1`.

@@ -6,7 +6,7 @@ use super::{Outbox, Player};
 use crate::{
     protocol::PeerId,
     rollback::{
-        Frame, MatchEvent, Slot,
+        MatchEvent, Slot,
         datagram::{self, Said},
         desync::tidy,
         feed::Feed,
@@ -24,15 +24,13 @@ const MAX_ASKED: usize = 8;
 const MAX_TRACK_LEAD: u64 = 4096;
 
 impl Player {
-    pub(crate) fn handle_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Malformed> {
+    pub fn handle_datagram(&mut self, bytes: &[u8], now: Duration) -> Result<(), Malformed> {
         let (slots, near) = (self.config.players, self.log.complete());
         let Some((header, said)) = datagram::read(&self.kind, bytes, self.epoch, slots, near)?
         else {
             return Ok(());
         };
-        if header.saw_gap {
-            self.cadence.handle_gap(now);
-        }
+        self.cadence.handle_header(header, now);
         self.pace.others_lag = header.lag;
         let (own, ceiling) = (self.standing.playing(), self.ceiling());
         for (index, (track, said)) in self.log.tracks.iter_mut().zip(said).enumerate() {
@@ -50,7 +48,7 @@ impl Player {
     }
 
     /// Takes any message but those that say which match this client is in.
-    pub(crate) fn handle_message(
+    pub fn handle_message(
         &mut self,
         message: Down,
         me: Option<PeerId>,
@@ -62,16 +60,11 @@ impl Player {
             Down::Orders { slot, frame, batch } => self.read_orders(slot, frame, batch)?,
             Down::Presence { slot, peer, frame } => {
                 *self.players.get_mut(slot.index()).ok_or(OUT_OF_PLACE)? = peer;
-                let frame = Frame(frame);
-                let event = match peer {
-                    Some(peer) => MatchEvent::SlotReturned { slot, peer, frame },
-                    None => MatchEvent::SlotLeft { slot, frame },
-                };
-                self.report(event, out);
+                self.report(MatchEvent::presence(slot, peer, frame), out);
             }
             Down::Ack(frame) => {
                 let slot = self.standing.playing().ok_or(OUT_OF_PLACE)?;
-                self.feed.handle_ack(frame, &self.log.tracks[slot.index()]);
+                self.feed.handle_ack(frame, &self.log[slot]);
             }
             Down::Resume => self.resume()?,
             Down::FrameTime(time) => self.pace.set_frame_time(time)?,
@@ -115,12 +108,10 @@ impl Player {
     }
 
     fn read_log(&mut self, slot: Slot, start: u64, bytes: &[u8]) -> Result<(), Malformed> {
-        let (kind, ceiling, input) = (
-            self.kind.clone(),
-            self.ceiling(),
-            &mut BitReader::new(bytes),
-        );
-        let run = Run::read(&kind, plausible(start)?, Carry::whole(&self.config), input)?;
+        let (kind, ceiling) = (self.kind.clone(), self.ceiling());
+        let carry = Carry::Whole(self.config.order_limits());
+        let input = &mut BitReader::new(bytes);
+        let run = Run::read(&kind, plausible(start)?, carry, input)?;
         input.finish()?;
         if run.end() > ceiling || self.foreign_track(slot)?.accept(&kind, run, ceiling) {
             return Err(Malformed("a match's log does not continue what is held"));
@@ -130,8 +121,7 @@ impl Player {
     }
 
     fn read_orders(&mut self, slot: Slot, frame: u64, batch: Vec<u8>) -> Result<(), Malformed> {
-        let limits = (self.config.orders_per_frame, self.config.order_bytes);
-        self.kind.check_batch(&batch, limits)?;
+        self.kind.check_batch(&batch, self.config.order_limits())?;
         let track = self.foreign_track(slot)?;
         if track.early.len() >= MAX_EARLY_ORDERS {
             return Err(Malformed("too many orders are ahead of their frames"));
@@ -147,7 +137,7 @@ impl Player {
             return Err(OUT_OF_PLACE);
         };
         self.standing = Standing::Playing(slot);
-        self.feed = Feed::new(self.log.tracks[slot.index()].end());
+        self.feed = Feed::new(self.log[slot].end());
         if let Some(end) = self.others_end() {
             let lag = (self.pace.others_lag).unwrap_or(-(self.config.input_delay as f32));
             let present = (end + f64::from(lag)) as u64;

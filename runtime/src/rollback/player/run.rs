@@ -7,21 +7,20 @@ use crate::{
     protocol::PeerId,
     rollback::{
         Desync, Frame, MatchEvent, Phase, Slot,
-        datagram::{self, Header, Part},
+        datagram::{self, Part},
         history::hashes_between,
         log::Track,
         message::{End, Note, Out},
         timeline::MAX_FRAMES_PER_UPDATE,
     },
-    wire::BitWriter,
 };
 
 /// A spectator with more frames than this in hand hurries.
 const SPECTATOR_SLACK: u64 = 4;
 
 impl Player {
-    pub(crate) fn update(&mut self, now: Duration, me: Option<PeerId>, out: &mut Outbox) {
-        if self.outcome().is_some() {
+    pub fn update(&mut self, now: Duration, me: Option<PeerId>, out: &mut Outbox) {
+        if self.phase.outcome().is_some() {
             return;
         }
         self.log
@@ -36,11 +35,9 @@ impl Player {
             return self.run_out(end, now, me, out);
         }
         self.run(now, out);
-        let acked = self
-            .standing
-            .playing()
-            .map_or(u64::MAX, |_| self.feed.acked);
-        self.confirm(acked);
+        // Inputs that the server has not acknowledged may never reach its log, so they are not final.
+        let acked = self.standing.playing().map(|_| self.feed.acked);
+        self.confirm(acked.unwrap_or(u64::MAX));
         self.send_notes(out);
         self.send_inputs(now, out);
     }
@@ -56,11 +53,9 @@ impl Player {
 
     /// Their mean end, if this client plays and is not alone.
     pub(super) fn others_end(&self) -> Option<f64> {
-        let count = self.standing.playing().map(|_| self.others().count());
-        let sum: u64 = self.others().map(Track::end).sum();
-        count
-            .filter(|&count| count > 0)
-            .map(|count| sum as f64 / count as f64)
+        self.standing.playing()?;
+        let (count, ends) = (self.others().count(), self.others().map(Track::end));
+        (count > 0).then(|| ends.sum::<u64>() as f64 / count as f64)
     }
 
     fn replace_state(&mut self, out: &mut Outbox) {
@@ -82,10 +77,8 @@ impl Player {
     }
 
     fn run(&mut self, now: Duration, out: &mut Outbox) {
-        let (delay, limit) = (
-            u64::from(self.config.input_delay),
-            self.limit.unwrap_or(u64::MAX),
-        );
+        let delay = u64::from(self.config.input_delay);
+        let limit = self.limit.unwrap_or(u64::MAX);
         let is_playing = self.standing.playing().is_some();
         // Where the slowest of the others was, when it gave the newest input that has come.
         let front = match is_playing {
@@ -161,13 +154,9 @@ impl Player {
 
     fn report_stall(&mut self, out: &mut Outbox) {
         self.stalls += 1;
-        let slowest = self
-            .log
-            .tracks
-            .iter()
-            .enumerate()
-            .min_by_key(|(_, track)| track.end());
-        let waiting_for = Slot::at(slowest.map_or(0, |(index, _)| index));
+        let mut ends = self.log.tracks.iter().map(Track::end);
+        let slowest = ends.position(|end| end == self.log.complete());
+        let waiting_for = Slot::at(slowest.unwrap_or(0));
         let frame = Frame(self.timeline.frame);
         self.report(MatchEvent::Stalled { frame, waiting_for }, out);
     }
@@ -175,20 +164,17 @@ impl Player {
     /// Confirms what has settled, up to `bound`.
     fn confirm(&mut self, bound: u64) {
         let last = self.timeline.machine.end().map_or(u64::MAX, |(end, _)| end);
-        self.confirmed = self
-            .confirmed
-            .max(self.timeline.settled().min(bound).min(last));
-        self.timeline
-            .effects
-            .confirm(self.confirmed.min(self.timeline.settled()));
+        let settled = self.timeline.settled();
+        self.confirmed = self.confirmed.max(settled.min(bound).min(last));
+        self.timeline.effects.confirm(self.confirmed.min(settled));
     }
 
     /// Another match is starting, so this one has no time to run its last frames by the clock.
-    pub(crate) fn conclude(&mut self, now: Duration, me: Option<PeerId>, out: &mut Outbox) {
+    pub fn conclude(&mut self, now: Duration, me: Option<PeerId>, out: &mut Outbox) {
         let Some(end) = self.end else { return };
         self.pace.jump(end.frame);
         self.update(now, me, out);
-        if self.outcome().is_none() {
+        if self.phase.outcome().is_none() {
             self.report(MatchEvent::Ended(end.outcome), out);
         }
     }
@@ -219,24 +205,14 @@ impl Player {
             };
             return;
         }
-        let own = self
-            .timeline
-            .history
-            .hashes
-            .back()
-            .filter(|it| it.0 == end.frame);
-        if end
-            .hash
-            .is_some_and(|hash| own.is_none_or(|own| own.1 != hash))
-            && !self.is_diverged
-            && self.timeline.history.keyframe(0).0 < end.frame
-        {
-            let (frame, differences) = (Frame(end.frame), Vec::new());
+        let history = &self.timeline.history;
+        let differs = |hash| history.hashes.back() != Some(&(end.frame, hash));
+        if end.hash.is_some_and(differs) && !self.is_diverged && history.keyframe(0).0 < end.frame {
             let desync = Desync {
-                frame,
+                frame: Frame(end.frame),
                 peer: me,
                 reference: None,
-                differences,
+                differences: Vec::new(),
             };
             self.report(MatchEvent::Desync(desync), out);
         }
@@ -267,36 +243,23 @@ impl Player {
         let near = u64::from(self.config.catch_up_after + self.config.input_delay);
         let (reach, complete) = (self.timeline.frame + near, self.log.complete());
         let limit = self.limit.unwrap_or(u64::MAX);
-        if (self
-            .return_after
-            .take_if(|frame| reach >= complete.max(*frame).min(limit)))
-        .is_some()
-        {
+        let is_near = |frame: &mut u64| reach >= complete.max(*frame).min(limit);
+        if self.return_after.take_if(is_near).is_some() {
             self.tell(Note::Ready, out);
         }
     }
 
     fn send_inputs(&mut self, now: Duration, out: &mut Outbox) {
-        let own = self
-            .standing
-            .playing()
-            .map(|slot| &self.log.tracks[slot.index()]);
+        let own = self.standing.playing().map(|slot| &self.log[slot]);
         let has_news = own.is_some_and(|own| self.feed.has_news(own));
         let is_waiting = own.is_some_and(|own| self.feed.is_waiting(own));
         let is_overdue =
             own.is_some_and(|own| self.feed.poll_overdue(own, now, self.config.resync_after));
-        let frame_time = self.pace.frame_time;
-        let Some(repeats_all) =
-            self.cadence
-                .poll(now, frame_time, has_news || is_overdue, is_waiting)
-        else {
+        let (frame_time, is_urgent) = (self.pace.frame_time, has_news || is_overdue);
+        let Some(repeats_all) = self.cadence.poll(now, frame_time, is_urgent, is_waiting) else {
             return;
         };
-        let header = Header {
-            epoch: self.epoch,
-            saw_gap: std::mem::take(&mut self.cadence.saw_gap),
-            lag: self.pace.lag,
-        };
+        let header = self.cadence.header(self.pace.lag);
         let base = own.map_or((self.log.complete(), false), |own| (own.end(), true));
         let parts = self.log.tracks.iter().map(|track| match own {
             Some(own) if std::ptr::eq(own, track) => {
@@ -304,9 +267,7 @@ impl Player {
             }
             _ => Part::Ack(track.end()),
         });
-        let mut writer = BitWriter::default();
-        datagram::write(&self.kind, header, base, parts, &mut writer);
-        let bytes = writer.finish().to_vec();
+        let (bytes, _) = datagram::write(&self.kind, self.epoch, header, base, parts);
         match is_overdue {
             true => self.tell(Note::Inputs(bytes), out),
             false => out.packets.push(Out::Datagram(bytes)),

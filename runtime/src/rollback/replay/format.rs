@@ -1,4 +1,5 @@
-//! The bytes of a replay: a version, a signature, and then records. `docs/reference/file-formats.md` has the layout.
+//! The bytes of a replay: a version, a signature, and then records.
+//! `docs/reference/file-formats.md` has the layout.
 //!
 //! A record's length has a checksum of its own, which tells a damaged length from a file cut short.
 
@@ -7,14 +8,8 @@ use xxhash_rust::xxh64::xxh64;
 use super::ReplayError;
 use crate::{
     rollback,
-    rollback::{
-        Outcome, Rollback,
-        config::{MAX_ORDER_BYTES, MAX_ORDERS},
-        kind::Kind,
-        log::{Carry, Log, Run},
-        state::to_bytes,
-    },
-    wire::{BitReader, Malformed},
+    rollback::{Outcome, Rollback, config::WIDEST_ORDER_LIMITS, log::Carry, state::to_bytes},
+    wire::Malformed,
 };
 
 /// The first byte. It changes with anything here, or in how states or runs of entries are saved.
@@ -22,7 +17,7 @@ pub(super) const VERSION: u8 = 2;
 /// What follows it, in every version.
 const SIGNATURE: &[u8] = b"tickwire replay\n";
 const SECTOR_BYTES: usize = 512;
-pub(super) const CARRY: Carry = Carry::Whole(MAX_ORDERS, MAX_ORDER_BYTES);
+pub(super) const CARRY: Carry = Carry::Whole(WIDEST_ORDER_LIMITS);
 
 /// The first record.
 #[rollback]
@@ -41,7 +36,7 @@ pub(super) struct Chunk {
     /// A run for each slot, all of one length.
     pub runs: Vec<u8>,
     pub hashes: Vec<(u64, u64)>,
-    /// The last frame, and the outcome. A match server that does not simulate hears of it some frames late.
+    /// The last frame, and the outcome. A server that only relays hears of it some frames late.
     pub end: Option<(u64, Outcome)>,
 }
 
@@ -59,22 +54,6 @@ pub(super) fn write_record(number: u64, record: &impl Rollback, out: &mut Vec<u8
     let length = (body.len() as u32).to_le_bytes();
     out.extend([length, checksum(&length, number), checksum(&body, number)].as_flattened());
     out.extend(body);
-}
-
-pub(super) fn read_runs(
-    kind: &Kind,
-    slots: usize,
-    start: u64,
-    bytes: &[u8],
-) -> Result<Log, Malformed> {
-    let (mut log, input) = (Log::new(kind, slots, start), &mut BitReader::new(bytes));
-    for track in &mut log.tracks {
-        track.accept(kind, Run::read(kind, start, CARRY, input)?, u64::MAX);
-    }
-    if log.tracks.iter().any(|track| track.end() != log.complete()) {
-        return Err(Malformed("the slots' inputs differ in length"));
-    }
-    input.finish().map(|()| log)
 }
 
 /// Reads a replay's records in turn.
