@@ -29,14 +29,25 @@ impl CodecOptions {
 
     /// Reads the `#[wire(..)]` attribute among `attributes`, if there is one.
     pub fn from_attributes(attributes: &[Attribute], errors: &mut Errors) -> Self {
+        match Self::read(attributes, Self::NAMES, errors) {
+            Some(options) => Self::from_options(&options, errors),
+            None => Self::Plain,
+        }
+    }
+
+    /// The options of that attribute, which may be any of those `known`.
+    pub fn read(attributes: &[Attribute], known: &[&str], errors: &mut Errors) -> Option<Options> {
         let mut found = attributes.iter().filter(|it| it.path().is_ident("wire"));
-        let Some(first) = found.next() else {
-            return Self::default();
-        };
+        let first = found.next()?;
         for extra in found {
             errors.add(extra, "put all the options in one `#[wire(..)]`");
         }
-        Self::from_options(&Options::of(first, Self::NAMES, errors), errors)
+        Some(Options::of(first, known, errors))
+    }
+
+    /// The first of the codec's options that is given.
+    pub fn first_given(options: &Options) -> Option<&Setting> {
+        Self::NAMES.iter().find_map(|name| options.get(name))
     }
 
     /// Picks the codec's options out of an attribute that may have others too.
@@ -109,13 +120,10 @@ impl CodecOptions {
 
 fn named(codec: &Setting, errors: &mut Errors) -> Option<TokenStream> {
     match codec.value("codecs::Position", errors)? {
-        Expr::Lit(value) => {
-            errors.add(
-                value,
-                "`codec` takes a constant, with no quotes, as in `codec = codecs::Position`",
-            );
-            None
-        }
+        Expr::Lit(value) => errors.fail(
+            value,
+            "`codec` takes a constant, with no quotes, as in `codec = codecs::Position`",
+        ),
         Expr::Path(path) => Some(path.to_token_stream()),
         other => Some(quote_spanned!(other.span()=> const { #other })),
     }
@@ -124,74 +132,52 @@ fn named(codec: &Setting, errors: &mut Errors) -> Option<TokenStream> {
 fn ranged(range: &Setting, options: &Options, errors: &mut Errors) -> Option<TokenStream> {
     let value = range.value("0.0..=1.0", errors)?;
     let (min, max) = ends(value, errors)?;
-    if let Some(end) = [min, max]
-        .into_iter()
-        .find(|it| is_written_out(it) && number(it).is_none())
-    {
-        errors.add(
-            end,
-            "the ends of a range are finite numbers, as in `range = 0.0..=1.0`",
-        );
-        return None;
+    for end in [min, max] {
+        let message = "the ends of a range are finite numbers, as in `range = 0.0..=1.0`";
+        check_literal(end, |_| true, message, errors)?;
     }
     let known_ends = number(min).zip(number(max));
     if known_ends.is_some_and(|(min, max)| min >= max) {
-        errors.add(value, "a range goes from its lower end to its higher end");
-        return None;
+        return errors.fail(value, "a range goes from its lower end to its higher end");
     }
     let span = range.name.span();
     let (min, max) = (float(min), float(max));
     let (call, precision, culprit) = match (options.get("bits"), options.get("step")) {
         (Some(_), Some(step)) => {
-            errors.add(step, "give `bits` or `step`, since each decides the other");
-            return None;
+            return errors.fail(step, "give `bits` or `step`, since each decides the other");
         }
         (Some(bits), None) => {
             let bits = bits.value("8", errors)?;
             let is_valid = |n: f64| n.fract() == 0.0 && (1.0..=32.0).contains(&n);
-            if is_written_out(bits) && !number(bits).is_some_and(is_valid) {
-                errors.add(bits, "`bits` is a whole number from 1 to 32");
-                return None;
-            }
-            let precision = number(bits).map(|bits| Precision::Bits(bits as u32));
-            (
-                quote_spanned!(span=> with_bits(#min, #max, #bits)),
-                precision,
-                bits,
-            )
+            let message = "`bits` is a whole number from 1 to 32";
+            check_literal(bits, is_valid, message, errors)?;
+            let call = quote_spanned!(span=> with_bits(#min, #max, #bits));
+            (call, number(bits).map(|n| Precision::Bits(n as u32)), bits)
         }
         (None, Some(step)) => {
             let step = step.value("0.01", errors)?;
-            if is_written_out(step) && !number(step).is_some_and(|step| step > 0.0) {
-                errors.add(step, "`step` is a number above zero, as in `step = 0.01`");
-                return None;
-            }
-            let (size, precision) = (float(step), number(step).map(Precision::Step));
-            (
-                quote_spanned!(span=> with_step(#min, #max, #size)),
-                precision,
-                step,
-            )
+            let message = "`step` is a number above zero, as in `step = 0.01`";
+            check_literal(step, |step| step > 0.0, message, errors)?;
+            let size = float(step);
+            let call = quote_spanned!(span=> with_step(#min, #max, #size));
+            (call, number(step).map(Precision::Step), step)
         }
         (None, None) if options.is_incomplete => return None,
-        (None, None) => (
-            quote_spanned!(span=> whole(#min, #max)),
-            Some(Precision::Whole),
-            value,
-        ),
+        (None, None) => {
+            let call = quote_spanned!(span=> whole(#min, #max));
+            (call, Some(Precision::Whole), value)
+        }
     };
-    if let Some(((min, max), precision)) = known_ends.zip(precision)
-        && let Some(flaw) = (Scale {
-            min,
-            max,
-            precision,
-        })
-        .flaw()
-    {
-        errors.add(culprit, flaw);
-        return None;
+    let scale = |((min, max), precision)| Scale {
+        min,
+        max,
+        precision,
+    };
+    let known = known_ends.zip(precision).map(scale);
+    match known.and_then(|scale| scale.flaw()) {
+        Some(flaw) => errors.fail(culprit, flaw),
+        None => Some(quote_spanned!(span=> ::tickwire::codec::Ranged::#call)),
     }
-    Some(quote_spanned!(span=> ::tickwire::codec::Ranged::#call))
 }
 
 fn ends<'a>(range: &'a Expr, errors: &mut Errors) -> Option<(&'a Expr, &'a Expr)> {
@@ -201,12 +187,22 @@ fn ends<'a>(range: &'a Expr, errors: &mut Errors) -> Option<(&'a Expr, &'a Expr)
     {
         return Some((min, max));
     }
-    errors.add(range, "a range includes both its ends: write `MIN..=MAX`");
-    None
+    errors.fail(range, "a range includes both its ends: write `MIN..=MAX`")
 }
 
-fn is_written_out(expression: &Expr) -> bool {
-    literal(expression).is_some() || number(expression).is_some()
+/// Fails for a literal that is not a valid number. Other expressions are left to the compiler.
+fn check_literal(
+    expression: &Expr,
+    is_valid: impl Fn(f64) -> bool,
+    message: &str,
+    errors: &mut Errors,
+) -> Option<()> {
+    let is_sound = number(expression).map_or(literal(expression).is_none(), is_valid);
+    if is_sound {
+        Some(())
+    } else {
+        errors.fail(expression, message)
+    }
 }
 
 /// The value of a numeric literal. Any other expression is left for the compiler to evaluate.

@@ -18,6 +18,12 @@ impl Errors {
         self.push(syn::Error::new_spanned(tokens, message));
     }
 
+    /// The same, for a step that gives up with no value.
+    pub fn fail<T>(&mut self, tokens: impl ToTokens, message: impl Display) -> Option<T> {
+        self.add(tokens, message);
+        None
+    }
+
     /// Reports an error that is already made.
     pub fn push(&mut self, error: syn::Error) {
         self.0.push(error);

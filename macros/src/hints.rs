@@ -51,17 +51,8 @@ const HINTS: &[(&[&str], &[&str], &str)] = &[
         &["always_relevant", "priority"],
         "it is for the whole entity: put it in `#[net_entity(..)]`",
     ),
-    (
-        &["replicated", "predicted", "wire"],
-        &["min", "max"],
-        "write `range = MIN..=MAX`",
-    ),
-    (
-        &["wire"],
-        &["serde"],
-        "write `codec = tickwire::codec::Serde`",
-    ),
-    (FIELD, &["serde"], "write `codec = tickwire::codec::Serde`"),
+    (SENT, &["min", "max"], "write `range = MIN..=MAX`"),
+    (SENT, &["serde"], "write `codec = tickwire::codec::Serde`"),
     (
         &["wire"],
         &["on_change", "interval", "to", "interpolate"],
@@ -86,6 +77,7 @@ const HINTS: &[(&[&str], &[&str], &str)] = &[
 
 const RPC: &[&str] = &["rpc"];
 const FIELD: &[&str] = &["replicated", "predicted"];
+const SENT: &[&str] = &["replicated", "predicted", "wire"];
 const CODEC: &[&str] = crate::codec::CodecOptions::NAMES;
 
 /// The advice for the unknown `option` of `attribute`, if it is a known guess.

@@ -50,8 +50,13 @@ struct Event {
     /// The variant of `Hook`.
     variant: &'static str,
     payload: Option<Payload>,
+}
+
+impl Event {
     /// Whether only a predicting client has this event.
-    is_of_prediction: bool,
+    fn is_of_prediction(&self) -> bool {
+        matches!(self.name, "reconcile" | "rejected")
+    }
 }
 
 /// What an event passes after the context.

@@ -28,14 +28,9 @@ impl ToTokens for Setting {
 impl Setting {
     /// The value. If there is none, reports that the option is written as `name = example`.
     pub fn value(&self, example: &str, errors: &mut Errors) -> Option<&Expr> {
-        if self.value.is_none() {
-            let name = &self.name;
-            errors.add(
-                name,
-                format!("`{name}` needs a value, as in `{name} = {example}`"),
-            );
-        }
-        self.value.as_ref()
+        let name = &self.name;
+        let message = || format!("`{name}` needs a value, as in `{name} = {example}`");
+        self.value.as_ref().or_else(|| errors.fail(name, message()))
     }
 
     /// The value, which must be a bare name such as `example`.
@@ -53,11 +48,8 @@ impl Setting {
         };
         let name = &self.name;
         let example = meant.map_or(example.to_owned(), |word| word.to_string());
-        errors.add(
-            value,
-            format!("`{name}` takes a bare name: write `{name} = {example}`"),
-        );
-        None
+        let message = format!("`{name}` takes a bare name: write `{name} = {example}`");
+        errors.fail(value, message)
     }
 
     /// The value of a switch, written `name`, `name = true` or `name = false`.
@@ -65,11 +57,10 @@ impl Setting {
         let Some(value) = &self.value else {
             return Some(true);
         };
-        if let Some(Lit::Bool(switch)) = literal(value) {
-            return Some(switch.value);
+        match literal(value) {
+            Some(Lit::Bool(switch)) => Some(switch.value),
+            _ => errors.fail(value, format!("`{}` is `true` or `false`", self.name)),
         }
-        errors.add(value, format!("`{}` is `true` or `false`", self.name));
-        None
     }
 }
 
@@ -146,6 +137,16 @@ impl Options {
     /// The option called `name`, if it was given.
     pub fn get(&self, name: &str) -> Option<&Setting> {
         self.settings.iter().find(|setting| setting.name == name)
+    }
+
+    /// The switch called `name`, if it is on.
+    pub fn flag(&self, name: &str, errors: &mut Errors) -> Option<&Setting> {
+        self.get(name).filter(|it| it.switch(errors) == Some(true))
+    }
+
+    /// The value of the option called `name`, as [`Setting::word`] reads it.
+    pub fn word(&self, name: &str, example: &str, errors: &mut Errors) -> Option<Ident> {
+        self.get(name)?.word(example, errors)
     }
 
     /// Whether the option is surely absent.

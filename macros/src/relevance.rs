@@ -19,15 +19,9 @@ pub struct Relevance {
 
 impl Relevance {
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
-        let options = Options::parse(
-            "net_entity",
-            tokens,
-            &["always_relevant", "priority", "visible_if"],
-            errors,
-        );
-        let always = options
-            .get("always_relevant")
-            .filter(|it| it.switch(errors) == Some(true));
+        let known = ["always_relevant", "priority", "visible_if"];
+        let options = Options::parse("net_entity", tokens, &known, errors);
+        let always = options.flag("always_relevant", errors);
         let visible_if = options.get("visible_if");
         if let (Some(_), Some(visible_if)) = (always, visible_if) {
             let message =
@@ -37,7 +31,7 @@ impl Relevance {
         Self {
             is_always: always.is_some(),
             priority: options.get("priority").and_then(|it| priority(it, errors)),
-            visible_if: visible_if.and_then(|it| it.word("method_name", errors)),
+            visible_if: options.word("visible_if", "method_name", errors),
         }
     }
 
@@ -72,11 +66,6 @@ fn priority(setting: &Setting, errors: &mut Errors) -> Option<f32> {
         _ => None,
     };
     let weight = weight.filter(|weight| (1.0 / MAX_PRIORITY..=MAX_PRIORITY).contains(weight));
-    if weight.is_none() {
-        errors.add(
-            value,
-            "`priority` is a number from 0.01 to 100, and the default is 1",
-        );
-    }
-    weight
+    let message = "`priority` is a number from 0.01 to 100, and the default is 1";
+    weight.or_else(|| errors.fail(value, message))
 }

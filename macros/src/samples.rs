@@ -26,59 +26,35 @@ pub fn all() -> Vec<Sample> {
     let game: Expander = |arguments, item| game::expand(arguments, item, &[folder()]);
     let wire: Expander = |_, item| wire::derive(item);
     let state: Expander = |_, item| rollback::derive(item);
-    let sample = |name, expand: Expander, arguments, item| Sample {
+    let (entity, rollback): (Expander, Expander) = (entity::expand, rollback::expand);
+    let sample = |name, expand, item| Sample {
         name,
         expand,
-        arguments,
+        arguments: quote!(),
         item,
     };
+    let arena = quote! { pub struct Arena; };
     vec![
-        sample("entity_struct", entity::expand, quote!(), entity_struct()),
-        sample(
-            "entity_predicted",
-            entity::expand,
-            quote!(),
-            entity_predicted(),
-        ),
-        sample(
-            "entity_secrets",
-            entity::expand,
-            quote!(priority = 4, visible_if = is_lit),
-            entity_secrets(),
-        ),
-        sample("entity_hooks", entity::expand, quote!(), entity_hooks()),
-        sample("entity_rpcs", entity::expand, quote!(), entity_rpcs()),
-        sample(
-            "entity_steps_and_physics",
-            entity::expand,
-            quote!(),
-            entity_steps_and_physics(),
-        ),
-        sample(
-            "game_struct",
-            game,
-            quote!(schema = "net.toml"),
-            quote!(
-                pub struct Arena;
-            ),
-        ),
-        sample("game_hooks", game, quote!(), game_hooks()),
-        sample(
-            "rollback_attribute",
-            rollback::expand,
-            quote!(),
-            rollback_struct(),
-        ),
-        sample("rollback_struct", state, quote!(), rollback_struct()),
-        sample("rollback_enum", state, quote!(), rollback_enum()),
-        sample(
-            "rollback_rules",
-            rollback::expand,
-            quote!(),
-            rollback_rules(),
-        ),
-        sample("wire_struct", wire, quote!(), wire_struct()),
-        sample("wire_enum", wire, quote!(), wire_enum()),
+        sample("entity_struct", entity, entity_struct()),
+        sample("entity_predicted", entity, entity_predicted()),
+        Sample {
+            arguments: quote!(priority = 4, visible_if = is_lit),
+            ..sample("entity_secrets", entity, entity_secrets())
+        },
+        sample("entity_hooks", entity, entity_hooks()),
+        sample("entity_rpcs", entity, entity_rpcs()),
+        sample("entity_steps_and_physics", entity, steps_and_physics()),
+        Sample {
+            arguments: quote!(schema = "net.toml"),
+            ..sample("game_struct", game, arena)
+        },
+        sample("game_hooks", game, game_hooks()),
+        sample("rollback_attribute", rollback, rollback_struct()),
+        sample("rollback_struct", state, rollback_struct()),
+        sample("rollback_enum", state, rollback_enum()),
+        sample("rollback_rules", rollback, rollback_rules()),
+        sample("wire_struct", wire, wire_struct()),
+        sample("wire_enum", wire, wire_enum()),
     ]
 }
 
@@ -159,7 +135,7 @@ fn entity_secrets() -> TokenStream {
     }
 }
 
-fn entity_steps_and_physics() -> TokenStream {
+fn steps_and_physics() -> TokenStream {
     quote! {
         impl Car {
             #[predicted]

@@ -57,11 +57,10 @@ impl Only {
             Some(Self { side, attribute })
         });
         if let (Some(_), Some(client)) = (&server, &client) {
-            errors.add(
+            return errors.fail(
                 &client.attribute,
                 "`#[server_only]` and `#[client_only]` exclude each other; for both sides, write neither",
             );
-            return None;
         }
         server.or(client)
     }

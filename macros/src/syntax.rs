@@ -2,7 +2,8 @@
 
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
-use syn::{Attribute, Ident, Meta, Type};
+use syn::ext::IdentExt;
+use syn::{Attribute, GenericArgument, Ident, Member, PathArguments, PathSegment, Type};
 
 use crate::errors::Errors;
 
@@ -74,34 +75,23 @@ pub fn refuse_conditional(attributes: &mut Vec<Attribute>, errors: &mut Errors) 
         let Some(name) = conditional_name(attribute) else {
             return true;
         };
-        errors.add(
-            attribute,
-            format!(
-                "`#[{name}]` cannot go inside `cfg_attr`; write two versions, each under a `#[cfg]`"
-            ),
+        let message = format!(
+            "`#[{name}]` cannot go inside `cfg_attr`; write two versions, each under a `#[cfg]`"
         );
+        errors.add(attribute, message);
         false
     });
 }
 
 fn conditional_name(attribute: &Attribute) -> Option<Ident> {
-    let Meta::List(list) = &attribute.meta else {
-        return None;
-    };
-    if !list.path.is_ident("cfg_attr") {
-        return None;
-    }
-    let after_predicate = list
-        .tokens
-        .clone()
-        .into_iter()
-        .skip_while(|it| !is_punct(it, ','));
-    after_predicate
-        .filter_map(|token| match token {
-            TokenTree::Ident(name) => Some(name),
-            _ => None,
-        })
-        .find(|name| OURS.iter().any(|ours| name == ours))
+    let list = attribute.meta.require_list().ok();
+    let list = list.filter(|list| list.path.is_ident("cfg_attr"))?;
+    let tokens = list.tokens.clone().into_iter();
+    let mut after_predicate = tokens.skip_while(|it| !is_punct(it, ','));
+    after_predicate.find_map(|token| match token {
+        TokenTree::Ident(name) if OURS.iter().any(|ours| name == ours) => Some(name),
+        _ => None,
+    })
 }
 
 /// The `#[cfg]`s among `attributes`, to be repeated on code that is generated for their item.
@@ -126,17 +116,55 @@ pub fn const_check(
     entity: &Type,
     name: Option<&str>,
 ) -> TokenStream {
-    let spans: Vec<_> = culprit
-        .into_token_stream()
-        .into_iter()
-        .map(|it| it.span())
-        .collect();
-    let [first, last] = [spans.first(), spans.last()].map(|it| *it.unwrap_or(&Span::call_site()));
+    let tokens = Vec::from_iter(culprit.into_token_stream());
+    let span = |token: Option<&TokenTree>| token.map_or(Span::call_site(), TokenTree::span);
+    let [first, last] = [tokens.first(), tokens.last()].map(span);
     let check = Ident::new(check, first);
     let function =
         quote_spanned!(first=> <#entity as ::tickwire::__private::Networked>::CHECK.#check);
     let arguments = quote_spanned!(last=> (#name));
     generate!(const _: () = #function #arguments;)
+}
+
+/// `ty` without parentheses, or the invisible brackets of a `macro_rules!` substitution.
+pub fn peel(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => peel(&group.elem),
+        Type::Paren(paren) => peel(&paren.elem),
+        other => other,
+    }
+}
+
+/// The last segment of the path that `ty` is, or that it refers to, and whether it is a reference.
+pub fn referent(ty: &Type) -> Option<(&Ident, bool)> {
+    let (referent, is_reference) = match peel(ty) {
+        Type::Reference(reference) => (peel(&reference.elem), true),
+        other => (other, false),
+    };
+    match referent {
+        Type::Path(path) => Some((&path.path.segments.last()?.ident, is_reference)),
+        _ => None,
+    }
+}
+
+/// The types in a segment's angle brackets.
+pub fn type_arguments(segment: &PathSegment) -> impl Iterator<Item = &Type> {
+    let arguments = match &segment.arguments {
+        PathArguments::AngleBracketed(bracketed) => Some(&bracketed.args),
+        _ => None,
+    };
+    (arguments.into_iter().flatten()).filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    })
+}
+
+/// A field's name in the protocol, or its position if it has none.
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
 }
 
 /// Whether `word` is anywhere in `tokens`.

@@ -41,32 +41,34 @@ pub(super) fn implementation(
     let mut sorted = declared.clone();
     sorted.sort_by_key(|(field, _)| field.name());
 
-    let reads = sorted.iter().map(read);
-    let defaults = fields
-        .iter()
-        .filter(|it| it.replicated.is_none())
-        .map(default);
-    let updates = sorted.iter().map(update);
+    let (mut packs, mut reads, mut updates) = (TokenStream::new(), Vec::new(), Vec::new());
+    for sent @ (field, replicated) in &sorted {
+        let (ident, cfgs, span) = (&field.ident, &field.cfgs, field.ty.span());
+        let (codec, change) = (codec_of(sent), change(field));
+        packs.extend(generate_at!(span => #cfgs row.field(&self.#ident, #codec);));
+        reads.push(generate_at!(span => #cfgs #ident: row.field(#codec)?));
+        updates.push(if replicated.on_change.is_some() {
+            generate_at!(span => #cfgs let #change = row.watch(&mut self.#ident, #codec)?;)
+        } else {
+            generate_at!(span => #cfgs row.update(&mut self.#ident, #codec)?;)
+        });
+    }
+    let unsent = fields.iter().filter(|it| it.replicated.is_none());
+    let defaults = unsent.map(|field| {
+        let (ident, ty, cfgs) = (&field.ident, &field.ty, &field.cfgs);
+        generate_at!(ty.span() => #cfgs #ident: <#ty as ::core::default::Default>::default())
+    });
     let hooks = declared.iter().filter_map(on_change);
+    let [server_only, client_only] = Side::BOTH.map(|side| one_sided(fields, side));
+    let (relevance, pose) = (relevance.items(), pose(&declared));
+    let (blend, conceal, accept) = (blend(&sorted), conceal(&sorted), accept(&sorted));
     let bodies = Bodies {
-        constants: Side::BOTH
-            .into_iter()
-            .filter_map(|side| one_sided(fields, side))
-            .collect(),
+        constants: generate!(#server_only #client_only),
         describe: sorted.iter().map(describe).collect(),
-        pack: sorted.iter().map(pack).collect(),
+        pack: packs,
         build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
         apply: generate!(#(#updates)* #(#hooks)* ::core::result::Result::Ok(())),
-        overrides: [
-            Some(relevance.items()),
-            blend(&sorted),
-            conceal(&sorted),
-            accept(&sorted),
-        ]
-        .into_iter()
-        .flatten()
-        .chain(pose(&declared))
-        .collect(),
+        overrides: generate!(#relevance #blend #conceal #accept #(#pose)*),
     };
     let implementation = frame(ident, &Generics::default(), bodies);
     let codecs = sorted.iter().map(codec);
@@ -155,17 +157,12 @@ fn one_sided(fields: &[Field], side: Side) -> Option<TokenStream> {
 }
 
 fn codec((field, replicated): &Sent<'_>) -> TokenStream {
-    let doc = format!(" How `{}` is sent.", field.name());
-    let accessor = replicated
-        .codec
-        .accessor(&codec_name(field), &field.ty, &doc);
-    let cfgs = &field.cfgs;
+    let (name, ty, cfgs) = (field.name(), &field.ty, &field.cfgs);
+    let doc = format!(" How `{name}` is sent.");
+    let accessor = replicated.codec.accessor(&codec_name(field), ty, &doc);
     let exact = replicated.is_predicted.then(|| {
-        let doc = format!(
-            " How `{}` is sent to the owner, who predicts it.",
-            field.name()
-        );
-        let accessor = CodecOptions::Plain.accessor(&exact_name(field), &field.ty, &doc);
+        let doc = format!(" How `{name}` is sent to the owner, who predicts it.");
+        let accessor = CodecOptions::Plain.accessor(&exact_name(field), ty, &doc);
         generate!(#cfgs #accessor)
     });
     generate!(#cfgs #accessor #exact)
@@ -208,52 +205,14 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let predicted = replicated
         .is_predicted
         .then(|| generate_at!(ty.span() => .predicted::<#ty>(Self::#exact())));
-    let interpolated = replicated
-        .interpolate
-        .as_ref()
-        .map(|_| generate!(.interpolated()));
-    let position = replicated.position.as_ref().map(|_| generate!(.position()));
-    let written = replicated
-        .writer
-        .as_ref()
-        .map(|_| generate!(.owner_written()));
-    generate_at!(ty.span() => #cfgs fields.#add::<#ty>(#name, Self::#codec()) #interval #predicted #interpolated #position #written;)
-}
-
-fn pack(sent @ (field, _): &Sent<'_>) -> TokenStream {
-    let Field {
-        ident, ty, cfgs, ..
-    } = field;
-    let codec = codec_of(sent);
-    generate_at!(ty.span() => #cfgs row.field(&self.#ident, #codec);)
-}
-
-fn read(sent @ (field, _): &Sent<'_>) -> TokenStream {
-    let Field {
-        ident, ty, cfgs, ..
-    } = field;
-    let codec = codec_of(sent);
-    generate_at!(ty.span() => #cfgs #ident: row.field(#codec)?)
-}
-
-fn default(
-    Field {
-        ident, ty, cfgs, ..
-    }: &Field,
-) -> TokenStream {
-    generate_at!(ty.span() => #cfgs #ident: <#ty as ::core::default::Default>::default())
-}
-
-fn update(sent @ (field, replicated): &Sent<'_>) -> TokenStream {
-    let Field {
-        ident, ty, cfgs, ..
-    } = field;
-    let codec = codec_of(sent);
-    if replicated.on_change.is_some() {
-        let change = change(field);
-        generate_at!(ty.span() => #cfgs let #change = row.watch(&mut self.#ident, #codec)?;)
-    } else {
-        generate_at!(ty.span() => #cfgs row.update(&mut self.#ident, #codec)?;)
+    let marks = [
+        (replicated.interpolate.is_some(), generate!(.interpolated())),
+        (replicated.position.is_some(), generate!(.position())),
+        (replicated.writer.is_some(), generate!(.owner_written())),
+    ];
+    let marks = marks.map(|(is_set, call)| is_set.then_some(call));
+    generate_at! { ty.span() =>
+        #cfgs fields.#add::<#ty>(#name, Self::#codec()) #interval #predicted #(#marks)*;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Takes our attributes off a struct's fields.
 
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::{Attribute, Ident, ItemStruct, Lit};
 
 use super::{Field, Replicated};
@@ -12,11 +12,8 @@ use crate::syntax::{cfgs, mentions, refuse, refuse_conditional, take_one};
 
 /// The named fields, in declaration order.
 pub(super) fn fields(item: &mut ItemStruct, errors: &mut Errors) -> Vec<Field> {
-    let has = |word| {
-        item.attrs
-            .iter()
-            .any(|it| mentions(it.to_token_stream(), word))
-    };
+    let attributes = &item.attrs;
+    let has = |word| mentions(quote!(#(#attributes)*), word);
     let (derives_wire, is_match_state) = (has("Wire"), has("rollback") || has("__Rollback"));
     item.fields
         .iter_mut()
@@ -45,19 +42,13 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
         let message = format!("`#[{name}]` goes on a method that takes `&self` and returns one");
         refuse(attributes, name, &message, errors);
     }
-    let replicated =
-        match ["predicted", "replicated"].map(|name| take_one(attributes, name, errors)) {
-            [Some(predicted), other] => {
-                if let Some(other) = other {
-                    errors.add(
-                        other,
-                        "a `#[predicted]` field is replicated already; remove this",
-                    );
-                }
-                Some(replicated(predicted, true, errors))
-            }
-            [None, other] => other.map(|it| replicated(it, false, errors)),
-        };
+    let [predicted, plain] = ["predicted", "replicated"].map(|it| take_one(attributes, it, errors));
+    if let (Some(_), Some(plain)) = (&predicted, &plain) {
+        let message = "a `#[predicted]` field is replicated already; remove this";
+        errors.add(plain, message);
+    }
+    let is_predicted = predicted.is_some();
+    let replicated = (predicted.or(plain)).map(|it| replicated(it, is_predicted, errors));
     let only = Only::take(attributes, errors);
     Some(Field {
         ident: field.ident.clone()?,
@@ -85,44 +76,26 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         let message = "a prediction is checked against every update; remove `interval`";
         errors.add(interval, message);
     }
-    let marker = |name, errors: &mut Errors| {
-        options
-            .get(name)
-            .filter(|it| it.switch(errors) == Some(true))
-            .cloned()
-    };
+    let marker = |name, errors: &mut Errors| options.flag(name, errors).cloned();
     let (position, rotation) = (marker("position", errors), marker("rotation", errors));
-    let interpolate = match options.get("interpolate") {
-        Some(setting)
-            if setting
-                .value
-                .as_ref()
-                .is_some_and(|it| literal(it).is_none()) =>
-        {
-            Some(setting.clone())
-        }
-        Some(Setting {
-            value: Some(value), ..
-        }) if !matches!(literal(value), Some(Lit::Bool(_))) => {
-            errors.add(
-                value,
-                "`interpolate` stands alone or names a function, with no quotes",
-            );
-            None
+    let given = options.get("interpolate");
+    let interpolate = match given.and_then(|it| it.value.as_ref()) {
+        Some(value) if literal(value).is_none() => given.cloned(),
+        Some(value) if !matches!(literal(value), Some(Lit::Bool(_))) => {
+            let message = "`interpolate` stands alone or names a function, with no quotes";
+            errors.fail(value, message)
         }
         _ => marker("interpolate", errors).map(|it| Setting { value: None, ..it }),
     };
-    let codec = CodecOptions::NAMES
-        .iter()
-        .find_map(|name| options.get(name));
-    let owner = options.get("to").and_then(|it| owner(it, errors));
+    let codec = CodecOptions::first_given(&options);
+    let owner = owner_in(&options, "to", "audience", "Observers", errors);
     if let (Some(codec), Some(_), true) = (codec, &owner, is_predicted) {
         let message = "the owner is sent a predicted field at full precision, \
                        and nobody else is sent this one; remove its codec";
         errors.add(codec, message);
     }
-    let method = |name, errors: &mut Errors| options.get(name)?.word("method_name", errors);
-    let writer = options.get("from").and_then(|it| writer(it, errors));
+    let method = |name, errors: &mut Errors| options.word(name, "method_name", errors);
+    let writer = owner_in(&options, "from", "writer", "Server", errors);
     refuse_clashes(
         &options,
         owner.is_some(),
@@ -140,29 +113,26 @@ fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> 
         position,
         rotation,
         owner,
-        interval_ms: options
-            .get("interval")
-            .and_then(|it| interval(it, errors))
-            .unwrap_or(0),
+        interval_ms: interval(&options, errors).unwrap_or(0),
         codec: CodecOptions::from_options(&options, errors),
         attribute,
     }
 }
 
-fn owner(to: &Setting, errors: &mut Errors) -> Option<Ident> {
-    let audience = to.word("Owner", errors)?;
-    if audience != "Owner" && audience != "Observers" {
-        errors.unknown(&audience, "audience", &["Observers", "Owner"]);
+/// The word `Owner`, if the option called `name` says that. Its only other value is `usual`, and an
+/// error calls any third an unknown `what`.
+fn owner_in(
+    options: &Options,
+    name: &str,
+    what: &str,
+    usual: &str,
+    errors: &mut Errors,
+) -> Option<Ident> {
+    let word = options.word(name, "Owner", errors)?;
+    if word != "Owner" && word != usual {
+        errors.unknown(&word, what, &[usual, "Owner"]);
     }
-    (audience == "Owner").then_some(audience)
-}
-
-fn writer(from: &Setting, errors: &mut Errors) -> Option<Ident> {
-    let writer = from.word("Owner", errors)?;
-    if writer != "Owner" && writer != "Server" {
-        errors.unknown(&writer, "writer", &["Server", "Owner"]);
-    }
-    (writer == "Owner").then_some(writer)
+    (word == "Owner").then_some(word)
 }
 
 fn refuse_clashes(
@@ -177,17 +147,11 @@ fn refuse_clashes(
             "an owner is sent every field, so this would hide nothing; remove `to = Owner`";
         errors.add(visible_if, message);
     }
-    let is_from_server = options
-        .get("from")
-        .is_some_and(|from| mentions(from.to_token_stream(), "Server"));
-    if let Some(check) = options
-        .get("check")
-        .filter(|_| options.lacks("from") || is_from_server)
-    {
-        errors.add(
-            check,
-            "`check` judges what the owner writes; add `from = Owner`",
-        );
+    let names_server = |from: &Setting| mentions(from.to_token_stream(), "Server");
+    let is_from_server = options.lacks("from") || options.get("from").is_some_and(names_server);
+    if let Some(check) = options.get("check").filter(|_| is_from_server) {
+        let message = "`check` judges what the owner writes; add `from = Owner`";
+        errors.add(check, message);
     }
     if let Some(writer) = writer.filter(|_| is_predicted) {
         let message = "the owner either predicts a field or writes it; write `#[replicated]`";
@@ -198,19 +162,14 @@ fn refuse_clashes(
     }
 }
 
-fn interval(setting: &Setting, errors: &mut Errors) -> Option<u32> {
-    let value = setting.value("\"500ms\"", errors)?;
+fn interval(options: &Options, errors: &mut Errors) -> Option<u32> {
+    let value = options.get("interval")?.value("\"500ms\"", errors)?;
     let milliseconds = match literal(value) {
         Some(Lit::Str(text)) => milliseconds(&text.value()),
         _ => None,
     };
-    if milliseconds.is_none() {
-        errors.add(
-            value,
-            "`interval` takes a time of 1 ms or more, in quotes, such as \"500ms\" or \"2s\"",
-        );
-    }
-    milliseconds
+    let message = "`interval` takes a time of 1 ms or more, in quotes, such as \"500ms\" or \"2s\"";
+    milliseconds.or_else(|| errors.fail(value, message))
 }
 
 fn milliseconds(text: &str) -> Option<u32> {

@@ -4,7 +4,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::format_ident;
 use syn::{Ident, LitStr, ext::IdentExt};
 use tickwire_schema::file::{Codec, NamedCodec, Position, Precision, Scale, Schema, TypePath};
-use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Limits};
+use tickwire_schema::{BUILT_IN_CHANNELS, Channel};
 
 use super::load::SchemaFile;
 use crate::syntax::{generate, generate_at};
@@ -20,15 +20,9 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
         )
     });
 
-    let entities: Vec<_> = schema
-        .entities
-        .iter()
-        .map(|it| alias("Entity", it, &file.name))
-        .collect();
-    let input = schema
-        .input
-        .as_ref()
-        .map(|it| alias("Input", it, &file.name));
+    let alias = |role, listed| alias(role, listed, &file.name);
+    let entities = Vec::from_iter(schema.entities.iter().map(|it| alias("Entity", it)));
+    let input = schema.input.as_ref().map(|it| alias("Input", it));
     let aliases = entities.iter().chain(&input).map(|alias| &alias.definition);
     let entities: Vec<_> = entities.iter().map(|alias| &alias.name).collect();
     let input = match &input {
@@ -108,14 +102,11 @@ fn register(
     matches: &TokenStream,
 ) -> TokenStream {
     let name = &schema.name;
-    let Limits {
-        field_bytes,
-        rpc_bytes,
-        depth,
-    } = schema.limits;
-    let [field_bytes, rpc_bytes] = [field_bytes, rpc_bytes].map(Literal::usize_unsuffixed);
+    let limits = &schema.limits;
+    let field_bytes = Literal::usize_unsuffixed(limits.field_bytes);
+    let rpc_bytes = Literal::usize_unsuffixed(limits.rpc_bytes);
     let [tick_rate, send_rate, depth] =
-        [schema.tick_rate, schema.send_rate, depth].map(Literal::u32_unsuffixed);
+        [schema.tick_rate, schema.send_rate, limits.depth].map(Literal::u32_unsuffixed);
     let channels = schema.channels.iter().map(|Channel { name, delivery }| {
         let delivery = format_ident!("{delivery:?}");
         generate!(registry.channel(#name, ::tickwire::__private::Delivery::#delivery);)
@@ -171,10 +162,8 @@ fn constant(NamedCodec { name, codec }: &NamedCodec) -> TokenStream {
     };
     let with_bits = |ty: TokenStream, bits| {
         let bits = Literal::u32_unsuffixed(bits);
-        (
-            ty.clone(),
-            generate!(::tickwire::codec::#ty::with_bits(#bits)),
-        )
+        let value = generate!(::tickwire::codec::#ty::with_bits(#bits));
+        (ty, value)
     };
     let (ty, value) = match *codec {
         Codec::Number(scale) => (generate!(Ranged), ranged(scale)),
@@ -195,15 +184,9 @@ fn constant(NamedCodec { name, codec }: &NamedCodec) -> TokenStream {
     }
 }
 
-fn ranged(
-    Scale {
-        min,
-        max,
-        precision,
-    }: Scale,
-) -> TokenStream {
-    let [min, max] = [min, max].map(Literal::f64_unsuffixed);
-    let (constructor, division) = match precision {
+fn ranged(scale: Scale) -> TokenStream {
+    let [min, max] = [scale.min, scale.max].map(Literal::f64_unsuffixed);
+    let (constructor, division) = match scale.precision {
         Precision::Whole => (generate!(whole), None),
         Precision::Step(step) => (generate!(with_step), Some(Literal::f64_unsuffixed(step))),
         Precision::Bits(bits) => (generate!(with_bits), Some(Literal::u32_unsuffixed(bits))),

@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::{Ident, Lit, LitStr};
-use tickwire_schema::file::{Position, Schema};
+use tickwire_schema::file::{Position, Schema, TypePath};
 use tickwire_schema::text::FileKind;
 
 use crate::errors::Errors;
@@ -37,22 +37,13 @@ pub(super) fn schema_file(
     } else {
         found.ok()
     };
-    let Some((path, bytes)) = found else {
-        return SchemaFile {
-            name,
-            path: None,
-            schema: Schema::default(),
-        };
-    };
-
-    let (mut schema, mistakes) = Schema::read(&bytes);
+    let (path, bytes) = found.unzip();
+    let (mut schema, mistakes) = bytes.map(|it| Schema::read(&it)).unwrap_or_default();
     for mistake in mistakes {
         errors.add(&name, mistake.render(&name.value()));
     }
-    for entity in schema
-        .entities
-        .extract_if(.., |entity| game.unraw() == entity.name())
-    {
+    let is_game = |entity: &mut TypePath| game.unraw() == entity.name();
+    for entity in schema.entities.extract_if(.., is_game) {
         let (file, Position { line, column }) = (name.value(), entity.position);
         errors.add(
             &name,
@@ -62,11 +53,7 @@ pub(super) fn schema_file(
             ),
         );
     }
-    SchemaFile {
-        name,
-        path: Some(path),
-        schema,
-    }
+    SchemaFile { name, path, schema }
 }
 
 fn file_name(arguments: TokenStream, errors: &mut Errors) -> LitStr {
@@ -75,9 +62,8 @@ fn file_name(arguments: TokenStream, errors: &mut Errors) -> LitStr {
         return name;
     }
     let options = Options::parse("net_game", arguments, &["schema"], errors);
-    if let Some(value) = options
-        .get("schema")
-        .and_then(|it| it.value("\"net.toml\"", errors))
+    if let Some(schema) = options.get("schema")
+        && let Some(value) = schema.value("\"net.toml\"", errors)
     {
         match literal(value) {
             Some(Lit::Str(name)) => return name.clone(),

@@ -6,11 +6,12 @@ use syn::{
 };
 use tickwire_schema::Target;
 
-use super::signature::{arguments, peel, rpc_id};
+use super::signature::{arguments, rpc_id};
 use super::{Event, Method, Payload, Role, Rpc};
 use crate::entity::Subject;
 use crate::errors::Errors;
 use crate::side::Side;
+use crate::syntax::peel;
 
 /// Whether the block can hold a method table.
 pub(super) fn block(item: &ItemImpl, subject: Subject, errors: &mut Errors) -> bool {
@@ -62,11 +63,9 @@ fn hook(method: &Method, events: &[Event], subject: Subject, errors: &mut Errors
     if !handler(method, "a hook", contexts, errors) {
         return;
     }
-    if let Some(Event { name, .. }) = events.iter().find(|event| event.is_of_prediction)
-        && let Some(context) = method
-            .context
-            .as_ref()
-            .filter(|it| it.side == Some(Side::Server))
+    if let Some(Event { name, .. }) = events.iter().find(|event| event.is_of_prediction())
+        && let Some(context) = &method.context
+        && context.side == Some(Side::Server)
     {
         let message =
             format!("`{name}` happens on the client that predicts; write `&mut ClientCx<Self>`");
@@ -86,13 +85,9 @@ fn hook(method: &Method, events: &[Event], subject: Subject, errors: &mut Errors
             extra,
             format!("`{name}` passes nothing after the {last}; remove this parameter"),
         );
-    } else if let Some(Payload {
-        noun,
-        ty,
-        is_of_game,
-    }) = payload.filter(|_| arguments(signature).next().is_none())
-    {
-        let borrow = if is_of_game { "&" } else { "" };
+    } else if let Some(payload) = payload.filter(|_| arguments(signature).next().is_none()) {
+        let Payload { noun, ty, .. } = payload;
+        let borrow = if payload.is_of_game { "&" } else { "" };
         let message =
             format!("`{name}` passes the {noun}; add `{noun}: {borrow}{ty}` after the context");
         errors.add(&signature.ident, message);
@@ -109,10 +104,8 @@ fn step(method: &Method, subject: Subject, errors: &mut Errors) {
     if !handler(method, "a predicted step", "`cx: &mut Cx<Self>`", errors) {
         return;
     }
-    if let Some(context) = method
-        .context
-        .as_ref()
-        .filter(|context| context.side.is_some())
+    if let Some(context) = &method.context
+        && context.side.is_some()
     {
         let message = "a predicted step runs on the server and on the owner; \
                        write `&mut Cx<Self>`, and narrow it with `cx.server()` or `cx.client()`";
@@ -211,12 +204,8 @@ fn qualifiers(signature: &Signature, what: &str, errors: &mut Errors) {
 fn rpc_signature(method: &Method, rpc: &Rpc, errors: &mut Errors) {
     let side = rpc.target().map(super::rpc::receiving_side);
     let expected = side.map_or("Cx", Side::context);
-    if !handler(
-        method,
-        "an RPC",
-        &format!("`cx: &mut {expected}<Self>`"),
-        errors,
-    ) {
+    let context = format!("`cx: &mut {expected}<Self>`");
+    if !handler(method, "an RPC", &context, errors) {
         return;
     }
     if let (Some(side), Some(context)) = (side, &method.context)

@@ -8,24 +8,21 @@ use syn::{ImplItem, ItemImpl, Type};
 use tickwire_schema::{BUILT_IN_CHANNELS, Target};
 
 use super::field_uses::{self, FieldUse};
-use super::signature::{arguments, peel};
+use super::signature::arguments;
 use super::{Event, Method, Role, lints, rpc};
 use crate::entity::Subject;
 use crate::side::Side;
-use crate::syntax::{const_check, generate, generate_at, local, named_if};
+use crate::syntax::{const_check, generate, generate_at, local, named_if, peel};
 
 pub(super) fn block(mut item: ItemImpl, methods: &[Method], subject: Subject) -> TokenStream {
     let sound = || methods.iter().filter(|method| !method.is_broken);
-    let functions = methods
-        .iter()
-        .map(|it| function(&item.self_ty, it))
-        .collect::<Vec<_>>();
-    let registrations = sound().map(registration);
-    item.items
-        .extend(functions.into_iter().map(ImplItem::Verbatim));
+    for method in methods {
+        let function = function(&item.self_ty, method);
+        item.items.push(ImplItem::Verbatim(function));
+    }
 
     let entity = &item.self_ty;
-    let registrations: TokenStream = registrations.flatten().collect();
+    let registrations: TokenStream = sound().filter_map(registration).collect();
     let table = named_if(!registrations.is_empty(), "methods");
     let table = generate! {
         #[automatically_derived]
@@ -93,10 +90,8 @@ fn registration(method: &Method) -> Option<TokenStream> {
 
 fn step(method: &Method) -> TokenStream {
     let (cfgs, name) = (&method.cfgs, &method.item.sig.ident);
-    match arguments(&method.item.sig)
-        .next()
-        .map(|input| peel(&input.ty))
-    {
+    let input = arguments(&method.item.sig).next();
+    match input.map(|input| peel(&input.ty)) {
         Some(Type::Reference(input)) => {
             let input = &input.elem;
             let call = generate_at!(name.span() => |this, cx, input| this.#name(cx, input));

@@ -3,9 +3,9 @@
 use quote::{ToTokens, quote};
 use syn::{Attribute, Type, parse_quote};
 
-use super::signature::{arguments, peel};
+use super::signature::arguments;
 use super::{Method, Role};
-use crate::syntax::mentions;
+use crate::syntax::{mentions, peel};
 
 /// The `#[allow]` that the method needs, if any.
 pub(super) fn allowance(method: &Method) -> Option<Attribute> {

@@ -9,24 +9,30 @@ use super::signature::Context;
 use super::{Event, Method, Payload, Role, Rpc};
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
-use crate::options::{Options, Setting};
+use crate::options::Options;
 use crate::side::Only;
 use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
 
 const EVENTS: [Event; 12] = [
-    event("spawn", "Spawn"),
-    event("despawn", "Despawn"),
-    event("authority_gained", "AuthorityGained"),
-    event("authority_lost", "AuthorityLost"),
-    event("tick", "Tick"),
-    peer_event("peer_joined", "PeerJoined"),
-    peer_event("peer_left", "PeerLeft"),
-    prediction_event("reconcile", "Reconcile"),
-    prediction_event("rejected", "Rejected"),
-    game_event("layer_loaded", "LayerLoaded", "layer", "LayerLoad"),
-    game_event("layer_unloaded", "LayerUnloaded", "layer", "Layer"),
-    game_event("message", "Message", "message", "Message"),
+    event("spawn", "Spawn", None),
+    event("despawn", "Despawn", None),
+    event("authority_gained", "AuthorityGained", None),
+    event("authority_lost", "AuthorityLost", None),
+    event("tick", "Tick", None),
+    event("peer_joined", "PeerJoined", PEER),
+    event("peer_left", "PeerLeft", PEER),
+    event("reconcile", "Reconcile", None),
+    event("rejected", "Rejected", None),
+    event("layer_loaded", "LayerLoaded", of_game("layer", "LayerLoad")),
+    event("layer_unloaded", "LayerUnloaded", of_game("layer", "Layer")),
+    event("message", "Message", of_game("message", "Message")),
 ];
+
+const PEER: Option<Payload> = Some(Payload {
+    noun: "peer",
+    ty: "PeerId",
+    is_of_game: false,
+});
 
 /// The attributes that give a method its role by their name alone.
 const MARKS: [&str; 3] = ["predicted", "collider", "rigid_body"];
@@ -38,49 +44,20 @@ const TARGETS: [(&str, Target); 4] = [
     ("Peers", Target::Peers),
 ];
 
-const fn event(name: &'static str, variant: &'static str) -> Event {
+const fn event(name: &'static str, variant: &'static str, payload: Option<Payload>) -> Event {
     Event {
         name,
         variant,
-        payload: None,
-        is_of_prediction: false,
-    }
-}
-
-const fn prediction_event(name: &'static str, variant: &'static str) -> Event {
-    Event {
-        is_of_prediction: true,
-        ..event(name, variant)
-    }
-}
-
-const fn peer_event(name: &'static str, variant: &'static str) -> Event {
-    let payload = Some(Payload {
-        noun: "peer",
-        ty: "PeerId",
-        is_of_game: false,
-    });
-    Event {
         payload,
-        ..event(name, variant)
     }
 }
 
-const fn game_event(
-    name: &'static str,
-    variant: &'static str,
-    noun: &'static str,
-    ty: &'static str,
-) -> Event {
-    let payload = Some(Payload {
+const fn of_game(noun: &'static str, ty: &'static str) -> Option<Payload> {
+    Some(Payload {
         noun,
         ty,
         is_of_game: true,
-    });
-    Event {
-        payload,
-        ..event(name, variant)
-    }
+    })
 }
 
 /// Moves the functions out of `block`, and leaves its other items.
@@ -207,17 +184,15 @@ fn rpc(attribute: &Attribute, signature: &mut Signature, errors: &mut Errors) ->
         require_owner: switch("require_owner"),
         exclude_owner: switch("exclude_owner"),
         with_input: switch("with_input"),
-        target: options.get("to").and_then(|to| target(to, errors)),
-        channel: options
-            .get("channel")
-            .and_then(|it| it.word("Unreliable", errors)),
+        target: target(&options, errors),
+        channel: options.word("channel", "Unreliable", errors),
         has_unread_options: options.is_incomplete,
         codecs: codecs(signature, errors),
     }
 }
 
-fn target(to: &Setting, errors: &mut Errors) -> Option<(Target, Ident)> {
-    let word = to.word("Server", errors)?;
+fn target(options: &Options, errors: &mut Errors) -> Option<(Target, Ident)> {
+    let word = options.word("to", "Server", errors)?;
     let found = TARGETS.into_iter().find(|(name, _)| word == name);
     if found.is_none() {
         errors.unknown(&word, "target", &TARGETS.map(|(name, _)| name));

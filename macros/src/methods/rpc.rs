@@ -69,19 +69,15 @@ fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
         Target::Observers | Target::Owner => (generate!(ServerCx), generate!(call_clients)),
         Target::Peers => (generate!(ServerCx), generate!(call_peers)),
     };
-    let peers_parameter = (target == Target::Peers).then(peers_parameter);
+    let mut parameters = Vec::from_iter((target == Target::Peers).then(peers_parameter));
     let peers = (target == Target::Peers).then(|| generate!(peers,));
-    let arguments = arguments(method);
-    let parameters = arguments
-        .iter()
-        .map(|Argument { ident, ty, .. }| generate!(#ident: #ty));
-    let parameters = peers_parameter.into_iter().chain(parameters);
-    let writes = arguments.iter().map(
-        |Argument {
-             ident, ty, codec, ..
-         }| generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());),
-    );
-    let packer = named_if(!arguments.is_empty(), "arguments");
+    let mut writes = Vec::new();
+    for argument in arguments(method) {
+        let (ident, ty, codec) = (argument.ident, argument.ty, argument.codec);
+        parameters.push(generate!(#ident: #ty));
+        writes.push(generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());));
+    }
+    let packer = named_if(!writes.is_empty(), "arguments");
     generate! {
         #(#attributes)*
         #vis fn #name(&self, cx: &mut ::tickwire::#context<'_, Self>, #(#parameters),*) {
@@ -99,11 +95,7 @@ fn lenient_stub(method: &Method, rpc: &Rpc) -> TokenStream {
             continue;
         };
         *typed.pat = parse_quote!(_);
-        if method
-            .context
-            .as_ref()
-            .is_some_and(|context| context.index == index)
-        {
+        if method.context.as_ref().is_some_and(|it| it.index == index) {
             *typed.ty = parse_quote!(&mut ::tickwire::Cx<'_, Self>);
         }
     }
@@ -174,28 +166,19 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
     let target = format_ident!("{target:?}");
     let (require_owner, exclude_owner) = (rpc.requires_owner(), rpc.excludes_owner());
     let with_input = rpc.is_with_input();
-    let channel = rpc
-        .channel
-        .as_ref()
-        .map_or("Reliable".to_owned(), |it| it.unraw().to_string());
-    let arguments = arguments(method);
-    let descriptions = arguments.iter().map(
-        |Argument {
-             name, ty, codec, ..
-         }| { generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());) },
-    );
-    let reads = arguments.iter().map(
-        |Argument {
-             ident, ty, codec, ..
-         }| { generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;) },
-    );
-    let idents = arguments.iter().map(|argument| &argument.ident);
-    let list = named_if(!arguments.is_empty(), "arguments");
+    let channel = rpc.channel.as_ref().map(|it| it.unraw().to_string());
+    let channel = channel.as_deref().unwrap_or("Reliable");
+    let (mut descriptions, mut reads, mut idents) = (Vec::new(), Vec::new(), Vec::new());
+    for argument in arguments(method) {
+        let (name, ident, ty, codec) = (argument.name, argument.ident, argument.ty, argument.codec);
+        descriptions.push(generate_at!(ty.span() => arguments.add::<#ty>(#name, Self::#codec());));
+        reads.push(generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;));
+        idents.push(ident);
+    }
+    let list = named_if(!idents.is_empty(), "arguments");
     // A context of the wrong entity is underlined.
-    let place = method
-        .context
-        .as_ref()
-        .map_or(body.span(), |it| it.ty.span());
+    let context = method.context.as_ref();
+    let place = context.map_or(body.span(), |it| it.ty.span());
     let cx = generate_at!(place => cx);
     let call = generate_at!(body.span() => this.#body(#cx #(, #idents)*););
     generate! {

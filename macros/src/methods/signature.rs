@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{FnArg, PatType, Signature, Type};
 
 use crate::side::Side;
-use crate::syntax::is_punct;
+use crate::syntax::{is_punct, referent};
 
 /// The parameters of a hook or an RPC that come before its arguments: `self` and the context.
 pub(super) const LEADING: usize = 2;
@@ -29,14 +29,7 @@ impl Context {
     }
 
     fn of(index: usize, ty: &Type) -> Option<Self> {
-        let (is_reference, referent) = match peel(ty) {
-            Type::Reference(reference) => (true, peel(&reference.elem)),
-            other => (false, other),
-        };
-        let Type::Path(path) = referent else {
-            return None;
-        };
-        let name = &path.path.segments.last()?.ident;
+        let (name, is_reference) = referent(ty)?;
         let side = Side::BOTH.into_iter().find(|side| name == side.context());
         (side.is_some() || name == "Cx").then(|| Self {
             side,
@@ -44,15 +37,6 @@ impl Context {
             is_reference,
             ty: ty.clone(),
         })
-    }
-}
-
-/// `ty` without parentheses, or the invisible brackets of a `macro_rules!` substitution.
-pub(super) fn peel(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => peel(&group.elem),
-        Type::Paren(paren) => peel(&paren.elem),
-        other => other,
     }
 }
 

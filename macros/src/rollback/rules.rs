@@ -7,7 +7,7 @@ use syn::{Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, Type};
 
 use crate::errors::Errors;
 use crate::syntax::{
-    cfgs, generate, generate_at, mentions, named_if, refuse_conditional, take_one,
+    cfgs, generate, generate_at, mentions, named_if, referent, refuse_conditional, take_one,
 };
 
 pub(super) fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
@@ -64,10 +64,8 @@ fn check_event(attribute: &Attribute, errors: &mut Errors) {
 fn call(method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
     let (signature, before) = (&method.sig, errors.count());
     let name = &signature.ident;
-    if !signature
-        .receiver()
-        .is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)))
-    {
+    let receiver = signature.receiver().map(|it| &it.kind);
+    if !matches!(receiver, Some(syn::ReceiverKind::Reference(..))) {
         errors.add(name, "a frame's method takes `&mut self` first");
     }
     if signature.asyncness.is_some() || signature.generics.type_params().next().is_some() {
@@ -90,26 +88,15 @@ fn call(method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
 }
 
 fn argument(ty: &Type, errors: &mut Errors) -> Option<TokenStream> {
-    match referent(ty, false).as_deref() {
+    let borrowed = referent(ty).filter(|&(_, is_reference)| is_reference);
+    match borrowed.map(|(name, _)| name.to_string()).as_deref() {
         Some("MatchCx") => Some(generate_at!(ty.span() => cx)),
         Some("Inputs") => Some(generate_at!(ty.span() => inputs)),
         Some("Orders") => Some(generate_at!(ty.span() => orders)),
         _ => {
             let message = "a frame's method takes any of `&mut MatchCx`, `&Inputs<..>` and \
                            `&Orders<..>`, and nothing else";
-            errors.add(ty, message);
-            None
+            errors.fail(ty, message)
         }
-    }
-}
-
-/// The name of the type that a reference refers to.
-fn referent(ty: &Type, is_inside: bool) -> Option<String> {
-    match ty {
-        Type::Group(group) => referent(&group.elem, is_inside),
-        Type::Paren(paren) => referent(&paren.elem, is_inside),
-        Type::Reference(reference) if !is_inside => referent(&reference.elem, true),
-        Type::Path(path) if is_inside => Some(path.path.segments.last()?.ident.to_string()),
-        _ => None,
     }
 }

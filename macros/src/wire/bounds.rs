@@ -3,11 +3,12 @@
 //! The bounds go on the parameters. Bounds on whole field types would send the compiler in circles
 //! on a recursive type.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{GenericArgument, Generics, Ident, PathArguments, PathSegment, Type, TypePath};
+use syn::{Generics, Ident, Type, TypePath};
 
 use super::model::{Body, Treatment};
+use crate::syntax::{mentions, peel, type_arguments};
 
 /// Types that are `Wire` whatever their argument is.
 const MARKERS: [&str; 2] = ["Id", "PhantomData"];
@@ -42,10 +43,8 @@ impl<'a> Bounds<'a> {
     }
 
     fn send(&mut self, ty: &Type) {
-        match ty {
+        match peel(ty) {
             Type::Array(array) => self.send(&array.elem),
-            Type::Group(group) => self.send(&group.elem),
-            Type::Paren(paren) => self.send(&paren.elem),
             Type::Tuple(tuple) => tuple.elems.iter().for_each(|element| self.send(element)),
             Type::Path(path) => self.send_path(path),
             other => self.require(other, quote!(::tickwire::Wire)),
@@ -88,27 +87,9 @@ impl<'a> Bounds<'a> {
         let predicate = quote!(#ty: #bound);
         let text = predicate.to_string();
         let is_new = self.predicates.iter().all(|it| it.to_string() != text);
-        if is_new && self.mentions_parameter(ty.to_token_stream()) {
+        let is_mentioned = |name: &&Ident| mentions(ty.to_token_stream(), &name.to_string());
+        if is_new && self.parameters.iter().any(is_mentioned) {
             self.predicates.push(predicate);
         }
     }
-
-    fn mentions_parameter(&self, tokens: TokenStream) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(name) => self.parameters.contains(&&name),
-            TokenTree::Group(group) => self.mentions_parameter(group.stream()),
-            _ => false,
-        })
-    }
-}
-
-fn type_arguments(segment: &PathSegment) -> impl Iterator<Item = &Type> {
-    let arguments = match &segment.arguments {
-        PathArguments::AngleBracketed(bracketed) => Some(&bracketed.args),
-        _ => None,
-    };
-    (arguments.into_iter().flatten()).filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    })
 }

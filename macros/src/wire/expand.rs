@@ -1,13 +1,14 @@
 //! Writes the impl of `Wire`.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{DeriveInput, GenericParam, Ident, Member};
+use syn::{ConstParam, DeriveInput, GenericParam, Ident, TypeParam};
 
 use super::bounds::Bounds;
 use super::model::{Body, Field, Treatment, Variant};
+use crate::syntax::{local, member_name, named_if};
 
 pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
     let bounds = Bounds::of(&input.generics, body);
@@ -21,10 +22,9 @@ pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
     // A closure that has no use for its argument leaves it unnamed.
     let sends_fields = body.fields().into_iter().any(is_sent);
     let has_tag = matches!(body, Body::Enum(variants) if !variants.is_empty());
-    let named_if = |used: bool, name: &Ident| if used { quote!(#name) } else { quote!(_) };
-    let inner_types = named_if(sends_fields, &types);
-    let inner_packer = named_if(sends_fields || has_tag, &packer);
-    let inner_unpacker = named_if(sends_fields || matches!(body, Body::Enum(_)), &unpacker);
+    let inner_types = named_if(sends_fields, "types");
+    let inner_packer = named_if(sends_fields || has_tag, "packer");
+    let inner_unpacker = named_if(sends_fields || matches!(body, Body::Enum(_)), "unpacker");
     let (bind_arguments, arguments) = match arguments.as_slice() {
         [] => (None, quote!(&[])),
         _ => {
@@ -90,11 +90,6 @@ fn wire_impl(
     }
 }
 
-/// A variable that the user's codec expressions cannot see.
-fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
-}
-
 fn parameters() -> [Ident; 3] {
     ["types", "packer", "unpacker"].map(local)
 }
@@ -103,19 +98,14 @@ fn parameters() -> [Ident; 3] {
 fn generic_arguments(input: &DeriveInput, bounds: &Bounds<'_>) -> Vec<TokenStream> {
     let [types, ..] = parameters();
     let values = input.generics.params.iter().filter_map(|it| match it {
-        GenericParam::Type(ty) if bounds.sent.contains(&&ty.ident) => {
-            let name = &ty.ident;
-            Some(quote!(<#name as ::tickwire::Wire>::shape(#types)))
+        GenericParam::Type(TypeParam { ident, .. }) if bounds.sent.contains(&ident) => {
+            Some(quote!(<#ident as ::tickwire::Wire>::shape(#types)))
         }
-        GenericParam::Const(constant) => {
-            let name = &constant.ident;
-            Some(quote!(#name))
-        }
+        GenericParam::Const(ConstParam { ident, .. }) => Some(quote!(#ident)),
         _ => None,
     });
-    values
-        .map(|value| quote!(::std::string::ToString::to_string(&#value)))
-        .collect()
+    let text = |value| quote!(::std::string::ToString::to_string(&#value));
+    values.map(text).collect()
 }
 
 /// The expressions that define, pack and unpack a struct.
@@ -181,13 +171,6 @@ fn is_sent(field: &Field<'_>) -> bool {
     !matches!(field.treatment, Treatment::Skip)
 }
 
-fn field_name(field: &Field<'_>) -> String {
-    match &field.member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    }
-}
-
 fn binding(field: &Field<'_>) -> TokenStream {
     let name = local(&format!("field_{}", field.position));
     quote!(#name)
@@ -214,7 +197,7 @@ fn call(field: &Field<'_>, method: &str, arguments: TokenStream) -> Option<Token
 fn describe(fields: &[Field<'_>]) -> TokenStream {
     let [types, ..] = parameters();
     let described = fields.iter().filter_map(|field| {
-        let name = field_name(field);
+        let name = member_name(&field.member);
         let shape = call(field, "shape", quote!(#types))?;
         Some(quote!(::tickwire::__private::TypeField::new(#name, #shape)))
     });

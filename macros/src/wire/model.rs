@@ -4,7 +4,6 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
 
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
-use crate::options::Options;
 
 pub enum Body<'a> {
     Struct(Vec<Field<'a>>),
@@ -73,12 +72,8 @@ pub fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Body<'a> {
     }
 }
 
-fn wire_attributes(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
-    attributes.iter().filter(|it| it.path().is_ident("wire"))
-}
-
 fn reject_attributes(attributes: &[Attribute], place: &str, errors: &mut Errors) {
-    for attribute in wire_attributes(attributes) {
+    for attribute in attributes.iter().filter(|it| it.path().is_ident("wire")) {
         errors.add(
             attribute,
             format!("`#[wire(..)]` goes on a field, not on the whole {place}"),
@@ -98,28 +93,20 @@ fn fields<'a>(fields: &'a Fields, errors: &mut Errors) -> Vec<Field<'a>> {
 }
 
 fn treatment(attributes: &[Attribute], errors: &mut Errors) -> Treatment {
-    let mut attributes = wire_attributes(attributes);
-    let Some(attribute) = attributes.next() else {
+    let known = [CodecOptions::NAMES, &["skip"]].concat();
+    let Some(options) = CodecOptions::read(attributes, &known, errors) else {
         return Treatment::Plain;
     };
-    for extra in attributes {
-        errors.add(extra, "put all the options in one `#[wire(..)]`");
-    }
-    let known = [CodecOptions::NAMES, &["skip"]].concat();
-    let options = Options::of(attribute, &known, errors);
-    let skip = options.get("skip").and_then(|skip| skip.switch(errors));
-    let codec = (CodecOptions::NAMES.iter()).find_map(|name| options.get(name));
-    match (skip, codec) {
-        (Some(true), Some(codec)) => {
+    let is_skipped = options.flag("skip", errors).is_some();
+    match CodecOptions::first_given(&options) {
+        Some(codec) if is_skipped => {
             let name = &codec.name;
-            errors.add(
-                codec,
-                format!("a skipped field is never sent; remove `{name}` or `skip`"),
-            );
+            let message = format!("a skipped field is never sent; remove `{name}` or `skip`");
+            errors.add(codec, message);
             Treatment::Skip
         }
-        (Some(true), None) => Treatment::Skip,
-        (_, Some(_)) => Treatment::Codec(CodecOptions::from_options(&options, errors)),
-        (_, None) => Treatment::Plain,
+        Some(_) => Treatment::Codec(CodecOptions::from_options(&options, errors)),
+        None if is_skipped => Treatment::Skip,
+        None => Treatment::Plain,
     }
 }

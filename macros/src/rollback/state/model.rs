@@ -4,13 +4,11 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{
-    Data, DeriveInput, Fields, GenericArgument, Ident, Member, PathArguments, PathSegment, Type,
-};
+use syn::{Data, DeriveInput, Fields, Ident, Member, PathSegment, Type};
 
 use crate::errors::Errors;
 use crate::options::Options;
-use crate::syntax::{generate, take_one};
+use crate::syntax::{generate, member_name, peel, take_one, type_arguments};
 
 pub(super) struct Variant<'a> {
     pub path: TokenStream,
@@ -31,10 +29,7 @@ pub(super) struct Field<'a> {
 
 impl Field<'_> {
     pub fn name(&self) -> String {
-        match &self.member {
-            Member::Named(name) => name.unraw().to_string(),
-            Member::Unnamed(index) => index.index.to_string(),
-        }
+        member_name(&self.member)
     }
 
     /// What a pattern for one `side` binds it to.
@@ -82,12 +77,8 @@ pub(super) fn variants<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Vec<V
                     "this goes on a field; a variant cannot be left out",
                 );
             }
-            let name = &variant.ident;
-            (
-                generate!(Self::#name),
-                name.unraw().to_string(),
-                &variant.fields,
-            )
+            let (name, fields) = (&variant.ident, &variant.fields);
+            (generate!(Self::#name), name.unraw().to_string(), fields)
         })),
         Data::Union(_) => Vec::new(),
     };
@@ -125,7 +116,7 @@ fn keeper(field: &syn::Field, errors: &mut Errors) -> Option<TokenStream> {
     };
     let before = errors.count();
     let options = Options::of(&attribute, &["skip", "serde"], errors);
-    let mut is_set = |name| options.get(name).and_then(|it| it.switch(errors)) == Some(true);
+    let mut is_set = |name| options.flag(name, errors).is_some();
     match (is_set("skip"), is_set("serde")) {
         (false, true) => {
             check_type(ty, true, errors);
@@ -167,6 +158,8 @@ fn objection(segment: &PathSegment, is_serde: bool) -> Option<String> {
 /// Reports the types that have a better alternative than implementing `Rollback`. Behind an alias
 /// they do not compile either, with that trait's own error.
 fn check_type(ty: &Type, is_serde: bool, errors: &mut Errors) {
+    let ty = peel(ty);
+    let mut check = |inner| check_type(inner, is_serde, errors);
     match ty {
         Type::FnPtr(_) | Type::TraitObject(_) | Type::Reference(_) | Type::Ptr(_) if is_serde => {}
         Type::FnPtr(_) | Type::TraitObject(_) => errors.add(
@@ -178,24 +171,14 @@ fn check_type(ty: &Type, is_serde: bool, errors: &mut Errors) {
             ty,
             "a reference cannot be restored; own the value, or keep an index to it",
         ),
-        Type::Array(array) => check_type(&array.elem, is_serde, errors),
-        Type::Group(group) => check_type(&group.elem, is_serde, errors),
-        Type::Paren(paren) => check_type(&paren.elem, is_serde, errors),
-        Type::Tuple(tuple) => tuple
-            .elems
-            .iter()
-            .for_each(|it| check_type(it, is_serde, errors)),
+        Type::Array(array) => check(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().for_each(check),
         Type::Path(path) => {
             let last = path.path.segments.last();
             let last = last.filter(|segment| segment.ident != "PhantomData");
-            if let Some(message) = last.and_then(|it| objection(it, is_serde)) {
-                errors.add(ty, message);
-            } else if let Some(PathArguments::AngleBracketed(list)) = last.map(|it| &it.arguments) {
-                for argument in &list.args {
-                    if let GenericArgument::Type(inner) = argument {
-                        check_type(inner, is_serde, errors);
-                    }
-                }
+            match last.and_then(|it| objection(it, is_serde)) {
+                Some(message) => errors.add(ty, message),
+                None => last.into_iter().flat_map(type_arguments).for_each(check),
             }
         }
         _ => {}
