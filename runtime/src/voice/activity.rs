@@ -22,6 +22,7 @@ struct Latest {
 impl Activity {
     pub(crate) fn note(&mut self, speaker: PeerId, run: Run<'_>, now: Duration) {
         let (next, ends, at) = (run.first.wrapping_add(run.count as u32), run.ends, now);
+        // A datagram that was overtaken must not bring back a speech that has ended.
         if self.0.get(&speaker).is_none_or(|old| next > old.next) {
             self.0.insert(speaker, Latest { next, ends, at });
         }

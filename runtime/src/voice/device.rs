@@ -109,10 +109,10 @@ impl Running {
         let device = find(id, HostTrait::default_output_device)?;
         let offer = device.default_output_config().map_err(failed)?;
         Self::start(&offer, |config, format, watch| {
-            let (mixer_handle, mixer) = Mixer::new(format);
+            let (handle, mixer) = Mixer::new(format);
             let stream =
                 with_sample_type!(offer.sample_format(), play(&device, config, mixer, watch));
-            Ok((stream?, mixer_handle))
+            Ok((stream?, handle))
         })
     }
 

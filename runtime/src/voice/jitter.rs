@@ -46,6 +46,7 @@ const MAX_CONCEALMENT: u32 = 12;
 /// A device that asks for longer blocks than this gets no more cushion for it.
 const MAX_BLOCK: i64 = 250 * MS;
 
+/// An adaptive jitter buffer, with packet-loss concealment and variable-speed playout.
 pub(super) struct JitterBuffer {
     arrivals: Consumer<Arrival>,
     shared: Arc<Shared>,

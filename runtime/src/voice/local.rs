@@ -145,9 +145,9 @@ impl Voice {
         self.close_output();
         let opened = Running::output(id);
         self.output_status = status_of(&opened);
-        let (stream, mixer_handle) = opened?;
+        let (stream, handle) = opened?;
         self.engine().output = Some(KeptOpen::new(id, stream));
-        self.engine().playback.set_desk(Some(mixer_handle));
+        self.engine().playback.set_mixer(Some(handle));
         Ok(())
     }
 
@@ -155,7 +155,9 @@ impl Voice {
     pub fn mixer(&mut self, format: Format) -> Mixer {
         self.close_output();
         self.output_status = DeviceStatus::Open;
-        self.engine().playback.mixer(format)
+        let (handle, mixer) = Mixer::new(format);
+        self.engine().playback.set_mixer(Some(handle));
+        mixer
     }
 
     /// Takes one speaker out of the mix until the tap is dropped, and gives the game their samples
@@ -166,17 +168,14 @@ impl Voice {
     /// If the rate is not from 1 to 768 kHz.
     #[track_caller]
     pub fn tap(&mut self, peer: PeerId, rate: u32) -> Tap {
-        let engine = self
-            .engine
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
+        let engine = unlocked(&mut self.engine);
         (engine.playback).tap(&self.settings, peer, Format::new(rate, 1))
     }
 
     /// Stops playing, through a device or a [`Mixer`]. Taps carry on.
     pub fn close_output(&mut self) {
         self.engine().output = None;
-        self.engine().playback.set_desk(None);
+        self.engine().playback.set_mixer(None);
         self.output_status = DeviceStatus::Closed;
     }
 
@@ -202,9 +201,7 @@ impl Voice {
 
     /// Changes how a peer is played, until they leave. It starts as a copy of the default.
     pub fn speaker_mut(&mut self, peer: PeerId) -> &mut Speaker {
-        let Settings {
-            speakers, default, ..
-        } = &mut self.settings;
+        let (speakers, default) = (&mut self.settings.speakers, &self.settings.default);
         speakers.entry(peer).or_insert_with(|| default.clone())
     }
 
@@ -235,7 +232,7 @@ impl Voice {
 
     /// How far each speaker's jitter buffer may widen, from 20 to 500 ms. The default is 60 ms.
     pub fn set_max_cushion(&mut self, time: Duration) {
-        self.settings.max_cushion = time;
+        self.settings.max_cushion = Some(time);
     }
 
     /// How a peer's voice is arriving. `None` until the mixer or a tap has taken them up.
@@ -247,10 +244,7 @@ impl Voice {
 impl Voice {
     /// Watches the devices, and returns the datagrams for what has been captured.
     pub(crate) fn poll_capture(&mut self, now: Duration) -> Vec<Vec<u8>> {
-        let engine = self
-            .engine
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
+        let engine = unlocked(&mut self.engine);
         if let Some(device) = &mut engine.microphone
             && let Some(change) = device.poll(now, Running::microphone)
         {
@@ -261,7 +255,7 @@ impl Voice {
             && let Some(change) = device.poll(now, Running::output)
         {
             self.output_status = status_of(&change);
-            engine.playback.set_desk(change.ok());
+            engine.playback.set_mixer(change.ok());
         }
         let datagrams = engine.capture.poll(&self.microphone, now);
         let stalled = DeviceStatus::Failed(DeviceError::Stalled);
@@ -284,10 +278,7 @@ impl Voice {
         arrivals: impl Iterator<Item = (PeerId, Run<'a>)>,
         now: Duration,
     ) {
-        let engine = self
-            .engine
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner);
+        let engine = unlocked(&mut self.engine);
         // The roster is empty for a while then, though nobody has left.
         if !is_resuming && !self.present.iter().eq(world.peers.keys()) {
             let before =
@@ -304,9 +295,7 @@ impl Voice {
     }
 
     fn engine(&mut self) -> &mut Engine {
-        self.engine
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
+        unlocked(&mut self.engine)
     }
 
     fn read<R>(&self, read: impl FnOnce(&Engine) -> R) -> R {
@@ -321,6 +310,11 @@ impl fmt::Debug for Voice {
             .field("output", &self.output_status)
             .finish_non_exhaustive()
     }
+}
+
+/// Borrows the engine alone, which leaves a [`Voice`]'s other fields free.
+fn unlocked(engine: &mut Mutex<Engine>) -> &mut Engine {
+    engine.get_mut().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn status_of<T>(opened: &Result<T, DeviceError>) -> DeviceStatus {

@@ -96,8 +96,7 @@ impl Bus {
             let mut sound = self.chain.tick(input);
             if let Some((old, share)) = &mut self.old {
                 *share = (*share - 1.0 / CROSSFADE).max(0.0);
-                let old = old.tick(input);
-                sound = [0, 1].map(|ear| sound[ear] + (old[ear] - sound[ear]) * *share);
+                sound = between(sound, old.tick(input), *share);
             }
             let volume = self.volume.toward(volume);
             *out = [0, 1].map(|ear| out[ear] + sound[ear] * volume);
@@ -105,6 +104,7 @@ impl Bus {
     }
 }
 
+/// A mixing console: each speaker's strip feeds the buses, and those are summed.
 struct Board {
     parts: Consumer<Part>,
     spent: Producer<Part>,
@@ -192,12 +192,12 @@ impl Mixer {
             outlet: Outlet::new(format.rate()),
             channels: format.channels().into(),
         };
-        let mixer_handle = MixerHandle {
+        let handle = MixerHandle {
             parts,
             spent,
             volumes,
         };
-        (mixer_handle, mixer)
+        (handle, mixer)
     }
 
     /// Overwrites `out` with the next interleaved samples, the same number for each channel. Call it
@@ -263,6 +263,12 @@ impl<const CHANNELS: usize> Outlet<CHANNELS> {
     }
 }
 
+/// A linear crossfade.
+fn between(from: Stereo, to: Stereo, share: f32) -> Stereo {
+    [0, 1].map(|ear| from[ear] + (to[ear] - from[ear]) * share)
+}
+
+/// A soft-knee limiter.
 fn squeeze(sample: f32) -> f32 {
     match sample.abs() - KNEE {
         over if over > 0.0 => (KNEE + (1.0 - KNEE) * (over / (1.0 - KNEE)).tanh()).copysign(sample),

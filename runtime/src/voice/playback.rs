@@ -8,8 +8,8 @@ use super::{
     format::Format,
     jitter::{Feed, SpeakerStats},
     mixer::{
-        Chain, Controls, Effect, Levels, MAX_SPEAKERS, MAX_TRACKS, Mixer, MixerHandle, Part, Strip,
-        Tap, Track,
+        Chain, Controls, Effect, Levels, MAX_SPEAKERS, MAX_TRACKS, MixerHandle, Part, Strip, Tap,
+        Track,
     },
     packet::Run,
     speaker::{Source, Speaker, pan},
@@ -19,26 +19,17 @@ use crate::{protocol::PeerId, world::World};
 /// A full mixer gives the place of a speaker who has been silent for this long to a new one.
 const MIN_SILENCE: Duration = Duration::from_secs(1);
 
+const DEFAULT_MAX_CUSHION: Duration = Duration::from_millis(60);
+
 /// What the game has asked for.
+#[derive(Default)]
 pub(super) struct Settings {
     pub(super) default: Speaker,
     pub(super) speakers: BTreeMap<PeerId, Speaker>,
     /// In the order of the mixer's buses.
     pub(super) tracks: Vec<(String, Track)>,
     pub(super) listener: Option<(Vec3, Quat)>,
-    pub(super) max_cushion: Duration,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            default: Speaker::default(),
-            speakers: BTreeMap::new(),
-            tracks: Vec::new(),
-            listener: None,
-            max_cushion: Duration::from_millis(60),
-        }
-    }
+    pub(super) max_cushion: Option<Duration>,
 }
 
 impl Settings {
@@ -83,7 +74,7 @@ struct Line {
 
 #[derive(Default)]
 pub(super) struct Playback {
-    mixer_handle: Option<MixerHandle>,
+    mixer: Option<MixerHandle>,
     lines: BTreeMap<PeerId, Line>,
     /// The effects that the mixer has been sent for each track.
     chains: Vec<Vec<Effect>>,
@@ -92,16 +83,10 @@ pub(super) struct Playback {
 }
 
 impl Playback {
-    pub(super) fn set_desk(&mut self, mixer_handle: Option<MixerHandle>) {
-        self.mixer_handle = mixer_handle;
+    pub(super) fn set_mixer(&mut self, mixer: Option<MixerHandle>) {
+        self.mixer = mixer;
         self.lines.retain(|_, line| line.is_tap);
         self.chains.clear();
-    }
-
-    pub(super) fn mixer(&mut self, format: Format) -> Mixer {
-        let (mixer_handle, mixer) = Mixer::new(format);
-        self.set_desk(Some(mixer_handle));
-        mixer
     }
 
     pub(super) fn tap(&mut self, settings: &Settings, peer: PeerId, format: Format) -> Tap {
@@ -121,7 +106,7 @@ impl Playback {
     /// Follows the settings and the world. Call it before [`play`](Self::play).
     pub(super) fn update(&mut self, settings: &Settings, world: &World) {
         self.lines.retain(|_, line| !line.feed.is_abandoned());
-        if self.mixer_handle.is_none() && self.lines.is_empty() {
+        if self.mixer.is_none() && self.lines.is_empty() {
             return;
         }
         let own = || place_of(world, world.local_peer()?, Source::Avatar);
@@ -129,18 +114,18 @@ impl Playback {
         for (&peer, line) in &mut self.lines {
             line.follow(settings, world, peer, self.ear);
         }
-        let Some(mixer_handle) = &mut self.mixer_handle else {
+        let Some(mixer) = &mut self.mixer else {
             return;
         };
-        mixer_handle.sweep();
+        mixer.sweep();
         self.chains.resize(settings.tracks.len(), Vec::new());
         for (index, ((_, track), sent)) in settings.tracks.iter().zip(&mut self.chains).enumerate()
         {
-            mixer_handle.set_volume(index, track.volume);
+            mixer.set_volume(index, track.volume);
             let wanted = track.effects.iter().map(|effect| effect.clamped());
-            if !wanted.clone().eq(sent.iter().copied()) && mixer_handle.has_room() {
+            if !wanted.clone().eq(sent.iter().copied()) && mixer.has_room() {
                 *sent = wanted.collect();
-                mixer_handle.send(Part::Chain(index, Chain::new(sent)));
+                mixer.send(Part::Chain(index, Chain::new(sent)));
             }
         }
     }
@@ -154,21 +139,19 @@ impl Playback {
         now: Duration,
     ) {
         if !self.lines.contains_key(&peer)
-            && self
-                .mixer_handle
-                .as_ref()
-                .is_some_and(MixerHandle::has_room)
+            && self.mixer.as_ref().is_some_and(MixerHandle::has_room)
             && self.make_room(now)
-            && let Some(mixer_handle) = &mut self.mixer_handle
+            && let Some(mixer) = &mut self.mixer
         {
             let (mut line, strip) = Line::new(&settings.levels(peer, None), false);
             line.follow(settings, world, peer, self.ear);
-            mixer_handle.send(Part::Strip(strip));
+            mixer.send(Part::Strip(strip));
             self.lines.insert(peer, line);
         }
         if let Some(line) = self.lines.get_mut(&peer) {
             line.heard_at = now;
-            line.feed.push(run, settings.max_cushion);
+            let max_cushion = settings.max_cushion.unwrap_or(DEFAULT_MAX_CUSHION);
+            line.feed.push(run, max_cushion);
         }
     }
 

@@ -28,6 +28,7 @@ const RELEASE: f32 = 0.7;
 /// How fast the gain recovers from a peak, in a frame.
 const RECOVERY: f32 = 1.06;
 
+/// Automatic gain control, with a noise-floor tracker and a peak limiter.
 #[derive(Default)]
 pub(super) struct Leveller {
     levels: VecDeque<f32>,

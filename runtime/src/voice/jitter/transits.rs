@@ -13,6 +13,7 @@ struct Span {
     slowest: i64,
 }
 
+/// A sliding-window minimum and maximum, kept in buckets.
 #[derive(Default)]
 pub(super) struct Transits {
     /// The newest first.

@@ -6,7 +6,7 @@ use fundsp::prelude32::{
     An, AudioNode, Tanh, U1, chorus, highshelf_hz, lowpole_hz, lowshelf_hz, reverb3_stereo, shape,
 };
 
-use super::{Stereo, pitch::PitchShifter};
+use super::{Stereo, between, pitch::PitchShifter};
 use crate::voice::opus::{RATE, amplitude};
 
 /// fundsp's reverb rings this many times longer than it is asked to.
@@ -195,8 +195,5 @@ fn each_ear<F: FnMut(f32) -> f32 + Send + 'static>(make: impl Fn(u64) -> F) -> S
 }
 
 fn blend(mut wet: Stage, mix: f32) -> Stage {
-    Box::new(move |dry| {
-        let wet = wet(dry);
-        [0, 1].map(|ear| dry[ear] + (wet[ear] - dry[ear]) * mix)
-    })
+    Box::new(move |dry| between(dry, wet(dry), mix))
 }

@@ -3,7 +3,7 @@
 //! When the reader has drifted too far it jumps by a whole number of the voice's periods, and fades
 //! across. That keeps a voice's level, which a phase vocoder of so short a delay does not.
 
-use super::Stereo;
+use super::{Stereo, between};
 
 /// The samples that are kept.
 const LENGTH: usize = 2048;
@@ -17,6 +17,7 @@ const LONGEST_JUMP: usize = 896;
 const WINDOW: usize = 480;
 const STRIDE: usize = 4;
 
+/// A delay-line pitch shifter that splices at the best match of the waveform, as WSOLA does.
 pub(super) struct PitchShifter {
     line: Box<[Stereo; LENGTH]>,
     newest: usize,
@@ -90,8 +91,4 @@ impl PitchShifter {
         let whole = delay as usize;
         between(self.at(whole), self.at(whole + 1), delay.fract())
     }
-}
-
-fn between(from: Stereo, to: Stereo, share: f32) -> Stereo {
-    [0, 1].map(|ear| from[ear] + (to[ear] - from[ear]) * share)
 }

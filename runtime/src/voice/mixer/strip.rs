@@ -25,7 +25,7 @@ const MAX_GAIN: f32 = 16.0;
 const MIN_CUTOFF: f32 = 50.0;
 const MAX_CUTOFF: f32 = 20_000.0;
 
-/// A value that follows its setting smoothly.
+/// A one-pole smoother: a value that follows its setting without clicks.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Glide(pub(super) f32);
 
@@ -75,6 +75,7 @@ impl Controls {
     }
 }
 
+/// A channel strip: one speaker's buffer, filter and gains.
 pub(in crate::voice) struct Strip {
     buffer: JitterBuffer,
     controls: Arc<Controls>,
@@ -118,10 +119,8 @@ impl Strip {
     pub(super) fn play(&mut self, out: &mut [Stereo]) -> bool {
         let (is_idle, mut mono) = (self.buffer.is_idle(), [0.0; BLOCK]);
         self.buffer.play(&mut mono[..out.len()]);
-        let (ears, muffle) = (
-            self.controls.ears.each_ref().map(load),
-            load(&self.controls.muffle),
-        );
+        let ears = self.controls.ears.each_ref().map(load);
+        let muffle = load(&self.controls.muffle);
         if std::mem::replace(&mut self.was_idle, is_idle) && !is_idle {
             (self.ears, self.muffle) = (ears.map(Glide), Glide(muffle));
             self.buses = self.controls.buses.each_ref().map(|bus| Glide(load(bus)));
