@@ -23,7 +23,7 @@ const TOLERANCE: f32 = 1.0e-4;
 const GRAZE: f32 = 1.0e-3;
 const MAX_STEPS: usize = 24;
 
-/// Parry's queries, but for the shape cast.
+/// Parry's queries, but with conservative advancement for the shape cast.
 pub(super) struct Approach;
 
 /// The shape without its rounding, and the radius of that.

@@ -106,7 +106,8 @@ impl RigidBody {
     /// By default a body has it while it is fast. No body passes through the level.
     ///
     /// Two bodies that have it are not swept against each other. Turn it on for a projectile that
-    /// must hit other fast bodies: those that are left at the default then go without, while it flies near them.
+    /// must hit other fast bodies: those that are left at the default then go without, while it flies
+    /// near them.
     pub fn ccd(mut self, is_on: bool) -> Self {
         self.has_ccd = Some(is_on);
         self

@@ -22,20 +22,14 @@ use crate::{
 impl<T> ServerCx<'_, T> {
     /// Pushes a body through its centre of mass. Its velocity changes by `impulse` over its mass.
     pub fn apply_impulse(&mut self, id: impl Into<AnyId>, impulse: Vec3) {
-        if is_in_range(impulse) {
-            change(self.0.world, id.into(), move |body| {
-                body.apply_impulse(impulse, true);
-            });
-        }
+        let apply = move |body: &mut RigidBody| body.apply_impulse(impulse, true);
+        change(self.0.world, id.into(), &[impulse], apply);
     }
 
     /// Pushes a body at a point of the world, which also turns it.
     pub fn apply_impulse_at(&mut self, id: impl Into<AnyId>, impulse: Vec3, point: Vec3) {
-        if is_in_range(impulse) && is_in_range(point) {
-            change(self.0.world, id.into(), move |body| {
-                body.apply_impulse_at_point(impulse, point, true);
-            });
-        }
+        let apply = move |body: &mut RigidBody| body.apply_impulse_at_point(impulse, point, true);
+        change(self.0.world, id.into(), &[impulse, point], apply);
     }
 
     /// A body's velocity.
@@ -45,11 +39,8 @@ impl<T> ServerCx<'_, T> {
 
     /// Sets a body's velocity.
     pub fn set_velocity(&mut self, id: impl Into<AnyId>, velocity: Vec3) {
-        if is_in_range(velocity) {
-            change(self.0.world, id.into(), move |body| {
-                body.set_linvel(velocity, true);
-            });
-        }
+        let set = move |body: &mut RigidBody| body.set_linvel(velocity, true);
+        change(self.0.world, id.into(), &[velocity], set);
     }
 
     /// A body's spin: an axis, scaled by radians a second.
@@ -59,11 +50,8 @@ impl<T> ServerCx<'_, T> {
 
     /// Sets a body's spin.
     pub fn set_angular_velocity(&mut self, id: impl Into<AnyId>, velocity: Vec3) {
-        if is_in_range(velocity) {
-            change(self.0.world, id.into(), move |body| {
-                body.set_angvel(velocity, true);
-            });
-        }
+        let set = move |body: &mut RigidBody| body.set_angvel(velocity, true);
+        change(self.0.world, id.into(), &[velocity], set);
     }
 
     /// Whether the entity has a body that has come to rest, and so costs no bytes.
@@ -91,12 +79,14 @@ impl<T> ServerCx<'_, T> {
     }
 }
 
+/// Changes a body, if the vectors that the change is made of are all in range.
 fn change(
     world: &mut World,
     id: AnyId,
+    vectors: &[Vec3],
     change: impl FnOnce(&mut RigidBody) + Send + Sync + 'static,
 ) {
-    if !world.contains(id) {
+    if !vectors.iter().copied().all(is_in_range) || !world.contains(id) {
         return;
     }
     if let Some(entity) = Description::find(world, id).filter(|entity| entity.body.is_some()) {

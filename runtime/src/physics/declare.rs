@@ -48,10 +48,7 @@ impl<C: Colliders> Colliders for Vec<C> {
 
 #[doc(hidden)]
 pub fn __add_collider<T: Entity, R: Colliders>(methods: &mut Methods<T>, method: fn(&T) -> R) {
-    methods
-        .attachments
-        .push(Box::new(Box::new(method) as Box<dyn ColliderMethod>));
-    add_despawn_hook(methods);
+    attach::<T, dyn ColliderMethod>(methods, Box::new(method));
 }
 
 #[doc(hidden)]
@@ -62,10 +59,7 @@ pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> R
             "an entity with a `#[rigid_body]` needs a field marked `position`"
         );
     }
-    methods
-        .attachments
-        .push(Box::new(Box::new(method) as Box<dyn BodyMethod>));
-    add_despawn_hook(methods);
+    attach::<T, dyn BodyMethod>(methods, Box::new(method));
     // It goes first, so that the game's own spawn hooks find the body.
     methods.server_hook(Hook::Spawn, |entity, cx| {
         let id = cx.id().into();
@@ -75,7 +69,9 @@ pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> R
     methods.hooks.rotate_right(1);
 }
 
-fn add_despawn_hook<T: Entity>(methods: &mut Methods<T>) {
+/// Keeps a method with its entity type, and tells the simulation of each despawn.
+fn attach<T: Entity, M: Send + Sync + ?Sized + 'static>(methods: &mut Methods<T>, method: Box<M>) {
+    methods.attachments.push(Box::new(method));
     methods.server_hook(Hook::Despawn, |_, cx| {
         let id = cx.id().into();
         simulation::mark_stale(cx.0.world, id);
@@ -121,14 +117,9 @@ impl<T: Entity, R: Colliders> ColliderMethod for fn(&T) -> R {
     }
 
     fn each_in_past(&self, past: &Past, visit: &mut Visit<'_>) {
+        let panics = &PastScene::of(past).panics;
         for (id, entity) in past.iter::<T>() {
-            visit_entity(
-                &PastScene::of(past).panics,
-                *self,
-                id.into(),
-                &entity,
-                visit,
-            );
+            visit_entity(panics, *self, id.into(), &entity, visit);
         }
     }
 }
@@ -168,18 +159,19 @@ impl<T: Entity> BodyMethod for fn(&T) -> RigidBody {
     }
 }
 
-pub(super) fn collider_methods(
-    kind: &dyn EntityVTable,
-) -> impl Iterator<Item = &dyn ColliderMethod> {
-    (kind.attachments().iter())
-        .filter_map(|attachment| attachment.downcast_ref::<Box<dyn ColliderMethod>>())
-        .map(Box::as_ref)
+/// The methods that [`attach`] has kept as `M`.
+fn attached<M: ?Sized + 'static>(kind: &dyn EntityVTable) -> impl Iterator<Item = &M> {
+    (kind.attachments().iter()).filter_map(|it| it.downcast_ref::<Box<M>>().map(Box::as_ref))
 }
 
-pub(super) fn body_method(kind: &dyn EntityVTable) -> Option<&dyn BodyMethod> {
-    (kind.attachments().iter())
-        .find_map(|attachment| attachment.downcast_ref::<Box<dyn BodyMethod>>())
-        .map(Box::as_ref)
+pub(super) fn collider_methods(
+    kind: &dyn EntityVTable,
+) -> impl Iterator<Item = &(dyn ColliderMethod + 'static)> {
+    attached(kind)
+}
+
+pub(super) fn body_method(kind: &dyn EntityVTable) -> Option<&(dyn BodyMethod + 'static)> {
+    attached(kind).next()
 }
 
 /// All that an entity tells the simulation.

@@ -88,8 +88,9 @@ impl Dynamics {
 /// A layer as a collider's user data holds it.
 type LayerNumber = u128;
 
+/// A collision matrix: which pairs of layers stop each other.
 #[derive(Default)]
-pub(crate) struct Layers {
+struct Layers {
     numbers: BTreeMap<Name, LayerNumber>,
     /// The pairs that pass through each other, the lower number first.
     apart: BTreeSet<(LayerNumber, LayerNumber)>,

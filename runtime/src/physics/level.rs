@@ -44,6 +44,7 @@ struct Piece {
     is_on: bool,
 }
 
+/// A slot map of static colliders, under a bounding volume hierarchy.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Level {
     slots: Vec<Option<Piece>>,
@@ -80,12 +81,9 @@ impl Level {
 
     /// Returns whether that changed anything.
     fn switch(&mut self, id: StaticId, is_on: bool) -> bool {
-        let piece = self
-            .slots
-            .get_mut(id.slot as usize)
-            .and_then(Option::as_mut);
-        let Some(piece) = piece.filter(|piece| piece.id == id && piece.is_on != is_on) else {
-            return false;
+        let piece = match self.slots.get_mut(id.slot as usize) {
+            Some(Some(piece)) if piece.id == id && piece.is_on != is_on => piece,
+            _ => return false,
         };
         piece.is_on = is_on;
         match piece.collider.solid(&Pose::IDENTITY) {
@@ -106,18 +104,15 @@ impl Level {
         removed.is_some()
     }
 
-    fn get(&self, slot: u32) -> Option<(StaticId, Solid<'_>)> {
-        let piece = self.slots[slot as usize].as_ref().filter(|it| it.is_on)?;
+    /// The piece in a slot, if it is switched on and from one of these `sources`.
+    fn get(&self, sources: &[Source], slot: u32) -> Option<(StaticId, Solid<'_>)> {
+        let piece = self.slots[slot as usize].as_ref();
+        let piece = piece.filter(|it| it.is_on && sources.contains(&it.source))?;
         Some((piece.id, piece.collider.solid(&Pose::IDENTITY)?))
     }
 
-    fn get_from(&self, sources: &[Source], slot: u32) -> Option<(StaticId, Solid<'_>)> {
-        let piece = self.slots[slot as usize].as_ref()?;
-        self.get(slot).filter(|_| sources.contains(&piece.source))
-    }
-
     pub(super) fn iter(&self) -> impl Iterator<Item = (StaticId, Solid<'_>)> {
-        (0..self.slots.len() as u32).filter_map(|slot| self.get(slot))
+        (0..self.slots.len() as u32).filter_map(|slot| self.get(Source::ALL, slot))
     }
 
     /// The colliders from these `sources` whose bounds meet `region`.
@@ -126,7 +121,7 @@ impl Level {
         sources: &'a [Source],
         region: &'a Aabb,
     ) -> impl Iterator<Item = (StaticId, Solid<'a>)> {
-        (self.tree.intersect_aabb(region)).filter_map(|slot| self.get_from(sources, slot))
+        (self.tree.intersect_aabb(region)).filter_map(|slot| self.get(sources, slot))
     }
 
     /// The first of the colliders from these `sources` that `admits` accepts in the way of `sweep`.
@@ -142,7 +137,7 @@ impl Level {
             sweep.reach.next_up(),
             |node, _| sweep.entry(&node.aabb()).unwrap_or(f32::MAX),
             |slot, best| {
-                let piece = self.get_from(sources, slot);
+                let piece = self.get(sources, slot);
                 let (id, solid) = piece.filter(|(_, solid)| admits(solid.collider))?;
                 let touch = sweep.meet(&solid).filter(|touch| touch.distance < best)?;
                 nearest.replace(Some(Hit::new(Holder::Static(id), solid.collider, touch)));
@@ -222,7 +217,7 @@ fn switch(world: &mut World, id: StaticId, is_on: bool) {
     if Arc::make_mut(level).switch(id, is_on)
         && let Some(simulation) = simulation
     {
-        match level.get(id.slot) {
+        match level.get(Source::ALL, id.slot) {
             Some((_, solid)) => simulation.dynamics.add_static(id, solid),
             None => simulation.dynamics.remove_static(id),
         }

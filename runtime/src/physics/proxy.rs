@@ -93,13 +93,9 @@ impl Dynamic {
         let solids = || solids(&self.colliders, &Pose::IDENTITY);
         let mass_of = |solid: Solid<'_>| solid.shape.mass_properties(solid.collider.density).mass();
         let natural_mass: f32 = solids().map(mass_of).sum();
-        let (scale, added_mass) = if natural_mass.is_normal() {
-            (
-                self.settings.mass.map_or(1.0, |mass| mass / natural_mass),
-                0.0,
-            )
-        } else {
-            (0.0, self.settings.mass.unwrap_or(1.0))
+        let (scale, added_mass) = match (natural_mass.is_normal(), self.settings.mass) {
+            (true, mass) => (mass.map_or(1.0, |mass| mass / natural_mass), 0.0),
+            (false, mass) => (0.0, mass.unwrap_or(1.0)),
         };
         for solid in solids() {
             let collider = (dynamics.collider(solid)).density(solid.collider.density * scale);

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A collider with its entity, and that entity's pose.
-type Placed = (AnyId, Pose, Collider);
+pub(super) type Placed = (AnyId, Pose, Collider);
 
 /// What a [`Past`] keeps for its queries.
 pub(super) struct PastScene {
@@ -114,12 +114,8 @@ impl<'a> Scene<'a> {
     /// Visits the colliders of the entities in their tables, each with its entity's pose.
     pub(super) fn each_in_world(world: &World, visit: &mut dyn FnMut(AnyId, &Pose, Collider)) {
         let off = &world.levels().off;
-        for method in world
-            .code
-            .vtables
-            .iter()
-            .flat_map(|it| collider_methods(&**it))
-        {
+        let kinds = world.code.vtables.iter();
+        for method in kinds.flat_map(|it| collider_methods(&**it)) {
             method.each_in_world(world, &mut |id, origin, collider| {
                 if !off.contains(&id) {
                     visit(id, origin, collider);
@@ -160,12 +156,8 @@ impl<'a> Scene<'a> {
 fn gather(past: &Past) -> Vec<Placed> {
     let scene = PastScene::of(past);
     let mut gathered = scene.colliders_ahead.clone();
-    for method in past
-        .code
-        .vtables
-        .iter()
-        .flat_map(|it| collider_methods(&**it))
-    {
+    let kinds = past.code.vtables.iter();
+    for method in kinds.flat_map(|it| collider_methods(&**it)) {
         method.each_in_past(past, &mut |id, origin, collider| {
             if !scene.ahead.contains(&id) && !scene.off.contains(&id) {
                 gathered.push((id, *origin, collider));

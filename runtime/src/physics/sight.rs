@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
-use rapier3d::math::Pose;
-
-use super::{Collider, Physics, cast::Sweep, level::Source, scene::Scene};
+use super::{
+    Physics,
+    cast::Sweep,
+    level::Source,
+    scene::{Placed, Scene},
+};
 use crate::{
     interest::{Interest, Sight, Sightline},
     protocol::AnyId,
@@ -12,7 +15,7 @@ use crate::{
 };
 
 /// The entities' colliders that block sight, gathered once for all the lines of a send.
-pub(super) type Occluders = Vec<(AnyId, Pose, Collider)>;
+pub(super) type Occluders = Vec<Placed>;
 
 impl Interest {
     /// Hides what is behind a collider on this collider layer, whether the level's or an entity's.
@@ -39,21 +42,16 @@ impl Sight for LineOfSight {
 
     /// The rigs at the two ends are not in the way.
     fn is_clear(&self, world: &World, line: Sightline, eyes: Option<AnyId>) -> bool {
-        let Sightline {
-            from, to, entity, ..
-        } = line;
+        let (from, to, ends) = (line.from, line.to, [eyes, Some(line.entity)]);
         let Some(ray) = Sweep::ray(from, to - from, from.distance(to)) else {
             return from == to;
         };
-        let Physics {
-            level, occluders, ..
-        } = world.state();
-        level
-            .cast(Source::ALL, &ray, |it| it.layer == self.0)
-            .is_none()
-            && !occluders.iter().any(|(root, origin, collider)| {
-                let is_met = || collider.solid(origin).and_then(|solid| ray.meet(&solid));
-                ![eyes, Some(entity)].contains(&Some(*root)) && is_met().is_some()
-            })
+        let physics: &Physics = world.state();
+        let blocks = |(root, origin, collider): &Placed| {
+            let met = || collider.solid(origin).and_then(|solid| ray.meet(&solid));
+            !ends.contains(&Some(*root)) && met().is_some()
+        };
+        let wall = (physics.level).cast(Source::ALL, &ray, |it| it.layer == self.0);
+        wall.is_none() && !physics.occluders.iter().any(blocks)
     }
 }
