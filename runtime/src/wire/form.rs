@@ -21,8 +21,6 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use tickwire_schema::{Shape, Types};
-
 pub(crate) use self::buttons::ButtonPlace;
 use self::{ids::IdNode, number::Number, plain::Decoder};
 use super::{BitReader, BitWriter, Malformed, Rules, Violation};
@@ -65,7 +63,7 @@ struct Sequence {
     key: Option<NodeId>,
 }
 
-/// A shape compiled for coding.
+/// A shape compiled for coding: a graph of nodes that the coder interprets.
 #[derive(Clone, Debug)]
 pub(crate) struct Form {
     nodes: Vec<Node>,
@@ -76,19 +74,6 @@ pub(crate) struct Form {
 }
 
 impl Form {
-    /// Compiles `shape`, which was described with `types`.
-    pub fn new(shape: &Shape, types: &Types) -> Self {
-        let (nodes, root, ids) = compile::compile(shape, types);
-        let is_button = |node: &Node| matches!(node.kind, Kind::Number(Number::Button));
-        Self {
-            lanes: lanes::lanes(&nodes, root),
-            has_buttons: nodes.iter().any(is_button),
-            nodes,
-            root,
-            ids,
-        }
-    }
-
     /// A lane for each word of the longest packing, if that is at most 32 words.
     #[inline]
     pub fn lanes(&self) -> Option<&[Lane]> {

@@ -80,9 +80,7 @@ impl<'a> Unpacker<'a> {
         if count > self.meter.limits.bytes {
             return Err(Malformed::TOO_LARGE);
         }
-        let split = self.words.split_at_checked(count);
-        let (words, rest) = split.ok_or(Malformed::CUT_SHORT)?;
-        self.words = rest;
+        let words = self.words.split_off(..count).ok_or(Malformed::CUT_SHORT)?;
         if words.iter().any(|&word| word > 0xff) {
             return Err(Malformed::OUT_OF_RANGE);
         }

@@ -117,27 +117,27 @@ proptest! {
 
 #[test]
 fn bad_values_are_replaced_and_flagged() {
-    let flags =
-        |(words, flags): (Vec<u32>, PackFlags)| (words[0] as i32, flags.clamped, flags.non_finite);
+    /// The first word, and whether the value was clamped and was not finite.
+    fn flagged<T>(codec: &impl Codec<T>, value: T) -> (i32, bool, bool) {
+        let (words, flags) = packed(codec, value);
+        (words[0] as i32, flags.clamped, flags.non_finite)
+    }
     let range = Ranged::with_step(-1.0, 0.1, 0.1);
-    assert_eq!(flags(packed(&range, 0.1_f32)), (1, false, false));
-    assert_eq!(flags(packed(&range, -7.0)), (-10, true, false));
-    assert_eq!(flags(packed(&range, f32::NAN)), (0, false, true));
-    assert_eq!(flags(packed(&range, f32::INFINITY)), (1, true, true));
+    assert_eq!(flagged(&range, 0.1_f32), (1, false, false));
+    assert_eq!(flagged(&range, -7.0), (-10, true, false));
+    assert_eq!(flagged(&range, f32::NAN), (0, false, true));
+    assert_eq!(flagged(&range, f32::INFINITY), (1, true, true));
     assert_eq!(
-        flags(packed(&Ranged::whole(0.0, 9.0), u64::MAX)),
+        flagged(&Ranged::whole(0.0, 9.0), u64::MAX),
         (9, true, false)
     );
     let angle = Angle::with_bits(8);
-    assert_eq!(flags(packed(&angle, f32::NEG_INFINITY)), (0, false, true));
-    assert_eq!(flags(packed(&angle, f32::NAN)), (0, false, true));
-    assert_eq!(flags(packed(&angle, f64::MAX)), (0, false, false));
+    assert_eq!(flagged(&angle, f32::NEG_INFINITY), (0, false, true));
+    assert_eq!(flagged(&angle, f32::NAN), (0, false, true));
+    assert_eq!(flagged(&angle, f64::MAX), (0, false, false));
     let rotation = Rotation::with_bits(8);
-    assert_eq!(flags(packed(&rotation, Quat::NAN)), (0, false, true));
-    assert_eq!(
-        flags(packed(&rotation, Quat::IDENTITY * 0.0)),
-        (0, true, false)
-    );
+    assert_eq!(flagged(&rotation, Quat::NAN), (0, false, true));
+    assert_eq!(flagged(&rotation, Quat::IDENTITY * 0.0), (0, true, false));
 }
 
 #[test]

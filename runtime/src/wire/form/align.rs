@@ -165,7 +165,7 @@ impl<'a, 'b> Script<'a, 'b> {
     }
 }
 
-/// Looks for the nearest place where two sequences line up again.
+/// A Rabin-Karp search for the nearest place where two sequences line up again.
 struct Search {
     old: Side,
     new: Side,

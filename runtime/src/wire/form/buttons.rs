@@ -60,10 +60,8 @@ impl Form {
                         None => step(path, index),
                         Some(key) => {
                             let path = self.path_through_key(key, path, words);
-                            step(
-                                path,
-                                *counts.entry(path).and_modify(|it| *it += 1).or_insert(0),
-                            )
+                            let count = counts.entry(path).and_modify(|it| *it += 1).or_insert(0);
+                            step(path, *count)
                         }
                     };
                     self.find_buttons(sequence.element, path, words, total, out);

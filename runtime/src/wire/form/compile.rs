@@ -5,23 +5,31 @@ use std::collections::BTreeMap;
 use tickwire_schema::{Definition, Shape, TypeField, Types};
 
 use super::{
-    IdNode, Kind, Node, NodeId, Sequence,
+    Form, IdNode, Kind, Node, NodeId, Sequence,
+    lanes::lanes,
     number::{Number, Sign},
 };
 
-/// The nodes of `shape`, its root, and those that are ids. A recursive type is a cycle among them.
-pub(super) fn compile(
-    shape: &Shape,
-    types: &Types,
-) -> (Vec<Node>, NodeId, BTreeMap<NodeId, IdNode>) {
-    let mut compiler = Compiler {
-        types,
-        nodes: Vec::new(),
-        named: BTreeMap::new(),
-        ids: BTreeMap::new(),
-    };
-    let root = compiler.shape(shape);
-    (compiler.nodes, root, compiler.ids)
+impl Form {
+    /// Compiles `shape`, which was described with `types`. A recursive type is a cycle of nodes.
+    pub fn new(shape: &Shape, types: &Types) -> Self {
+        let mut compiler = Compiler {
+            types,
+            nodes: Vec::new(),
+            named: BTreeMap::new(),
+            ids: BTreeMap::new(),
+        };
+        let root = compiler.shape(shape);
+        let Compiler { nodes, ids, .. } = compiler;
+        let is_button = |node: &Node| matches!(node.kind, Kind::Number(Number::Button));
+        Self {
+            lanes: lanes(&nodes, root),
+            has_buttons: nodes.iter().any(is_button),
+            nodes,
+            root,
+            ids,
+        }
+    }
 }
 
 struct Compiler<'a> {
@@ -125,12 +133,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn fields(&mut self, fields: &'a [TypeField]) -> Kind {
-        Kind::Group(
-            fields
-                .iter()
-                .map(|field| self.shape(&field.shape))
-                .collect(),
-        )
+        Kind::Group(fields.iter().map(|it| self.shape(&it.shape)).collect())
     }
 
     fn bounded(&mut self, first: i64, last: i64) -> NodeId {

@@ -70,8 +70,10 @@ impl Decoder<'_, '_> {
                 .iter()
                 .try_for_each(|&field| self.plain(field, levels)),
             Kind::Choice(variants) => {
-                let variant = self.tag(variants)?;
-                self.plain(variant, levels)
+                let tag = self.reader.bits(tag_bits(variants.len()))?;
+                self.out.push(tag as u32);
+                let variant = variants.get(tag as usize);
+                self.plain(*variant.ok_or(Malformed::UNKNOWN_VARIANT)?, levels)
             }
             Kind::Sequence(_) if form.is_empty(node) => Ok(()),
             Kind::Sequence(sequence) => match sequence.length {
@@ -109,14 +111,6 @@ impl Decoder<'_, '_> {
     pub fn enter(&self, node: NodeId, levels: u32) -> Result<u32, Malformed> {
         let own = self.form.nodes[node].levels;
         levels.checked_sub(own).ok_or(Malformed::TOO_DEEP)
-    }
-
-    /// Reads a tag into the output, and gives its variant.
-    pub fn tag(&mut self, variants: &[NodeId]) -> Result<NodeId, Malformed> {
-        let tag = self.reader.bits(tag_bits(variants.len()))?;
-        self.out.push(tag as u32);
-        let variant = variants.get(tag as usize);
-        variant.copied().ok_or(Malformed::UNKNOWN_VARIANT)
     }
 
     /// Reads a number of elements, which fits a word.

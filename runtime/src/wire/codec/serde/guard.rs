@@ -58,12 +58,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Guarded<T> {
             enum_name: "",
         };
         let result = T::deserialize(scope.wrap(inner));
-        VERDICT.set(
-            account
-                .violation
-                .take()
-                .map_or(Ok(account.memory.get()), Err),
-        );
+        let violation = account.violation.take();
+        VERDICT.set(violation.map_or(Ok(account.memory.get()), Err));
         result.map(Self)
     }
 }

@@ -237,8 +237,7 @@ impl Serializer for Probe<'_> {
         name: Name,
         len: usize,
     ) -> Outcome<Self> {
-        self.named_variant(of, index, name)?
-            .of_kind(Kind::Tuple(len))
+        self.serialize_tuple_variant(of, index, name, len)
     }
 
     fn is_human_readable(&self) -> bool {
