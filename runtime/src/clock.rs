@@ -11,11 +11,9 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use estimator::Estimator;
-pub(crate) use rate_limiter::RateLimiter;
-pub(crate) use round_trip::RoundTrip;
-pub(crate) use slewed::SlewedClock;
-
+pub(crate) use self::{
+    estimator::Estimator, rate_limiter::RateLimiter, round_trip::RoundTrip, slewed::SlewedClock,
+};
 use crate::Wire;
 
 /// The most time that one update makes up for. Ticks older than this are skipped, which bounds the

@@ -9,7 +9,7 @@ use std::{
 
 #[cfg(feature = "tokens")]
 use super::token::VerifyingKey;
-use super::{Identity, credentials::Credentials};
+use super::{Credentials, Identity};
 use crate::{
     protocol::{Denial, Reason},
     world::{World, panic_message},
@@ -147,11 +147,8 @@ impl Admission {
         match catch_unwind(AssertUnwindSafe(|| self.judge(credentials, world))) {
             Ok(verdict) => verdict.map_err(Reason::Denied),
             Err(payload) if world.panics.are_contained => {
-                world.record_panic(
-                    None,
-                    "Admission.decide".to_owned(),
-                    panic_message(&*payload),
-                );
+                let cause = panic_message(&*payload);
+                world.record_panic(None, "Admission.decide".to_owned(), cause);
                 Err(Reason::HandlerPanicked)
             }
             Err(payload) => resume_unwind(payload),

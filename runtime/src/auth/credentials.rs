@@ -19,6 +19,7 @@ const TICKET: u64 = 66;
 
 const UNREADABLE: Malformed = Malformed("a hello's credentials are unreadable");
 
+/// What a client shows in its hello. One that has a ticket shows nothing else.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Credentials {
     pub(crate) claim: Option<String>,
@@ -34,10 +35,8 @@ impl Credentials {
             out.bytes(bytes);
         };
         if let Some(ticket) = &self.ticket {
-            return part(
-                TICKET,
-                &[&ticket.peer.0.to_le_bytes()[..], &ticket.secret].concat(),
-            );
+            let peer = ticket.peer.0.to_le_bytes();
+            return part(TICKET, &[&peer[..], &ticket.secret].concat());
         }
         if let Some(id) = &self.claim {
             part(CLAIM, id.as_bytes());
@@ -98,10 +97,8 @@ impl Ticket {
         for byte in &mut secret {
             *byte = input.bits(8)? as u8;
         }
-        Ok((
-            Self { peer, secret },
-            Duration::from_millis(input.bits(32)?),
-        ))
+        let grace = Duration::from_millis(input.bits(32)?);
+        Ok((Self { peer, secret }, grace))
     }
 }
 

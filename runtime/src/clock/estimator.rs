@@ -23,6 +23,7 @@ pub(crate) struct Estimate {
     pub(crate) extreme: f64,
 }
 
+/// A sliding-window median and percentile filter.
 #[derive(Debug)]
 pub(crate) struct Estimator {
     max_spread: f64,
@@ -61,9 +62,7 @@ impl Estimator {
         let error = self.estimate().map_or(0.0, |it| offset - it.median);
         self.astray_since =
             (error.abs() > self.max_error).then(|| self.astray_since.unwrap_or(now));
-        let stepped_at = self
-            .astray_since
-            .take_if(|since| *since + STEP_PROOF <= now);
+        let stepped_at = self.astray_since.take_if(|it| *it + STEP_PROOF <= now);
         let oldest = stepped_at.unwrap_or(now.saturating_sub(WINDOW));
         while self.samples.len() >= MAX_SAMPLES
             || self.samples.front().is_some_and(|&(at, _)| at < oldest)

@@ -9,7 +9,7 @@ const SETTLING: Duration = Duration::from_millis(250);
 /// The most that the clock runs fast or slow, as a share of real time.
 const MAX_SLEW: f64 = 0.15;
 
-/// Positions and offsets are in ticks. The position never decreases.
+/// Clock slewing, as in NTP. Positions and offsets are in ticks. The position never decreases.
 #[derive(Debug)]
 pub(crate) struct SlewedClock {
     rate: Rate,

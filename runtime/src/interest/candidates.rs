@@ -95,18 +95,16 @@ impl Candidates {
         self.grid.set_radius(world.interest().rules.radius);
         let is_first = self.handles.is_empty();
         self.handles.resize(world.registry.kinds.len(), Vec::new());
-        let kinds = (0..).zip(&world.registry.kinds);
-        for (kind, info) in kinds {
+        for (kind, info) in (0..).zip(&world.registry.kinds) {
             if info.is_always_relevant && !world.levels().has_secrets_of(kind) {
                 continue;
             }
             let table = world.table(kind);
+            let follow = |slot| self.follow(world, kind, slot);
             if is_first {
-                (0..table.slots.len()).for_each(|slot| self.follow(world, kind, slot));
+                (0..table.slots.len()).for_each(follow);
             } else {
-                table
-                    .touched()
-                    .for_each(|slot| self.follow(world, kind, slot));
+                table.touched().for_each(follow);
             }
             self.version += u64::from(table.touched().next().is_some());
         }

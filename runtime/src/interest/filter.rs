@@ -31,6 +31,7 @@ pub(crate) struct RelevanceDiff {
     pub(crate) withheld: Withheld,
 }
 
+/// A root that a peer is told of.
 #[derive(Clone, Copy, Debug)]
 struct Seen {
     id: AnyId,
@@ -39,6 +40,7 @@ struct Seen {
     unseen: u8,
 }
 
+/// One peer's relevant set, and what it was worked out from.
 #[derive(Debug, Default)]
 struct Watcher {
     seen: Vec<Seen>,
@@ -102,9 +104,8 @@ impl RelevanceFilter {
             watcher.withheld = self.apply_rules(world, peer, &watcher.seen, from, eyes.flatten());
             self.end(&mut watcher.seen);
             if let Some(interest) = world.peer_state_mut::<PeerInterest>(peer) {
-                interest
-                    .overrides
-                    .retain(|&id, _| self.candidates.find(id).is_some());
+                let overrides = &mut interest.overrides;
+                overrides.retain(|&id, _| self.candidates.find(id).is_some());
                 interest.sees.extend(&self.diff.entered);
                 for id in &self.diff.left {
                     interest.sees.remove(id);
@@ -137,10 +138,8 @@ impl RelevanceFilter {
         }
         self.pass += 1;
         self.next.clear();
-        for seen in seen
-            .iter()
-            .filter(|it| self.candidates.holds(it.handle, it.id))
-        {
+        let is_held = |it: &&Seen| self.candidates.holds(it.handle, it.id);
+        for seen in seen.iter().filter(is_held) {
             self.marks[seen.handle] = Mark {
                 pass: self.pass,
                 was_seen: true,
@@ -164,13 +163,11 @@ impl RelevanceFilter {
                 self.decide(handle, Some(EXEMPT));
             }
         }
-        let overrides = world
-            .peer_state(peer)
-            .map(|it: &PeerInterest| &it.overrides);
-        for (&id, &relevance) in overrides.into_iter().flatten() {
-            let handle = self.candidates.find(id);
-            if let Some(handle) = handle
-                .filter(|&it| self.candidates[it].nature != Nature::Secret && self.is_open(it))
+        let interest = world.peer_state::<PeerInterest>(peer);
+        for (&id, &relevance) in interest.into_iter().flat_map(|it| &it.overrides) {
+            if let Some(handle) = self.candidates.find(id)
+                && self.candidates[handle].nature != Nature::Secret
+                && self.is_open(handle)
             {
                 let is_pinned = relevance == Relevance::Pinned;
                 self.decide(handle, is_pinned.then_some(EXEMPT));
@@ -190,9 +187,7 @@ impl RelevanceFilter {
             }
             let candidate = self.candidates[handle];
             let (entity, is_live) = (candidate.id, candidate.is_live());
-            let Mark {
-                was_seen, unseen, ..
-            } = self.marks[handle];
+            let (was_seen, unseen) = (self.marks[handle].was_seen, self.marks[handle].unseen);
             // Whoever has an entity sees it go, whatever its last handler did to its fields.
             let is_refused = match candidate.nature {
                 Nature::Conditional => {
@@ -204,17 +199,13 @@ impl RelevanceFilter {
             };
             let is_clear = || match (&rules.sight, from) {
                 (Some(sight), Some(from)) if candidate.has_position => {
-                    let (from, to) = (from + rules.eye, to + rules.eye);
-                    sight.is_clear(
-                        world,
-                        Sightline {
-                            peer,
-                            entity,
-                            from,
-                            to,
-                        },
-                        eyes,
-                    )
+                    let line = Sightline {
+                        peer,
+                        entity,
+                        from: from + rules.eye,
+                        to: to + rules.eye,
+                    };
+                    sight.is_clear(world, line, eyes)
                 }
                 _ => true,
             };
@@ -230,10 +221,8 @@ impl RelevanceFilter {
         }
         self.near = near;
 
-        let seen = self
-            .next
-            .iter()
-            .filter(|it| self.candidates[it.handle].is_live());
+        let is_live = |it: &&Seen| self.candidates[it.handle].is_live();
+        let seen = self.next.iter().filter(is_live);
         let others = withheld.by_override + withheld.by_condition + withheld.by_sight;
         withheld.by_radius = (self.candidates.live_count() - seen.count()) as u32 - others;
         withheld

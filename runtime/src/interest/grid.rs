@@ -23,6 +23,7 @@ struct Place {
     item: u32,
 }
 
+/// A spatial hash grid.
 #[derive(Debug)]
 pub(super) struct Grid {
     radius: Option<f32>,
@@ -55,14 +56,8 @@ impl Grid {
             return;
         }
         let per_unit = radius.map_or(0.0, |radius| (radius * MARGIN).max(MIN_WIDTH).recip());
-        let old = std::mem::replace(
-            self,
-            Self {
-                radius,
-                per_unit,
-                ..Self::default()
-            },
-        );
+        let old = std::mem::take(self);
+        (self.radius, self.per_unit) = (radius, per_unit);
         for (index, cell) in old.cells.into_iter().enumerate() {
             for (position, handle) in cell.items {
                 self.insert(handle as Handle, (index != NOWHERE).then_some(position));

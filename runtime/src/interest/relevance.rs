@@ -111,11 +111,11 @@ impl World {
             Viewpoint::Entity(id) => of(id.kind, self.find(id)?),
             Viewpoint::Own => interest.owned_kinds.iter().find_map(|&kind| {
                 let table = self.table(kind);
-                let is_root = |&slot: &SlotIndex| self.rigs.parent(table.slots[slot].id).is_none();
-                let mut live = table
-                    .owned_by(peer)
-                    .filter(|&slot| table.slots[slot].is_visible());
-                of(kind, live.find(is_root)?)
+                let is_root = |id| self.rigs.parent(id).is_none();
+                let is_fit = |&slot: &SlotIndex| {
+                    table.slots[slot].is_visible() && is_root(table.slots[slot].id)
+                };
+                of(kind, table.owned_by(peer).find(is_fit)?)
             }),
         }
     }

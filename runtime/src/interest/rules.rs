@@ -109,11 +109,9 @@ impl Interest {
 
     /// For how many more sends an entity stays relevant once sight of it is lost, so that it does
     /// not flicker behind a post. The default is 3. No other rule is delayed.
-    pub fn sight_damping(self, sends: u8) -> Self {
-        Self {
-            damping: sends,
-            ..self
-        }
+    pub fn sight_damping(mut self, sends: u8) -> Self {
+        self.damping = sends;
+        self
     }
 }
 
