@@ -73,12 +73,8 @@ impl ReceivedPackets {
         out.bits(self.newest, NUMBER_BITS);
         write_time(now.saturating_sub(self.newest_at), DELAY_ORDER, out);
         let (mut lowest, mut length, mut runs) = (self.newest, 1, 1);
-        for &(number, _) in self
-            .recent
-            .iter()
-            .rev()
-            .filter(|entry| entry.0 < self.newest)
-        {
+        let older = self.recent.iter().filter(|entry| entry.0 < self.newest);
+        for &(number, _) in older.rev() {
             let gap = lowest - number - 1;
             if gap > 0 {
                 if runs == MAX_RUNS || gap > MAX_TRACKED as u64 {
@@ -100,6 +96,7 @@ impl ReceivedPackets {
     }
 }
 
+/// A datagram that has been sent.
 #[derive(Debug)]
 struct Issued {
     at: Duration,
@@ -107,7 +104,7 @@ struct Issued {
     is_acked: bool,
 }
 
-/// Word that a datagram has been decoded and stored.
+/// An acknowledgement: a datagram has been decoded and stored, and has not merely arrived.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ack {
     pub(crate) number: u64,
@@ -241,8 +238,8 @@ impl AckRanges {
         while input.bit()? {
             let gap = match self.ranges.len() {
                 0 => {
-                    (self.newest, self.delay) =
-                        (input.bits(NUMBER_BITS)?, read_time(DELAY_ORDER, input)?);
+                    self.newest = input.bits(NUMBER_BITS)?;
+                    self.delay = read_time(DELAY_ORDER, input)?;
                     0
                 }
                 MAX_RUNS => return Err(Malformed("a report has too many runs")),

@@ -143,16 +143,13 @@ impl Handshake {
             [&[first], &text.as_bytes()[..text.floor_char_boundary(most)]].concat()
         };
         if text.len() >= MAX_DISCONNECT_BYTES {
-            transport.send_message(
-                id,
-                MAIN_STREAM,
-                &packet(Tag::Detail as u8, MAX_DETAIL_BYTES),
-            );
+            let detail = packet(Tag::Detail as u8, MAX_DETAIL_BYTES);
+            transport.send_message(id, MAIN_STREAM, &detail);
         }
         transport.close(id, &packet(code, MAX_DISCONNECT_BYTES - 1));
     }
 
-    /// Why the server ended a connection. `detail` is the whole of a text too long for a disconnect message.
+    /// Why the server ended a connection. `detail` is a text too long for a disconnect message.
     pub(crate) fn server_reason(&self, close_reason: CloseReason, detail: Option<&[u8]>) -> Reason {
         let CloseReason::Disconnect(disconnect) = close_reason else {
             return client_reason(close_reason);

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use tickwire_schema::{Audience, Field, Protocol, TELEPORTS};
 
-use super::{Blob, RowRef, registry::rules, row::Jumps, same_words};
+use super::{Blob, Jumps, RowRef, rules, same_words};
 use crate::wire::{Form, Lane, Reading, Rules, Violation};
 
+/// A replicated field: what the protocol says of it, and what only its type's code does.
 pub(crate) struct FieldEntry {
     pub(crate) field: Field,
     /// What a client holds while the field is kept from it.
@@ -48,6 +49,7 @@ pub(crate) struct Layout {
     pub(crate) reading: Reading,
 }
 
+/// One field of a [`Layout`].
 pub(crate) struct FieldLayout {
     pub(crate) name: String,
     pub(crate) form: Form,
@@ -61,6 +63,7 @@ pub(crate) struct FieldLayout {
     pub(crate) is_written: bool,
 }
 
+/// Where a field's words are in a row.
 pub(crate) enum Place {
     Lanes(Range<usize>),
     Blob(usize),
@@ -70,7 +73,8 @@ pub(crate) enum Place {
 
 impl Layout {
     pub(super) fn new(entries: &[FieldEntry], audience: Audience, protocol: &Protocol) -> Self {
-        let is_written = |field: &Field| field.is_owner_written && audience == Audience::Owner;
+        let is_owner = audience == Audience::Owner;
+        let is_written = |field: &Field| field.is_owner_written && is_owner;
         let positions = |test: &dyn Fn(&FieldEntry) -> bool| {
             (0..entries.len()).filter(|&n| test(&entries[n])).collect()
         };
@@ -83,21 +87,16 @@ impl Layout {
             interpolated: positions(&|entry| entry.field.is_interpolated),
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
-            teleports: entries
-                .iter()
-                .position(|entry| entry.field.name == TELEPORTS),
+            teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
             reading: Reading {
                 rules: rules(protocol.limits.field_bytes, protocol.limits, false),
-                is_exact: audience == Audience::Owner,
+                is_exact: is_owner,
             },
         };
         for FieldEntry { field, default, .. } in entries {
-            let exact = field
-                .predicted
-                .as_ref()
-                .filter(|_| audience == Audience::Owner);
+            let exact = field.predicted.as_ref().filter(|_| is_owner);
             let form = Form::new(exact.unwrap_or(&field.shape), &protocol.types);
-            let place = if field.audience == Audience::Owner && audience != Audience::Owner {
+            let place = if field.audience == Audience::Owner && !is_owner {
                 Place::Withheld
             } else if let Some(lanes) = form.lanes() {
                 layout.lanes.extend_from_slice(lanes);
@@ -111,12 +110,9 @@ impl Layout {
             layout.is_plain &= form.is_exact() && interval == 0 && matches!(place, Place::Lanes(_));
             // Padded like lanes, so that it equals the same value in the owner's view.
             let default = default.as_ref().map(|words| {
-                let padding = form.lanes().map_or(0, |lanes| lanes.len() - words.len());
-                words
-                    .iter()
-                    .copied()
-                    .chain(std::iter::repeat_n(0, padding))
-                    .collect()
+                let mut padded = words.to_vec();
+                padded.resize(form.lanes().map_or(words.len(), <[Lane]>::len), 0);
+                padded.into()
             });
             layout.fields.push(FieldLayout {
                 name: field.name.clone(),

@@ -128,7 +128,6 @@ pub(super) fn write_time(time: Duration, order: u32, out: &mut BitWriter) {
 }
 
 pub(super) fn read_time(order: u32, input: &mut BitReader<'_>) -> Result<Duration, Malformed> {
-    Ok(Duration::from_micros(
-        u64::from(input.golomb_u32(order)?) * TIME_UNIT,
-    ))
+    let units = u64::from(input.golomb_u32(order)?);
+    Ok(Duration::from_micros(units * TIME_UNIT))
 }

@@ -174,13 +174,12 @@ pub(super) fn write_denial(denial: &Denial) -> String {
 }
 
 pub(super) fn read_denial(text: &str) -> Denial {
-    let known = ('a'..)
-        .zip(DENIALS)
-        .find(|&(letter, _)| text.starts_with(letter));
-    known.map_or_else(
-        || Denial::Other(text.chars().skip(1).collect()),
-        |(_, denial)| denial,
-    )
+    let mut letters = text.chars();
+    let first = letters.next();
+    match ('a'..).zip(DENIALS).find(|known| Some(known.0) == first) {
+        Some((_, denial)) => denial,
+        None => Denial::Other(letters.collect()),
+    }
 }
 
 #[doc(hidden)]

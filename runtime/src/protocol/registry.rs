@@ -18,7 +18,6 @@ pub(crate) struct TypeRegistry {
     /// Ticks from one sending of state to the next.
     pub(crate) send_interval: u64,
     pub(crate) input: Form,
-
     /// Whether any entity type has a predicted field or step.
     pub(crate) predicts: bool,
     /// Whether any RPC is `with_input`.
@@ -55,20 +54,14 @@ impl TypeRegistry {
 
     /// The rules for a replicated field.
     pub(crate) fn field_rules(&self) -> Rules {
-        rules(
-            self.protocol.limits.field_bytes,
-            self.protocol.limits,
-            false,
-        )
+        let limits = self.protocol.limits;
+        rules(limits.field_bytes, limits, false)
     }
 
     /// The rules for an argument or an input. Only the server may send non-finite numbers.
     pub(crate) fn call_rules(&self, from_client: bool) -> Rules {
-        rules(
-            self.protocol.limits.rpc_bytes,
-            self.protocol.limits,
-            from_client,
-        )
+        let limits = self.protocol.limits;
+        rules(limits.rpc_bytes, limits, from_client)
     }
 
     pub(crate) fn write_kind(&self, kind: u16, out: &mut BitWriter) {
@@ -130,7 +123,6 @@ pub(crate) struct EntityType {
     /// Whether its struct has a `visible_if`.
     pub(crate) is_conditional: bool,
     pub(crate) priority: f32,
-
     pub(crate) observer_view: Layout,
     /// What the owner is sent, where that differs from what observers are.
     pub(crate) owner_view: Option<Layout>,
@@ -149,6 +141,7 @@ impl EntityType {
         let is_predicted = has_step || fields.iter().any(|it| it.predicted.is_some());
         let has_owner_view = is_predicted
             || (fields.iter()).any(|it| it.audience == Audience::Owner || it.is_owner_written);
+        let rpcs = entity.rpcs.iter().map(|rpc| RpcInfo::new(protocol, rpc));
         Self {
             name: options.name,
             is_predicted,
@@ -158,11 +151,7 @@ impl EntityType {
             priority: options.priority,
             observer_view: layout(Audience::Observers),
             owner_view: has_owner_view.then(|| layout(Audience::Owner)),
-            rpcs: entity
-                .rpcs
-                .iter()
-                .map(|rpc| RpcInfo::new(protocol, rpc))
-                .collect(),
+            rpcs: rpcs.collect(),
         }
     }
 
@@ -187,11 +176,9 @@ pub(crate) struct RpcInfo {
 
 impl RpcInfo {
     fn new(protocol: &Protocol, rpc: &Rpc) -> Self {
-        let channel = (protocol
-            .channels
-            .iter()
-            .position(|it| it.name == rpc.channel))
-        .expect("the macro, and the reader of a lock file, check that the channel exists");
+        let channel = (protocol.channels.iter())
+            .position(|it| it.name == rpc.channel)
+            .expect("the macro, and the reader of a lock file, check that the channel exists");
         let arguments = rpc.arguments.iter();
         Self {
             spec: rpc.clone(),
