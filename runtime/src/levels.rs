@@ -7,13 +7,12 @@ mod packet;
 mod player_slots;
 
 pub use self::layer::{Layer, LayerLoad};
-use self::loading::Levels;
 pub(crate) use self::{
     layer::Reach,
     loading::LayerChange,
     packet::{read_layer_change, write_layer_change},
-    player_slots::PlayerSlots,
 };
+use self::{loading::Levels, player_slots::PlayerSlots};
 use crate::world::{Lifecycle, World};
 
 /// What layers tell the features that [observe](World::observe) them.

@@ -1,13 +1,12 @@
 //! Remote procedure calls: from the stub that a macro writes, over the wire, to the method's body.
 
 mod batches;
-mod networked;
 mod packet;
 mod stub;
 
-pub use self::networked::Networked;
 #[cfg(feature = "cli")]
 pub(crate) use self::packet::ReceivedCall;
+pub use self::stub::Networked;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
@@ -72,15 +71,12 @@ pub(crate) fn run(
     sender: Option<PeerId>,
     stats: &mut Stats,
 ) -> Result<(), Malformed> {
-    let needs_owner = sender.is_some() && call.info(&world.registry).spec.require_owner;
+    let spec = &call.info(&world.registry).spec;
+    let needs_owner = sender.is_some() && spec.require_owner;
     if needs_owner && world.contains(call.entity) && world.owner_of(call.entity) != sender {
-        let (peer, rpc) = (
-            sender.map(PeerId::get),
-            &call.info(&world.registry).spec.name,
-        );
         tracing::debug!(
-            peer,
-            rpc,
+            peer = sender.map(PeerId::get),
+            rpc = &spec.name,
             "a call was refused: its sender does not own the entity"
         );
         stats.calls_refused += 1;

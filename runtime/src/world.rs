@@ -17,14 +17,13 @@ mod local_ids;
 mod mailbox;
 mod methods;
 mod panics;
-mod roster;
-mod session;
-
 mod pose;
 mod registry;
 mod role;
+mod roster;
 mod row;
 mod server_context;
+mod session;
 mod table;
 mod teardown;
 mod vtable;
@@ -146,7 +145,6 @@ impl World {
         let mut world = Self {
             is_server: true,
             seed,
-
             ..Self::for_client(code)
         };
         world.spawn(game, None);
@@ -214,10 +212,8 @@ impl World {
 
     /// The id of every entity of a type. It borrows nothing, so the loop may call `cx.with`.
     pub fn ids<T: Entity>(&self) -> Vec<Id<T>> {
-        let slots = self
-            .table_of::<T>()
-            .into_iter()
-            .flat_map(|table| &table.slots);
+        let table = self.table_of::<T>();
+        let slots = table.into_iter().flat_map(|table| &table.slots);
         let visible = slots.filter(|slot| slot.is_visible());
         visible.map(|slot| slot.id.cast()).collect()
     }
@@ -292,6 +288,11 @@ impl World {
     /// Whether an entity with this `owner` is this world's own.
     pub(crate) fn is_owner(&self, owner: Option<PeerId>) -> bool {
         owner == self.local_peer && (self.is_server || owner.is_some())
+    }
+
+    /// Whether the entity is this world's own.
+    pub(crate) fn owns(&self, id: AnyId) -> bool {
+        self.is_owner(self.owner_of(id))
     }
 
     #[inline]

@@ -140,9 +140,7 @@ impl<T: Entity> ServerCx<'_, T> {
     /// Clients follow, and one that joins later loads the layers in the same order.
     pub fn load_layer(&mut self, layer: impl Into<Layer>) {
         let layer = layer.into();
-        self.0
-            .world
-            .defer(move |world| world.load_layer(layer, Vec::new()));
+        self.world.defer(|world| world.load_layer(layer, vec![]));
     }
 
     /// Unloads a layer when the outermost handler returns, and despawns what was placed in it.
@@ -164,9 +162,8 @@ impl<T: Entity> ServerCx<'_, T> {
     /// of its entities. The entities stay, and their hooks run.
     pub fn switch_layer(&mut self, name: &str, is_on: bool) {
         let name = name.to_owned();
-        self.0
-            .world
-            .defer(move |world| world.switch_layer(&name, is_on));
+        let switch = move |world: &mut World| world.switch_layer(&name, is_on);
+        self.0.world.defer(switch);
     }
 }
 

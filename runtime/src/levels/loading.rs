@@ -7,7 +7,7 @@ use std::{
 
 use glam::Vec3;
 
-use super::{Layer, LayerEvent, LayerLoad, PlayerSlots, layer::Reach};
+use super::{Layer, LayerEvent, LayerLoad, PlayerSlots, Reach};
 use crate::{
     protocol::AnyId,
     world::{Condition, Entity, Event, Hook, Host, Id, Outgoing, SlotIndex, World},
@@ -22,6 +22,7 @@ pub(crate) enum LayerChange {
     Switch(String, bool),
 }
 
+/// A layer that is loaded, and the entities placed in it.
 #[derive(Debug)]
 pub(crate) struct Loaded {
     pub(crate) number: u32,
@@ -45,9 +46,8 @@ pub(crate) struct Levels {
     members: BTreeMap<AnyId, u32>,
     /// The entities of the layers that are switched off, and their children.
     pub(crate) off: Arc<BTreeSet<AnyId>>,
-
-    /// The entities of server-only layers and the children of absent parents, until
-    /// they have left their slots.
+    /// The entities of server-only layers and the children of absent parents, until they have left
+    /// their slots.
     pub(crate) secrets: BTreeSet<AnyId>,
     /// The kinds that a server-only layer has ever placed.
     secret_kinds: BTreeSet<u16>,
@@ -84,10 +84,8 @@ impl Levels {
 
     /// What brings a new client's layers up to date.
     pub(crate) fn introduction(&self) -> impl Iterator<Item = LayerChange> {
-        let shared = self
-            .loaded
-            .iter()
-            .filter(|it| it.layer.reach != Reach::Server);
+        let loaded = self.loaded.iter();
+        let shared = loaded.filter(|it| it.layer.reach != Reach::Server);
         shared.map(|it| LayerChange::Load(it.layer.clone(), it.placed.clone()))
     }
 }
@@ -119,18 +117,17 @@ impl World {
         self.unload_layer(&layer.name);
         self.notify(LayerEvent::Changing);
         ids.reverse();
-        self.levels_mut().unplaced = ids;
         self.has_offsets |= layer.offset != Vec3::ZERO;
-        self.levels_mut().count += 1;
-        let load = LayerLoad {
-            layer,
-            number: self.levels().count,
-        };
-        self.levels_mut().loaded.push(Loaded {
-            number: load.number,
-            layer: load.layer.clone(),
+        let levels = self.levels_mut();
+        levels.unplaced = ids;
+        levels.count += 1;
+        let number = levels.count;
+        levels.loaded.push(Loaded {
+            number,
+            layer: layer.clone(),
             placed: Vec::new(),
         });
+        let load = LayerLoad { layer, number };
         let before_spawns = self.outbox.len();
         if self.builds(&load) {
             self.report(&load, Event::LayerLoaded);
@@ -142,8 +139,7 @@ impl World {
         if self.tells_clients(&load) {
             let placed = self.levels().loaded.last().map(|it| it.placed.clone());
             let change = LayerChange::Load(load.layer, placed.unwrap_or_default());
-            self.outbox
-                .insert(before_spawns, Outgoing::Other(Box::new(change)));
+            self.outbox.insert(before_spawns, Outgoing::other(change));
             self.defer(World::hand_out_slots);
         }
     }
@@ -220,8 +216,8 @@ impl World {
         self.levels_mut().slots.remove_layer(number);
         self.notify(LayerEvent::Unloaded(number));
         if self.tells_clients(&layer) {
-            self.outbox
-                .push(Outgoing::Other(Box::new(LayerChange::Unload(layer.name))));
+            let change = LayerChange::Unload(layer.name);
+            self.outbox.push(Outgoing::other(change));
             self.defer(World::hand_out_slots);
         }
     }
@@ -234,10 +230,8 @@ impl World {
         };
         self.notify(LayerEvent::Changing);
         let placed = self.levels().loaded[index].placed.iter();
-        let members = placed.flat_map(|&id| self.rigs.members(id));
-        let members: Vec<_> = members
-            .filter(|&id| is_on || self.find(id).is_some())
-            .collect();
+        let mut members: Vec<_> = placed.flat_map(|&id| self.rigs.members(id)).collect();
+        members.retain(|&id| is_on || self.find(id).is_some());
         let Levels { loaded, off, .. } = self.levels_mut();
         loaded[index].layer.is_on = is_on;
         let off = Arc::make_mut(off);
@@ -251,7 +245,7 @@ impl World {
         self.notify(LayerEvent::Switched(index));
         if self.tells_clients(&self.levels().loaded[index].layer) {
             let change = LayerChange::Switch(name.to_owned(), is_on);
-            self.outbox.push(Outgoing::Other(Box::new(change)));
+            self.outbox.push(Outgoing::other(change));
         }
     }
 
@@ -264,11 +258,7 @@ impl World {
 
     /// Takes an entity that has despawned out of its layer.
     pub(super) fn leave_layer(&mut self, id: AnyId, slot: SlotIndex) {
-        if self
-            .levels()
-            .of(id)
-            .is_some_and(|it| self.tells_clients(&it.layer))
-        {
+        if self.layer_of(id).is_some_and(|it| self.tells_clients(it)) {
             let tombstone = Tombstone {
                 position: self.position_at(id.kind, slot),
                 condition: None,
@@ -288,10 +278,12 @@ impl World {
     pub(crate) fn keep_condition_of(&mut self, id: AnyId) {
         if self.registry.kind(id.kind).is_conditional && self.levels().tombstones.contains_key(&id)
         {
-            let (code, table) = (self.code.clone(), self.table_mut(id.kind));
-            let condition = code
-                .vtable(id.kind)
-                .take_condition(table, id.index as usize);
+            let (code, table, slot) = (
+                self.code.clone(),
+                self.table_mut(id.kind),
+                id.index as usize,
+            );
+            let condition = code.vtable(id.kind).take_condition(table, slot);
             (self.levels_mut().tombstones.entry(id)).and_modify(|it| it.condition = condition);
         }
     }

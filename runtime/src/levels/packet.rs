@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::{Layer, layer::Reach, loading::LayerChange};
+use super::{Layer, LayerChange, Reach};
 use crate::{
     protocol::{AnyId, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed},

@@ -88,14 +88,8 @@ impl Message {
     ///
     /// If the bytes are not a `V`, or it would be nested over 64 deep or take over 256 MiB.
     pub fn decode<V: DeserializeOwned>(&self) -> Result<V, DecodeError> {
-        let limits = value_limits(DECODED_BYTES);
-        let decoded = from_bytes(
-            &self.bytes,
-            Rules {
-                limits,
-                finite: false,
-            },
-        );
+        let (limits, finite) = (value_limits(DECODED_BYTES), false);
+        let decoded = from_bytes(&self.bytes, Rules { limits, finite });
         decoded.map(|(value, _)| value).map_err(DecodeError)
     }
 }

@@ -48,6 +48,7 @@ impl Heading {
     }
 }
 
+/// An unreliable message of which some fragments have come.
 #[derive(Debug)]
 struct Incomplete {
     /// The number of its first datagram.
@@ -73,13 +74,26 @@ impl MessageReceiver {
         client: Option<PeerId>,
         datagram_count: u64,
     ) -> Self {
-        let lane = |lane| Reassembler::new(registry, lane, client, datagram_count);
-        Self {
-            own: lane(client.map_or(MessageLane::Server, |_| MessageLane::Client)),
-            relayed: client
-                .is_none()
-                .then(|| Box::new(lane(MessageLane::Relayed))),
-        }
+        let lane = |lane: MessageLane| Reassembler {
+            client,
+            streams: registry.message_streams(lane == MessageLane::Relayed),
+            fragment_tag: lane.fragment_tag(),
+            arriving: [None, None],
+            reliable: Window::default(),
+            unreceipted: 0,
+            unreliable: Window::default(),
+            sequencer: Sequencer::after(datagram_count),
+            incomplete: VecDeque::new(),
+        };
+        let (own, relayed) = match client {
+            Some(_) => (MessageLane::Client, None),
+            None => (
+                MessageLane::Server,
+                Some(Box::new(lane(MessageLane::Relayed))),
+            ),
+        };
+        let own = lane(own);
+        Self { own, relayed }
     }
 
     /// Reads a piece of a message. Returns the message that it completes.
@@ -99,7 +113,18 @@ impl MessageReceiver {
 
     /// Writes a receipt for the messages that have been handled or passed on, if one is due.
     pub(crate) fn poll_receipt(&mut self) -> Option<(u8, BitWriter)> {
-        self.own.poll_receipt()
+        let own = &mut self.own;
+        if own.unreceipted < MIN_RECEIPT {
+            return None;
+        }
+        let freed = own.unreceipted - own.reliable.used();
+        (freed >= MIN_RECEIPT).then(|| {
+            own.unreceipted -= freed;
+            let mut out = BitWriter::default();
+            Tag::Receipt.write(&mut out);
+            out.golomb(freed as u64, LENGTH_ORDER);
+            (own.streams[0], out)
+        })
     }
 
     /// A client's own peer is `me`.
@@ -136,25 +161,6 @@ struct Reassembler {
 }
 
 impl Reassembler {
-    fn new(
-        registry: &TypeRegistry,
-        lane: MessageLane,
-        client: Option<PeerId>,
-        datagram_count: u64,
-    ) -> Self {
-        Self {
-            client,
-            streams: registry.message_streams(lane == MessageLane::Relayed),
-            fragment_tag: lane.fragment_tag(),
-            arriving: [None, None],
-            reliable: Window::default(),
-            unreceipted: 0,
-            unreliable: Window::default(),
-            sequencer: Sequencer::after(datagram_count),
-            incomplete: VecDeque::new(),
-        }
-    }
-
     fn read(
         &mut self,
         tag: Tag,
@@ -197,14 +203,10 @@ impl Reassembler {
         input: &mut BitReader<'_>,
     ) -> Result<Option<QueuedMessage>, Malformed> {
         let number = self.sequencer.read_number(None, input)?;
-        let (heading, index) = (
-            self.read_heading(MessageKind::Unreliable, input)?,
-            input.golomb(0)?,
-        );
-        let (body, count) = (
-            body(packet, input),
-            heading.length.div_ceil(FRAGMENT_BYTES).max(1),
-        );
+        let heading = self.read_heading(MessageKind::Unreliable, input)?;
+        let index = input.golomb(0)?;
+        let body = body(packet, input);
+        let count = heading.length.div_ceil(FRAGMENT_BYTES).max(1);
         let rest = || heading.length - index as usize * FRAGMENT_BYTES;
         if index >= count as u64 || body.len() != rest().min(FRAGMENT_BYTES) {
             return Err(Malformed("a fragment does not fit its message"));
@@ -213,33 +215,30 @@ impl Reassembler {
             return Ok(None);
         };
         let is_it = |it: &Incomplete| it.number == number && it.heading == heading;
-        let Some(position) =
-            (self.incomplete.iter().position(is_it)).or_else(|| self.start(number, heading))
-        else {
+        let known = self.incomplete.iter().position(is_it);
+        let Some(position) = known.or_else(|| self.start(number, heading)) else {
             return Ok(None);
         };
         let fragments = &mut self.incomplete[position].fragments;
         fragments.insert(index, body.to_vec());
-        let whole = (fragments.len() == count).then(|| self.incomplete.remove(position));
+        if fragments.len() < count {
+            return Ok(None);
+        }
+        let whole = self.incomplete.remove(position);
         Ok(whole
-            .flatten()
             .map(|it| heading.queued(it.fragments.into_values().flatten().collect(), it.charge)))
     }
 
     /// Makes room for an unreliable message by giving up on older ones, and returns its position.
     fn start(&mut self, number: u64, heading: Heading) -> Option<usize> {
         loop {
-            let has_room = self.incomplete.len() < MAX_INCOMPLETE;
-            if let Some(charge) = self
-                .unreliable
-                .charge(heading.length, UNRELIABLE_WINDOW)
-                .filter(|_| has_room)
+            if self.incomplete.len() < MAX_INCOMPLETE
+                && let Some(charge) = self.unreliable.charge(heading.length, UNRELIABLE_WINDOW)
             {
-                let fragments = BTreeMap::new();
-                (self.incomplete).push_back(Incomplete {
+                self.incomplete.push_back(Incomplete {
                     number,
                     heading,
-                    fragments,
+                    fragments: BTreeMap::new(),
                     charge,
                 });
                 return Some(self.incomplete.len() - 1);
@@ -268,20 +267,6 @@ impl Reassembler {
             to,
             kind,
             length: length as usize,
-        })
-    }
-
-    fn poll_receipt(&mut self) -> Option<(u8, BitWriter)> {
-        if self.unreceipted < MIN_RECEIPT {
-            return None;
-        }
-        let freed = self.unreceipted - self.reliable.used();
-        (freed >= MIN_RECEIPT).then(|| {
-            self.unreceipted -= freed;
-            let mut out = BitWriter::default();
-            Tag::Receipt.write(&mut out);
-            out.golomb(freed as u64, LENGTH_ORDER);
-            (self.streams[0], out)
         })
     }
 }

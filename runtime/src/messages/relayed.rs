@@ -15,6 +15,7 @@ const LEAST_SHARE: usize = 8;
 /// its sender's room.
 const MAX_UNRELIABLE_WAIT: Duration = Duration::from_secs(1);
 
+/// A lower-than-best-effort sender for the messages that one client gets from other players.
 #[derive(Debug)]
 pub(crate) struct Relayed {
     pub(crate) outbound: MessageSender,

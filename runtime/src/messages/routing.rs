@@ -78,11 +78,10 @@ impl World {
             bytes: Arc::new(bytes),
         };
         let queued = |to, windows: &Windows| {
-            let (message, charge) = (message.clone(), windows.charge(&message)?);
             Ok(QueuedMessage {
-                message,
+                charge: windows.charge(&message)?,
+                message: message.clone(),
                 to,
-                charge,
             })
         };
         let is_absent = match to {
@@ -98,29 +97,21 @@ impl World {
                 .filter_map(|peer| Some(queued(To::Peer(peer), self.peer_state_mut(peer)?)))
                 .collect::<Result<_, _>>()?,
         };
-        messages
-            .into_iter()
-            .for_each(|queued| self.dispatch(queued));
+        for queued in messages {
+            match kind {
+                MessageKind::Bulk => self.outbox.push(Outgoing::other(queued)),
+                _ => self.state_mut::<Messages>().post.push(queued),
+            }
+        }
         Ok(())
     }
 
     /// Passes a client's message on. It counts against its sender until all of it has gone.
-    pub(crate) fn relay(
-        &mut self,
-        QueuedMessage {
-            message,
-            to,
-            charge,
-        }: QueuedMessage,
-    ) {
-        for peer in self.recipients(to, message.sender) {
-            let (message, to, charge) = (message.clone(), To::Peer(peer), charge.clone());
+    pub(crate) fn relay(&mut self, mut queued: QueuedMessage) {
+        for peer in self.recipients(queued.to, queued.message.sender) {
+            queued.to = To::Peer(peer);
             // It has no place among the server's calls, which must not wait for it.
-            self.state_mut::<Messages>().post.push(QueuedMessage {
-                message,
-                to,
-                charge,
-            });
+            self.state_mut::<Messages>().post.push(queued.clone());
         }
     }
 
@@ -143,13 +134,6 @@ impl World {
         };
         let peers = self.peers.range(range).map(|(&peer, _)| peer);
         peers.filter(|&peer| Some(peer) != except).collect()
-    }
-
-    fn dispatch(&mut self, queued: QueuedMessage) {
-        match queued.message.kind {
-            MessageKind::Bulk => self.outbox.push(Outgoing::Other(Box::new(queued))),
-            _ => self.state_mut::<Messages>().post.push(queued),
-        }
     }
 }
 

@@ -43,6 +43,7 @@ impl MessageLane {
     }
 }
 
+/// A message in a send queue.
 #[derive(Debug)]
 struct Queued {
     queued: QueuedMessage,
@@ -143,18 +144,16 @@ impl MessageSender {
     }
 
     pub(crate) fn transfers(&self) -> impl Iterator<Item = Transfer> {
-        self.queues[..2]
-            .iter()
-            .flatten()
-            .map(|Queued { queued, done, .. }| Transfer {
-                sender: queued.message.sender,
-                to: queued.to,
-                is_incoming: false,
-                progress: Progress {
-                    done: *done,
-                    total: queued.message.bytes.len(),
-                },
-            })
+        let reliable = self.queues[..2].iter().flatten();
+        reliable.map(|Queued { queued, done, .. }| Transfer {
+            sender: queued.message.sender,
+            to: queued.to,
+            is_incoming: false,
+            progress: Progress {
+                done: *done,
+                total: queued.message.bytes.len(),
+            },
+        })
     }
 
     /// The server has finished with this much of what was sent.
@@ -244,11 +243,11 @@ impl MessageSender {
                 let packet = with_body(out, piece);
                 transport.send_message(to, self.streams[queue], packet);
                 (*done, fed) = (*done + piece.len(), fed + packet.len());
-                let gone = self.queues[queue].pop_front_if(Queued::is_done);
-                let charge = gone
-                    .filter(|_| self.lane == MessageLane::Client)
-                    .map(|it| it.queued.charge);
-                self.unreceipted.extend(charge.and_then(Arc::into_inner));
+                if let Some(gone) = self.queues[queue].pop_front_if(Queued::is_done)
+                    && self.lane == MessageLane::Client
+                {
+                    self.unreceipted.extend(Arc::into_inner(gone.queued.charge));
+                }
             }
         }
         fed

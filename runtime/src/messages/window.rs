@@ -72,12 +72,11 @@ pub(crate) struct Windows {
 
 impl Windows {
     pub(super) fn charge(&self, message: &Message) -> Result<Arc<Charge>, SendError> {
-        let charge = match message.kind {
-            MessageKind::Unreliable => self
-                .unreliable
-                .charge(message.bytes.len(), UNRELIABLE_WINDOW),
-            _ => self.reliable.charge(message.bytes.len(), RELIABLE_WINDOW),
+        let (window, limit) = match message.kind {
+            MessageKind::Unreliable => (&self.unreliable, UNRELIABLE_WINDOW),
+            _ => (&self.reliable, RELIABLE_WINDOW),
         };
+        let charge = window.charge(message.bytes.len(), limit);
         charge.map(Arc::new).ok_or(SendError::Busy)
     }
 }

@@ -2,13 +2,14 @@
 
 use tickwire_schema::Delivery;
 
-use super::{Call, packet::CallPlace, packet::PLACE_ORDER, write_call};
+use super::{Call, CallPlace, packet::PLACE_ORDER, write_call};
 use crate::{
     protocol::{Batch, MAIN_STREAM, NUMBER_BITS, Tag, TypeRegistry, write_whole_tick},
     transport::{ConnectionId, Transport},
     wire::BitWriter,
 };
 
+/// Coalesces the calls for one connection into packets.
 #[derive(Debug)]
 pub(crate) struct CallBatches {
     /// By channel.
@@ -21,13 +22,9 @@ pub(crate) struct CallBatches {
 
 impl CallBatches {
     pub(crate) fn new(registry: &TypeRegistry, datagram_count: u64) -> Self {
+        let channels = registry.protocol.channels.iter();
         Self {
-            streams: registry
-                .protocol
-                .channels
-                .iter()
-                .map(|_| Batch::of_messages())
-                .collect(),
+            streams: channels.map(|_| Batch::of_messages()).collect(),
             datagrams: Batch::of_datagrams(),
             datagram_count,
             is_empty: true,
@@ -76,9 +73,8 @@ impl CallBatches {
         if std::mem::replace(&mut self.is_empty, true) {
             return 0;
         }
-        let mut bytes = self
-            .datagrams
-            .drain(|packet| transport.send_datagram(to, packet));
+        let send = |packet: &[u8]| transport.send_datagram(to, packet);
+        let mut bytes = self.datagrams.drain(send);
         for (stream, batch) in self.streams.iter_mut().enumerate() {
             bytes += batch.drain(|packet| transport.send_message(to, stream as u8, packet));
         }

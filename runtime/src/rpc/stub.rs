@@ -5,8 +5,8 @@ use tickwire_schema::{Delivery, Target};
 use super::{Call, OutgoingCall, OwnCalls, Recipients};
 use crate::{
     protocol::{AnyId, PeerId},
-    wire::{BitWriter, Violation},
-    world::{Cx, Entity, Outgoing, RowPacker, ServerCx, Warning, World, check_value},
+    wire::BitWriter,
+    world::{Checks, Cx, Entity, Outgoing, RowPacker, ServerCx, Warning, World, check_value},
 };
 
 /// The most that the arguments of an unreliable call may take, so that it fits one datagram.
@@ -15,55 +15,72 @@ const MAX_UNRELIABLE_BYTES: usize = 1000;
 /// The same for a `with_input` call, which shares its datagram with inputs.
 pub(crate) const MAX_INPUT_CALL_BYTES: usize = 128;
 
-/// Sends an RPC with `to = Server`.
-pub(super) fn call_server<T: Entity>(
-    cx: &mut Cx<'_, T>,
-    entity: &T,
-    rpc: u32,
-    arguments: impl FnOnce(&mut RowPacker),
-) {
-    let Some(call) = prepare(cx, entity, rpc, arguments) else {
-        return;
-    };
-    let world = &mut *cx.world;
-    let spec = &call.info(&world.registry).spec;
-    if world.is_server() {
-        let cause = world.panics.cause;
-        world.state_mut::<OwnCalls>().0.push((call, cause));
-    } else if spec.require_owner && !world.is_owner(world.owner_of(call.entity)) {
-        let item = format!("{}.{}", T::NAME, spec.name);
-        world.warn(Warning::NotOwner { item });
-    } else {
-        world.outbox.push(Outgoing::Other(Box::new(OutgoingCall(
-            call,
-            Recipients::Server,
-        ))));
-    }
+/// What the output for an `impl` block asks of its type.
+///
+/// Generated code reaches all of these as `<Type as Networked>::..`. So for a type that is no entity
+/// the errors are all the same, and the compiler shows one. `Entity` as a supertrait would make them
+/// differ.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an entity of any game",
+    note = "put `#[net_entity]` on its struct, and add it to `entities` in the schema file"
+)]
+pub trait Networked: Sized {
+    /// The checks of a method against the struct and the schema file.
+    const CHECK: Checks;
+
+    /// Sends an RPC with `to = Server`.
+    fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker));
+
+    /// Sends an RPC with `to = Observers` or `to = Owner`.
+    fn call_clients(
+        &self,
+        cx: &mut ServerCx<'_, Self>,
+        rpc: u32,
+        arguments: impl FnOnce(&mut RowPacker),
+    );
+
+    /// Sends an RPC with `to = Peers`.
+    fn call_peers(
+        &self,
+        cx: &mut ServerCx<'_, Self>,
+        rpc: u32,
+        peers: impl IntoIterator<Item = PeerId>,
+        arguments: impl FnOnce(&mut RowPacker),
+    );
 }
 
-/// Sends an RPC with `to = Observers` or `to = Owner`.
-pub(super) fn call_clients<T: Entity>(
-    cx: &mut ServerCx<'_, T>,
-    entity: &T,
-    rpc: u32,
-    arguments: impl FnOnce(&mut RowPacker),
-) {
-    if let Some(call) = prepare(cx, entity, rpc, arguments) {
-        cx.0.world.send_to_clients(call, None);
-    }
-}
+#[diagnostic::do_not_recommend]
+impl<T: Entity> Networked for T {
+    const CHECK: Checks = Checks::of::<Self>();
 
-/// Sends an RPC with `to = Peers`.
-pub(super) fn call_peers<T: Entity>(
-    cx: &mut ServerCx<'_, T>,
-    entity: &T,
-    rpc: u32,
-    peers: impl IntoIterator<Item = PeerId>,
-    arguments: impl FnOnce(&mut RowPacker),
-) {
-    if let Some(call) = prepare(cx, entity, rpc, arguments) {
-        cx.0.world
-            .send_to_clients(call, Some(peers.into_iter().collect()));
+    fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker)) {
+        if let Some(call) = prepare(cx, self, rpc, arguments) {
+            cx.world.send_to_server(call);
+        }
+    }
+
+    fn call_clients(
+        &self,
+        cx: &mut ServerCx<'_, Self>,
+        rpc: u32,
+        arguments: impl FnOnce(&mut RowPacker),
+    ) {
+        if let Some(call) = prepare(cx, self, rpc, arguments) {
+            cx.world.send_to_clients(call, None);
+        }
+    }
+
+    fn call_peers(
+        &self,
+        cx: &mut ServerCx<'_, Self>,
+        rpc: u32,
+        peers: impl IntoIterator<Item = PeerId>,
+        arguments: impl FnOnce(&mut RowPacker),
+    ) {
+        if let Some(call) = prepare(cx, self, rpc, arguments) {
+            let peers = peers.into_iter().collect();
+            cx.world.send_to_clients(call, Some(peers));
+        }
     }
 }
 
@@ -109,18 +126,14 @@ impl World {
         }
         let mut encoded = BitWriter::default();
         for (index, (name, form)) in info.arguments.iter().enumerate() {
-            check_value(self, packed, index, form, rules, || {
-                format!("{}({name})", method())
-            })?;
+            let item = || format!("{}({name})", method());
+            check_value(self, packed, index, form, rules, item)?;
             form.write(packed.words_of(index), None, &mut encoded);
         }
         let bytes = encoded.len().div_ceil(8);
         if bytes > rules.limits.bytes {
-            return Err(Warning::refused(
-                method(),
-                Violation::TooLarge { bytes },
-                rules,
-            ));
+            let (item, limit) = (method(), rules.limits.bytes);
+            return Err(Warning::TooLarge { item, bytes, limit });
         }
         Ok(Call {
             entity,
@@ -128,6 +141,21 @@ impl World {
             words: packed.words().to_vec(),
             encoded,
         })
+    }
+
+    fn send_to_server(&mut self, call: Call) {
+        let spec = &call.info(&self.registry).spec;
+        if self.is_server() {
+            let cause = self.panics.cause;
+            self.state_mut::<OwnCalls>().0.push((call, cause));
+        } else if spec.require_owner && !self.owns(call.entity) {
+            let entity = self.registry.kind(call.entity.kind).name;
+            let item = format!("{entity}.{}", spec.name);
+            self.warn(Warning::NotOwner { item });
+        } else {
+            self.outbox
+                .push(Outgoing::other(OutgoingCall(call, Recipients::Server)));
+        }
     }
 
     fn send_to_clients(&mut self, call: Call, named: Option<Vec<PeerId>>) {
@@ -144,6 +172,6 @@ impl World {
             (None, Some(&newest)) => Recipients::Roster { newest, except },
         };
         self.outbox
-            .push(Outgoing::Other(Box::new(OutgoingCall(call, recipients))));
+            .push(Outgoing::other(OutgoingCall(call, recipients)));
     }
 }

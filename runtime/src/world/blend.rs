@@ -49,11 +49,8 @@ impl<'a> Blender<'a> {
         codec: &(impl Codec<T> + ?Sized),
         mix: impl Fn(&T, &T, f32) -> T,
     ) -> Result<(), Malformed> {
-        let words = self
-            .fields
-            .next()
-            .and_then(|&index| (self.from)(index).zip((self.to)(index)));
-        let Some((from_words, to_words)) = words else {
+        let words = |&index: &usize| (self.from)(index).zip((self.to)(index));
+        let Some((from_words, to_words)) = self.fields.next().and_then(words) else {
             return Ok(());
         };
         let unpack = |words| codec.unpack(&mut Unpacker::for_field(words, self.reading));

@@ -3,8 +3,7 @@
 use glam::{Quat, Vec3};
 
 use super::{
-    Blender, ClientCx, Concealment, Registry, RowPacker, RowReader, ServerCx, World,
-    codegen::FieldList,
+    Blender, ClientCx, Concealment, FieldList, Registry, RowPacker, RowReader, ServerCx, World,
 };
 use crate::{
     protocol::PeerId,

@@ -79,9 +79,8 @@ impl World {
     /// The state of a feature, which its `install` put here.
     #[inline]
     pub(crate) fn state<S: 'static>(&self) -> &S {
-        self.features
-            .get()
-            .expect("a session installs every feature")
+        let state = self.features.get();
+        state.expect("a session installs every feature")
     }
 
     #[inline]

@@ -43,15 +43,12 @@ fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
             old == after.words_of(field) && before.flags_of(field) == after.flags_of(field);
         (!is_allowed && !is_same).then_some(old)
     };
-    let mut written = (0..before.field_count())
-        .filter(|&field| forbidden(field).is_some())
-        .peekable();
+    let fields = 0..before.field_count();
+    let mut written = fields.filter(|&it| forbidden(it).is_some()).peekable();
     if written.peek().is_some() {
         // These words came from this entity a moment ago, so they unpack.
-        let _ = entity.apply(
-            &mut RowReader::new(&forbidden, layout.reading),
-            &mut cx.as_client(),
-        );
+        let mut old = RowReader::new(&forbidden, layout.reading);
+        let _ = entity.apply(&mut old, &mut cx.as_client());
     }
     for field in written {
         let item = format!("{}.{}", T::NAME, layout.fields[field].name);

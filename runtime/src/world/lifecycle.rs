@@ -30,6 +30,10 @@ pub(crate) enum Outgoing {
 }
 
 impl Outgoing {
+    pub(crate) fn other(item: impl Any + Send + Sync) -> Self {
+        Self::Other(Box::new(item))
+    }
+
     pub(crate) fn downcast<T: 'static>(&self) -> Option<&T> {
         match self {
             Self::Other(item) => item.downcast_ref(),
@@ -157,11 +161,7 @@ impl World {
     pub(crate) fn announce(&mut self, id: AnyId) {
         self.mailbox.events.push(Event::Spawned(id));
         self.run_hooks(id, Hook::Spawn);
-        self.update_authority(id);
-    }
-
-    fn update_authority(&mut self, id: AnyId) {
-        self.set_authority(id, self.is_owner(self.owner_of(id)));
+        self.set_authority(id, self.owns(id));
     }
 
     /// Runs the authority hook that is owed, if any, so that the two always alternate.
@@ -230,7 +230,7 @@ impl World {
             self.outbox.push(Outgoing::OwnerChanged(id));
             self.notify(Lifecycle::Owned(id, owner));
         }
-        self.defer(move |world| world.update_authority(id));
+        self.defer(move |world| world.set_authority(id, world.owns(id)));
     }
 
     pub(crate) fn run_tick_hooks(&mut self) {
@@ -240,10 +240,8 @@ impl World {
 
     pub(crate) fn run_hooks(&mut self, id: AnyId, hook: Hook) {
         if let Some(slot) = self.find(id) {
-            self.code
-                .clone()
-                .vtable(id.kind)
-                .run_hooks(self, slot, hook, &());
+            let code = self.code.clone();
+            code.vtable(id.kind).run_hooks(self, slot, hook, &());
         }
     }
 

@@ -14,6 +14,7 @@ const FIRST_PROVISIONAL_INDEX: u32 = 1 << 31;
 /// The id of an entity that has despawned is still translated until this many more have spawned.
 const REMEMBERED_IDS: u32 = 1024;
 
+/// A translation table from a client's provisional ids to the server's.
 #[derive(Debug, Default)]
 pub(crate) struct LocalIds {
     count: u32,
@@ -101,16 +102,10 @@ impl World {
 
     /// Forgets the ids of the confirmed spawns that are long gone.
     pub(crate) fn forget_local_ids(&mut self) {
-        let (
-            LocalIds {
-                count, confirmed, ..
-            },
-            tables,
-        ) = (&mut self.local_ids, &self.tables);
-        let old = ..(FIRST_PROVISIONAL_INDEX | *count) - REMEMBERED_IDS.min(*count);
-        let gone = confirmed.extract_if(old, |_, id| {
-            tables[usize::from(id.kind)].find(*id).is_none()
-        });
+        let count = self.local_ids.count;
+        let old = ..(FIRST_PROVISIONAL_INDEX | count) - REMEMBERED_IDS.min(count);
+        let is_gone = |id: AnyId| self.tables[usize::from(id.kind)].find(id).is_none();
+        let gone = (self.local_ids.confirmed).extract_if(old, |_, id| is_gone(*id));
         gone.for_each(drop);
     }
 }

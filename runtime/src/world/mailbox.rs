@@ -23,10 +23,10 @@ impl<T: Send + Sync + 'static> Queue for Vec<T> {
     }
 }
 
+/// The event queues of one world.
 #[derive(Default)]
 pub(crate) struct Mailbox {
     pub(crate) events: Vec<Event>,
-
     emitted: HashMap<TypeId, Box<dyn Queue>>,
     reported: HashSet<Warning>,
 }
@@ -52,7 +52,6 @@ impl Mailbox {
     /// Forgets the oldest of what has gone unread for long.
     pub(crate) fn trim(&mut self) {
         self.events.trim();
-
         self.emitted.values_mut().for_each(|queue| queue.trim());
     }
 }

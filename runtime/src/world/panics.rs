@@ -14,9 +14,10 @@ use std::{
 };
 
 use self::blame::Blame;
-use super::{Event, Warning, World, roster::Host};
+use super::{Event, Host, Warning, World};
 use crate::protocol::{AnyId, PeerId, Reason};
 
+/// Fault isolation: whether a world contains panics, and whose doing the next one would be.
 #[derive(Debug, Default)]
 pub(crate) struct Panics {
     pub(crate) are_contained: bool,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, Protocol, Types};
 
 use super::{
-    Entity, Game, Input, Methods,
-    codegen::FieldList,
+    Entity, Erased, FieldList, Game, Input, Methods,
     vtable::{EntityVTable, Typed},
 };
 use crate::{
@@ -17,7 +16,7 @@ use crate::{
 /// Collects a game's settings, channels and entity types, in that order.
 pub struct Registry {
     pub(crate) protocol: Protocol,
-    pub(crate) matches: Vec<super::Erased>,
+    pub(crate) matches: Vec<Erased>,
     options: Vec<TypeOptions>,
     vtables: Vec<Box<dyn EntityVTable>>,
     neutral_input: Vec<u32>,
@@ -33,10 +32,8 @@ fn unpack_input<G: Game>(
     mut words: Unpacker<'_>,
 ) -> Result<(), Malformed> {
     let input = G::Input::unpack(&mut words)?;
-    match place
-        .as_mut()
-        .and_then(|old| Arc::get_mut(old)?.downcast_mut())
-    {
+    let unshared = place.as_mut().and_then(Arc::get_mut);
+    match unshared.and_then(|old| old.downcast_mut()) {
         Some(old) => *old = input,
         None => *place = Some(Arc::new(input)),
     }
@@ -58,17 +55,12 @@ pub struct Settings {
 impl Registry {
     /// Starts with no entity types, and the built-in channels.
     pub fn new<G: Game>(settings: Settings) -> Self {
-        let Settings {
-            name,
-            tick_rate,
-            send_rate,
-            limits,
-        } = settings;
+        let limits = settings.limits;
         let mut types = Types::default();
         let protocol = Protocol {
-            name: name.to_owned(),
-            tick_rate,
-            send_rate,
+            name: settings.name.to_owned(),
+            tick_rate: settings.tick_rate,
+            send_rate: settings.send_rate,
             input: G::Input::shape(&mut types),
             entities: Vec::new(),
             channels: Vec::new(),
@@ -104,7 +96,6 @@ impl Registry {
     /// Adds the entity type with the next kind number.
     pub fn entity<T: Entity>(&mut self, fill: fn(&mut Methods<T>), constructor: Option<fn() -> T>) {
         let methods = Methods::collect(fill);
-
         let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
         T::describe(&mut fields);
         let fields = fields.finish();
@@ -157,7 +148,7 @@ pub(crate) struct GameCode {
     /// By kind.
     pub(crate) vtables: Vec<Box<dyn EntityVTable>>,
     /// The types of match, in the order of the protocol's.
-    pub(crate) matches: Vec<super::Erased>,
+    pub(crate) matches: Vec<Erased>,
     /// The input type's default value: packed, and as it is after its codecs.
     pub(crate) neutral_input: Vec<u32>,
     pub(crate) neutral: Input,

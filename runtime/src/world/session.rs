@@ -9,6 +9,8 @@ use crate::{
     transport::Transport,
 };
 
+const HAS_A_WORLD: &str = "a session has a client or a server";
+
 /// Where a session stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,7 +59,8 @@ pub(crate) trait Driver: Any + Send + Sync {
 /// methods that name neither use the *local* world: the player's if there is one, and else the
 /// server's. So the same main loop serves a host and a client.
 ///
-/// Dropping a session [leaves](Self::leave) it, and may wait up to a second for the disconnect message to get out.
+/// Dropping a session [leaves](Self::leave) it, and may wait up to a second for the disconnect
+/// message to get out.
 ///
 /// ```
 /// use tickwire::prelude::*;
@@ -116,11 +119,8 @@ impl<G: Game> Session<G> {
         let [world, _] = self.driver.worlds_mut();
         let world = world?;
         world.settle();
-        world
-            .with(AnyId::GAME.cast(), None, |game, cx| {
-                handler(game, &mut cx.as_server())
-            })
-            .ok()
+        let run = |game: &mut G, cx: &mut Cx<'_, G>| handler(game, &mut cx.as_server());
+        world.with(AnyId::GAME.cast(), None, run).ok()
     }
 
     /// Runs `handler` on the game in the player's world, if this machine has a player who has joined.
@@ -128,11 +128,9 @@ impl<G: Game> Session<G> {
         &mut self,
         handler: impl FnOnce(&mut G, &mut ClientCx<'_, G>) -> R,
     ) -> Option<R> {
-        self.player_world_mut()?
-            .with(AnyId::GAME.cast(), None, |game, cx| {
-                handler(game, &mut cx.as_client())
-            })
-            .ok()
+        let world = self.player_world_mut()?;
+        let run = |game: &mut G, cx: &mut Cx<'_, G>| handler(game, &mut cx.as_client());
+        world.with(AnyId::GAME.cast(), None, run).ok()
     }
 
     /// Gives each world on this machine its own copy of a value that is not networked.
@@ -174,9 +172,7 @@ impl<G: Game> Session<G> {
     /// The local world: the player's if this machine has one, and else the server's.
     pub fn world(&self) -> &World {
         let [server, player] = self.driver.worlds();
-        player
-            .or(server)
-            .expect("a session has a client or a server")
+        player.or(server).expect(HAS_A_WORLD)
     }
 
     /// The server's world, if this machine has it.
@@ -212,10 +208,8 @@ impl<G: Game> Session<G> {
     /// What this machine is to an entity. Empty if no world here has it.
     pub fn role(&self, id: impl Into<AnyId>) -> Role {
         let id = id.into();
-        let server = self
-            .server_world()
-            .map_or(Role::empty(), |world| world.role_of(id));
-        self.world().role_of(id) | (server & Role::Server)
+        let server = self.server_world().map(|world| world.role_of(id));
+        self.world().role_of(id) | server.map_or(Role::empty(), |role| role & Role::Server)
     }
 
     pub(crate) fn player_world_mut(&mut self) -> Option<&mut World> {
@@ -225,9 +219,7 @@ impl<G: Game> Session<G> {
 
     pub(crate) fn world_mut(&mut self) -> &mut World {
         let [server, player] = self.driver.worlds_mut();
-        player
-            .or(server)
-            .expect("a session has a client or a server")
+        player.or(server).expect(HAS_A_WORLD)
     }
 }
 

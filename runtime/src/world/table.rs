@@ -19,6 +19,7 @@ pub(crate) enum Presence {
     Departed,
 }
 
+/// What a table knows of an entity besides its value.
 #[derive(Clone, Debug)]
 pub(crate) struct Slot {
     pub(crate) id: AnyId,
@@ -28,7 +29,7 @@ pub(crate) struct Slot {
     pub(super) avatar_of: Option<PeerId>,
     /// Whether the last authority hook to run was `authority_gained`.
     pub(super) has_authority: bool,
-
+    /// Its [`Jumps`](crate::protocol::Jumps).
     pub(crate) teleports: u32,
     /// On the server: the key by which its owner predicted it.
     pub(crate) spawn_key: Option<SpawnKey>,
@@ -47,6 +48,7 @@ impl Slot {
     }
 }
 
+/// A generational arena of the entities of one type, with a dirty bit for each.
 pub(crate) struct Table {
     kind: u16,
     pub(crate) slots: Vec<Slot>,
@@ -110,10 +112,7 @@ impl Table {
         id: Option<AnyId>,
         owner: Option<PeerId>,
     ) -> SlotIndex {
-        let index = self
-            .vacant
-            .pop()
-            .map_or(self.slots.len(), |lowest| lowest.0);
+        let index = self.vacant.pop().map_or(self.slots.len(), |it| it.0);
         let id = id.unwrap_or_else(|| AnyId {
             kind: self.kind,
             index: index as u32,
@@ -125,7 +124,6 @@ impl Table {
             owner,
             avatar_of: owner,
             has_authority: false,
-
             teleports: 0,
             spawn_key: None,
             alias: None,

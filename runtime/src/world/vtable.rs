@@ -5,8 +5,8 @@ use std::any::Any;
 use glam::Vec3;
 
 use super::{
-    Blender, Concealment, Cx, Entity, Hook, Methods, RowPacker, RowReader, SlotIndex, World,
-    methods::Arguments, table::Table,
+    Blender, Concealment, Cx, Entity, Hook, Methods, RowPacker, RowReader, SlotIndex, Table, World,
+    methods::Arguments,
 };
 use crate::{
     protocol::{AnyId, PeerId, SLOTS, Slots, each_slot},
@@ -104,6 +104,7 @@ pub(crate) trait EntityVTable: Send + Sync {
     ) -> Result<(), Malformed>;
 }
 
+/// The vtable of `T`.
 pub(super) struct Typed<T> {
     pub(super) methods: Methods<T>,
     pub(super) constructor: Option<fn() -> T>,
@@ -149,15 +150,14 @@ impl<T: Entity> EntityVTable for Typed<T> {
     ) -> bool {
         let values = table.values::<T>();
         rows.clear();
-        each_slot(slots)
-            .map(|slot| block * SLOTS + slot)
-            .all(|slot| {
-                let teleports = has_teleports.then(|| table.slots[slot].teleports);
-                let entity = values[slot].as_ref();
-                entity
-                    .map(|it| rows.add_entity(it, false, teleports))
-                    .is_some()
-            })
+        for slot in each_slot(slots).map(|slot| block * SLOTS + slot) {
+            let Some(entity) = &values[slot] else {
+                return false;
+            };
+            let teleports = has_teleports.then(|| table.slots[slot].teleports);
+            rows.add_entity(entity, false, teleports);
+        }
+        true
     }
 
     fn blend(
@@ -166,9 +166,8 @@ impl<T: Entity> EntityVTable for Typed<T> {
         slot: SlotIndex,
         row: &mut Blender<'_>,
     ) -> Result<(), Malformed> {
-        table.values_mut::<T>()[slot]
-            .as_mut()
-            .map_or(Ok(()), |entity| entity.blend(row))
+        let entity = table.values_mut::<T>()[slot].as_mut();
+        entity.map_or(Ok(()), |entity| entity.blend(row))
     }
 
     fn run_steps(&self, world: &mut World, slot: SlotIndex, input: &dyn Any) {
@@ -209,9 +208,7 @@ impl<T: Entity> EntityVTable for Typed<T> {
     fn run_hooks(&self, world: &mut World, slot: SlotIndex, hook: Hook, payload: &dyn Any) {
         let on_server = world.is_server();
         let hooks = self.methods.hooks.iter();
-        let mut hooks = hooks
-            .filter(|entry| entry.answers(hook, on_server))
-            .peekable();
+        let mut hooks = hooks.filter(|it| it.answers(hook, on_server)).peekable();
         if hooks.peek().is_some() {
             run_contained(world, slot, None, |entity, cx| {
                 hooks.for_each(|entry| (entry.body)(entity, cx, payload));

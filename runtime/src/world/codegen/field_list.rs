@@ -106,10 +106,7 @@ impl<'a> FieldList<'a> {
     pub(crate) fn finish(mut self) -> Vec<FieldEntry> {
         let can_jump = |field: &Field| field.is_interpolated || field.is_owner_written;
         if self.entries.iter().any(|entry| can_jump(&entry.field)) {
-            let is_predicted = self
-                .entries
-                .iter()
-                .any(|entry| entry.field.predicted.is_some());
+            let is_predicted = self.entries.iter().any(|it| it.field.predicted.is_some());
             self.add::<u32>(TELEPORTS, &Plain);
             if is_predicted {
                 self.predicted::<u32>(&Plain);

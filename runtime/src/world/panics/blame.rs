@@ -28,6 +28,7 @@ enum Search {
     Blameless,
 }
 
+/// Fault localisation by elimination, as in delta debugging, for each entity whose tick hooks panic.
 #[derive(Debug, Default)]
 pub(crate) struct Blame {
     /// Each with the tick on which it last went on.
