@@ -17,11 +17,10 @@ pub(crate) use self::{
     buffer::InputBuffer,
     input_calls::{InputCalls, MAX_LAGS, read_lags, write_lags},
     predictor::Predictor,
-    provisional::Provisionals,
     rewind::ViewTimestamp,
     sender::InputSender,
 };
-use self::{input::PeerInput, rewind::Scene};
+use self::{input::PeerInput, provisional::Provisionals, rewind::Scene};
 use crate::{
     clock::Tick,
     protocol::{AnyId, TypeRegistry},
@@ -86,6 +85,10 @@ impl World {
 
     fn prediction(&mut self) -> &mut Prediction {
         self.state_mut()
+    }
+
+    fn provisionals(&mut self) -> &mut Provisionals {
+        &mut self.prediction().provisionals
     }
 }
 

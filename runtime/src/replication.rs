@@ -41,7 +41,7 @@ pub(crate) use self::{
     disclosures::{Disclosures, Knowledge, Spell},
     history::{BlockHistory, BlockSnapshot},
     publisher::Publisher,
-    replica::{Replica, ViewTime},
+    replica::{Replica, ViewTime, lag_of},
     sample::{Sample, Trail},
     subscriber::{Outlet, SendContext, Sent, Subscriber},
     writes::{WriteBuffer, WriteSender},

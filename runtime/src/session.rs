@@ -145,8 +145,8 @@ impl<G: Game> Session<G> {
     /// [`Reason::ServerClosed`], and a client's server [`Reason::Left`]. Each world here then runs
     /// its [last hooks](World::is_ending), and its entities despawn. A server keeps its game.
     ///
-    /// A host or server gives up its port, and may wait up to a second for its disconnect messages to get out.
-    /// A host first runs its own player's last calls and passes on its messages.
+    /// A host or server gives up its port, and may wait up to a second for its disconnect messages to
+    /// get out. A host first runs its own player's last calls and passes on its messages.
     pub fn leave(&mut self) {
         let ends = self.ends_mut();
         if ends.server.is_some() && ends.client.is_some() {
@@ -189,7 +189,7 @@ impl<G: Game> Session<G> {
     /// A client's entity as the server last described it: not delayed, blended or predicted.
     ///
     /// It is a copy, with defaults in the fields that are not replicated. `None` on a dedicated
-    /// server, where [`get`](Self::get) is the server's word.
+    /// server, where [`get`](Self::get) gives the true state.
     pub fn latest<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
         self.blend(id, 1.0)
     }
@@ -197,29 +197,26 @@ impl<G: Game> Session<G> {
     /// Like [`latest`](Self::latest), with its interpolated fields `fraction` of the way from the
     /// update before to that one. It is for a game that keeps its own time for drawing.
     pub fn blend<T: Entity<Game = G>>(&self, id: Id<T>, fraction: f32) -> Option<T> {
-        self.ends()
-            .client
-            .as_ref()?
-            .blend_newest(id.into(), fraction)
+        let client = self.client()?;
+        (client.replica).blend_newest(&client.world, id.into(), fraction)
     }
 
     /// An entity that this machine's player predicts, as it is after its newest step, with no
     /// smoothing. It is a copy, with defaults in the fields that are not replicated.
     pub fn predicted<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
-        self.ends().client.as_ref()?.predicted(id.into())
+        let client = self.client()?;
+        client.predictor.predicted(&client.world, id.into())
     }
 
     /// The server's tick at which others are being drawn, with its fraction. It never decreases.
     pub fn view_tick(&self) -> f64 {
-        self.ends()
-            .client
-            .as_ref()
-            .map_or(self.world().tick().position(), Client::view_position)
+        let own = self.world().tick().position();
+        self.client().map_or(own, Client::view_position)
     }
 
     /// The measurements of this machine's player's connection.
     pub fn stats(&self) -> Option<&Stats> {
-        self.ends().client.as_ref().map(|client| &client.stats)
+        self.client().map(|client| &client.stats)
     }
 
     /// The server's measurements of a peer's connection.
@@ -229,10 +226,7 @@ impl<G: Game> Session<G> {
 
     /// The datagrams of state that this machine's player received in the latest update.
     pub fn arrivals(&self) -> &[Arrival] {
-        self.ends()
-            .client
-            .as_ref()
-            .map_or(&[], |client| &client.arrivals)
+        self.client().map_or(&[], |client| &client.arrivals)
     }
 
     /// The address that a host or server listens on. One that uses a relay has none.
@@ -242,23 +236,15 @@ impl<G: Game> Session<G> {
 
     /// The reliable and bulk messages that are waiting to go, or partly here.
     pub fn transfers(&self) -> impl Iterator<Item = Transfer> {
-        let server = self
-            .ends()
-            .server
-            .iter()
-            .flat_map(|server| server.transfers());
-        server.chain(
-            self.ends()
-                .client
-                .iter()
-                .flat_map(|client| client.transfers()),
-        )
+        let Endpoints { server, client, .. } = self.ends();
+        let server = server.iter().flat_map(Server::transfers);
+        server.chain(client.iter().flat_map(Client::transfers))
     }
 
     /// How many of the world's entities this machine's player has, while it is
     /// [connecting](crate::Status::Connecting) and once the server has said how many there are.
     pub fn loading(&self) -> Option<Progress> {
-        self.ends().client.as_ref()?.loading()
+        self.client()?.loading()
     }
 
     /// Changes the simulated link, in both directions, from now on. It is the link of this machine's
@@ -272,6 +258,10 @@ impl<G: Game> Session<G> {
         if let Some(server) = &mut self.ends_mut().server {
             server.origin = Some(now);
         }
+    }
+
+    fn client(&self) -> Option<&Client> {
+        self.ends().client.as_ref()
     }
 
     fn ends(&self) -> &Endpoints {

@@ -3,10 +3,9 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use super::{
-    MAX_ATTACHED_BYTES, MAX_REPEATED, Stamped, TICK_BITS,
+    MAX_ATTACHED_BYTES, MAX_REPEATED, Stamped, TICK_BITS, ViewTimestamp,
     input::{PeerInput, Press, Presses, present},
     input_rules, lag_order,
-    rewind::ViewTimestamp,
 };
 use crate::{
     clock::{Tick, widen},
@@ -20,6 +19,7 @@ const MAX_AHEAD: Duration = Duration::from_secs(1);
 /// How long the last input is repeated in place of missing ones. After that they are neutral.
 const MAX_GUESS: Duration = Duration::from_millis(250);
 
+/// A jitter buffer for one client's inputs.
 #[derive(Debug, Default)]
 pub(crate) struct InputBuffer {
     /// Oldest first.
@@ -47,10 +47,8 @@ impl InputBuffer {
 
     /// The tick up to which every input that arrived has had its full effect.
     pub(crate) fn consumed(&self) -> Option<Tick> {
-        let waiting = self
-            .presses
-            .earliest()
-            .map(|press| Tick(press.tick.since(Tick(1))));
+        let press = self.presses.earliest();
+        let waiting = press.map(|press| Tick(press.tick.since(Tick(1))));
         waiting.or(self.current.as_ref().map(|current| current.tick))
     }
 
@@ -121,11 +119,8 @@ impl InputBuffer {
             self.taken_on = now;
             self.spare.extend(self.current.replace(input));
         }
-        let Some(current) = self
-            .current
-            .as_mut()
-            .filter(|_| world.peers.contains_key(&peer))
-        else {
+        let is_on_roster = world.peers.contains_key(&peer);
+        let Some(current) = self.current.as_mut().filter(|_| is_on_roster) else {
             return Ok(());
         };
         if now.since(self.taken_on) as f64 > registry.rate.ticks(MAX_GUESS) {
@@ -135,9 +130,8 @@ impl InputBuffer {
         let press = self.presses.hand_out(&registry.input, &mut self.presented);
 
         // A guess assumes that the player's view has kept pace.
-        let view = press.map_or(current.view() + now.since(current.tick) as f64, |press| {
-            press.view
-        });
+        let guess = current.view() + now.since(current.tick) as f64;
+        let view = press.map_or(guess, |press| press.view);
         let (viewer, lags) = (Some(peer), self.lags.clone());
         if let Some(input) = world.peer_state_mut::<PeerInput>(peer) {
             input.is_guessed = current.tick != now;
@@ -150,7 +144,6 @@ impl InputBuffer {
     }
 }
 
-/// Reads the input before `later`, or else the first of its datagram.
 /// A datagram's inputs, oldest first, for a reader that will not play them.
 #[cfg(feature = "cli")]
 pub(crate) fn read_inputs(
@@ -164,6 +157,7 @@ pub(crate) fn read_inputs(
     Ok(buffer.decoded)
 }
 
+/// Reads the input before `later`, or else the first of its datagram.
 fn read_one(
     registry: &TypeRegistry,
     now: Tick,
@@ -177,10 +171,8 @@ fn read_one(
     };
     stamped.tick = Tick(tick.ok_or(Malformed("an input is older than the session"))?);
     stamped.words.clear();
-    let base = later.map(|later| &*later.words);
-    registry
-        .input
-        .read(base, input, input_rules(registry), &mut stamped.words)?;
+    let (base, rules) = (later.map(|later| &*later.words), input_rules(registry));
+    (registry.input).read(base, input, rules, &mut stamped.words)?;
     if registry.stamps_views() {
         let change = unzigzag(input.golomb_u32(lag_order(later.is_none()))?);
         stamped.lag = later.map_or(0, |later| later.lag).wrapping_add(change);

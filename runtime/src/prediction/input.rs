@@ -38,10 +38,8 @@ impl<T: Entity> Cx<'_, T> {
     /// Whether the owner's input for this tick had not arrived, so that the server is repeating the
     /// last one. After a quarter of a second of that, the input is its default.
     pub fn is_input_guessed(&self) -> bool {
-        let peer = self
-            .owner()
-            .and_then(|owner| self.world.peer_state::<PeerInput>(owner));
-        peer.is_some_and(|peer| peer.is_guessed)
+        let input = self.owner().and_then(|it| self.peer_state::<PeerInput>(it));
+        input.is_some_and(|input| input.is_guessed)
     }
 
     /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
@@ -57,10 +55,8 @@ impl<T: Entity> Cx<'_, T> {
 
 /// Makes `words` the input that the game reads for `peer`.
 pub(super) fn present(world: &mut World, peer: PeerId, words: &[u32]) -> Result<(), Malformed> {
-    let (words, unpack) = (
-        Unpacker::new(words, input_rules(&world.registry)),
-        world.code.unpack_input,
-    );
+    let words = Unpacker::new(words, input_rules(&world.registry));
+    let unpack = world.code.unpack_input;
     match world.peer_state_mut::<PeerInput>(peer) {
         Some(input) => unpack(&mut input.value, words),
         None => Ok(()),

@@ -94,9 +94,7 @@ impl InputCalls {
             return input.finish().map(|()| None);
         }
         let view = tick.position() - read_lag(input)?;
-        Ok(Some((
-            view,
-            read_call(registry, true, Route::Input, input)?,
-        )))
+        let call = read_call(registry, true, Route::Input, input)?;
+        Ok(Some((view, call)))
     }
 }

@@ -24,13 +24,14 @@ struct Snapshot {
     is_hidden: bool,
 }
 
+/// The prediction history of one entity.
 #[derive(Debug)]
 struct Tracked {
     id: AnyId,
     slot: SlotIndex,
-    /// Never empty. The first is where a replay starts: the server's word, or a predicted spawn.
+    /// Never empty. The first is where a replay starts: the server's state, or a predicted spawn.
     history: VecDeque<Snapshot>,
-    /// The tick of the last word that was checked.
+    /// The tick of the last state of the server's that was checked.
     checked: Option<Tick>,
     /// The values that its change hooks last saw.
     announced: RowPacker,
@@ -38,6 +39,8 @@ struct Tracked {
     drawn: RowPacker,
 }
 
+/// Client-side prediction with server reconciliation.
+///
 /// Each update: [`restore`](Self::restore) before anything that has arrived is shown; then
 /// [`reconcile`](Self::reconcile); [`step`](Self::step) on each tick; and [`draw`](Self::draw).
 #[derive(Debug)]
@@ -63,13 +66,12 @@ impl Predictor {
     /// Puts the predicted values back in place of those that were drawn.
     pub(crate) fn restore(&mut self, world: &mut World) -> Result<(), Malformed> {
         self.entities.values_mut().try_for_each(|entity| {
-            entity.drawn.clear();
             world.pack(entity.id.kind, entity.slot, true, &mut entity.drawn);
             entity.write(world, entity.newest())
         })
     }
 
-    /// Checks each prediction against the server's word, and replays up to the world's tick if one
+    /// Checks each prediction against the server's state, and replays up to the world's tick if one
     /// was wrong or ticks were skipped. Returns how many were wrong.
     pub(crate) fn reconcile<'a>(
         &mut self,
@@ -86,14 +88,12 @@ impl Predictor {
         }
         world.prediction().handovers = handovers;
 
-        let is_own = |world: &World, id| world.is_owner(world.owner_of(id));
-        self.entities.retain(|_, entity| {
-            world.find(entity.id) == Some(entity.slot) && is_own(world, entity.id)
-        });
+        self.entities
+            .retain(|_, it| world.find(it.id) == Some(it.slot) && world.owns(it.id));
         let (mut wrong, mut needs_replay) = (Vec::new(), false);
         for (id, slot) in self.newly_owned(world) {
             if let Some(state) = state_of(world, id) {
-                // Its fields may be older than the word, but nothing was predicted to be wrong.
+                // Its fields may be older than that state, but nothing was predicted to be wrong.
                 let verdict = self.track(world, id, slot, state.0).check(world, state);
                 needs_replay |= !matches!(verdict, Verdict::Right);
             }
@@ -116,9 +116,8 @@ impl Predictor {
     }
 
     fn newly_owned(&self, world: &World) -> Vec<(AnyId, SlotIndex)> {
-        let kinds = (0..)
-            .zip(&world.registry.kinds)
-            .filter(|(_, kind)| kind.is_predicted);
+        let kinds = (0..).zip(&world.registry.kinds);
+        let kinds = kinds.filter(|(_, kind)| kind.is_predicted);
         (kinds.flat_map(|(kind, _)| world.table(kind).live()))
             .filter(|(_, slot)| world.is_owner(slot.owner))
             .filter(|(_, slot)| !self.entities.contains_key(&slot.alias.unwrap_or(slot.id)))
@@ -148,29 +147,17 @@ impl Predictor {
     ) -> Result<(), Malformed> {
         let mut drawn = Vec::new();
         for entity in self.entities.values_mut() {
-            drawn.push((
-                entity.id,
-                self.smoother
-                    .displaced(world, entity.id, entity.slot, now)?,
-            ));
-            world
-                .spare_packers
-                .extend(entity.history.drain(1..).map(|snapshot| snapshot.fields));
+            let (id, slot) = (entity.id, entity.slot);
+            drawn.push((id, self.smoother.displaced(world, id, slot, now)?));
+            let undone = entity.history.drain(1..).map(|snapshot| snapshot.fields);
+            world.spare_packers.extend(undone);
             entity.write(world, entity.newest())?;
         }
         let end = world.tick;
-        let oldest = self
-            .entities
-            .values()
-            .map(|entity| entity.newest().tick)
-            .min()
-            .unwrap_or(end);
-        let start = oldest.0.max(
-            end.0
-                .saturating_sub(world.registry.rate.ticks(HISTORY) as u64),
-        );
+        let ticks = self.entities.values().map(|entity| entity.newest().tick);
+        let start = ticks.min().unwrap_or(end).max(oldest_kept(world));
         world.handlers.is_replaying = true;
-        let replayed = (start + 1..=end.0).try_for_each(|tick| {
+        let replayed = (start.0 + 1..=end.0).try_for_each(|tick| {
             world.tick = Tick(tick);
             self.run_steps(world, inputs)
         });
@@ -189,12 +176,7 @@ impl Predictor {
         inputs: &InputSender,
     ) -> Result<(), Malformed> {
         self.run_steps(world, inputs)?;
-        let oldest = Tick(
-            world
-                .tick
-                .0
-                .saturating_sub(world.registry.rate.ticks(HISTORY) as u64),
-        );
+        let oldest = oldest_kept(world);
         world.forget_spawns_before(oldest);
         for entity in self.entities.values_mut() {
             entity.forget_before(world, oldest);
@@ -206,33 +188,21 @@ impl Predictor {
         let tick = world.tick;
         inputs.present(world)?;
         world.begin_steps();
-        for entity in self
-            .entities
-            .values()
-            .filter(|entity| entity.newest().tick < tick)
-        {
+        let is_behind = |entity: &Tracked| entity.newest().tick < tick;
+        for entity in self.entities.values().filter(|it| is_behind(it)) {
             world.step(entity.id);
         }
-        for entity in self
-            .entities
-            .values_mut()
-            .filter(|entity| entity.newest().tick < tick)
-        {
+        for entity in self.entities.values_mut().filter(|it| is_behind(it)) {
             entity.save(world, tick);
         }
         for id in std::mem::take(&mut world.prediction().born) {
-            let slot = world
-                .find(id)
-                .filter(|_| world.registry.kind(id.kind).is_predicted);
-            match (self.entities.get_mut(&id), slot) {
-                (Some(entity), _) => {
-                    entity.history.clear();
-                    entity.save(world, tick);
-                }
-                (None, Some(slot)) => {
-                    self.track(world, id, slot, tick);
-                }
-                (None, None) => {}
+            if let Some(entity) = self.entities.get_mut(&id) {
+                entity.history.clear();
+                entity.save(world, tick);
+            } else if let Some(slot) = world.find(id)
+                && world.registry.kind(id.kind).is_predicted
+            {
+                self.track(world, id, slot, tick);
             }
         }
         Ok(())
@@ -241,15 +211,10 @@ impl Predictor {
     /// Runs the change hooks of the predicted fields that differ from what the hooks last saw.
     fn announce(&mut self, world: &mut World) -> Result<(), Malformed> {
         for entity in self.entities.values_mut() {
-            let mut current = world.packed_exactly(entity.id.kind, entity.slot);
+            let (kind, slot) = (entity.id.kind, entity.slot);
+            let mut current = world.packed_exactly(kind, slot);
             if !current.is_refused() && current.words() != entity.announced.words() {
-                let words = |field| current.words_of(field);
-                world.write_predicted(
-                    entity.id.kind,
-                    entity.slot,
-                    &words,
-                    Some(&entity.announced),
-                )?;
+                world.write_predicted(kind, slot, &current, Some(&entity.announced))?;
                 std::mem::swap(&mut current, &mut entity.announced);
             }
             world.spare_packers.push(current);
@@ -269,23 +234,13 @@ impl Predictor {
         for entity in self.entities.values() {
             let layout = registry.kind(entity.id.kind).view(true);
             let (to, from) = (&entity.newest().fields, entity.history.iter().nth_back(1));
-            let is_continuous = |from: &&Snapshot| {
-                layout
-                    .teleports
-                    .is_some_and(|n| from.fields.words_of(n) == to.words_of(n))
-            };
-            if let Some(from) = from.filter(is_continuous) {
-                let from = |field: usize| {
-                    layout.fields[field]
-                        .is_predicted
-                        .then(|| from.fields.words_of(field))
-                };
-                let to = |field| Some(to.words_of(field));
-                world.blend(
-                    entity.id.kind,
-                    entity.slot,
-                    &mut Blender::new(layout, &from, &to, Blend::Mix(fraction)),
-                )?;
+            if let Some(Snapshot { fields: from, .. }) = from
+                && (layout.teleports).is_some_and(|n| from.words_of(n) == to.words_of(n))
+            {
+                let from = |n: usize| layout.fields[n].is_predicted.then(|| from.words_of(n));
+                let to = |n| Some(to.words_of(n));
+                let mut blender = Blender::new(layout, &from, &to, Blend::Mix(fraction));
+                world.blend(entity.id.kind, entity.slot, &mut blender)?;
             }
         }
         for (id, was) in std::mem::take(&mut world.prediction().handovers) {
@@ -296,17 +251,17 @@ impl Predictor {
 
     /// An entity made from its newest prediction.
     pub(crate) fn predicted<T: Entity>(&self, world: &World, id: AnyId) -> Option<T> {
-        let entity = self.entities.get(&key(world, id)?)?;
-        let (fields, reading) = (
-            &entity.newest().fields,
-            world.registry.kind(id.kind).view(true).reading,
-        );
-        T::build(&mut RowReader::new(
-            &|field| Some(fields.words_of(field)),
-            reading,
-        ))
-        .ok()
+        let fields = &self.entities.get(&key(world, id)?)?.newest().fields;
+        let reading = world.registry.kind(id.kind).view(true).reading;
+        let source = |field| Some(fields.words_of(field));
+        T::build(&mut RowReader::new(&source, reading)).ok()
     }
+}
+
+/// The earliest tick from which a replay may start.
+fn oldest_kept(world: &World) -> Tick {
+    let kept = world.registry.rate.ticks(HISTORY) as u64;
+    Tick(world.tick.0.saturating_sub(kept))
 }
 
 /// The id that an entity had when this client first saw it.
@@ -319,7 +274,7 @@ fn key(world: &World, id: AnyId) -> Option<AnyId> {
 enum Verdict {
     Right,
     Wrong,
-    /// There was no prediction for the word's tick.
+    /// There was no prediction for the tick of the server's state.
     Unknown,
 }
 
@@ -347,23 +302,17 @@ impl Tracked {
         if snapshot.fields.is_refused() {
             return Ok(());
         }
-        world.write_predicted(
-            self.id.kind,
-            self.slot,
-            &|field| snapshot.fields.words_of(field),
-            None,
-        )
+        world.write_predicted(self.id.kind, self.slot, &snapshot.fields, None)
     }
 
     fn forget_before(&mut self, world: &mut World, tick: Tick) {
         while self.history.len() > 1 && self.history[0].tick < tick {
-            world
-                .spare_packers
-                .extend(self.history.pop_front().map(|snapshot| snapshot.fields));
+            let old = self.history.pop_front().map(|snapshot| snapshot.fields);
+            world.spare_packers.extend(old);
         }
     }
 
-    /// Compares a new word with what was predicted for its tick, and makes it the replay's start.
+    /// Compares the server's state with what was predicted for its tick, and starts the replay from it.
     fn check(&mut self, world: &mut World, (tick, row): AuthoritativeState<'_>) -> Verdict {
         if self.checked >= Some(tick) {
             return Verdict::Right;
@@ -387,13 +336,10 @@ impl Tracked {
 
 impl Snapshot {
     fn agrees(&self, layout: &Layout, row: RowRef<'_>) -> bool {
-        let mut predicted = layout
-            .fields
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| field.is_predicted);
+        let mut fields = layout.fields.iter().enumerate();
         !self.is_hidden
-            && predicted
-                .all(|(n, field)| field.is_same(self.fields.words_of(n), layout.field(row, n)))
+            && fields.all(|(n, it)| {
+                !it.is_predicted || it.is_same(self.fields.words_of(n), layout.field(row, n))
+            })
     }
 }

@@ -33,8 +33,15 @@ struct Pending {
     is_orphan: bool,
 }
 
+impl Pending {
+    fn is_within_slack(&self, key: SpawnKey) -> bool {
+        self.key.kind == key.kind && self.key.tick.0.abs_diff(key.tick.0) <= self.slack
+    }
+}
+
+/// A client's predicted spawns, by the keys that pair them with the server's.
 #[derive(Debug, Default)]
-pub(crate) struct Provisionals {
+pub(super) struct Provisionals {
     /// The predicted spawns of this tick: who caused each, and its kind.
     pub(super) spawned: Vec<(Option<PeerId>, u16)>,
     /// A key outlives its entity, so that a replay spawns no second one.
@@ -92,10 +99,8 @@ impl World {
     }
 
     pub(super) fn spawn_predicted<U: Entity>(&mut self, entity: U, spawner: AnyId) -> Id<U> {
-        let (owner, spawned) = (
-            self.owner_of(spawner),
-            &mut self.prediction().provisionals.spawned,
-        );
+        let owner = self.owner_of(spawner);
+        let spawned = &mut self.provisionals().spawned;
         let earlier = spawned.iter().filter(|&&other| other == (owner, U::KIND));
         let ordinal = earlier.count() as u32;
         spawned.push((owner, U::KIND));
@@ -108,9 +113,9 @@ impl World {
         if !self.is_server() {
             let is_pressed = pressed_on.is_some();
             if !is_pressed {
-                self.prediction().provisionals.adopt_orphan(key);
+                self.provisionals().adopt_orphan(key);
             }
-            let id = match self.prediction().provisionals.keys.get(&key) {
+            let id = match self.provisionals().keys.get(&key) {
                 Some(&id) => self.predict_again(entity, id),
                 None => self.spawn_provisional(entity, key, spawner, is_pressed),
             };
@@ -125,14 +130,13 @@ impl World {
 
     /// A replay has made an entity again. It keeps its local fields, and takes the new prediction.
     fn predict_again<U: Entity>(&mut self, entity: U, id: AnyId) -> AnyId {
-        if let (Some(slot), Some(pending)) = (
-            self.find(id),
-            self.prediction().provisionals.pending.get_mut(&id.index),
-        ) {
+        if let Some(slot) = self.find(id)
+            && let Some(pending) = self.provisionals().pending.get_mut(&id.index)
+        {
             pending.is_orphan = false;
             let mut packed = self.take_packer();
             packed.pack_entity(&entity, true, self.registry.kind(U::KIND).teleports(0));
-            let _ = self.write_predicted(U::KIND, slot, &|field| packed.words_of(field), None);
+            let _ = self.write_predicted(U::KIND, slot, &packed, None);
             self.spare_packers.push(packed);
             self.prediction().born.push(id);
         }
@@ -157,11 +161,8 @@ impl World {
             slack: 0,
             is_orphan: false,
         };
-        self.prediction().provisionals.keys.insert(key, id);
-        self.prediction()
-            .provisionals
-            .pending
-            .insert(id.index, pending);
+        self.provisionals().keys.insert(key, id);
+        self.provisionals().pending.insert(id.index, pending);
         self.prediction().born.push(id);
         self.defer(move |world| {
             // It appears once, even if that is during a replay.
@@ -176,54 +177,43 @@ impl World {
     /// known to have used may have been used as late as that.
     pub(crate) fn note_server_progress(&mut self, tick: Tick, consumed: Option<Tick>) {
         let most = self.registry.rate.ticks(MAX_SLACK) as u64;
-        let Prediction {
-            consumed_input,
-            provisionals,
-            ..
-        } = self.prediction();
-        if let Some(before) = *consumed_input {
+        let state = self.prediction();
+        if let Some(before) = state.consumed_input {
             let lateness = tick.since(before + 1).min(most);
-            for pending in (provisionals.pending.values_mut()).filter(|it| it.key.tick > before) {
+            let all = state.provisionals.pending.values_mut();
+            for pending in all.filter(|it| it.key.tick > before) {
                 pending.slack = pending.slack.max(lateness);
             }
         }
-        *consumed_input = consumed.max(*consumed_input);
+        state.consumed_input = consumed.max(state.consumed_input);
     }
 
     /// Gives the `id` of the server's spawn, sent on `tick`, to the provisional entity that predicted
     /// it, if there is one.
     pub(crate) fn confirm(&mut self, key: SpawnKey, id: AnyId, tick: Tick) {
         self.note_server_progress(tick, None);
-        let Some(provisional) = self.prediction().provisionals.prediction_of(key, tick) else {
+        let Some(provisional) = self.provisionals().prediction_of(key, tick) else {
             return;
         };
-        self.prediction()
-            .provisionals
-            .pending
-            .remove(&provisional.index);
+        self.provisionals().pending.remove(&provisional.index);
         // Its old key stays too, since a replay may start from before the server's verdict on the spawner.
-        self.prediction().provisionals.assign(key, provisional);
+        self.provisionals().assign(key, provisional);
         let Some(slot) = self.find(provisional) else {
             return;
         };
         self.table_mut(id.kind).rename(slot, id);
         self.local_ids.confirmed.insert(provisional.index, id);
-        self.mailbox
-            .events
-            .push(Event::Confirmed { provisional, id });
+        let event = Event::Confirmed { provisional, id };
+        self.mailbox.events.push(event);
     }
 
     /// The server has used the inputs up to `tick`, and sent what they spawned. Removes the predicted
     /// spawns that it can no longer make.
     pub(crate) fn reject_until(&mut self, tick: Tick) {
-        let rejected = self
-            .prediction()
-            .provisionals
-            .pending
-            .extract_if(.., |_, pending| {
-                pending.is_orphan |= pending.key.tick <= tick;
-                pending.key.tick + pending.slack <= tick
-            });
+        let rejected = self.provisionals().pending.extract_if(.., |_, pending| {
+            pending.is_orphan |= pending.key.tick <= tick;
+            pending.key.tick + pending.slack <= tick
+        });
         for (_, Pending { id, .. }) in rejected.collect::<Vec<_>>() {
             self.run_hooks(id, Hook::Rejected);
             self.despawn(id);
@@ -232,29 +222,25 @@ impl World {
 
     /// Forgets the spawns that are gone, and that no replay from `oldest` on could make again.
     pub(crate) fn forget_spawns_before(&mut self, oldest: Tick) {
-        let mut keys = std::mem::take(&mut self.prediction().provisionals.keys);
+        let mut keys = std::mem::take(&mut self.provisionals().keys);
         keys.retain(|key, &mut id| key.tick >= oldest || self.find(id).is_some());
-        self.prediction().provisionals.keys = keys;
+        self.provisionals().keys = keys;
         self.forget_local_ids();
     }
 
     /// Gives the confirmed spawns that a call is on or names the server's ids. Returns whether it
     /// has to wait, because one of them is still provisional.
     pub(crate) fn translate_call(&self, call: &mut Call) -> bool {
-        let (all, pending) = (
-            &self.local_ids,
-            &self.state::<Prediction>().provisionals.pending,
-        );
+        let all = &self.local_ids;
+        let pending = &self.state::<Prediction>().provisionals.pending;
         if all.is_unused() {
             return false;
         }
         let mut must_wait = false;
         if call.entity.is_provisional() {
             must_wait = pending.contains_key(&call.entity.index);
-            call.entity = *all
-                .confirmed
-                .get(&call.entity.index)
-                .unwrap_or(&call.entity);
+            let confirmed = all.confirmed.get(&call.entity.index);
+            call.entity = confirmed.copied().unwrap_or(call.entity);
         }
         let arguments = &call.info(&self.registry).arguments;
         if arguments.iter().any(|(_, form)| form.has_ids()) {
@@ -270,11 +256,5 @@ impl World {
             }
         }
         must_wait
-    }
-}
-
-impl Pending {
-    fn is_within_slack(&self, key: SpawnKey) -> bool {
-        self.key.kind == key.kind && self.key.tick.0.abs_diff(key.tick.0) <= self.slack
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, Layout, PeerId, RowRef, SLOTS, each_slot},
     replication::{
-        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Sample, Spell, Trail,
+        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Sample, Spell, Trail, lag_of,
     },
     world::{Entity, GameCode, Id, ServerCx, World},
 };
@@ -144,52 +144,36 @@ impl Past {
 
     /// An entity as it was, if the player had it then.
     pub fn get<T: Entity>(&self, id: Id<T>) -> Option<T> {
-        let AnyId {
-            index, generation, ..
-        } = id.into();
-        let (track, frame) = self.frame(T::KIND, index as usize / SLOTS)?;
-        let (slot, layout) = (
-            index as usize % SLOTS,
-            &self
-                .code
-                .registry
-                .kinds
-                .get(usize::from(T::KIND))?
-                .observer_view,
-        );
-        let row = frame?.row_of(slot, generation)?;
+        let id = AnyId::from(id);
+        let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);
+        let (history, frame) = self.frame(T::KIND, number)?;
+        let registry = &self.code.registry;
+        let layout = &registry.kinds.get(usize::from(T::KIND))?.observer_view;
+        let row = frame?.row_of(slot, id.generation)?;
         let spell = match &self.knowledge {
-            Some(knowledge) => knowledge.spell(id.into())?,
+            Some(knowledge) => knowledge.spell(id)?,
             None => Spell::default(),
         };
 
-        let lag = self
-            .stamp
-            .lags
-            .iter()
-            .find(|lag| lag.0 == T::KIND)
-            .map_or(0.0, |lag| lag.1);
         let trail = Trail {
             layout,
-            track,
+            history,
             slot,
-            epoch: generation,
+            epoch: id.generation,
             origin: None,
             has_moved_since_spawn: false,
         };
         // The player had no row from outside the spell to blend with.
-        let interval = self.code.registry.send_interval as f64;
+        let interval = registry.send_interval as f64;
         let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
-        let position = (self.seen - lag).max(self.limit);
+        let position = (self.seen - lag_of(&self.stamp.lags, T::KIND)).max(self.limit);
         let sample = trail.sample(position.min(last).max(spell.since.position()))?;
         if spell.hidden == 0 {
             return draw(layout, row, sample);
         }
         let [row, from, to] = [row, sample.from, sample.to].map(|row| {
             let mut row = row.to_row();
-            for index in each_slot(spell.hidden) {
-                row.conceal(&layout.fields[layout.conditional[index]]);
-            }
+            row.conceal(layout, spell.hidden);
             row
         });
         let (from, to) = (from.as_ref(), to.as_ref());
@@ -199,31 +183,26 @@ impl Past {
     /// Every entity of a type that the player had then, as it was. Some may have despawned since.
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
         let blocks = (0..).map_while(|number| Some((number, self.frame(T::KIND, number)?.1)));
-        let ids = blocks
-            .filter_map(|(number, frame)| Some((number, frame?)))
-            .flat_map(|(number, frame)| {
-                each_slot(frame.filled).filter_map(move |slot| {
-                    let id = AnyId {
-                        kind: T::KIND,
-                        index: (number * SLOTS + slot) as u32,
-                        generation: frame.epoch(slot)?,
-                    };
-                    Some(id.cast())
-                })
-            });
+        let frames = blocks.filter_map(|(number, frame)| Some((number, frame?)));
+        let ids = frames.flat_map(|(number, frame)| {
+            each_slot(frame.filled).filter_map(move |slot| {
+                let id = AnyId {
+                    kind: T::KIND,
+                    index: (number * SLOTS + slot) as u32,
+                    generation: frame.epoch(slot)?,
+                };
+                Some(id.cast())
+            })
+        });
         ids.filter_map(|id| Some((id, self.get(id)?)))
     }
 
     /// A block, with its frame at the view if it had one yet.
     fn frame(&self, kind: u16, number: usize) -> Option<(&BlockHistory, Option<&BlockSnapshot>)> {
-        let (track, view) = (
-            self.archive.as_ref()?.track(kind, number)?,
-            Tick::reached_at(self.stamp.view),
-        );
-        Some((
-            track,
-            track.frames().iter().rfind(|frame| frame.tick <= view),
-        ))
+        let history = self.archive.as_ref()?.history(kind, number)?;
+        let view = Tick::reached_at(self.stamp.view);
+        let frame = history.frames().iter().rfind(|frame| frame.tick <= view);
+        Some((history, frame))
     }
 }
 

@@ -17,6 +17,7 @@ use crate::{
 /// How long inputs are kept, to be sent again or replayed. It bounds the work of a replay.
 pub(super) const HISTORY: Duration = Duration::from_secs(2);
 
+/// A client's input history, which it sends redundantly and replays from.
 pub(crate) struct InputSender {
     packed: RowPacker,
     /// The controls as the game last set them.
@@ -64,19 +65,14 @@ impl InputSender {
         self.packed.field(input, &Plain);
         let registry = world.registry.clone();
         let (form, rules) = (&registry.input, input_rules(&registry));
-        match check_value(world, &self.packed, 0, form, rules, || {
-            "the input".to_owned()
-        }) {
-            Ok(()) => {
-                self.packed
-                    .words()
-                    .clone_into(self.held.get_or_insert_default());
-                let tick = world.tick;
-                self.presses
-                    .collect(form, self.packed.words(), true, Press { tick, view });
-            }
-            Err(warning) => world.warn_once(warning),
+        let item = || "the input".to_owned();
+        if let Err(warning) = check_value(world, &self.packed, 0, form, rules, item) {
+            return world.warn_once(warning);
         }
+        let (words, tick) = (self.packed.words(), world.tick);
+        words.clone_into(self.held.get_or_insert_default());
+        self.presses
+            .collect(form, words, true, Press { tick, view });
     }
 
     /// Drops the presses that no tick has taken yet.
@@ -91,11 +87,10 @@ impl InputSender {
         let mut input = self.history.pop_front_if(|_| is_full).unwrap_or_default();
         input.tick = world.tick;
         input.words.clone_from(held);
-        let press = self
-            .presses
-            .hand_out(&world.registry.input, &mut input.words);
+        let form = &world.registry.input;
+        let press = self.presses.hand_out(form, &mut input.words);
         input.has_press = press.is_some();
-        (world.local_ids).translate_value(&world.registry.input, &mut input.words);
+        world.local_ids.translate_value(form, &mut input.words);
         let view = press.map_or(view, |press| press.view);
         input.lag = ((world.tick.position() - view) * VIEW_STEPS) as i32;
         attached.clone_into(&mut input.attached);
@@ -136,9 +131,8 @@ impl InputSender {
             if later.is_none() {
                 out.bits(input.tick.0, TICK_BITS);
             }
-            registry
-                .input
-                .write(&input.words, later.map(|later| &*later.words), out);
+            let base = later.map(|later| &*later.words);
+            registry.input.write(&input.words, base, out);
             if registry.stamps_views() {
                 let change = input.lag.wrapping_sub(later.map_or(0, |later| later.lag));
                 out.golomb(zigzag(change).into(), lag_order(later.is_none()));

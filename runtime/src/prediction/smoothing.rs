@@ -17,6 +17,7 @@ struct Fade {
     start: Duration,
 }
 
+/// Error smoothing: each correction becomes an offset that decays to nothing.
 #[derive(Debug)]
 pub(super) struct Smoother {
     /// By kind and slot.
@@ -38,10 +39,8 @@ impl Smoother {
         slot: SlotIndex,
         now: Duration,
     ) -> Result<RowPacker, Malformed> {
-        if let Some(fade) = self
-            .fades
-            .get(&(id.kind, slot))
-            .filter(|fade| world.find(fade.id) == Some(slot))
+        if let Some(fade) = self.fades.get(&(id.kind, slot))
+            && world.find(fade.id) == Some(slot)
         {
             fade.apply(world, slot, self.share(fade, now))?;
         }
@@ -56,25 +55,21 @@ impl Smoother {
         let glides = teleports.is_some_and(|field| was.words_of(field) == became.words_of(field));
         self.fades.remove(&(id.kind, slot));
         if glides && !was.is_refused() && !became.is_refused() {
-            let start = now;
-            self.fades.insert(
-                (id.kind, slot),
-                Fade {
-                    id,
-                    was,
-                    became,
-                    start,
-                },
-            );
+            let fade = Fade {
+                id,
+                was,
+                became,
+                start: now,
+            };
+            self.fades.insert((id.kind, slot), fade);
         }
     }
 
     /// Displaces each fading entity, whose fields must have been freshly drawn.
     pub(super) fn draw(&mut self, world: &mut World, now: Duration) -> Result<(), Malformed> {
-        let length = self.length;
         self.fades.retain(|&(_, slot), fade| {
             world.find(fade.id) == Some(slot)
-                && now - fade.start < length
+                && now - fade.start < self.length
                 && !fade.has_teleported(world, slot)
         });
         self.fades
@@ -84,25 +79,18 @@ impl Smoother {
 
     /// How much of the gap is left. It slows as it closes, so that the end does not show.
     fn share(&self, fade: &Fade, now: Duration) -> f32 {
-        (1.0 - (now - fade.start).div_duration_f32(self.length))
-            .max(0.0)
-            .powi(2)
+        let elapsed = (now - fade.start).div_duration_f32(self.length);
+        (1.0 - elapsed).max(0.0).powi(2)
     }
 }
 
 impl Fade {
     fn apply(&self, world: &mut World, slot: SlotIndex, share: f32) -> Result<(), Malformed> {
         let registry = world.registry.clone();
-        let (from, to) = (
-            |field| Some(self.became.words_of(field)),
-            |field| Some(self.was.words_of(field)),
-        );
-        let mut blender = Blender::new(
-            registry.kind(self.id.kind).view(true),
-            &from,
-            &to,
-            Blend::Offset(share),
-        );
+        let layout = registry.kind(self.id.kind).view(true);
+        let from = |field| Some(self.became.words_of(field));
+        let to = |field| Some(self.was.words_of(field));
+        let mut blender = Blender::new(layout, &from, &to, Blend::Offset(share));
         world.table_mut(self.id.kind).slots[slot].is_blended = true;
         world.blend(self.id.kind, slot, &mut blender)
     }

@@ -11,10 +11,10 @@ impl<T: Entity> Cx<'_, T> {
     /// Spawns an entity from a predicted step, on both sides. This entity's owner owns it.
     ///
     /// The owner's copy is *provisional* until the server's spawn arrives and takes its place:
-    /// it then gets the server's id, with an [`Event::Confirmed`](crate::Event::Confirmed), and the provisional id keeps
-    /// resolving to it. If the server's step spawned no such entity, its `rejected` hook runs and
-    /// it despawns. Copies are paired by their tick, their type and their order within both, with
-    /// leeway for inputs that reached the server late.
+    /// it then gets the server's id, with an [`Event::Confirmed`](crate::Event::Confirmed), and the
+    /// provisional id keeps resolving to it. If the server's step spawned no such entity, its
+    /// `rejected` hook runs and it despawns. Copies are paired by their tick, their type and their
+    /// order within both, with leeway for inputs that reached the server late.
     ///
     /// A call on a provisional entity, or with its id in an argument, waits for the server's id.
     pub fn spawn_predicted<U: Entity<Game = T::Game>>(&mut self, entity: U) -> Id<U> {
@@ -30,11 +30,7 @@ impl<T: Entity> Cx<'_, T> {
         let id = self.id().into();
         if let Some(mut server) = self.server() {
             server.despawn(id);
-        } else if let Some(slot) = self
-            .world
-            .find(id)
-            .filter(|_| self.world.handlers.is_in_step)
-        {
+        } else if let Some(slot) = self.find(id).filter(|_| self.handlers.is_in_step) {
             self.world.table_mut(T::KIND).slots[slot].is_hidden = true;
         }
     }
@@ -68,7 +64,7 @@ impl World {
 
     /// Starts the steps of one tick.
     pub(crate) fn begin_steps(&mut self) {
-        self.prediction().provisionals.spawned.clear();
+        self.provisionals().spawned.clear();
     }
 
     pub(crate) fn step(&mut self, id: AnyId) {
@@ -87,7 +83,7 @@ impl World {
             // fields have codecs.
             let packed = self.packed_exactly(id.kind, slot);
             if !packed.is_refused() {
-                let _ = self.write_predicted(id.kind, slot, &|field| packed.words_of(field), None);
+                let _ = self.write_predicted(id.kind, slot, &packed, None);
             }
             self.spare_packers.push(packed);
         }
@@ -102,17 +98,18 @@ impl World {
         self.handlers.is_in_step = false;
     }
 
-    /// Writes an entity's predicted fields from words in the owner's view. With `previous`, it
+    /// Writes an entity's predicted fields from `fields`, in the owner's view. With `previous`, it
     /// writes only those that differ from it, and runs their change hooks.
-    pub(crate) fn write_predicted<'a>(
+    pub(crate) fn write_predicted(
         &mut self,
         kind: u16,
         slot: SlotIndex,
-        words: &dyn Fn(usize) -> &'a [u32],
-        previous: Option<&'a RowPacker>,
+        fields: &RowPacker,
+        previous: Option<&RowPacker>,
     ) -> Result<(), Malformed> {
         let code = self.code.clone();
         let layout = code.registry.kind(kind).view(true);
+        let words = |field| fields.words_of(field);
         if let Some(field) = layout.teleports {
             self.table_mut(kind).slots[slot].teleports = words(field)[0];
         }
@@ -121,21 +118,13 @@ impl World {
             (layout.fields[field].is_predicted && is_new()).then(|| words(field))
         };
         let old = |field| previous.map(|old| old.words_of(field));
-        self.apply(
-            &code,
-            kind,
-            slot,
-            &mut RowReader::new(&source, layout.reading).with_previous(&old),
-        )
+        let mut reader = RowReader::new(&source, layout.reading).with_previous(&old);
+        code.vtable(kind).apply(self, slot, &mut reader)
     }
 
     /// Notes how an entity looks, just before this client gains or loses it.
     pub(crate) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
-        let is_noted = self
-            .prediction()
-            .handovers
-            .iter()
-            .any(|noted| noted.0 == id);
+        let is_noted = self.prediction().handovers.iter().any(|it| it.0 == id);
         let kind = self.registry.kind(id.kind);
         if kind.is_predicted && !kind.observer_view.interpolated.is_empty() && !is_noted {
             let drawn = self.packed_exactly(id.kind, slot);

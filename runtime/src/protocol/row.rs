@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{FieldLayout, Place};
+use super::{Layout, Place};
 
 /// The slots of a block.
 pub(crate) const SLOTS: usize = 64;
@@ -60,11 +60,16 @@ impl Row {
         }
     }
 
-    /// Gives a field the value that a client holds while the field is kept from it.
-    pub(crate) fn conceal(&mut self, field: &FieldLayout) {
-        match (&field.place, &field.default) {
-            (&Place::Blob(blob), Some(default)) => self.blobs[blob] = default.clone(),
-            (place, default) => self.put(place, default.as_deref().unwrap_or_default()),
+    /// Gives the `hidden` ones of the `visible_if` fields, a bit each, the values that a client holds
+    /// while they are kept from it.
+    #[inline]
+    pub(crate) fn conceal(&mut self, layout: &Layout, hidden: u64) {
+        for index in each_slot(hidden) {
+            let field = &layout.fields[layout.conditional[index]];
+            match (&field.place, &field.default) {
+                (&Place::Blob(blob), Some(default)) => self.blobs[blob] = default.clone(),
+                (place, default) => self.put(place, default.as_deref().unwrap_or_default()),
+            }
         }
     }
 }

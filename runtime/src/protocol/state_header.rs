@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    NUMBER_BITS, Tag,
+    NUMBER_BITS, SentPackets, Tag,
     packet::{read_time, write_time},
     read_tick, write_tick,
 };
@@ -20,22 +20,29 @@ pub(crate) struct StateHeader {
 }
 
 impl StateHeader {
-    pub(crate) fn write(self, tag: Tag, out: &mut BitWriter) {
+    /// Numbers a datagram that is sent at `now`, and writes its header. That uses up the `feedback`.
+    #[inline]
+    pub(crate) fn write(
+        tag: Tag,
+        sent_packets: &mut SentPackets,
+        (tick, now): (Tick, Duration),
+        feedback: &mut Feedback,
+        out: &mut BitWriter,
+    ) {
         tag.write(out);
-        out.bits(self.number, NUMBER_BITS);
-        write_tick(self.tick, out);
-        self.feedback.write(self.tick, out);
+        out.bits(sent_packets.issue(now), NUMBER_BITS);
+        write_tick(tick, out);
+        std::mem::take(feedback).write(tick, out);
     }
 
     /// The reader's `newest` number and tick give the upper bits of this one's.
     pub(crate) fn read(newest: (u64, Tick), input: &mut BitReader<'_>) -> Result<Self, Malformed> {
         let number = widen(input.bits(NUMBER_BITS)?, NUMBER_BITS, newest.0);
         let tick = read_tick(newest.1, input)?;
-        let feedback = Feedback::read(tick, input)?;
         Ok(Self {
             number,
             tick,
-            feedback,
+            feedback: Feedback::read(tick, input)?,
         })
     }
 }

@@ -28,6 +28,7 @@ impl RowAllocator {
         let pool = grown(&mut self.0, pool(id.kind, view));
         let position = pool.vacant.pop().map_or(pool.epochs.len(), |it| it.0);
         *grown(&mut pool.occupants, position) = id.index;
+        // A slot that is filled again starts a new epoch, so an old ack cannot become its baseline.
         let epoch = grown(&mut pool.epochs, position);
         *epoch = epoch.wrapping_add(1);
         RowHandle::at(id.kind, view, position, *epoch)
@@ -42,9 +43,9 @@ impl RowAllocator {
     #[inline]
     pub(super) fn occupants(&self, block: BlockId) -> impl Fn(usize) -> SlotIndex {
         let first = block.number as usize * SLOTS;
-        let seated = (block.view != View::Shared)
+        let own = (block.view != View::Shared)
             .then(|| &self.0[pool(block.kind, block.view)].occupants[first..]);
-        move |slot| seated.map_or(first + slot, |seated| seated[slot] as SlotIndex)
+        move |slot| own.map_or(first + slot, |own| own[slot] as SlotIndex)
     }
 }
 

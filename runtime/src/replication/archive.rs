@@ -5,20 +5,20 @@ use std::sync::Arc;
 use super::{
     BlockHistory,
     block::Block,
-    handle::{BlockMap, RowHandle, View},
+    handle::{BlockId, BlockMap, View},
 };
-use crate::{protocol::SLOTS, world::World};
+use crate::world::World;
 
 pub(crate) type Archive = BlockMap<Block>;
 
 impl Archive {
     /// The block that holds the entities of `kind` from index `64 * number` on.
-    pub(crate) fn track(&self, kind: u16, number: usize) -> Option<&BlockHistory> {
-        let block = RowHandle::at(kind, View::Shared, number * SLOTS, 0).block;
-        self.get(block).map(|block| &block.track)
+    pub(crate) fn history(&self, kind: u16, number: usize) -> Option<&BlockHistory> {
+        Some(&self.get(BlockId::new(kind, View::Shared, number))?.history)
     }
 }
 
+/// What a server's world keeps for lag compensation.
 #[derive(Default)]
 pub(crate) struct Rewindable {
     /// It is here between sends. Each peer's [`Disclosures`](super::Disclosures) come and go with it.

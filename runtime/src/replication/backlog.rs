@@ -6,7 +6,7 @@ use super::{
 };
 use crate::clock::Tick;
 
-/// In order, with the blocks of the owner's view first.
+/// A dirty list of blocks. It is in order, with the blocks of the owner's view first.
 #[derive(Debug, Default)]
 pub(super) struct Backlog(Vec<BlockId>);
 

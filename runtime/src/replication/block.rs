@@ -9,7 +9,7 @@ use super::{
 use crate::{
     clock::Tick,
     protocol::{Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
-    world::{RowPacker, Warning, World, check_value},
+    world::{RowPacker, World, check_value},
 };
 
 /// What every client's sending needs of a block's newest frame. Times are the numbers of sends.
@@ -21,9 +21,10 @@ pub(super) struct Summary {
     pub(super) changed: u64,
 }
 
+/// The snapshot history of up to 64 entities of one type, with what sending needs to know of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
-    pub(super) track: BlockHistory,
+    pub(super) history: BlockHistory,
     pub(super) newest: Summary,
     pub(super) bookmark: Bookmark,
     /// Whether it is in a [`Backlog`](super::backlog::Backlog), and the last tick on which a client
@@ -43,7 +44,7 @@ pub(crate) struct Block {
 
 impl Block {
     pub(super) fn row(&self, handle: RowHandle) -> Option<RowRef<'_>> {
-        self.track.newest()?.row_of(handle.slot, handle.epoch)
+        self.history.newest()?.row_of(handle.slot, handle.epoch)
     }
 
     /// Records an entity's fields on the world's tick.
@@ -79,7 +80,7 @@ impl Block {
 
     /// The slots that hold a row.
     pub(super) fn filled(&self) -> Slots {
-        self.track.newest().map_or(0, |frame| frame.filled)
+        self.history.newest().map_or(0, |frame| frame.filled)
     }
 
     /// Records the `rows` of a plain layout, whose slots are filled, from their `words` end to end.
@@ -92,7 +93,7 @@ impl Block {
         now: Tick,
     ) {
         let lanes = id.layout(registry).lanes.len();
-        let Some(newest) = self.track.newest().filter(|_| lanes > 0) else {
+        let Some(newest) = self.history.newest().filter(|_| lanes > 0) else {
             return;
         };
         let rows = || each_slot(rows).zip(words.chunks_exact(lanes));
@@ -136,10 +137,8 @@ impl Block {
         rows: Slots,
         now: Tick,
     ) -> &mut BlockSnapshot {
-        let (send, last_send) = (
-            now.0 / registry.send_interval,
-            Tick(now.since(Tick(registry.send_interval))),
-        );
+        let send = now.0 / registry.send_interval;
+        let last_send = Tick(now.since(Tick(registry.send_interval)));
         let has_woken = self.changed_on.replace(now) < Some(last_send);
         each_slot(rows).for_each(|slot| self.row_changes[slot] = send);
         self.newest = Summary {
@@ -147,7 +146,7 @@ impl Block {
             streamed: self.newest.streamed | rows,
             changed: send,
         };
-        let frame = (self.track).record(id.layout(registry), now, frames_kept(registry), rows);
+        let frame = (self.history).record(id.layout(registry), now, frames_kept(registry), rows);
         frame.changed |= rows;
         frame.streamed |= rows;
         if has_woken {
@@ -166,7 +165,7 @@ impl Block {
     ) -> &mut BlockSnapshot {
         self.newest.send = now.0 / registry.send_interval;
         self.newest.streamed &= !gone;
-        (self.track).record(id.layout(registry), now, frames_kept(registry), 0)
+        (self.history).record(id.layout(registry), now, frames_kept(registry), 0)
     }
 
     /// The streamed rows that have changed after the send that `known` gives for their slot.
@@ -187,7 +186,9 @@ impl Block {
     /// The frame of this tick, if a row changed on it.
     #[inline]
     pub(super) fn changes_on(&self, now: Tick) -> Option<&BlockSnapshot> {
-        self.track.newest().filter(|_| self.changed_on == Some(now))
+        self.history
+            .newest()
+            .filter(|_| self.changed_on == Some(now))
     }
 
     /// Builds the row in `scratch`, field by field. Returns whether one is waiting.
@@ -200,17 +201,14 @@ impl Block {
         is_last: bool,
     ) -> Option<bool> {
         let layout = handle.block.layout(registry);
-        let old = self
-            .track
-            .newest()
-            .and_then(|frame| frame.row_of(handle.slot, handle.epoch));
+        let newest = self.history.newest();
+        let old = newest.and_then(|frame| frame.row_of(handle.slot, handle.epoch));
         match old {
             Some(old) => self.scratch.set(old),
             None => {
-                self.scratch.words.resize(layout.lanes.len(), 0);
-                self.scratch
-                    .blobs
-                    .resize(layout.blobs.len(), Blob::default());
+                let Row { words, blobs } = &mut self.scratch;
+                words.resize(layout.lanes.len(), 0);
+                blobs.resize(layout.blobs.len(), Blob::default());
             }
         }
         let mut is_waiting = false;
@@ -221,7 +219,12 @@ impl Block {
             if matches!(field.place, Place::Withheld) || (is_same && packed.is_clean()) {
                 continue;
             }
-            if let Err(warning) = check_field(world, registry, handle, packed, index) {
+            // A value in lanes that packed cleanly cannot break a limit.
+            let is_safe =
+                matches!(field.place, Place::Lanes(_)) && packed.flags_of(index).is_none();
+            let item = || format!("{}.{}", registry.kind(handle.block.kind).name, field.name);
+            let (form, rules) = (&field.form, layout.reading.rules);
+            if !is_safe && let Err(warning) = check_value(world, packed, index, form, rules, item) {
                 world.warn_once(warning);
                 if old.is_some() {
                     continue;
@@ -232,10 +235,8 @@ impl Block {
                 continue;
             }
             if field.interval > 0 && !is_last {
-                let next = grown(
-                    &mut self.next_change,
-                    handle.slot * layout.fields.len() + index,
-                );
+                let position = handle.slot * layout.fields.len() + index;
+                let next = grown(&mut self.next_change, position);
                 if old.is_some() && world.tick < *next {
                     is_waiting = true;
                     continue;
@@ -252,28 +253,4 @@ impl Block {
             (self.frame(registry, handle.block, handle.bit(), now)).vacate(handle.slot);
         }
     }
-}
-
-fn check_field(
-    world: &mut World,
-    registry: &TypeRegistry,
-    handle: RowHandle,
-    packed: &RowPacker,
-    index: usize,
-) -> Result<(), Warning> {
-    let kind = registry.kind(handle.block.kind);
-    let layout = handle.block.layout(registry);
-    let field = &layout.fields[index];
-    if matches!(field.place, Place::Lanes(_)) && packed.flags_of(index).is_none() {
-        return Ok(());
-    }
-    let item = || format!("{}.{}", kind.name, field.name);
-    check_value(
-        world,
-        packed,
-        index,
-        &field.form,
-        registry.field_rules(),
-        item,
-    )
 }

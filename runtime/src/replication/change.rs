@@ -142,7 +142,7 @@ pub(super) enum Streamed {
     Part,
 }
 
-/// One end of the stream. Both ends remember the last row sent for each row whose rows can be
+/// One end of the stream. Both ends remember the last row sent for each slot whose rows can be
 /// large, so that the next one is a delta however long it takes to arrive.
 #[derive(Debug, Default)]
 pub(super) struct Stream {
@@ -212,18 +212,15 @@ impl Stream {
         if tag == ROW {
             let handle = RowHandle::read(registry, input)?;
             let tick = sends_before(registry, now, input.golomb(0)?)?;
-            return Ok(Streamed::Row(
-                handle,
-                tick,
-                self.read_row(registry, handle, input)?,
-            ));
+            let row = self.read_row(registry, handle, input)?;
+            return Ok(Streamed::Row(handle, tick, row));
         }
         let id = registry.read_server_id(input)?;
         let (step, has_state) = match tag {
-            SPAWN => (
-                Step::Spawn(Spawn::read(registry, id.kind, now, input)?),
-                true,
-            ),
+            SPAWN => {
+                let spawn = Spawn::read(registry, id.kind, now, input)?;
+                (Step::Spawn(spawn), true)
+            }
             OWNER => (Step::Owner(PeerId::read(input)?), input.bit()?),
             _ if input.bit()? => (Step::Despawn, true),
             _ if input.bit()? => (Step::Despawn, false),
@@ -286,12 +283,7 @@ impl Stream {
             subset::write(changed, subset::first(lanes.len()), out);
             each_slot(changed).for_each(|n| write_lone(residual(n), out));
         }
-        write_blobs(
-            &layout.blobs,
-            row.blobs,
-            anchor.map(|anchor| &*anchor.blobs),
-            out,
-        );
+        write_blobs(layout, row.blobs, anchor.map(|it| &*it.blobs), out);
         self.remember(layout, handle, row);
     }
 
@@ -315,13 +307,7 @@ impl Stream {
             }
             input.mark(Part::Framing);
         }
-        read_blobs(
-            &layout.blobs,
-            &mut row.blobs,
-            anchor.is_some(),
-            registry.field_rules(),
-            input,
-        )?;
+        read_blobs(layout, &mut row.blobs, anchor.is_some(), input)?;
         self.remember(layout, handle, row.as_ref());
         Ok(row)
     }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     clock::Tick,
     protocol::{Blob, Layout, Slots, TypeRegistry, each_slot, same_words},
-    wire::{BitReader, BitWriter, Form, Malformed, Part, Rules, Span},
+    wire::{BitReader, BitWriter, Malformed, Part, Span},
     world::World,
 };
 
@@ -58,7 +58,7 @@ pub(super) struct Bookmark {
     chunk: u32,
 }
 
-/// Holds the chunks of one sending, end to end.
+/// A delta encoder with a cache. It holds the chunks of one sending, end to end.
 #[derive(Default)]
 pub(super) struct Encoder {
     pub(super) bits: BitWriter,
@@ -94,7 +94,7 @@ impl Encoder {
             next = chunk.previous;
         }
         let start = self.bits.len();
-        let heavy = self.encode(world, id, &block.track, rows, baseline);
+        let heavy = self.encode(world, id, &block.history, rows, baseline);
         let (span, count) = (self.bits.seal(start), rows.count_ones() as u8);
         let chunk = Chunk {
             baseline,
@@ -112,30 +112,31 @@ impl Encoder {
         chunk
     }
 
-    /// Encodes rows of the track's newest frame, and returns those that are too heavy.
+    /// Encodes rows of the history's newest frame, and returns those that are too heavy.
     #[inline(never)]
     fn encode(
         &mut self,
         world: &World,
         id: BlockId,
-        track: &BlockHistory,
+        history: &BlockHistory,
         rows: Slots,
         baseline: Option<Baseline>,
     ) -> Slots {
         let (registry, now) = (&*world.registry, world.tick);
         let (layout, interval) = (id.layout(registry), registry.send_interval);
-        let frame = track
+        let frame = history
             .newest()
             .expect("a block is sent because it has a frame");
         let (base, changed) = baseline
-            .and_then(|it| track.changes_since(Tick(it.base * interval)))
+            .and_then(|it| history.changes_since(Tick(it.base * interval)))
             .unzip();
         let older = (baseline.filter(|it| it.older < it.base))
-            .and_then(|it| track.at(Tick(it.older * interval)));
+            .and_then(|it| history.at(Tick(it.older * interval)));
         let missing = baseline.map_or(0, |it| it.missing);
 
         let held = base.map_or(0, |base| base.streamed & !missing);
         let kept = base.map_or(0, |base| frame.same_occupants(base, rows & held));
+        // A row counts as changed if it changed at any send since the baseline, or A, B, A would be lost.
         let moved = kept & changed.unwrap_or(0);
 
         let fresh = rows & !kept;
@@ -196,12 +197,11 @@ impl Encoder {
         }
         for slot in each_slot(moved | fresh) {
             let (start, blobs) = (out.len(), frame.row(slot).blobs);
-            let base = base
-                .filter(|_| moved >> slot & 1 == 1)
-                .map(|base| base.row(slot).blobs);
+            let has_moved = moved >> slot & 1 == 1;
+            let base = base.filter(|_| has_moved).map(|it| it.row(slot).blobs);
             let words = || blobs.iter().map(|blob| blob.len()).sum::<usize>();
             let is_light = (base.is_some() || words() <= MAX_FRESH_BLOB_WORDS) && {
-                write_blobs(&layout.blobs, blobs, base, out);
+                write_blobs(layout, blobs, base, out);
                 out.len() - start <= MAX_MOVED_BLOB_BITS
             };
             if !is_light {
@@ -219,35 +219,26 @@ impl Encoder {
 pub(super) fn decode(
     registry: &TypeRegistry,
     id: BlockId,
-    track: &mut BlockHistory,
+    history: &mut BlockHistory,
     now: Tick,
     input: &mut BitReader<'_>,
 ) -> Result<Option<BlockSnapshot>, Malformed> {
     let layout = id.layout(registry);
     input.mark(id.part());
-    let mut frame = track.blank(layout, sends_before(registry, now, input.golomb(0)?)?);
-    let run = if layout.interpolated.is_empty() {
-        0
-    } else {
-        input.golomb(0)?
-    };
+    let mut frame = history.blank(layout, sends_before(registry, now, input.golomb(0)?)?);
+    let has_run = !layout.interpolated.is_empty();
+    let run = if has_run { input.golomb(0)? } else { 0 };
     let run = if run == 0 { LONG_RUN } else { run };
     let moving_since = sends_before(registry, frame.tick, run).unwrap_or_default();
     let (mut kept, mut moved, mut prediction) = (0, 0, Prediction::default());
     if input.bit()? {
         let base = sends_before(registry, frame.tick, input.golomb(1)?.saturating_add(1))?;
         let older = sends_before(registry, base, input.golomb(1)?)?;
-        let (Some(base), Some(older)) = (track.at(base), track.at(older)) else {
+        let (Some(base), Some(older)) = (history.at(base), history.at(older)) else {
             return Ok(None);
         };
-        kept = subset::read(
-            if input.bit()? {
-                Slots::MAX
-            } else {
-                base.filled
-            },
-            input,
-        )?;
+        let lacks_rows = input.bit()?;
+        kept = subset::read(if lacks_rows { Slots::MAX } else { base.filled }, input)?;
         if kept & !base.filled != 0 {
             return Err(Malformed("a chunk keeps a row that its baseline lacks"));
         }
@@ -262,24 +253,12 @@ pub(super) fn decode(
     for slot in each_slot(fresh) {
         frame.fill(slot, input.golomb_u32(1)?);
     }
-    columns::read(&layout.lanes, &mut frame, moved, prediction, input)?;
-    columns::read(
-        &layout.lanes,
-        &mut frame,
-        fresh,
-        Prediction::default(),
-        input,
-    )?;
+    for (rows, prediction) in [(moved, prediction), (fresh, Prediction::default())] {
+        columns::read(&layout.lanes, &mut frame, rows, prediction, input)?;
+    }
     if !layout.blobs.is_empty() {
         for slot in each_slot(moved | fresh) {
-            let (blobs, is_delta) = (frame.blobs_mut(slot), moved >> slot & 1 == 1);
-            read_blobs(
-                &layout.blobs,
-                blobs,
-                is_delta,
-                registry.field_rules(),
-                input,
-            )?;
+            read_blobs(layout, frame.blobs_mut(slot), moved >> slot & 1 == 1, input)?;
         }
     }
     Ok(Some(frame))
@@ -291,21 +270,18 @@ pub(super) fn sends_before(
     tick: Tick,
     sends: u64,
 ) -> Result<Tick, Malformed> {
-    let earlier = tick
-        .0
-        .checked_sub(sends.saturating_mul(registry.send_interval));
-    earlier
-        .map(Tick)
-        .ok_or(Malformed("a frame is older than the session"))
+    let ticks = sends.saturating_mul(registry.send_interval);
+    let earlier = tick.0.checked_sub(ticks).map(Tick);
+    earlier.ok_or(Malformed("a frame is older than the session"))
 }
 
 pub(super) fn write_blobs(
-    forms: &[Form],
+    layout: &Layout,
     blobs: &[Blob],
     base: Option<&[Blob]>,
     out: &mut BitWriter,
 ) {
-    for (index, (form, blob)) in forms.iter().zip(blobs).enumerate() {
+    for (index, (form, blob)) in layout.blobs.iter().zip(blobs).enumerate() {
         let base = base.map(|base| &*base[index]);
         let is_same = base.is_some_and(|base| same_words(base, blob));
         if base.is_some() {
@@ -319,17 +295,17 @@ pub(super) fn write_blobs(
 
 /// Reads into `blobs`, which hold the base values if `is_delta`.
 pub(super) fn read_blobs(
-    forms: &[Form],
+    layout: &Layout,
     blobs: &mut [Blob],
     is_delta: bool,
-    rules: Rules,
     input: &mut BitReader<'_>,
 ) -> Result<(), Malformed> {
-    for (index, (form, blob)) in forms.iter().zip(blobs).enumerate() {
+    for (index, (form, blob)) in layout.blobs.iter().zip(blobs).enumerate() {
         if !(is_delta && input.bit()?) {
             let mut words = Vec::new();
             input.mark(Part::Blob(index));
-            form.read(is_delta.then_some(&**blob), input, rules, &mut words)?;
+            let base = is_delta.then_some(&**blob);
+            form.read(base, input, layout.reading.rules, &mut words)?;
             input.mark(Part::Framing);
             *blob = words.into();
         }

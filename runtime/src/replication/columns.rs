@@ -26,6 +26,7 @@ pub(super) struct Prediction<'a> {
     slope: Option<Slope<'a>>,
 }
 
+/// Linear extrapolation from two acknowledged frames.
 #[derive(Clone, Copy)]
 struct Slope<'a> {
     older: &'a BlockSnapshot,
@@ -112,11 +113,8 @@ impl ColumnWriter {
             let all = subset::first(lanes.len());
             let differing =
                 |n: usize| survey.differing(frame, prediction.base, group * 64 + n) << n;
-            let active = (0..lanes.len())
-                .step_by(QUAD)
-                .map(differing)
-                .fold(0, |set, it| set | it)
-                & all;
+            let quads = (0..lanes.len()).step_by(QUAD);
+            let active = quads.map(differing).fold(0, |set, it| set | it) & all;
             subset::write(active, all, out);
             for (quad, lanes) in lanes.chunks(QUAD).enumerate() {
                 let active = active >> (quad * QUAD) & subset::first(QUAD);
@@ -176,11 +174,8 @@ pub(super) fn read(
                     *word
                 };
                 let rise = wrap(word.wrapping_sub(older), width);
-                *word = restore(
-                    residual,
-                    word.wrapping_add_signed(slope.extend(rise)),
-                    width,
-                );
+                let predicted = word.wrapping_add_signed(slope.extend(rise));
+                *word = restore(residual, predicted, width);
             }
         }
     }
@@ -205,14 +200,8 @@ impl Column {
     /// The forms are: sparse (`1`), Exp-Golomb (`01`) and fixed width (`00`).
     #[inline]
     fn write(&self, values: impl Iterator<Item = u32> + Clone, out: &mut BitWriter) {
-        let Self {
-            count,
-            nonzero,
-            width,
-            dense,
-            sparse,
-            ..
-        } = *self;
+        let (count, nonzero, width) = (self.count, self.nonzero, self.width);
+        let (dense, sparse) = (self.dense, self.sparse);
         let fixed = count * width;
         let mask_bits = || count.min(nonzero * (count / nonzero).ilog2() + 2 * nonzero) + 3;
         let is_sparse = (1..count).contains(&nonzero)

@@ -35,6 +35,7 @@ struct Parts {
     streaming: Slots,
 }
 
+/// The acknowledgement state of one block for one client, from which its baselines are chosen.
 #[derive(Debug, Default)]
 pub(super) struct Delivery {
     /// The newest frame that the client has all of. Bit `n` of `whole` is for the frame `n` before.
@@ -77,10 +78,8 @@ impl Delivery {
             None => block.newest.streamed,
             Some(parts) if self.stale(block, since) & !parts.streaming == 0 => 0,
             Some(parts) => {
-                let held = parts
-                    .frames
-                    .back()
-                    .filter(|it| it.send == block.newest.send);
+                let last = parts.frames.back();
+                let held = last.filter(|it| it.send == block.newest.send);
                 block.newest.streamed & !parts.streaming & held.map_or(Slots::MAX, |it| it.missing)
             }
         }
@@ -95,12 +94,10 @@ impl Delivery {
     }
 
     pub(super) fn set_streaming(&mut self, rows: Slots, is_streaming: bool) {
-        let streaming = &mut self.parts().streaming;
-        *streaming = if is_streaming {
-            *streaming | rows
-        } else {
-            *streaming & !rows
-        };
+        match is_streaming {
+            true => self.parts().streaming |= rows,
+            false => self.parts().streaming &= !rows,
+        }
     }
 
     /// The client has decoded and stored all of a frame.
@@ -118,23 +115,13 @@ impl Delivery {
         });
     }
 
-    /// The client has decoded and stored these `rows` of a frame that has `others` too.
-    pub(super) fn handle_partial_ack(&mut self, send: u64, rows: Slots, others: Slots) {
+    /// The client has decoded and stored these `rows` of a frame, and is `missing` its others.
+    pub(super) fn handle_partial_ack(&mut self, send: u64, rows: Slots, missing: Slots) {
         let parts = self.parts();
         let earlier = parts.frames.iter().rposition(|frame| frame.send < send);
         let index = earlier.map_or(0, |index| index + 1);
-        if parts
-            .frames
-            .get(index)
-            .is_none_or(|frame| frame.send != send)
-        {
-            parts.frames.insert(
-                index,
-                Acked {
-                    send,
-                    missing: others,
-                },
-            );
+        if parts.frames.get(index).is_none_or(|it| it.send != send) {
+            parts.frames.insert(index, Acked { send, missing });
         }
         parts.frames[index].missing &= !rows;
         let is_whole = parts.frames[index].missing == 0;
@@ -159,10 +146,8 @@ impl Delivery {
     /// the block `is_crowded`.
     #[inline]
     pub(super) fn baseline(&self, send: u64, rows: Slots, is_crowded: bool) -> Option<Baseline> {
-        if let Some(parts) = self
-            .parts_of(self.newest + MAX_SLOPE_SPAN)
-            .or(self.parts.as_deref().filter(|_| self.whole == 0))
-        {
+        let only_parts = self.parts.as_deref().filter(|_| self.whole == 0);
+        if let Some(parts) = self.parts_of(self.newest + MAX_SLOPE_SPAN).or(only_parts) {
             return self.partial_baseline(parts, send, rows);
         }
         let lag = send
@@ -170,16 +155,15 @@ impl Delivery {
             .filter(|&lag| lag > 0 && self.whole != 0)?;
         let common = self.whole & COMMON_FRAMES << (self.newest % COMMON_SPAN);
         let is_near = common.trailing_zeros() < 2 * COMMON_SPAN as u32;
+        // Baselines on every fourth send let one encoding serve many clients.
         let pool = if is_crowded && lag > 1 && is_near && !common.is_power_of_two() {
             common
         } else {
             self.whole
         };
         let back = pool.trailing_zeros();
-        let (earlier, span) = (
-            pool >> back & !1,
-            (lag + u64::from(back)).min(MAX_SLOPE_SPAN) as u32,
-        );
+        let earlier = pool >> back & !1;
+        let span = (lag + u64::from(back)).min(MAX_SLOPE_SPAN) as u32;
         let above = (earlier >> span).trailing_zeros();
         let gap = match (earlier & ((1 << span) - 1)).checked_ilog2() {
             Some(below) if span - below < above => below,
@@ -201,10 +185,8 @@ impl Delivery {
                 missing: 0,
             });
             // The block may no longer have a whole frame from before all the partial ones.
-            let oldest = parts
-                .frames
-                .front()
-                .filter(|_| parts.frames.len() == MAX_PARTIAL);
+            let is_full = parts.frames.len() == MAX_PARTIAL;
+            let oldest = parts.frames.front().filter(|_| is_full);
             let whole = whole.filter(move |it| oldest.is_none_or(|oldest| it.send >= oldest.send));
             (whole.chain(parts.frames.iter().copied())).filter(move |it| it.send < send)
         };

@@ -56,30 +56,24 @@ impl Disclosures {
             return;
         }
         // This copies only if the game is still holding a `Past`.
-        let Self {
-            present, changes, ..
-        } = Arc::make_mut(self);
+        let log = Arc::make_mut(self);
         let before = match hidden {
             Some(hidden) => {
-                let since = before.map_or(tick, |spell| spell.since);
-                let until = None;
-                present.insert(
-                    id,
-                    Spell {
-                        since,
-                        until,
-                        hidden,
-                    },
-                )
+                let spell = Spell {
+                    since: before.map_or(tick, |spell| spell.since),
+                    until: None,
+                    hidden,
+                };
+                log.present.insert(id, spell)
             }
-            None => present.remove(&id).map(|spell| Spell {
+            None => log.present.remove(&id).map(|spell| Spell {
                 until: Some(tick),
                 ..spell
             }),
         };
         let is_over = |change: &mut Change| change.tick.position() < world.rewind_limit();
-        while changes.pop_front_if(is_over).is_some() {}
-        changes.push_back(Change { tick, id, before });
+        while log.changes.pop_front_if(is_over).is_some() {}
+        log.changes.push_back(Change { tick, id, before });
     }
 }
 

@@ -25,6 +25,12 @@ pub(super) struct BlockId {
 }
 
 impl BlockId {
+    #[inline]
+    pub(super) fn new(kind: u16, view: View, number: usize) -> Self {
+        let number = number as u32;
+        Self { kind, view, number }
+    }
+
     pub(super) fn is_owners(self) -> bool {
         self.view == View::Owner
     }
@@ -69,7 +75,7 @@ impl BlockId {
 }
 
 /// A generational handle to a row of a block: one entity's stay there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RowHandle {
     pub(super) block: BlockId,
     pub(super) slot: usize,
@@ -79,11 +85,7 @@ pub(super) struct RowHandle {
 impl RowHandle {
     /// The row at `position`, counting through all the blocks of one kind and view.
     pub(super) fn at(kind: u16, view: View, position: usize, epoch: u32) -> Self {
-        let block = BlockId {
-            kind,
-            view,
-            number: (position / SLOTS) as u32,
-        };
+        let block = BlockId::new(kind, view, position / SLOTS);
         let slot = position % SLOTS;
         Self { block, slot, epoch }
     }
@@ -126,42 +128,29 @@ pub(crate) struct BlockMap<T>(Vec<Vec<T>>);
 impl<T: Default> BlockMap<T> {
     #[inline]
     pub(super) fn get(&self, id: BlockId) -> Option<&T> {
-        self.0.get(Self::group(id))?.get(id.number as usize)
+        self.all(id.kind, id.view).get(id.number as usize)
     }
 
     #[inline]
     pub(super) fn entry(&mut self, id: BlockId) -> &mut T {
-        grown(grown(&mut self.0, Self::group(id)), id.number as usize)
+        grown(self.all_mut(id.kind, id.view), id.number as usize)
     }
 
     /// The values of the blocks of one kind and view, by number.
     #[inline]
     pub(super) fn all(&self, kind: u16, view: View) -> &[T] {
-        let group = Self::group(BlockId {
-            kind,
-            view,
-            number: 0,
-        });
-        self.0.get(group).map_or(&[], Vec::as_slice)
+        self.0.get(group(kind, view)).map_or(&[], Vec::as_slice)
     }
 
     #[inline]
-    pub(super) fn all_mut(&mut self, kind: u16, view: View) -> &mut [T] {
-        grown(
-            &mut self.0,
-            Self::group(BlockId {
-                kind,
-                view,
-                number: 0,
-            }),
-        )
-        .as_mut_slice()
+    pub(super) fn all_mut(&mut self, kind: u16, view: View) -> &mut Vec<T> {
+        grown(&mut self.0, group(kind, view))
     }
+}
 
-    #[inline]
-    fn group(id: BlockId) -> usize {
-        usize::from(id.kind) * 3 + id.view as usize
-    }
+#[inline]
+fn group(kind: u16, view: View) -> usize {
+    usize::from(kind) * 3 + view as usize
 }
 
 /// The element at `index`, after adding default ones until there is one.

@@ -101,10 +101,8 @@ impl BlockSnapshot {
 
     #[inline]
     pub(crate) fn set_lanes(&mut self, slot: usize, words: &[u32]) {
-        copy_lanes(
-            &mut self.words[slot * self.lane_count..][..self.lane_count],
-            words,
-        );
+        let start = slot * self.lane_count;
+        copy_lanes(&mut self.words[start..][..self.lane_count], words);
     }
 
     /// Four words of a row from `lane` on. Those past its last lane mean nothing.
@@ -158,7 +156,7 @@ impl BlockSnapshot {
     }
 }
 
-/// The frames of one block, oldest first.
+/// A snapshot buffer: the frames of one block, oldest first.
 ///
 /// A block gains a frame only when it changes, and frames are counted rather than timed out. So
 /// an idle block keeps its baseline for ever, and wakes with a small delta.

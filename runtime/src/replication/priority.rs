@@ -57,6 +57,8 @@ pub(super) struct Claim {
     pub(super) waited: u64,
     /// Whether it goes ahead of greater weights, because it is overdue.
     pub(super) goes_by_wait: bool,
+    /// Whether it was met from the share of the client's own entities.
+    pub(super) is_from_own_credit: bool,
 }
 
 /// The bands of one block, and how long each row has waited.
@@ -121,9 +123,7 @@ impl Priority {
     ) -> impl Iterator<Item = Claim> {
         (0..BANDS).filter_map(move |band| {
             let rows = self.bands[band] & rows;
-            let served = each_slot(rows & stale)
-                .map(|slot| self.served[slot])
-                .min()?;
+            let served = each_slot(rows & stale).map(|it| self.served[it]).min()?;
             let waited = now - served.max(sent_on);
             Some(Claim {
                 due,
@@ -132,6 +132,7 @@ impl Priority {
                 weight: weight * WEIGHTS[band] * waited as f32,
                 waited,
                 goes_by_wait: false,
+                is_from_own_credit: false,
             })
         })
     }

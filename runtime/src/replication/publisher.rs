@@ -10,7 +10,7 @@ use super::{
     block::Block,
     chunk::Encoder,
     handle::{BlockId, BlockMap, RowHandle, View, grown},
-    subscriber::SharedSnapshot,
+    subscriber::Pass,
 };
 use crate::{
     clock::Tick,
@@ -90,7 +90,7 @@ impl Publisher {
         }
     }
 
-    /// A peer that resumes owns entities already, which the next capture must row with it.
+    /// A peer that resumes owns entities already, to which the next capture must give private rows.
     pub(crate) fn subscribe(&mut self, world: &mut World, peer: PeerId) {
         for id in world.all_owned_by(peer).collect::<Vec<_>>() {
             world.table_mut(id.kind).touch(id.index as usize);
@@ -115,21 +115,18 @@ impl Publisher {
         world.state_mut::<Rewindable>().archive = None;
         if self.registry.stamps_views() {
             for &peer in self.subscribers.keys() {
-                world
-                    .peer_state_mut::<Option<Arc<Disclosures>>>(peer)
-                    .map(Option::take);
+                let lent = world.peer_state_mut::<Option<Arc<Disclosures>>>(peer);
+                lent.map(Option::take);
             }
         }
         // This copies only if the game is still holding a `Past`.
         self.shared = std::mem::take(Arc::make_mut(&mut self.lent));
         let registry = self.registry.clone();
+        let is_filtering = world.interest().is_filtering;
         self.is_starting_to_filter =
-            world.interest().is_filtering && !std::mem::replace(&mut self.is_filtering, true);
+            is_filtering && !std::mem::replace(&mut self.is_filtering, true);
         self.newly_filtered.clear();
-        for (number, kind) in (0..)
-            .zip(&registry.kinds)
-            .filter(|_| world.interest().is_filtering)
-        {
+        for (number, kind) in (0..).zip(&registry.kinds).filter(|_| is_filtering) {
             let can_be_hidden = !kind.is_always_relevant
                 || !kind.observer_view.conditional.is_empty()
                 || world.levels().has_secrets_of(number);
@@ -166,11 +163,7 @@ impl Publisher {
         number: usize,
         mut slots: Slots,
     ) {
-        let id = BlockId {
-            kind,
-            view: View::Shared,
-            number: number as u32,
-        };
+        let id = BlockId::new(kind, View::Shared, number);
         if id.layout(registry).is_plain && registry.kind(kind).owner_view.is_none() {
             // Those that are not new need nothing but their words, so they are packed together.
             let block = self.shared.entry(id);
@@ -223,7 +216,7 @@ impl Publisher {
         }
     }
 
-    /// Seats the entity with its owner and records that view. Returns whether a field is waiting.
+    /// Records the owner's view, in a private row of that client. Returns whether a field is waiting.
     fn capture_for_owner(
         &mut self,
         world: &mut World,
@@ -269,24 +262,24 @@ impl Publisher {
                     subscriber.mirror(sending.world, &self.shared, sending.peer, number as u16);
             }
         }
-        let snapshot = SharedSnapshot {
-            blocks: &mut self.shared,
-            backlog: self.backlog.ids(),
+        let pass = Pass {
+            world: sending.world,
             encoder: &mut self.encoder,
+            outlet,
             now: self.send,
             is_crowded,
+            sent: Sent::default(),
         };
         Sent {
             hidden_fields,
-            ..subscriber.send(snapshot, sending, outlet)
+            ..subscriber.send(pass, sending, &mut self.shared, self.backlog.ids())
         }
     }
 
     /// How many private rows a client must get in this sending to have all of them as they are now.
     pub(crate) fn private_rows_due(&self, peer: PeerId) -> u32 {
-        self.subscribers
-            .get(&peer)
-            .map_or(0, Subscriber::private_rows_due)
+        let subscriber = self.subscribers.get(&peer);
+        subscriber.map_or(0, Subscriber::private_rows_due)
     }
 
     /// Ends a sending, and lets the world rewind through the frames until the next.
@@ -322,7 +315,7 @@ impl Publisher {
         if let Some((peer, handle)) = self.entity(id).private.take()
             && let Some(subscriber) = self.subscribers.get_mut(&peer)
         {
-            subscriber.free_seat(&self.registry, handle, now);
+            subscriber.free_row(&self.registry, handle, now);
         }
     }
 

@@ -7,7 +7,7 @@ mod entering;
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use self::block::ReplicaBlock;
-pub(crate) use self::drawing::ViewTime;
+pub(crate) use self::drawing::{ViewTime, lag_of};
 use super::{
     BlockSnapshot, EntityEvent, ReplicaEvent,
     change::{Step, Stream, Streamed},
@@ -37,10 +37,12 @@ struct Shown {
     /// Whether the client has owned it since that row, and so may have written to it.
     was_owned: bool,
     row: Row,
-    /// The row with which it took its row, if it is interpolated.
+    /// The row with which it entered its block, if it is interpolated.
     origin: Option<(Tick, Row)>,
 }
 
+/// Snapshot interpolation: a client's buffer of the server's state.
+///
 /// Each update: read what has arrived; show [`EntityEvent`]s and frames in the order of their ticks;
 /// then call [`finish`](Self::finish).
 pub(crate) struct Replica {
@@ -53,8 +55,8 @@ pub(crate) struct Replica {
     waiting: BinaryHeap<Reverse<(Tick, BlockId)>>,
     /// The blocks that gained a frame in this update.
     arrived: Vec<BlockId>,
-    /// The entities that took a row in this update, whose frames may have gone by without them.
-    seated: Vec<AnyId>,
+    /// The entities that entered a block in this update, whose frames may have gone by without them.
+    entered: Vec<AnyId>,
     rows_arrived: u64,
 }
 
@@ -66,7 +68,7 @@ impl Replica {
             stream: Stream::default(),
             waiting: BinaryHeap::new(),
             arrived: Vec::new(),
-            seated: Vec::new(),
+            entered: Vec::new(),
             rows_arrived: 0,
             code,
         }
@@ -85,17 +87,14 @@ impl Replica {
         input: &mut BitReader<'_>,
     ) -> Result<Option<u32>, Malformed> {
         let id = BlockId::read(&self.code.registry, input)?;
-        let track = &mut self.blocks.entry(id).track;
-        let Some(frame) = chunk::decode(&self.code.registry, id, track, now, input)? else {
+        let history = &mut self.blocks.entry(id).history;
+        let Some(frame) = chunk::decode(&self.code.registry, id, history, now, input)? else {
             return Ok(None);
         };
-        let private_rows = if id.is_owners() {
-            frame.filled.count_ones()
-        } else {
-            0
-        };
+        let rows = frame.filled.count_ones();
+        // State that outruns its spawn is stored and acknowledged too, and shown after the spawn.
         self.store(id, frame);
-        Ok(Some(private_rows))
+        Ok(Some(if id.is_owners() { rows } else { 0 }))
     }
 
     /// Reads an item of the stream. A row is stored like a chunk; anything else is returned.
@@ -108,8 +107,8 @@ impl Replica {
             Streamed::EntityEvent(change) => Ok(Some(change)),
             Streamed::Part => Ok(None),
             Streamed::Row(handle, tick, row) => {
-                let track = &mut self.blocks.entry(handle.block).track;
-                let mut frame = track.blank(handle.block.layout(&self.code.registry), tick);
+                let history = &mut self.blocks.entry(handle.block).history;
+                let mut frame = history.blank(handle.block.layout(&self.code.registry), tick);
                 frame.fill(handle.slot, handle.epoch);
                 frame.moving_since =
                     chunk::sends_before(&self.code.registry, tick, 1).unwrap_or_default();
@@ -127,7 +126,7 @@ impl Replica {
         let most = frames_kept(&self.code.registry) * MAX_FRAMES_FACTOR;
         let block = self.blocks.entry(id);
         block.trim(most, Tick(u64::MAX));
-        block.track.merge(frame);
+        block.history.merge(frame);
     }
 
     /// Makes a change of tick `tick` take effect, hooks and all.
@@ -140,10 +139,8 @@ impl Replica {
         if let Step::Spawn(_) = change.step {
             return self.show_spawn(world, tick, change);
         }
-        let EntityEvent {
-            id, step, state, ..
-        } = change;
-        match (step, world.find(id), state) {
+        let (id, step) = (change.id, change.step);
+        match (step, world.find(id), change.state) {
             (Step::DespawnHidden, ..) if world.is_frozen(id) => world.despawn_unseen(id),
             (Step::DespawnHidden, ..) => {}
             (Step::Owner(owner), Some(slot), state) => {
@@ -152,14 +149,14 @@ impl Replica {
                     world.table_mut(id.kind).slots[slot].is_hidden = false;
                 }
                 self.show_state(world, id, slot, tick, state)?;
-                self.seated.push(id);
+                self.entered.push(id);
                 world.set_owner(id, owner);
                 world.settle();
             }
             (Step::Despawn | Step::Leave, Some(slot), state) => {
                 self.show_state(world, id, slot, tick, state)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
-                    shown.show_last_word(world, &self.code, slot)?;
+                    shown.show_final_values(world, &self.code, slot)?;
                     self.blocks.entry(shown.handle.block).release_row(slot);
                 }
                 match step {
@@ -167,9 +164,7 @@ impl Replica {
                     _ => world.despawn(id),
                 }
             }
-            _ => {
-                return Err(Malformed("an entity changed before its spawn"));
-            }
+            _ => return Err(Malformed("an entity changed before its spawn")),
         }
         Ok(())
     }
@@ -190,7 +185,7 @@ impl Replica {
         };
         if shown.handle != handle {
             self.blocks.entry(shown.handle.block).release_row(slot);
-            self.blocks.entry(handle.block).handle(handle, slot);
+            self.blocks.entry(handle.block).occupy(handle, slot);
             shown.origin = origin(handle.block.layout(&self.code.registry), tick, row.as_ref());
         } else if shown.tick >= tick {
             return Ok(());
@@ -226,12 +221,12 @@ impl Replica {
         {
             self.waiting.pop();
             let block = self.blocks.entry(id);
-            let Some(frame) = block.track.at(tick) else {
+            let Some(frame) = block.history.at(tick) else {
                 continue;
             };
             let entities = &mut self.shown[usize::from(id.kind)];
-            let seated = (block.occupants.iter()).filter(|it| frame.filled >> it.0 & 1 == 1);
-            for slot in seated.map(|it| it.1 as SlotIndex) {
+            let present = (block.occupants.iter()).filter(|it| frame.filled >> it.0 & 1 == 1);
+            for slot in present.map(|it| it.1 as SlotIndex) {
                 if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
                     && let Some(row) = frame.row_of(shown.handle.slot, shown.handle.epoch)
                 {
@@ -242,23 +237,22 @@ impl Replica {
         Ok(())
     }
 
-    /// Brings newly seated entities up to the `view`, and this client's own up to what has arrived.
+    /// Brings the entities that entered a block up to the `view`, and this client's own up to what
+    /// has arrived.
     pub(crate) fn finish(&mut self, world: &mut World, view: Tick) -> Result<(), Malformed> {
         const NEWEST: Tick = Tick(u64::MAX);
-        while let Some(id) = self.seated.pop() {
-            let is_own = world.is_owner(world.owner_of(id));
-            self.catch_up(world, id, if is_own { NEWEST } else { view })?;
+        while let Some(id) = self.entered.pop() {
+            self.catch_up(world, id, if world.owns(id) { NEWEST } else { view })?;
         }
-        let mut own = std::mem::take(&mut self.seated);
+        let mut own = std::mem::take(&mut self.entered);
         let peer = world.local_peer.filter(|_| !self.arrived.is_empty());
         own.extend(peer.into_iter().flat_map(|peer| world.all_owned_by(peer)));
         own.drain(..)
             .try_for_each(|id| self.catch_up(world, id, NEWEST))?;
-        self.seated = own;
+        self.entered = own;
         for id in self.arrived.drain(..) {
-            self.blocks
-                .entry(id)
-                .trim(frames_kept(&self.code.registry), view);
+            let block = self.blocks.entry(id);
+            block.trim(frames_kept(&self.code.registry), view);
         }
         Ok(())
     }
@@ -270,7 +264,7 @@ fn origin(layout: &Layout, tick: Tick, row: RowRef<'_>) -> Option<(Tick, Row)> {
 
 impl Shown {
     /// Gives an entity that is about to despawn the server's values, in place of those drawn.
-    fn show_last_word(
+    fn show_final_values(
         &self,
         world: &mut World,
         code: &GameCode,
@@ -281,12 +275,8 @@ impl Shown {
             let is_local = layout.fields[field].is_local() || layout.interpolated.contains(&field);
             is_local.then(|| layout.field(self.row.as_ref(), field))
         };
-        world.apply(
-            code,
-            self.handle.block.kind,
-            slot,
-            &mut RowReader::new(&source, layout.reading),
-        )
+        let mut reader = RowReader::new(&source, layout.reading);
+        (code.vtable(self.handle.block.kind)).apply(world, slot, &mut reader)
     }
 
     fn catch_up(
@@ -298,22 +288,16 @@ impl Shown {
         until: Tick,
     ) -> Result<(), Malformed> {
         let (handle, since) = (self.handle, self.tick);
-        let frames = block
-            .track
-            .frames()
-            .iter()
-            .rev()
-            .take_while(|frame| frame.tick > since);
+        let frames = block.history.frames().iter().rev();
+        let frames = frames.take_while(|frame| frame.tick > since);
         let newest = (frames.filter(|frame| frame.tick <= until))
             .find_map(|frame| Some((frame.tick, frame.row_of(handle.slot, handle.epoch)?)));
-        let dropped = || {
-            block
-                .dropped_row(handle)
-                .filter(|it| since < it.0 && it.0 <= until)
-        };
-        newest.or_else(dropped).map_or(Ok(()), |(tick, row)| {
-            self.show(world, code, slot, handle, tick, row)
-        })
+        match newest.or_else(|| block.dropped_row(handle)) {
+            Some((tick, row)) if since < tick && tick <= until => {
+                self.show(world, code, slot, handle, tick, row)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Writes the fields in which `row` differs from what the entity holds, and runs their hooks.
@@ -345,7 +329,7 @@ impl Shown {
         };
         let previous = |field| Some(layout.field(old, field));
         let mut reader = RowReader::new(&changed, layout.reading).with_previous(&previous);
-        world.apply(code, handle.block.kind, slot, &mut reader)?;
+        (code.vtable(handle.block.kind)).apply(world, slot, &mut reader)?;
         self.block = handle.block;
         self.row.set(row);
         Ok(())
@@ -362,10 +346,8 @@ impl Shown {
         is_same_view: bool,
     ) -> Result<(), Malformed> {
         let (handle, tick, was_owned) = (self.handle, self.tick, self.was_owned);
-        let (before, after) = (
-            self.block.layout(&code.registry),
-            handle.block.layout(&code.registry),
-        );
+        let before = self.block.layout(&code.registry);
+        let after = handle.block.layout(&code.registry);
         let old = self.row.as_ref();
         // A field that the client predicts or writes is left to it. When that starts or ends, or the
         // server overrules what it wrote, the field is set whatever its words were, with no hook.
@@ -401,7 +383,7 @@ impl Shown {
         }
         let previous = |field| (!is_local(field)).then(|| before.field(old, field));
         let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
-        world.apply(code, handle.block.kind, slot, &mut reader)?;
+        (code.vtable(handle.block.kind)).apply(world, slot, &mut reader)?;
         (self.block, self.was_owned) = (handle.block, false);
         self.row.set(row);
         Ok(())

@@ -19,7 +19,7 @@ pub(crate) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub(crate) fn at(row: RowRef<'a>) -> Self {
+    fn at(row: RowRef<'a>) -> Self {
         Self {
             from: row,
             to: row,
@@ -27,18 +27,22 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// Stays at `from` if the entity teleported on the way.
-    pub(crate) fn between(
+    /// Runs `write` with a blender for the fields that `layout` does not leave to the client.
+    pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
+        self.blend_where(layout, |field| !layout.fields[field].is_local(), write)
+    }
+
+    /// Runs `write` with a blender for the interpolated fields that it `includes`.
+    pub(super) fn blend_where<R>(
+        &self,
         layout: &Layout,
-        from: RowRef<'a>,
-        to: RowRef<'a>,
-        fraction: f32,
-    ) -> Self {
-        if layout.has_teleported(from, to) {
-            Self::at(from)
-        } else {
-            Self { from, to, fraction }
-        }
+        includes: impl Fn(usize) -> bool,
+        write: impl FnOnce(&mut Blender<'_>) -> R,
+    ) -> R {
+        let from = |field| includes(field).then(|| layout.field(self.from, field));
+        let to = |field| Some(layout.field(self.to, field));
+        let blend = Blend::Mix(self.fraction);
+        write(&mut Blender::new(layout, &from, &to, blend))
     }
 }
 
@@ -46,7 +50,7 @@ impl<'a> Sample<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Trail<'a> {
     pub(crate) layout: &'a Layout,
-    pub(crate) track: &'a BlockHistory,
+    pub(crate) history: &'a BlockHistory,
     pub(crate) slot: usize,
     pub(crate) epoch: u32,
     /// A row from before its first frame, which a client has from the spawn or a dropped frame.
@@ -60,19 +64,17 @@ impl<'a> Trail<'a> {
     pub(crate) fn rows(
         self,
     ) -> impl Iterator<Item = (Tick, RowRef<'a>, Option<&'a BlockSnapshot>)> {
-        let frames = self.track.frames().iter().rev();
+        let frames = self.history.frames().iter().rev();
         (frames.take_while(move |frame| self.origin.is_none_or(|(tick, _)| frame.tick > tick)))
             .filter_map(move |frame| {
-                Some((
-                    frame.tick,
-                    frame.row_of(self.slot, self.epoch)?,
-                    Some(frame),
-                ))
+                let row = frame.row_of(self.slot, self.epoch)?;
+                Some((frame.tick, row, Some(frame)))
             })
             .chain(self.origin.map(|(tick, row)| (tick, row, None)))
     }
 
     /// Where the entity is at `position`. Before its first row and after its last, it stands still.
+    /// It also stays at a row from which it teleported.
     pub(crate) fn sample(self, position: f64) -> Option<Sample<'a>> {
         let mut later = None;
         for (tick, row, frame) in self.rows() {
@@ -80,25 +82,21 @@ impl<'a> Trail<'a> {
                 later = Some((tick, row, frame));
                 continue;
             }
-            let Some((end, next, Some(next_frame))) = later else {
+            let Some((end, to, Some(next_frame))) = later else {
                 return Some(Sample::at(row));
             };
+            if self.layout.has_teleported(row, to) {
+                return Some(Sample::at(row));
+            }
             // It stood still for as long as its block did, or as frames went by without it.
             let mut start = tick.max(next_frame.moving_since);
             if frame.is_none() && !self.has_moved_since_spawn {
-                let ticks = self.track.frames().iter().rev().map(|frame| frame.tick);
-                start = ticks
-                    .filter(|&other| other < end)
-                    .take(1)
-                    .fold(start, Tick::max);
+                let before = self.history.frames().iter().rfind(|frame| frame.tick < end);
+                start = before.map_or(start, |frame| frame.tick.max(start));
             }
             let fraction = (position - start.position()) / end.since(start).max(1) as f64;
-            return Some(Sample::between(
-                self.layout,
-                row,
-                next,
-                fraction.max(0.0) as f32,
-            ));
+            let (from, fraction) = (row, fraction.max(0.0) as f32);
+            return Some(Sample { from, to, fraction });
         }
         later.map(|(_, row, _)| Sample::at(row))
     }
@@ -114,37 +112,5 @@ impl<'a> Trail<'a> {
         }
         let fraction = ((position - start.position()) / end.since(start).max(1) as f64) as f32;
         (!self.layout.has_teleported(from, to)).then_some(Sample { from, to, fraction })
-    }
-}
-
-impl Sample<'_> {
-    /// Runs `write` with a blender for the fields that `layout` does not leave to the client.
-    pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
-        self.blend_where(layout, |field| !layout.fields[field].is_local(), write)
-    }
-
-    /// Runs `write` with a blender for every interpolated field.
-    pub(crate) fn blend_all<R>(
-        &self,
-        layout: &Layout,
-        write: impl FnOnce(&mut Blender<'_>) -> R,
-    ) -> R {
-        self.blend_where(layout, |_| true, write)
-    }
-
-    fn blend_where<R>(
-        &self,
-        layout: &Layout,
-        includes: impl Fn(usize) -> bool,
-        write: impl FnOnce(&mut Blender<'_>) -> R,
-    ) -> R {
-        let from = |field| includes(field).then(|| layout.field(self.from, field));
-        let to = |field| Some(layout.field(self.to, field));
-        write(&mut Blender::new(
-            layout,
-            &from,
-            &to,
-            Blend::Mix(self.fraction),
-        ))
     }
 }

@@ -49,10 +49,10 @@ struct Known {
 /// A delta decoder with a client's baselines, for the inspector.
 #[derive(Default)]
 pub(crate) struct StateDecoder {
-    tracks: HashMap<BlockId, BlockHistory>,
+    histories: HashMap<BlockId, BlockHistory>,
     stream: Stream,
     entities: HashMap<AnyId, Known>,
-    occupants: HashMap<(BlockId, usize, u32), AnyId>,
+    occupants: HashMap<RowHandle, AnyId>,
     /// What has been read since the caller last emptied this.
     pub(crate) sightings: Vec<Sighting>,
 }
@@ -66,22 +66,18 @@ impl StateDecoder {
         input: &mut BitReader<'_>,
     ) -> Result<bool, Malformed> {
         let block = BlockId::read(registry, input)?;
-        let track = self.tracks.entry(block).or_default();
-        let Some(frame) = chunk::decode(registry, block, track, now, input)? else {
+        let history = self.histories.entry(block).or_default();
+        let Some(frame) = chunk::decode(registry, block, history, now, input)? else {
             return Ok(false);
         };
         for slot in each_slot(frame.filled) {
             let epoch = frame.epoch(slot).unwrap_or_default();
-            self.update(
-                registry,
-                RowHandle { block, slot, epoch },
-                frame.tick,
-                frame.row(slot),
-            );
+            let handle = RowHandle { block, slot, epoch };
+            self.update(registry, handle, frame.tick, frame.row(slot));
         }
-        let track = self.tracks.entry(block).or_default();
-        track.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
-        track.merge(frame);
+        let history = self.histories.entry(block).or_default();
+        history.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
+        history.merge(frame);
         Ok(true)
     }
 
@@ -102,12 +98,12 @@ impl StateDecoder {
             }
             Streamed::Row(handle, tick, row) => {
                 self.update(registry, handle, tick, row.as_ref());
-                let track = self.tracks.entry(handle.block).or_default();
-                let mut frame = track.blank(handle.block.layout(registry), tick);
+                let history = self.histories.entry(handle.block).or_default();
+                let mut frame = history.blank(handle.block.layout(registry), tick);
                 frame.fill(handle.slot, handle.epoch);
                 frame.set_row(handle.slot, row.as_ref());
-                track.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
-                track.merge(frame);
+                history.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
+                history.merge(frame);
             }
         }
         Ok(())
@@ -131,11 +127,10 @@ impl StateDecoder {
             is_owners: false,
             fields: Vec::new(),
         };
-        let old = (is_departure || change.state.is_some())
-            .then(|| self.entities.remove(&id))
-            .flatten();
+        let is_replaced = is_departure || change.state.is_some();
+        let old = is_replaced.then(|| self.entities.remove(&id)).flatten();
         if let Some(old) = &old {
-            self.occupants.remove(&key(old.handle));
+            self.occupants.remove(&old.handle);
         }
         let Some((handle, row)) = change.state else {
             return self.sightings.push(sighting);
@@ -146,21 +141,13 @@ impl StateDecoder {
         if is_departure {
             return;
         }
-        self.occupants.insert(key(handle), id);
+        self.occupants.insert(handle, id);
         self.entities.insert(id, Known { handle, tick, row });
         // State can outrun the change that says whose it is.
-        let frames = self
-            .tracks
-            .get(&handle.block)
-            .into_iter()
-            .flat_map(BlockHistory::frames);
+        let history = self.histories.get(&handle.block);
+        let frames = history.into_iter().flat_map(BlockHistory::frames);
         let early: Vec<_> = (frames.filter(|frame| frame.tick > tick))
-            .filter_map(|frame| {
-                Some((
-                    frame.tick,
-                    frame.row_of(handle.slot, handle.epoch)?.to_row(),
-                ))
-            })
+            .filter_map(|it| Some((it.tick, it.row_of(handle.slot, handle.epoch)?.to_row())))
             .collect();
         for (tick, row) in early {
             self.update(registry, handle, tick, row.as_ref());
@@ -169,7 +156,7 @@ impl StateDecoder {
 
     /// Notes what is new in a row, unless a later one has come.
     fn update(&mut self, registry: &TypeRegistry, handle: RowHandle, tick: Tick, row: RowRef<'_>) {
-        let Some(&id) = self.occupants.get(&key(handle)) else {
+        let Some(&id) = self.occupants.get(&handle) else {
             return;
         };
         let Some(known) = self.entities.get_mut(&id).filter(|it| it.tick < tick) else {
@@ -179,20 +166,15 @@ impl StateDecoder {
         known.tick = tick;
         if !fields.is_empty() {
             known.row.set(row);
-            let is_owners = handle.block.is_owners();
             self.sightings.push(Sighting {
                 id,
                 tick,
                 news: News::Changed,
-                is_owners,
+                is_owners: handle.block.is_owners(),
                 fields,
             });
         }
     }
-}
-
-fn key(handle: RowHandle) -> (BlockId, usize, u32) {
-    (handle.block, handle.slot, handle.epoch)
 }
 
 /// The fields that a row brings. In another view than the one known, that is all of them.

@@ -9,7 +9,7 @@ use std::{collections::VecDeque, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use self::scheduler::PriorityScheduler;
-pub(super) use self::sending::SharedSnapshot;
+pub(super) use self::sending::Pass;
 pub(crate) use self::sending::{SendContext, Sent};
 use super::{
     Disclosures,
@@ -62,6 +62,7 @@ struct SentPart {
     part: Option<Part>,
 }
 
+/// The replication state of one client, on the server.
 #[derive(Debug, Default)]
 pub(crate) struct Subscriber {
     pub(super) private: BlockMap<Block>,
@@ -88,10 +89,9 @@ pub(crate) struct Subscriber {
 }
 
 impl Subscriber {
-    pub(super) fn free_seat(&mut self, registry: &TypeRegistry, handle: RowHandle, now: Tick) {
-        self.private
-            .entry(handle.block)
-            .vacate(registry, handle, now);
+    pub(super) fn free_row(&mut self, registry: &TypeRegistry, handle: RowHandle, now: Tick) {
+        let block = self.private.entry(handle.block);
+        block.vacate(registry, handle, now);
         self.allocator.free(handle);
     }
 
@@ -117,17 +117,12 @@ impl Subscriber {
 
     /// Whether the client may lack the newest value of a row.
     pub(super) fn is_stale(&mut self, shared: &BlockMap<Block>, handle: RowHandle) -> bool {
-        let blocks = if handle.block.view == View::Shared {
-            shared
-        } else {
-            &self.private
+        let block = match handle.block.view {
+            View::Shared => shared.get(handle.block),
+            _ => self.private.get(handle.block),
         };
-        let (block, delivery) = (
-            blocks.get(handle.block),
-            self.deliveries.entry(handle.block),
-        );
-        block
-            .is_some_and(|block| delivery.stale(block, self.since.unwrap_or(0)) & handle.bit() != 0)
+        let (delivery, since) = (self.deliveries.entry(handle.block), self.since.unwrap_or(0));
+        block.is_some_and(|block| delivery.stale(block, since) & handle.bit() != 0)
     }
 
     pub(super) fn handle_ack(&mut self, datagram: u64) {
@@ -155,15 +150,9 @@ impl Subscriber {
         }
     }
 
-    fn acknowledge(
-        &mut self,
-        Part {
-            block,
-            send,
-            extent,
-        }: Part,
-    ) {
-        match extent {
+    fn acknowledge(&mut self, part: Part) {
+        let (block, send) = (part.block, part.send);
+        match part.extent {
             Extent::Whole(count) => {
                 let run =
                     &mut self.deliveries.all_mut(block.kind, block.view)[block.number as usize..];

@@ -8,7 +8,7 @@ mod accept;
 use std::collections::{BTreeMap, VecDeque};
 
 use self::accept::OwnerWrite;
-pub(crate) use self::accept::OwnerWrites;
+pub(super) use self::accept::OwnerWrites;
 use super::{
     Replica,
     columns::{read_lone, write_lone},
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     clock::Tick,
     protocol::{AnyId, FieldLayout, PeerId, RowRef, Stats, TypeRegistry},
-    wire::{BitReader, BitWriter, Malformed, Part, Violation, unzigzag, zigzag},
+    wire::{BitReader, BitWriter, Malformed, Part, unzigzag, zigzag},
     world::{RowPacker, Warning, World, check_value},
 };
 
@@ -62,15 +62,16 @@ impl WriteSender {
         self.entities
             .retain(|&id, _| world.owner_of(id) == Some(peer));
         for id in owned.drain(..) {
-            let (Some(slot), Some((_, word))) = (world.find(id), replica.word(world, id)) else {
+            let (Some(slot), Some((_, state))) = (world.find(id), replica.owned_state(world, id))
+            else {
                 continue;
             };
             // The layer that allows it may be the server's alone, gone, or still on its way.
             let layout = registry.kind(id.kind).view(true);
-            let is_far = |&n: &usize| layout.fields[n].is_out_of_range(layout.field(word, n));
+            let is_far = |&n: &usize| layout.fields[n].is_out_of_range(layout.field(state, n));
             world.has_offsets = world.has_offsets || layout.written.iter().any(is_far);
             let fields = world.packed_exactly(id.kind, slot);
-            match self.encode(world, &registry, id, fields, word) {
+            match self.encode(world, &registry, id, fields, state) {
                 Ok(true) => send(&self.bits),
                 Ok(false) => {}
                 Err(warning) => world.warn_once(warning),
@@ -87,20 +88,16 @@ impl WriteSender {
         registry: &TypeRegistry,
         id: AnyId,
         fields: RowPacker,
-        word: RowRef<'_>,
+        state: RowRef<'_>,
     ) -> Result<bool, Warning> {
         let (kind, out) = (registry.kind(id.kind), &mut self.bits);
         let (layout, mut rules) = (kind.view(true), registry.field_rules());
         (rules.finite, rules.limits.bytes) = (true, rules.limits.bytes.min(MAX_WRITE_BYTES));
-        let overrules = layout.jumps(word).overrules();
-        let last = self
-            .entities
-            .get(&id)
-            .filter(|it| it.overrules == overrules);
+        let overrules = layout.jumps(state).overrules();
+        let last = self.entities.get(&id);
+        let last = last.filter(|it| it.overrules == overrules);
         let has_teleported = world.state_mut::<OwnerWrites>().teleported.contains(&id);
-        let teleports = last
-            .map_or(0, |it| it.teleports)
-            .wrapping_add(has_teleported.into());
+        let teleports = u8::from(has_teleported).wrapping_add(last.map_or(0, |it| it.teleports));
 
         out.clear();
         registry.write_id(id, out);
@@ -109,10 +106,9 @@ impl WriteSender {
         let mut has_news = false;
         for &index in &layout.written {
             let (field, words) = (&layout.fields[index], fields.words_of(index));
-            let is_due = fields
-                .flags_of(index)
-                .is_some_and(|it| it.non_finite || it.refused.is_some())
-                || !field.is_same(words, layout.field(word, index))
+            let flags = fields.flags_of(index);
+            let is_due = flags.is_some_and(|it| it.non_finite || it.refused.is_some())
+                || !field.is_same(words, layout.field(state, index))
                 || last.is_some_and(|it| it.fields.words_of(index) != words);
             out.bit(is_due);
             if is_due {
@@ -128,20 +124,15 @@ impl WriteSender {
         }
         let bytes = out.len().div_ceil(8);
         if bytes > MAX_WRITE_BYTES {
-            return Err(Warning::refused(
-                kind.name.to_owned(),
-                Violation::TooLarge { bytes },
-                rules,
-            ));
+            let (item, limit) = (kind.name.to_owned(), rules.limits.bytes);
+            return Err(Warning::TooLarge { item, bytes, limit });
         }
-        let old = self.entities.insert(
-            id,
-            Written {
-                fields,
-                overrules,
-                teleports,
-            },
-        );
+        let written = Written {
+            fields,
+            overrules,
+            teleports,
+        };
+        let old = self.entities.insert(id, written);
         world.spare_packers.extend(old.map(|old| old.fields));
         Ok(has_news)
     }
@@ -168,18 +159,12 @@ fn read_field(
     let (mut words, mut rules) = (Vec::new(), registry.field_rules());
     rules.finite = true;
     let Some(lanes) = field.form.lanes() else {
-        return field
-            .form
-            .read(None, input, rules, &mut words)
-            .map(|()| words);
+        field.form.read(None, input, rules, &mut words)?;
+        return Ok(words);
     };
     for _ in lanes {
-        let word = if input.bit()? {
-            unzigzag(read_lone(input)?)
-        } else {
-            0
-        };
-        words.push(word.cast_unsigned());
+        let code = if input.bit()? { read_lone(input)? } else { 0 };
+        words.push(unzigzag(code).cast_unsigned());
     }
     Ok(words)
 }

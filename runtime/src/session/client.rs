@@ -42,6 +42,7 @@ struct Settling {
     consumed: Option<Tick>,
 }
 
+/// The client's end of a session: its connection, its world, and each feature's client half.
 pub(super) struct Client {
     pub(super) world: World,
     pub(super) status: Status,
@@ -55,7 +56,7 @@ pub(super) struct Client {
     /// The whole text of the disconnect message that is to come.
     detail: Option<Vec<u8>>,
     resume: resume::Resume,
-    replica: Replica,
+    pub(super) replica: Replica,
     timeline: Timeline,
     pacing: Pacing,
     received_packets: ReceivedPackets,
@@ -73,7 +74,7 @@ pub(super) struct Client {
     written: Batch,
     inputs: InputSender,
     input_calls: InputCalls,
-    predictor: Predictor,
+    pub(super) predictor: Predictor,
     progress: VecDeque<Settling>,
     /// The newest tick on which the server's verdict on all this client's own entities is known.
     settled: Option<Tick>,
@@ -106,12 +107,7 @@ impl Client {
             has_ticked: false,
             loss_meter: LossMeter::after(first_count),
             counts_due: Duration::ZERO,
-            outbound: MessageSender::new(
-                registry,
-                MessageLane::Client,
-                config.backlog_bytes,
-                config.first_count,
-            ),
+            outbound: config.message_sender(registry, MessageLane::Client),
             inbound: MessageReceiver::new(registry, None, first_count),
             mail: VecDeque::new(),
             relayed_mail: VecDeque::new(),
@@ -149,10 +145,8 @@ impl Client {
     }
 
     pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {
-        let all = self
-            .inbound
-            .transfers(self.world.local_peer)
-            .chain(self.outbound.transfers());
+        let inbound = self.inbound.transfers(self.world.local_peer);
+        let all = inbound.chain(self.outbound.transfers());
         all.filter(|_| self.status.is_active())
     }
 
@@ -172,11 +166,10 @@ impl Client {
         self.receive()?;
         let silence = self.now.saturating_sub(self.heard_at.unwrap_or(self.now));
         let Some(peer) = self.world.local_peer else {
-            return if silence > self.config.join_timeout {
-                Err(Reason::NoAnswer)
-            } else {
-                Ok(())
-            };
+            if silence > self.config.join_timeout {
+                return Err(Reason::NoAnswer);
+            }
+            return Ok(());
         };
         if silence > self.config.timeout {
             return Err(Reason::TimedOut);
@@ -192,10 +185,7 @@ impl Client {
         if let Some(layer) = self.world.levels_mut().mismatch.take() {
             return Err(Reason::LevelMismatch { layer });
         }
-        self.world
-            .peers
-            .entry(peer)
-            .and_modify(|me| me.round_trip = Some(round_trip));
+        self.world.set_round_trip(peer, Some(round_trip));
         self.send(input_lag)
     }
 
@@ -224,9 +214,7 @@ impl Client {
         // Acknowledgements wait for the next input, if inputs are flowing.
         let is_due = input_lag.is_some()
             || (!self.inputs.is_active() && self.received_packets.has_news())
-            || self
-                .reported_at
-                .is_none_or(|last| self.now >= last + PULSE_INTERVAL);
+            || (self.reported_at).is_none_or(|last| self.now >= last + PULSE_INTERVAL);
         if is_due {
             self.send_report(connection, input_lag.unwrap_or(0.0));
         }
@@ -241,13 +229,10 @@ impl Client {
         let transport = &mut *self.transport;
         (self.world.state_mut::<Messages>().post.drain(..))
             .for_each(|queued| self.outbound.push(queued));
-        self.stats.bytes_sent += self.calls.flush(transport, connection)
-            + (self.written).drain(|packet| transport.send_datagram(connection, packet))
-            + (self
-                .outbound
-                .flush(transport, connection, self.now, usize::MAX))
-            .iter()
-            .sum::<u64>();
+        let calls = self.calls.flush(transport, connection);
+        let writes = (self.written).drain(|packet| transport.send_datagram(connection, packet));
+        let messages = (self.outbound).flush(transport, connection, self.now, usize::MAX);
+        self.stats.bytes_sent += calls + writes + messages[0] + messages[1];
     }
 
     /// Writes what [`Report::read`](super::Report::read) reads, and then the inputs.
@@ -255,10 +240,8 @@ impl Client {
         let (registry, out) = (&self.world.registry, &mut self.scratch);
         out.clear();
         Tag::Report.write(out);
-        out.bits(
-            subticks(registry.rate.ticks(self.now) - input_lag).into(),
-            16,
-        );
+        let stamp = subticks(registry.rate.ticks(self.now) - input_lag);
+        out.bits(stamp.into(), 16);
         self.received_packets.write(self.now, out);
         out.golomb(self.replica.rows_arrived(), 0);
         let has_counts =

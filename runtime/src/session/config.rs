@@ -5,7 +5,9 @@ mod online;
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
+    messages::{MessageLane, MessageSender},
     prediction::MAX_LAGS,
+    protocol::TypeRegistry,
     replication::Rewindable,
     transport::Link,
     world::{Entity, World},
@@ -254,7 +256,7 @@ impl Config {
 
     /// How early a client's inputs aim to reach the server, beyond the worst recent delay, up to
     /// half a second. The default is one tick. A longer one rides out stalls of about that length,
-    /// and adds as much to the wait for the server's word and to the [rewind](Self::max_rewind).
+    /// and adds as much to the wait for the server's state and to the [rewind](Self::max_rewind).
     pub fn input_margin(mut self, time: Duration) -> Self {
         self.input_margin = Some(time.min(MAX_HISTORY / 2));
         self
@@ -275,6 +277,14 @@ impl Config {
             None => usual.min(rate.ticks(MAX_HISTORY)),
         };
         world.panics.are_contained = self.contains_panics();
+    }
+
+    pub(super) fn message_sender(
+        &self,
+        registry: &TypeRegistry,
+        lane: MessageLane,
+    ) -> MessageSender {
+        MessageSender::new(registry, lane, self.backlog_bytes, self.first_count)
     }
 
     pub(crate) fn contains_panics(&self) -> bool {

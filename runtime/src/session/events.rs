@@ -37,12 +37,10 @@ impl ServerEvent {
     ) -> Result<Option<Self>, Malformed> {
         Ok(Some(match EventTag::read(input)? {
             EventTag::EntityEvent => return Ok(read_entity(input)?.map(Self::EntityEvent)),
-            EventTag::Call => Self::Call(read_call(
-                registry,
-                false,
-                Route::Stream(MAIN_STREAM),
-                input,
-            )?),
+            EventTag::Call => {
+                let route = Route::Stream(MAIN_STREAM);
+                Self::Call(read_call(registry, false, route, input)?)
+            }
             EventTag::Roster => match (input.bit()?, PeerId::read(input)?) {
                 (true, Some(peer)) => Self::PeerJoined(peer),
                 (false, Some(peer)) => Self::PeerLeft(peer),
@@ -94,28 +92,24 @@ impl EventWriter {
     }
 
     pub(super) fn push_call(&mut self, registry: &TypeRegistry, call: &Call) {
-        write_call(
-            registry,
-            call,
-            self.push(EventTag::Call, call.encoded.len() + 192),
-        );
+        let out = self.push(EventTag::Call, call.encoded.len() + 192);
+        write_call(registry, call, out);
     }
 
     fn push(&mut self, tag: EventTag, bits: usize) -> &mut BitWriter {
         self.count += 1;
-        let out = self
-            .batch
-            .push(bits + 2 * EventTag::BITS as usize, |header| {
-                Tag::Events.write(header);
-                write_tick(self.tick, header);
-            });
+        let bits = bits + 2 * EventTag::BITS as usize;
+        let out = self.batch.push(bits, |header| {
+            Tag::Events.write(header);
+            write_tick(self.tick, header);
+        });
         tag.write(out);
         out
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum EventTag {
+enum EventTag {
     EntityEvent,
     Call,
     Roster,

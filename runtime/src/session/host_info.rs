@@ -43,11 +43,7 @@ impl HostInfo {
     /// Tells the game what has become of its lobby.
     pub(super) fn update(&mut self, events: &mut Vec<Event>) {
         let Some(lobby) = &mut self.lobby else { return };
-        if lobby
-            .watch
-            .has_changed()
-            .is_ok_and(|has_changed| has_changed)
-        {
+        if lobby.watch.has_changed().unwrap_or(false) {
             let state = lobby.watch.borrow_and_update().clone();
             if std::mem::replace(&mut lobby.state, state.clone()) != state {
                 events.extend(match state {
@@ -90,11 +86,8 @@ impl<G: Game> Session<G> {
     }
 
     fn open_host_info(&self) -> Option<&HostInfo> {
-        let is_open = self
-            .ends()
-            .server
-            .as_ref()
-            .is_some_and(|server| !server.is_closed());
-        self.ends().host_info.as_ref().filter(|_| is_open)
+        let ends = self.ends();
+        let is_open = ends.server.as_ref().is_some_and(|it| !it.is_closed());
+        ends.host_info.as_ref().filter(|_| is_open)
     }
 }

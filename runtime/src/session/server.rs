@@ -7,8 +7,7 @@ mod resume_table;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use self::connection::Address;
-pub(crate) use self::connection::ClientConnection;
+use self::connection::{Address, ClientConnection};
 use super::Config;
 use crate::{
     auth::Credentials,
@@ -34,13 +33,14 @@ const MAX_UNGREETED: usize = 1024;
 /// suspension of the machine, and both ends must still be able to tell a tick from its low 16 bits.
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 
+/// The authoritative server: its transports, its connections and its world.
 pub(super) struct Server {
     pub(super) world: World,
     config: Config,
     handshake: Handshake,
     publisher: Publisher,
     filter: RelevanceFilter,
-    pub(super) transports: Vec<Box<dyn Transport>>,
+    pub(super) transports: Transports,
     /// The transport of a host's own player, who never times out.
     local_transport: Option<usize>,
     /// The connections that have not said hello, and when each opened.
@@ -93,7 +93,6 @@ impl Server {
     pub(super) fn add_transport(&mut self, transport: Box<dyn Transport>, is_local: bool) {
         if is_local {
             self.local_transport = Some(self.transports.len());
-
             self.world.host = Host::Joining;
         }
         self.transports.push(transport);
@@ -119,9 +118,8 @@ impl Server {
         let is_first = !std::mem::replace(&mut self.has_updated, true);
         let rate = self.world.registry.rate;
         let pause = now - std::mem::replace(&mut self.now, now);
-        let origin = self
-            .origin
-            .map_or(now, |it| it + pause.saturating_sub(MAX_PAUSE));
+        let skipped = pause.saturating_sub(MAX_PAUSE);
+        let origin = self.origin.map_or(now, |it| it + skipped);
         self.origin = Some(origin);
         let elapsed = now - origin;
         self.world.server_position = self.first_tick.position() + rate.ticks(elapsed);
@@ -134,24 +132,15 @@ impl Server {
         for tick in rate.due(self.world.tick, self.world.server_position) {
             self.run_tick(Tick(tick));
         }
-        rollback::serve(
-            &mut self.world,
-            now,
-            &mut (&mut self.clients, &mut self.transports),
-        );
+        let clients = &mut (&mut self.clients, &mut self.transports);
+        rollback::serve(&mut self.world, now, clients);
         self.send_messages();
         let clients = &mut (&mut self.clients, &mut self.transports);
-        voice::forward(
-            &mut self.world,
-            clients,
-            self.config.voice_bytes_per_second,
-            now,
-        );
+        let voice_limit = self.config.voice_bytes_per_second;
+        voice::forward(&mut self.world, clients, voice_limit, now);
         self.drop_the_unresponsive();
         self.free_overdue_places();
-        self.transports
-            .iter_mut()
-            .for_each(|transport| transport.flush(now));
+        self.transports.iter_mut().for_each(|it| it.flush(now));
     }
 
     fn receive(&mut self) {
@@ -184,11 +173,8 @@ impl Server {
             Incoming::Datagram { bytes, age } => (None, bytes, age),
             Incoming::Message { stream, bytes } => (Some(stream), bytes, Duration::ZERO),
         };
-        match self
-            .peers
-            .get(&address)
-            .and_then(|peer| self.clients.get_mut(peer))
-        {
+        let peer = self.peers.get(&address);
+        match peer.and_then(|peer| self.clients.get_mut(peer)) {
             Some(client) => self.world.on_behalf_of(Some(client.peer), |world| {
                 client.handle_packet(world, &mut self.publisher, stream, &bytes, self.now, age)
             }),
@@ -241,11 +227,8 @@ impl Server {
 
     fn disconnect(&mut self, address: Address, reason: Reason) {
         let reason = self.true_reason(address, reason);
-        self.handshake.close(
-            &mut *self.transports[address.transport],
-            address.connection,
-            &reason,
-        );
+        let transport = &mut *self.transports[address.transport];
+        self.handshake.close(transport, address.connection, &reason);
         if self.ungreeted.remove(&address).is_some() {
             // The reason may quote a stranger, so it is logged escaped.
             tracing::info!(reason = ?reason.to_string(), "a player was refused");
@@ -352,18 +335,14 @@ impl Server {
     }
 }
 
-impl Clients
-    for (
-        &mut BTreeMap<PeerId, ClientConnection>,
-        &mut Vec<Box<dyn Transport>>,
-    )
-{
+type Transports = Vec<Box<dyn Transport>>;
+
+impl Clients for (&mut BTreeMap<PeerId, ClientConnection>, &mut Transports) {
     fn sink(&mut self, peer: PeerId) -> Option<Sink<'_>> {
         let ClientConnection { address, stats, .. } = self.0.get_mut(&peer)?;
-        let (transport, to) = (&mut *self.1[address.transport], address.connection);
         Some(Sink {
-            transport,
-            to,
+            transport: &mut *self.1[address.transport],
+            to: address.connection,
             stats,
         })
     }

@@ -84,18 +84,13 @@ impl<G: Game> SessionBuilder<G> {
         transport: Box<dyn Transport>,
         set_link: impl Fn(Link) + Send + Sync + 'static,
     ) -> Session<G> {
-        Self::session(
-            None,
-            Some(self.make_client(self.config.clone(), transport)),
-            set_link,
-        )
+        let client = self.make_client(self.config.clone(), transport);
+        Self::session(None, Some(client), set_link)
     }
 
     fn make_server(&self, game: G) -> Server {
-        Server::new(
-            World::for_server(self.code.clone(), game, self.seed),
-            self.config.clone(),
-        )
+        let world = World::for_server(self.code.clone(), game, self.seed);
+        Server::new(world, self.config.clone())
     }
 
     fn make_client(&self, config: Config, transport: Box<dyn Transport>) -> Client {
@@ -117,11 +112,10 @@ impl<G: Game> SessionBuilder<G> {
             epoch: None,
             now: Duration::ZERO,
         };
-        let (driver, features, game) = (Box::new(ends), features::for_machine(), PhantomData);
         Session {
-            driver,
-            features,
-            game,
+            driver: Box::new(ends),
+            features: features::for_machine(),
+            game: PhantomData,
         }
     }
 }
@@ -193,30 +187,17 @@ mod quic {
         /// Only if the system is out of threads or files. A bad address is a reason for refusal.
         pub fn join(address: impl ToString, config: Config) -> Result<Self, StartError> {
             let builder = SessionBuilder::new(config);
-            let Config {
-                online,
-                link,
-                join_timeout,
-                ..
-            } = &builder.config;
-            let route = Route::parse(
-                &address.to_string(),
-                &online.relays,
-                online.authorities.as_ref(),
-            );
+            let (config, online) = (&builder.config, &builder.config.online);
+            let authorities = online.authorities.as_ref();
+            let route = Route::parse(&address.to_string(), &online.relays, authorities);
             let has_secret =
                 online.credentials.token.is_some() && !online.token_to_unverified_servers;
             let route = route.map(|route| if has_secret { route.guarded() } else { route });
             // A silent relay is found out before the session's own time is up, so that it is named.
-            let patience = *join_timeout / 10 * 9;
-            let transport = QuicTransport::connect(
-                route,
-                patience,
-                builder.client_limits(),
-                link.clone(),
-                builder.seed,
-            )
-            .map_err(StartError::Connect)?;
+            let patience = config.join_timeout / 10 * 9;
+            let (limits, link) = (builder.client_limits(), config.link.clone());
+            let transport = QuicTransport::connect(route, patience, limits, link, builder.seed)
+                .map_err(StartError::Connect)?;
             let control = transport.link_control();
             Ok(builder.client(Box::new(transport), move |link| control.set(link)))
         }
@@ -228,17 +209,11 @@ mod quic {
             &self,
             link: Link,
         ) -> Result<(QuicTransport, Option<SocketAddr>, HostInfo), StartError> {
-            let Config {
-                online,
-                listen,
-                join_timeout,
-                ..
-            } = &self.config;
-            let certificate = (online
-                .certificate
-                .clone()
-                .map_or_else(Certificate::self_signed, Ok))
-            .map_err(|error| StartError::Connect(io::Error::other(error)))?;
+            let (online, patience, seed) =
+                (&self.config.online, self.config.join_timeout, self.seed);
+            let certificate = (online.certificate.clone())
+                .map_or_else(Certificate::self_signed, Ok)
+                .map_err(|error| StartError::Connect(io::Error::other(error)))?;
             let (limits, fingerprint) = (self.server_limits(), certificate.fingerprint());
             let reception = Reception {
                 certificate,
@@ -247,22 +222,15 @@ mod quic {
             let (transport, address, lobby) = match online.relays.for_host() {
                 Some((relay, region)) => {
                     let name = relay.address.clone();
-                    let (transport, watch) = QuicTransport::host(
-                        relay,
-                        *join_timeout,
-                        &reception,
-                        limits,
-                        link,
-                        self.seed,
-                    )
-                    .map_err(StartError::Connect)?;
+                    let (transport, watch) =
+                        QuicTransport::host(relay, patience, &reception, limits, link, seed)
+                            .map_err(StartError::Connect)?;
                     (transport, None, Some(Lobby::new(name, region, watch)))
                 }
                 None => {
-                    let address = listen.trim().to_owned();
-                    let transport =
-                        QuicTransport::listen(&address, &reception, limits, link, self.seed)
-                            .map_err(|cause| StartError::Listen { address, cause })?;
+                    let address = self.config.listen.trim().to_owned();
+                    let transport = QuicTransport::listen(&address, &reception, limits, link, seed)
+                        .map_err(|cause| StartError::Listen { address, cause })?;
                     let address = transport.local_address();
                     (transport, Some(address), None)
                 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Event, Hook, Lifecycle, Outgoing, World, features::TypeMap};
+use super::{Event, Hook, Lifecycle, Outgoing, TypeMap, World};
 use crate::protocol::{PeerId, Reason};
 
 /// What a world knows of a peer on its roster.
@@ -37,14 +37,17 @@ impl World {
         self.peers.get(&peer)?.round_trip
     }
 
+    pub(crate) fn set_round_trip(&mut self, peer: PeerId, round_trip: Option<Duration>) {
+        if let Some(peer) = self.peers.get_mut(&peer) {
+            peer.round_trip = round_trip;
+        }
+    }
+
     pub(crate) fn add_peer(&mut self, peer: PeerId) {
         self.peers.insert(peer, Peer::default());
         self.contain_panics_of(peer);
-        if !self
-            .former_peers
-            .as_mut()
-            .is_some_and(|it| it.remove(&peer))
-        {
+        let former = self.former_peers.as_mut();
+        if !former.is_some_and(|it| it.remove(&peer)) {
             self.mailbox.events.push(Event::PeerJoined(peer));
         }
         if self.is_server {
@@ -63,11 +66,8 @@ impl World {
         if self.peers.remove(&peer).is_none() {
             return;
         }
-        if !self
-            .former_peers
-            .as_ref()
-            .is_some_and(|it| it.contains(&peer))
-        {
+        let former = self.former_peers.as_ref();
+        if !former.is_some_and(|it| it.contains(&peer)) {
             self.mailbox.events.push(Event::PeerLeft { peer, reason });
         }
         if self.is_server {
@@ -81,10 +81,7 @@ impl World {
     fn release_peer(&mut self, peer: PeerId) {
         self.run_hooks_of_all(Hook::PeerLeft, &peer);
         for id in self.all_owned_by(peer).collect::<Vec<_>>() {
-            if self
-                .slot(id)
-                .is_some_and(|slot| slot.avatar_of == Some(peer))
-            {
+            if self.slot(id).and_then(|slot| slot.avatar_of) == Some(peer) {
                 self.defer(move |world| world.despawn(id));
             } else if self.parent_of(id).is_none() {
                 self.set_owner_of_rig(id, None);
@@ -119,9 +116,8 @@ impl World {
 
     /// Empties the roster of a world that is ending, or is to be sent it afresh. Only hooks hear of that.
     pub(crate) fn set_roster_aside(&mut self) {
-        self.former_peers
-            .get_or_insert_default()
-            .extend(self.peers.keys());
+        let former = self.former_peers.get_or_insert_default();
+        former.extend(self.peers.keys());
         for peer in self.peers() {
             self.remove_peer(peer, None);
         }

@@ -1,8 +1,7 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
 use super::{
-    Blender, ClientCx, Entity, GameCode, SlotIndex, Warning, World, codegen::ChangeHook,
-    guard::guarded,
+    Blender, ClientCx, Entity, SlotIndex, Warning, World, codegen::ChangeHook, guard::guarded,
 };
 use crate::{
     protocol::{Layout, RowRef, Slots},
@@ -85,10 +84,9 @@ impl RowPacker {
     pub(crate) fn copy_row(&mut self, layout: &Layout, row: RowRef<'_>) {
         self.clear();
         for field in 0..layout.fields.len() {
-            layout
-                .field(row, field)
-                .iter()
-                .for_each(|&word| self.packer.word(word));
+            for &word in layout.field(row, field) {
+                self.packer.word(word);
+            }
             self.ends.push(self.packer.len() as u32);
         }
     }
@@ -130,9 +128,7 @@ impl RowPacker {
 
     /// Whether a field broke a limit, so that its words are incomplete.
     pub(crate) fn is_refused(&self) -> bool {
-        self.flagged
-            .iter()
-            .any(|(_, flags)| flags.refused.is_some())
+        self.flagged.iter().any(|it| it.1.refused.is_some())
     }
 
     #[inline]
@@ -253,11 +249,8 @@ pub fn on_change<E: Entity, T, Form>(
 impl Layout {
     /// An entity made from `row`, with defaults in the fields that are not replicated.
     pub(crate) fn build<T: Entity>(&self, row: RowRef<'_>) -> Option<T> {
-        T::build(&mut RowReader::new(
-            &|field| Some(self.field(row, field)),
-            self.reading,
-        ))
-        .ok()
+        let source = |field| Some(self.field(row, field));
+        T::build(&mut RowReader::new(&source, self.reading)).ok()
     }
 }
 
@@ -286,14 +279,10 @@ impl World {
         is_exact: bool,
         row: &mut RowPacker,
     ) {
-        let table = self.table(kind);
-        let teleports = self
-            .registry
-            .kind(kind)
-            .teleports(table.slots[slot].teleports);
-        self.code
-            .vtable(kind)
-            .pack(table, slot, is_exact, teleports, row);
+        let (table, vtable) = (self.table(kind), self.code.vtable(kind));
+        let info = self.registry.kind(kind);
+        let teleports = info.teleports(table.slots[slot].teleports);
+        vtable.pack(table, slot, is_exact, teleports, row);
     }
 
     /// Packs some of a block's entities for observers, end to end. Returns whether all were there,
@@ -328,16 +317,6 @@ impl World {
         let table = &mut self.tables[usize::from(kind)];
         self.code.vtable(kind).blend(table, slot, row)
     }
-
-    pub(crate) fn apply(
-        &mut self,
-        code: &GameCode,
-        kind: u16,
-        slot: SlotIndex,
-        row: &mut RowReader<'_>,
-    ) -> Result<(), Malformed> {
-        code.vtable(kind).apply(self, slot, row)
-    }
 }
 
 /// Holds one packed value to `rules`, and reports it if it was clamped.
@@ -361,7 +340,6 @@ pub(crate) fn check_value(
             world.warn_once(Warning::Clamped { item: item() });
         }
     }
-    form.check(packed.words_of(index), rules)
-        .map(drop)
-        .map_err(refuse)
+    let checked = form.check(packed.words_of(index), rules);
+    checked.map(drop).map_err(refuse)
 }

@@ -16,6 +16,7 @@ use crate::{
 pub(super) const QUAD: usize = 4;
 const ZERO: i32x4 = i32x4::splat(0);
 
+/// The scratch memory for costing four columns at once, with SIMD.
 pub(super) struct Survey {
     /// The first `count` of each are in use.
     slots: [u8; SLOTS],
@@ -67,11 +68,9 @@ impl Survey {
             *place = slot as u8;
             if let (Some(base), Some(slope)) = (prediction.base, prediction.slope) {
                 fetched |= base.word(slot, 0);
-                fetched |= if slope.rows >> slot & 1 == 1 {
-                    slope.older.word(slot, 0)
-                } else {
-                    0
-                };
+                if slope.rows >> slot & 1 == 1 {
+                    fetched |= slope.older.word(slot, 0);
+                }
             }
         }
         std::hint::black_box(fetched);
@@ -106,17 +105,12 @@ impl Survey {
         let (held, sloped) = self.subtract(frame, prediction, first, lanes);
         let picks = is_negative(sloped.lengths - held.lengths);
         let pick = |held: i32x4, sloped: i32x4| held ^ ((held ^ sloped) & picks);
-        let (lengths, nonzero) = (
-            pick(held.lengths, sloped.lengths),
-            pick(held.nonzero, sloped.nonzero),
-        );
+        let lengths = pick(held.lengths, sloped.lengths);
+        let nonzero = pick(held.nonzero, sloped.nonzero);
 
         // A value `v` takes `2 log2(v + 2^k) + 1 - k` bits, and a sparse one is sent less one.
-        let (count, one, half) = (
-            i32x4::splat(self.count as i32),
-            f32x4::splat(1.0),
-            f32x4::splat(0.5),
-        );
+        let count = i32x4::splat(self.count as i32);
+        let (one, half) = (f32x4::splat(1.0), f32x4::splat(0.5));
         let order = |count: i32x4| {
             let mean = f32x4::from_i32x4(lengths) / f32x4::from_i32x4(count).fast_max(one);
             (mean - half).fast_min(f32x4::splat(31.0)).fast_trunc_int()
@@ -126,25 +120,16 @@ impl Survey {
         let (mut all, mut dense_logs, mut sparse_logs) = (ZERO, ZERO, ZERO);
         for (chosen, &sloped) in self.held[..self.count].iter_mut().zip(&self.sloped) {
             *chosen = pick(*chosen, sloped);
-            let (code, shifted) = (
-                (*chosen + *chosen) ^ is_negative(*chosen),
-                odd(*chosen) * half,
-            );
-            all |= code;
+            let shifted = odd(*chosen) * half;
+            all |= (*chosen + *chosen) ^ is_negative(*chosen);
             dense_logs += log2(shifted + dense_bias);
             sparse_logs += log2(shifted + sparse_bias) & is_negative(*chosen | (ZERO - *chosen));
         }
         let cost = |logs: i32x4, count: i32x4, order: i32x4| logs + logs + count - count * order;
+        let dense_bits = cost(dense_logs, count, dense);
+        let sparse_bits = cost(sparse_logs, nonzero, sparse);
         let [picks, nonzero, all, dense_bits, dense, sparse_bits, sparse]: [[u32; QUAD]; 7] =
-            cast([
-                picks,
-                nonzero,
-                all,
-                cost(dense_logs, count, dense),
-                dense,
-                cost(sparse_logs, nonzero, sparse),
-                sparse,
-            ]);
+            cast([picks, nonzero, all, dense_bits, dense, sparse_bits, sparse]);
         from_fn(|n| Column {
             is_sloped: picks[n] != 0,
             count: self.count as u32,

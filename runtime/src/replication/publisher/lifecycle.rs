@@ -59,20 +59,14 @@ impl Publisher {
 
     /// Moves a client that has every entity of the newly filtered kinds to blocks of its own.
     fn start_filtering(&mut self, world: &World, peer: PeerId, outlet: &mut impl Outlet) {
-        let entities = self
-            .entities
-            .iter()
-            .flatten()
-            .filter_map(|it| Some((it.id?, it.owner)));
+        let entities = self.entities.iter().flatten();
+        let entities = entities.filter_map(|it| Some((it.id?, it.owner)));
         let filtered = entities.filter(|(id, _)| self.newly_filtered.contains(&id.kind));
         for (id, owner) in filtered.collect::<Vec<_>>() {
-            let is_seen = world.sees(peer, id);
-            let step = if is_seen {
-                Step::Owner(owner)
-            } else {
-                Step::Leave
-            };
-            self.tell(world, peer, id, step, is_seen, outlet);
+            match world.sees(peer, id) {
+                true => self.tell(world, peer, id, Step::Owner(owner), true, outlet),
+                false => self.tell(world, peer, id, Step::Leave, false, outlet),
+            }
         }
     }
 
@@ -108,10 +102,9 @@ impl Publisher {
                 for (peer, outlet) in clients {
                     if self.is_known(world, peer, id) {
                         let handle = self.row_for(world, peer, id);
-                        let is_stale = self
-                            .subscribers
-                            .get_mut(&peer)
-                            .is_some_and(|it| it.is_stale(&self.shared, handle));
+                        let subscriber = self.subscribers.get_mut(&peer);
+                        let is_stale =
+                            subscriber.is_some_and(|it| it.is_stale(&self.shared, handle));
                         self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
                     }
                 }
@@ -128,11 +121,8 @@ impl Publisher {
 
     /// Publishes an entity, unless that has been done, or its parent or a field of it is held back.
     fn admit(&mut self, world: &World, id: AnyId) -> bool {
-        let is_orphan = world
-            .rigs
-            .parent(id)
-            .is_some_and(|it| !self.is_published(it));
-        if is_orphan || self.is_published(id) {
+        let parent = world.rigs.parent(id);
+        if parent.is_some_and(|it| !self.is_published(it)) || self.is_published(id) {
             return false;
         }
         let handle = RowHandle::shared(id);
@@ -154,21 +144,12 @@ impl Publisher {
             let distance = ends.map_or(0.0, |(from, to)| from.distance(to));
             (owner_of(world, id) != Some(peer), distance.to_bits(), id)
         };
-        let mut roots: Vec<_> = roots
-            .filter(|&id| world.sees(peer, id))
-            .map(order)
-            .collect();
+        let is_seen = |id: &AnyId| world.sees(peer, *id);
+        let mut roots: Vec<_> = roots.filter(is_seen).map(order).collect();
         roots.sort_unstable();
-        let tombstones = world
-            .levels()
-            .tombstones
-            .keys()
-            .filter(|&&id| world.sees(peer, id));
-        roots
-            .into_iter()
-            .map(|(.., id)| id)
-            .chain(tombstones.copied())
-            .collect()
+        let roots = roots.into_iter().map(|(.., id)| id);
+        let tombstones = world.levels().tombstones.keys().copied();
+        roots.chain(tombstones.filter(is_seen)).collect()
     }
 
     /// Tells a client of a root that it lacks: the spawns of its rig, or that it has despawned.
@@ -199,11 +180,10 @@ impl Publisher {
     ) {
         for (index, &id) in rig.iter().enumerate() {
             let slot = &world.table(id.kind).slots[id.index as usize];
+            let may_be_predicted = is_new && slot.owner == Some(peer);
             let spawn = Spawn {
                 owner: slot.owner,
-                key: slot
-                    .spawn_key
-                    .filter(|_| is_new && slot.owner == Some(peer)),
+                key: slot.spawn_key.filter(|_| may_be_predicted),
                 parent: world.rigs.parent(id),
                 has_more: index + 1 < rig.len(),
             };
@@ -225,10 +205,9 @@ impl Publisher {
             return;
         };
         let state = handle.map(|handle| {
-            let blocks = if handle.block.view == View::Shared {
-                &self.shared
-            } else {
-                &subscriber.private
+            let blocks = match handle.block.view {
+                View::Shared => &self.shared,
+                _ => &subscriber.private,
             };
             let row = blocks.get(handle.block).and_then(|block| block.row(handle));
             (handle, row.expect("a published entity has a row"))
@@ -241,7 +220,7 @@ impl Publisher {
         {
             subscriber.disclosures.record(world, id, None);
             if let Some(handle) = handle {
-                subscriber.free_seat(&self.registry, handle, world.tick);
+                subscriber.free_row(&self.registry, handle, world.tick);
             }
         }
     }
@@ -249,17 +228,15 @@ impl Publisher {
     /// The row from which a peer is sent an entity, taken if need be, and up to date.
     fn row_for(&mut self, world: &World, peer: PeerId, id: AnyId) -> RowHandle {
         let owned = self.entity(id).private.filter(|&(owner, _)| owner == peer);
-        let (owned, subscriber) = (
-            owned.map(|(_, handle)| handle),
-            self.subscribers.get_mut(&peer),
-        );
+        let owned = owned.map(|(_, handle)| handle);
+        let subscriber = self.subscribers.get_mut(&peer);
         let Some(subscriber) = subscriber.filter(|_| self.filtered[usize::from(id.kind)]) else {
             return owned.unwrap_or(RowHandle::shared(id));
         };
         let filtered = subscriber.known.entry(id).or_default();
         if let Some(handle) = owned {
             if let Some(unused) = filtered.take() {
-                subscriber.free_seat(&self.registry, unused, world.tick);
+                subscriber.free_row(&self.registry, unused, world.tick);
             }
             subscriber.disclosures.record(world, id, Some(0));
             return handle;

@@ -10,9 +10,10 @@ use crate::{
     world::SlotIndex,
 };
 
+/// A client's snapshot buffer for one block.
 #[derive(Debug, Default)]
 pub(super) struct ReplicaBlock {
-    pub(super) track: BlockHistory,
+    pub(super) history: BlockHistory,
     /// The entities that sit here, each after its slot of the block. Two share one if one's spawn
     /// overtook the other's despawn.
     pub(super) occupants: Vec<(u8, u32)>,
@@ -28,7 +29,7 @@ struct Dropped {
 }
 
 impl ReplicaBlock {
-    pub(super) fn handle(&mut self, handle: RowHandle, slot: SlotIndex) {
+    pub(super) fn occupy(&mut self, handle: RowHandle, slot: SlotIndex) {
         self.occupants.push((handle.slot as u8, slot as u32));
     }
 
@@ -39,7 +40,7 @@ impl ReplicaBlock {
     /// Drops the oldest frames beyond `capacity`, but none from `keep` on. Under a budget a frame has
     /// only some rows, so one that goes may hold an entity's newest, which is never sent again.
     pub(super) fn trim(&mut self, capacity: usize, keep: Tick) {
-        let frames = self.track.frames();
+        let frames = self.history.frames();
         let excess = frames.len().saturating_sub(capacity);
         let pairs = frames.iter().zip(frames.iter().skip(1)).take(excess);
         for (frame, next) in pairs.take_while(|(frame, _)| frame.tick < keep) {
@@ -51,10 +52,10 @@ impl ReplicaBlock {
                 }
             }
         }
-        self.track.trim(capacity, keep);
+        self.history.trim(capacity, keep);
     }
 
-    /// A row's row from a frame that has been dropped, and that frame's tick.
+    /// An occupant's row from a frame that has been dropped, and that frame's tick.
     #[inline]
     pub(super) fn dropped_row(&self, handle: RowHandle) -> Option<(Tick, RowRef<'_>)> {
         let dropped = self.dropped.get(handle.slot)?;

@@ -1,4 +1,4 @@
-//! Interpolates a client's entities, and reads the server's newest word on them.
+//! Interpolates a client's entities, and reads the server's newest state of them.
 
 use super::{Replica, Shown};
 use crate::{
@@ -22,47 +22,35 @@ pub(crate) struct ViewTime<'a> {
     pub(crate) max_extrapolation: f64,
 }
 
+/// How far behind the view an entity type is drawn.
+pub(crate) fn lag_of(lags: &[(u16, f64)], kind: u16) -> f64 {
+    lags.iter().find(|lag| lag.0 == kind).map_or(0.0, |it| it.1)
+}
+
 impl Replica {
     /// Writes the values to draw into every interpolated field that is not being predicted.
     pub(crate) fn draw(&self, world: &mut World, time: ViewTime<'_>) -> Result<(), Malformed> {
         for (kind, entities) in (0..).zip(&self.shown) {
-            if self
-                .code
-                .registry
-                .kind(kind)
-                .observer_view
-                .interpolated
-                .is_empty()
-            {
+            let layout = &self.code.registry.kind(kind).observer_view;
+            if layout.interpolated.is_empty() {
                 continue;
             }
-            let lag = time
-                .lags
-                .iter()
-                .find(|lag| lag.0 == kind)
-                .map_or(0.0, |lag| lag.1);
-            let position =
-                (time.position - lag).min(time.heard.position() + time.max_extrapolation);
+            let furthest = time.heard.position() + time.max_extrapolation;
+            let position = (time.position - lag_of(time.lags, kind)).min(furthest);
             let is_beyond = position > time.heard.position();
             for (slot, shown) in entities.iter().enumerate() {
-                let Some((shown, trail)) = shown
-                    .as_ref()
-                    .and_then(|shown| Some((shown, self.trail(shown)?)))
-                else {
+                let Some(shown) = shown else { continue };
+                let Some(trail) = self.trail(shown) else {
                     continue;
                 };
-                let carried_on = is_beyond
-                    .then(|| trail.extrapolate(time.heard, position))
-                    .flatten();
-                let Some(sample) = carried_on.or_else(|| trail.sample(position)) else {
+                let carried_on = is_beyond.then(|| trail.extrapolate(time.heard, position));
+                let Some(sample) = carried_on.flatten().or_else(|| trail.sample(position)) else {
                     continue;
                 };
                 let is_blended = sample.from != sample.to || sample.from != shown.row.as_ref();
                 let entry = &mut world.table_mut(kind).slots[slot];
-                if let Some(field) = trail
-                    .layout
-                    .teleports
-                    .filter(|&field| !trail.layout.fields[field].is_predicted)
+                if let Some(field) = trail.layout.teleports
+                    && !trail.layout.fields[field].is_predicted
                 {
                     entry.teleports = trail.layout.field(sample.from, field)[0];
                 }
@@ -74,12 +62,11 @@ impl Replica {
         Ok(())
     }
 
-    /// The server's values that an entity holds, and their tick.
-    pub(crate) fn word(&self, world: &World, id: AnyId) -> Option<(Tick, RowRef<'_>)> {
-        let shown = self
-            .shown(world, id)
-            .filter(|shown| shown.block.is_owners() && shown.handle.block.is_owners())?;
-        Some((shown.tick, shown.row.as_ref()))
+    /// The server's values that an entity holds, and their tick, if they are in the owner's view.
+    pub(crate) fn owned_state(&self, world: &World, id: AnyId) -> Option<(Tick, RowRef<'_>)> {
+        let shown = self.shown(world, id)?;
+        let is_owned = shown.block.is_owners() && shown.handle.block.is_owners();
+        is_owned.then(|| (shown.tick, shown.row.as_ref()))
     }
 
     /// An entity made from its two newest rows, `fraction` of the way from the older to the newer.
@@ -93,10 +80,8 @@ impl Replica {
         let mut trail = self.trail(shown)?;
         // The row shown may have come with a change, or from the row that the entity had before.
         if trail.rows().next().is_none_or(|it| it.0 < shown.latest) {
-            return shown
-                .block
-                .layout(&self.code.registry)
-                .build(shown.row.as_ref());
+            let layout = shown.block.layout(&self.code.registry);
+            return layout.build(shown.row.as_ref());
         }
         let is_in_view = shown.block.is_owners() == shown.handle.block.is_owners();
         if is_in_view && trail.origin.is_none() {
@@ -105,23 +90,19 @@ impl Replica {
         let mut rows = trail.rows().map(|(_, row, _)| row);
         let (layout, to) = (trail.layout, rows.next()?);
         let mut entity: T = layout.build(to)?;
-        if let Some(from) = rows
-            .next()
-            .filter(|&from| fraction != 1.0 && !layout.has_teleported(from, to))
+        if let Some(from) = rows.next()
+            && fraction != 1.0
+            && !layout.has_teleported(from, to)
         {
             let sample = Sample { from, to, fraction };
-            sample
-                .blend_all(layout, |blender| entity.blend(blender))
-                .ok()?;
+            (sample.blend_where(layout, |_| true, |blender| entity.blend(blender))).ok()?;
         }
         Some(entity)
     }
 
     fn shown(&self, world: &World, id: AnyId) -> Option<&Shown> {
-        self.shown
-            .get(usize::from(id.kind))?
-            .get(world.find(id)?)?
-            .as_ref()
+        let entities = self.shown.get(usize::from(id.kind))?;
+        entities.get(world.find(id)?)?.as_ref()
     }
 
     fn trail<'a>(&'a self, shown: &'a Shown) -> Option<Trail<'a>> {
@@ -131,7 +112,7 @@ impl Replica {
             .filter(|dropped| origin.is_some_and(|origin| origin.0 < dropped.0));
         Some(Trail {
             layout: shown.handle.block.layout(&self.code.registry),
-            track: &block.track,
+            history: &block.history,
             slot: shown.handle.slot,
             epoch: shown.handle.epoch,
             origin: dropped.or(origin),

@@ -22,20 +22,19 @@ impl Replica {
         mut root: EntityEvent,
     ) -> Result<(), Malformed> {
         let rig = std::mem::take(&mut root.rig);
-        let (first, mut others) = (self.handle(world, tick, root)?, Vec::new());
+        let (first, mut others) = (self.enter(world, tick, root)?, Vec::new());
         for member in rig {
-            others.extend(self.handle(world, tick, member)?);
+            others.extend(self.enter(world, tick, member)?);
         }
-        first
-            .into_iter()
-            .chain(others)
-            .for_each(|id| world.announce(id));
+        for id in first.into_iter().chain(others) {
+            world.announce(id);
+        }
         world.settle();
         Ok(())
     }
 
     /// Returns the entity if it is new here.
-    fn handle(
+    fn enter(
         &mut self,
         world: &mut World,
         tick: Tick,
@@ -68,7 +67,7 @@ impl Replica {
             }
             (Some(_), _) => return Err(Malformed("an entity spawned twice")),
             (None, Some(slot)) => {
-                world.apply(&self.code, id.kind, slot, &mut reader)?;
+                self.code.vtable(id.kind).apply(world, slot, &mut reader)?;
                 slot
             }
             (None, None) => world.build(id, spawn.owner, &mut reader)?,
@@ -88,8 +87,8 @@ impl Replica {
             origin: origin(layout, tick, row.as_ref()),
             row,
         });
-        self.blocks.entry(handle.block).handle(handle, slot);
-        self.seated.push(id);
+        self.blocks.entry(handle.block).occupy(handle, slot);
+        self.entered.push(id);
         Ok((existing.is_none() && predicted.is_none()).then_some(id))
     }
 
@@ -111,6 +110,6 @@ impl Replica {
         };
         let source = |field| Some(layout.field(row, field));
         let mut reader = RowReader::new(&source, layout.reading).with_previous(&previous);
-        world.apply(&self.code, kind, slot, &mut reader)
+        self.code.vtable(kind).apply(world, slot, &mut reader)
     }
 }

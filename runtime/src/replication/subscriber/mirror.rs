@@ -19,25 +19,16 @@ impl Subscriber {
         peer: PeerId,
         kind: u16,
     ) -> u32 {
-        let is_conditional = !world
-            .registry
-            .kind(kind)
-            .observer_view
-            .conditional
-            .is_empty();
+        let layout = &world.registry.kind(kind).observer_view;
         let mut hidden = 0;
-        for number in 0..self.private.all(kind, View::Filtered).len() as u32 {
-            let block = BlockId {
-                kind,
-                view: View::Filtered,
-                number,
-            };
-            if !is_conditional {
+        for number in 0..self.private.all(kind, View::Filtered).len() {
+            let block = BlockId::new(kind, View::Filtered, number);
+            if layout.conditional.is_empty() {
                 self.copy_changes(world, shared.all(kind, View::Shared), block);
                 continue;
             }
             for slot in 0..SLOTS {
-                let newest = self.private.entry(block).track.newest();
+                let newest = self.private.entry(block).history.newest();
                 if let Some(epoch) = newest.and_then(|frame| frame.epoch(slot)) {
                     hidden += self.refresh(world, shared, peer, RowHandle { block, slot, epoch });
                 }
@@ -54,23 +45,16 @@ impl Subscriber {
         peer: PeerId,
         handle: RowHandle,
     ) -> u32 {
-        let (kind, from) = (
-            handle.block.kind,
-            self.allocator.occupants(handle.block)(handle.slot),
-        );
-        let source = shared.all(kind, View::Shared)[from / SLOTS].track.newest();
-        self.row.set(
-            source
-                .expect("a published entity has a row")
-                .row(from % SLOTS),
-        );
-        let (layout, hidden) = (
-            handle.block.layout(&world.registry),
-            world.hidden_fields(kind, from, peer),
-        );
-        for index in each_slot(hidden) {
-            self.row.conceal(&layout.fields[layout.conditional[index]]);
-        }
+        let kind = handle.block.kind;
+        let from = self.allocator.occupants(handle.block)(handle.slot);
+        let source = shared.all(kind, View::Shared)[from / SLOTS]
+            .history
+            .newest();
+        let source = source.expect("a published entity has a row");
+        self.row.set(source.row(from % SLOTS));
+        let hidden = world.hidden_fields(kind, from, peer);
+        let layout = handle.block.layout(&world.registry);
+        self.row.conceal(layout, hidden);
         let id = world.table(kind).slots[from].id;
         self.disclosures.record(world, id, Some(hidden));
         let block = self.private.entry(handle.block);
@@ -80,15 +64,12 @@ impl Subscriber {
     }
 
     fn copy_changes(&mut self, world: &World, sources: &[Block], id: BlockId) {
-        let (block, occupant, now) = (
-            self.private.entry(id),
-            self.allocator.occupants(id),
-            world.tick,
-        );
-        let seated = block.filled() & !block.spawned_on(now);
+        let (block, now) = (self.private.entry(id), world.tick);
+        let occupant = self.allocator.occupants(id);
+        let older = block.filled() & !block.spawned_on(now);
         let mut rows = [None; SLOTS];
         let mut changed: Slots = 0;
-        for slot in each_slot(seated) {
+        for slot in each_slot(older) {
             let from = occupant(slot);
             let frame = sources[from / SLOTS].changes_on(now);
             if let Some(frame) = frame.filter(|frame| frame.changed >> (from % SLOTS) & 1 == 1) {

@@ -46,13 +46,6 @@ impl Candidate {
     }
 }
 
-/// A claim that has been met, with the rows that it was given.
-#[derive(Clone, Copy, Debug)]
-struct Grant {
-    claim: Claim,
-    is_from_own_credit: bool,
-}
-
 /// A priority accumulator: a row's claim grows while it waits, and the highest that fit are sent.
 #[derive(Debug, Default)]
 pub(super) struct PriorityScheduler {
@@ -66,7 +59,8 @@ pub(super) struct PriorityScheduler {
     priorities: BlockMap<Priority>,
     candidates: Vec<Candidate>,
     claims: Vec<Claim>,
-    grants: Vec<Grant>,
+    /// The claims that have been met, each with the rows that it was given.
+    grants: Vec<Claim>,
 }
 
 impl PriorityScheduler {
@@ -116,8 +110,12 @@ impl PriorityScheduler {
 
     fn gather_claims(&mut self, client: &Subscriber, sending: SendContext<'_>, now: u64) {
         let SendContext { world, peer, .. } = sending;
-        let from = world.viewpoint(peer).map(|(from, _)| from);
-        let radius = world.interest().rules.radius;
+        let vantage = Vantage {
+            world,
+            peer,
+            from: world.viewpoint(peer).map(|(from, _)| from),
+            radius: world.interest().rules.radius,
+        };
         for (index, it) in self.candidates.iter_mut().enumerate() {
             let (layout, priority) = (it.id.layout(&world.registry), self.priorities.entry(it.id));
             let delivery = client.deliveries.get(it.id);
@@ -129,17 +127,7 @@ impl PriorityScheduler {
                 }
                 _ => bits.div_ceil(count.into()) as usize,
             };
-            priority.sort(
-                it.id,
-                it.rows,
-                client.allocator.occupants(it.id),
-                Vantage {
-                    world,
-                    peer,
-                    from,
-                    radius,
-                },
-            );
+            priority.sort(it.id, it.rows, client.allocator.occupants(it.id), vantage);
             let weight = world.registry.kind(it.id.kind).priority;
             (self.claims).extend(priority.claims(index, it.rows, it.stale, weight, [sent_on, now]));
         }
@@ -201,10 +189,8 @@ impl PriorityScheduler {
             if is_from_own_credit {
                 own_credit -= it.cost(claim.rows);
             }
-            self.grants.push(Grant {
-                claim,
-                is_from_own_credit,
-            });
+            claim.is_from_own_credit = is_from_own_credit;
+            self.grants.push(claim);
         }
     }
 
@@ -220,7 +206,7 @@ impl PriorityScheduler {
         let mut was_limited = false;
         // Rows may cost far more than they last did, and then the weakest claims must wait.
         let most = 2 * allowance.credit.max(allowance.income);
-        let by_claim = self.grants.iter().map(|grant| grant.claim.due);
+        let by_claim = self.grants.iter().map(|claim| claim.due);
         for index in by_claim.chain(0..self.candidates.len()) {
             let it = &mut self.candidates[index];
             if it.bits.is_some() {
@@ -241,16 +227,12 @@ impl PriorityScheduler {
 
     /// Ends the wait of each claim that was sent, and charges it its part of its block's bits.
     fn settle(&mut self, now: u64) {
-        for Grant {
-            claim,
-            is_from_own_credit,
-        } in self.grants.drain(..)
-        {
+        for claim in self.grants.drain(..) {
             let it = &self.candidates[claim.due];
             let Some(bits) = it.bits else { continue };
             let bits = bits * claim.rows.count_ones() as usize / it.chosen.count_ones() as usize;
             self.priorities.entry(it.id).handle_sent(claim.rows, now);
-            if is_from_own_credit {
+            if claim.is_from_own_credit {
                 self.own_credit -= bits as isize;
                 self.own_bits += bits;
             }

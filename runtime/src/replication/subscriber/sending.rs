@@ -5,11 +5,12 @@ use crate::{
     clock::Tick,
     protocol::{PeerId, Slots, each_slot},
     replication::{
-        block::Block,
+        block::{Block, Summary},
         chunk::Encoder,
         handle::{BlockId, BlockMap, RowHandle, View},
     },
     transport::Allowance,
+    wire::Span,
     world::World,
 };
 
@@ -30,17 +31,6 @@ pub(crate) struct SendContext<'a> {
     pub(crate) allowance: Allowance,
 }
 
-/// What all clients' sendings share.
-pub(in crate::replication) struct SharedSnapshot<'a> {
-    pub(in crate::replication) blocks: &'a mut BlockMap<Block>,
-    pub(in crate::replication) backlog: &'a [BlockId],
-    pub(in crate::replication) encoder: &'a mut Encoder,
-    /// The number of this send.
-    pub(in crate::replication) now: u64,
-    /// Whether there are enough clients for shared chunks to be worth a few bits.
-    pub(in crate::replication) is_crowded: bool,
-}
-
 /// What came of a sending.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sent {
@@ -52,53 +42,34 @@ pub(crate) struct Sent {
 }
 
 /// A sending under way.
-struct Pass<'a, O> {
-    world: &'a World,
-    encoder: &'a mut Encoder,
-    outlet: &'a mut O,
-    now: u64,
-    is_crowded: bool,
-    sent: Sent,
+pub(in crate::replication) struct Pass<'a, O> {
+    pub(in crate::replication) world: &'a World,
+    pub(in crate::replication) encoder: &'a mut Encoder,
+    pub(in crate::replication) outlet: &'a mut O,
+    /// The number of this send.
+    pub(in crate::replication) now: u64,
+    /// Whether there are enough clients for shared chunks to be worth a few bits.
+    pub(in crate::replication) is_crowded: bool,
+    pub(in crate::replication) sent: Sent,
 }
 
 impl Subscriber {
     pub(in crate::replication) fn send(
         &mut self,
-        snapshot: SharedSnapshot<'_>,
+        mut pass: Pass<'_, impl Outlet>,
         sending: SendContext<'_>,
-        outlet: &mut impl Outlet,
+        shared: &mut BlockMap<Block>,
+        backlog: &[BlockId],
     ) -> Sent {
-        let SharedSnapshot {
-            blocks: shared,
-            backlog,
-            encoder,
-            now,
-            is_crowded,
-        } = snapshot;
-        let SendContext {
-            world,
-            patience,
-            allowance,
-            ..
-        } = sending;
+        let (world, now, allowance) = (pass.world, pass.now, sending.allowance);
         let since = *self.since.get_or_insert(now);
         self.forget_the_unacknowledged(now, world.registry.protocol.send_rate.into());
         if backlog.is_empty() && self.backlog.ids().is_empty() {
             return Sent::default();
         }
 
-        let mut pass = Pass {
-            world,
-            encoder,
-            outlet,
-            now,
-            is_crowded,
-            sent: Sent::default(),
-        };
-        let (mut private, mut own) = (
-            std::mem::take(&mut self.private),
-            std::mem::take(&mut self.backlog),
-        );
+        let mut private = std::mem::take(&mut self.private);
+        let mut own = std::mem::take(&mut self.backlog);
         let is_over_budget = self.scheduler.begin(allowance);
         for (ids, blocks) in [(own.ids(), &mut private), (backlog, &mut *shared)] {
             for &id in ids {
@@ -107,7 +78,7 @@ impl Subscriber {
                     continue;
                 }
                 block.wanted_on = world.tick;
-                let rows = delivery.due_rows(block, since, now, patience);
+                let rows = delivery.due_rows(block, since, now, sending.patience);
                 if rows == 0 {
                     continue;
                 }
@@ -123,13 +94,12 @@ impl Subscriber {
             let mut scheduler = std::mem::take(&mut self.scheduler);
             scheduler.choose(self, sending, now, pass.sent.bits);
             let was_limited = scheduler.send(allowance, now, pass.sent.bits, |id, rows, is_all| {
-                let blocks = if id.view == View::Shared {
-                    &mut *shared
-                } else {
-                    &mut private
+                let block = match id.view {
+                    View::Shared => shared.entry(id),
+                    _ => private.entry(id),
                 };
                 let before = pass.sent.bits;
-                self.send_block(&mut pass, id, blocks.entry(id), rows, is_all);
+                self.send_block(&mut pass, id, block, rows, is_all);
                 pass.sent.bits - before
             });
             pass.sent.was_limited = was_limited;
@@ -161,35 +131,23 @@ impl Subscriber {
         is_all: bool,
     ) {
         let delivery = self.deliveries.entry(id);
-        let baseline = delivery.baseline(
-            block.newest.send,
-            rows,
-            pass.is_crowded && id.view == View::Shared,
-        );
+        let is_crowded = pass.is_crowded && id.view == View::Shared;
+        let baseline = delivery.baseline(block.newest.send, rows, is_crowded);
         if is_all {
             delivery.handle_sent(block, pass.now);
         }
         if id.view != View::Shared {
             let horizon = delivery.horizon() * pass.world.registry.send_interval;
-            block.track.trim(1, Tick(horizon));
+            block.history.trim(1, Tick(horizon));
         }
         // Two chunks of over half a datagram cannot share one.
         let was_large = delivery.size.0 as usize > MAX_CHUNK_BITS / 2 && rows.count_ones() > 1;
         let chunk = (!was_large).then(|| pass.encoder.chunk(pass.world, id, block, rows, baseline));
-        let (newest, before) = (block.newest, pass.sent.bits);
+        let before = pass.sent.bits;
         match chunk {
             Some(chunk) if chunk.heavy == 0 && chunk.span.len <= MAX_CHUNK_BITS / 2 => {
                 delivery.size = (chunk.span.len as u32, chunk.count);
-                pass.sent.bits += chunk.span.len;
-                let datagram = pass.outlet.send_chunk(&pass.encoder.bits, chunk.span);
-                return self.expect(
-                    datagram,
-                    pass.now,
-                    id,
-                    newest.send,
-                    rows,
-                    newest.streamed & !rows,
-                );
+                return self.send_chunk(pass, id, block.newest, rows, chunk.span);
             }
             Some(_) => self.send_in_parts(pass, id, block, rows),
             None => self.send_in_halves(pass, id, block, rows),
@@ -220,12 +178,8 @@ impl Subscriber {
         block: &mut Block,
         rows: Slots,
     ) {
-        let newest = block.newest;
-        let baseline = (self.deliveries.entry(id)).baseline(
-            newest.send,
-            rows,
-            pass.is_crowded && id.view == View::Shared,
-        );
+        let is_crowded = pass.is_crowded && id.view == View::Shared;
+        let baseline = (self.deliveries.entry(id)).baseline(block.newest.send, rows, is_crowded);
         let chunk = pass.encoder.chunk(pass.world, id, block, rows, baseline);
         let (light, mut heavy) = (rows & !chunk.heavy, chunk.heavy);
         if chunk.span.len > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
@@ -233,50 +187,37 @@ impl Subscriber {
         } else if chunk.span.len > MAX_CHUNK_BITS {
             heavy = rows;
         } else if light != 0 {
-            pass.sent.bits += chunk.span.len;
-            let datagram = pass.outlet.send_chunk(&pass.encoder.bits, chunk.span);
-            self.expect(
-                datagram,
-                pass.now,
-                id,
-                newest.send,
-                light,
-                newest.streamed & !light,
-            );
+            self.send_chunk(pass, id, block.newest, light, chunk.span);
         }
         each_slot(heavy).for_each(|slot| self.stream_row(pass, id, block, slot));
     }
 
-    /// Notes that a datagram has these `rows` of the frame `send`, and not the `others`.
+    /// Puts the chunk of these `rows` in a datagram, and notes what its acknowledgement will mean.
     #[inline]
-    fn expect(
+    fn send_chunk(
         &mut self,
-        datagram: u64,
-        sent_on: u64,
+        pass: &mut Pass<'_, impl Outlet>,
         block: BlockId,
-        send: u64,
+        newest: Summary,
         rows: Slots,
-        others: Slots,
+        span: Span,
     ) {
-        if let Some(SentPart {
-            datagram: last,
-            part: Some(part),
-            ..
-        }) = self.sent.back_mut()
+        pass.sent.bits += span.len;
+        let datagram = pass.outlet.send_chunk(&pass.encoder.bits, span);
+        let (send, others) = (newest.send, newest.streamed & !rows);
+        if let Some(last) = self.sent.back_mut()
+            && let Some(part) = &mut last.part
             && let Extent::Whole(count) = &mut part.extent
-            && (*last, part.send, others) == (datagram, send, 0)
-            && (BlockId {
-                number: part.block.number + *count,
-                ..part.block
-            }) == block
+            && (last.datagram, part.send, others) == (datagram, send, 0)
+            && (part.block.kind, part.block.view) == (block.kind, block.view)
+            && part.block.number + *count == block.number
         {
             *count += 1;
             return;
         }
-        let extent = if others == 0 {
-            Extent::Whole(1)
-        } else {
-            Extent::Some { rows, others }
+        let extent = match others {
+            0 => Extent::Whole(1),
+            _ => Extent::Some { rows, others },
         };
         let part = Some(Part {
             block,
@@ -285,7 +226,7 @@ impl Subscriber {
         });
         self.sent.push_back(SentPart {
             datagram,
-            sent_on,
+            sent_on: pass.now,
             part,
         });
     }
@@ -297,19 +238,15 @@ impl Subscriber {
         block: &Block,
         slot: usize,
     ) {
-        let frame = block
-            .track
-            .newest()
-            .expect("a heavy row comes from a frame");
+        let frame = block.history.newest();
+        let frame = frame.expect("a heavy row comes from a frame");
         let epoch = frame.epoch(slot).expect("a streamed slot is filled");
-        let (handle, out) = (
-            RowHandle {
-                block: id,
-                slot,
-                epoch,
-            },
-            &mut self.scratch,
-        );
+        let handle = RowHandle {
+            block: id,
+            slot,
+            epoch,
+        };
+        let out = &mut self.scratch;
         out.clear();
         let age = pass.world.tick.since(frame.tick);
         (self.stream).write_heavy_row(&pass.world.registry, handle, age, frame.row(slot), out);

@@ -50,7 +50,7 @@ impl World {
     fn teleport(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
         let is_written = !self.registry.kind(id.kind).view(true).written.is_empty();
-        if is_written && !self.is_server() && self.is_owner(self.owner_of(id)) {
+        if is_written && !self.is_server() && self.owns(id) {
             self.state_mut::<OwnerWrites>().teleported.push(id);
         }
         self.jump(id.kind, slot, Jumps::teleported);
@@ -58,23 +58,17 @@ impl World {
 
     /// Overrules the owner if it is new, or if the server's code has written one of its fields.
     pub(crate) fn notice_server_writes(&mut self, kind: u16, slot: SlotIndex) {
-        let (id, fields) = (
-            self.table(kind).slots[slot].id,
-            self.packed_exactly(kind, slot),
-        );
+        let id = self.table(kind).slots[slot].id;
+        let fields = self.packed_exactly(kind, slot);
         let layout = self.registry.kind(kind).view(true);
-        let is_unchanged = self
-            .state::<OwnerWrites>()
-            .accepted
-            .get(&id)
-            .is_some_and(|accepted| {
-                let mut watched = layout.written.iter().chain(&layout.teleports);
-                watched.all(|&field| accepted.fields.words_of(field) == fields.words_of(field))
-            });
+        let accepted = self.state::<OwnerWrites>().accepted.get(&id);
+        let is_unchanged = accepted.is_some_and(|accepted| {
+            let mut watched = layout.written.iter().chain(&layout.teleports);
+            watched.all(|&field| accepted.fields.words_of(field) == fields.words_of(field))
+        });
         self.spare_packers.push(fields);
         if !is_unchanged {
-            self.jump(kind, slot, Jumps::overruled);
-            self.remember(id, slot, Tick(0), 0);
+            self.overrule(id, slot);
         }
     }
 
@@ -85,12 +79,7 @@ impl World {
         peer: PeerId,
         write: &OwnerWrite,
     ) -> Result<bool, Malformed> {
-        let OwnerWrite {
-            id,
-            tick,
-            teleports,
-            ..
-        } = *write;
+        let (id, tick, teleports) = (write.id, write.tick, write.teleports);
         let Some(slot) = self.find(id).filter(|_| self.owner_of(id) == Some(peer)) else {
             return Ok(false);
         };
@@ -103,28 +92,22 @@ impl World {
         };
         let has_teleported = last.teleports != teleports;
 
-        let registry = self.registry.clone();
-        let kind = registry.kind(id.kind);
-        let mut reading = kind.view(true).reading;
+        let code = self.code.clone();
+        let layout = code.registry.kind(id.kind).view(true);
+        let mut reading = layout.reading;
         reading.rules.finite = true;
         let source = |field: usize| write.fields[field].as_deref();
-        let is_far = |&field: &usize| {
-            source(field).is_some_and(|it| kind.view(true).fields[field].is_out_of_range(it))
-        };
-        if !self.has_offsets && kind.view(true).written.iter().any(is_far) {
+        let is_far = |&n: &usize| source(n).is_some_and(|it| layout.fields[n].is_out_of_range(it));
+        if !self.has_offsets && layout.written.iter().any(is_far) {
             return Err(Malformed::OUT_OF_RANGE);
         }
         // What the checks defer runs afterwards, so that a write of theirs is seen as the server's.
         self.handlers.depth += 1;
-        let is_accepted = self.code.clone().vtable(id.kind).accept(
-            self,
-            slot,
-            &mut RowReader::new(&source, reading),
-        );
+        let mut reader = RowReader::new(&source, reading);
+        let is_accepted = code.vtable(id.kind).accept(self, slot, &mut reader);
         self.handlers.depth -= 1;
         if !is_accepted? {
-            self.jump(id.kind, slot, Jumps::overruled);
-            self.remember(id, slot, Tick(0), 0);
+            self.overrule(id, slot);
         } else {
             if has_teleported {
                 self.jump(id.kind, slot, Jumps::teleported);
@@ -133,6 +116,11 @@ impl World {
         }
         self.settle();
         Ok(true)
+    }
+
+    fn overrule(&mut self, id: AnyId, slot: SlotIndex) {
+        self.jump(id.kind, slot, Jumps::overruled);
+        self.remember(id, slot, Tick(0), 0);
     }
 
     fn jump(&mut self, kind: u16, slot: SlotIndex, how: fn(Jumps) -> Jumps) {
@@ -145,15 +133,12 @@ impl World {
     }
 
     fn remember(&mut self, id: AnyId, slot: SlotIndex, tick: Tick, teleports: u8) {
-        let fields = self.packed_exactly(id.kind, slot);
-        let old = self.state_mut::<OwnerWrites>().accepted.insert(
-            id,
-            Accepted {
-                fields,
-                tick,
-                teleports,
-            },
-        );
+        let entry = Accepted {
+            fields: self.packed_exactly(id.kind, slot),
+            tick,
+            teleports,
+        };
+        let old = self.state_mut::<OwnerWrites>().accepted.insert(id, entry);
         self.spare_packers.extend(old.map(|old| old.fields));
     }
 }

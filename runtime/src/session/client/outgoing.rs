@@ -63,10 +63,8 @@ impl Client {
 
 /// A bit for the channel in whose order a call or bulk message travels, or none if it keeps no order.
 fn ordered_channel(registry: &TypeRegistry, item: &Erased) -> u64 {
-    match item
-        .downcast_ref()
-        .map(|OutgoingCall(call, _)| call.info(registry))
-    {
+    let call = item.downcast_ref::<OutgoingCall>();
+    match call.map(|it| it.0.info(registry)) {
         // A shot that waited for another call would be too old to rewind to.
         Some(info) if info.spec.with_input || info.delivery == Delivery::Unreliable => 0,
         Some(info) => 1 << info.channel,

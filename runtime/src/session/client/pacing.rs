@@ -18,6 +18,7 @@ const MAX_SILENCE: Duration = Duration::from_millis(500);
 /// The most that inputs are expected to wait for a frame. A longer frame is a stall.
 const MAX_FRAME: Duration = Duration::from_millis(150);
 
+/// Clock synchronisation, and the adaptive delay of a jitter buffer.
 pub(super) struct Pacing {
     rate: Rate,
     send_interval: f64,
@@ -50,9 +51,7 @@ pub(super) struct Pacing {
 impl Pacing {
     pub(super) fn new(registry: &TypeRegistry, config: &Config) -> Self {
         let rate = registry.rate;
-        let own_delays = config
-            .type_delays
-            .iter()
+        let own_delays = (config.type_delays.iter())
             .filter(|(kind, _)| usize::from(**kind) < registry.kinds.len());
         Self {
             rate,
@@ -103,9 +102,7 @@ impl Pacing {
             return Duration::ZERO;
         };
         let adaptive = arrivals.extreme - VIEW_MARGIN * self.send_interval;
-        let offset = self
-            .fixed_delay
-            .map_or(adaptive, |delay| arrivals.median - delay);
+        let offset = self.fixed_delay.map_or(adaptive, |it| arrivals.median - it);
         let in_steps = |position: f64| (position * VIEW_STEPS).round() / VIEW_STEPS;
         let ceiling = self.ceiling(Duration::ZERO) + self.max_extrapolation;
         let mut exact = self.view_clock.advance(now, offset, ceiling);
@@ -146,19 +143,13 @@ impl Pacing {
             self.frame = (now, (now - self.frame.0).min(MAX_FRAME));
         }
         let leads = self.leads.estimate()?;
-        let wait = if has_inputs {
-            Duration::ZERO
-        } else {
-            self.frame.1
-        };
-        let offset = leads.extreme + self.rate.ticks(wait) + self.input_margin;
+        let frame = self.rate.ticks(self.frame.1);
+        let wait = if has_inputs { 0.0 } else { frame };
+        let offset = leads.extreme + wait + self.input_margin;
         let ceiling = self.ceiling(round_trip) + self.input_margin;
         let position = self.tick_clock.advance(now, offset, ceiling);
-        Some((
-            position,
-            self.rate
-                .time(position - self.rate.ticks(now) - leads.median),
-        ))
+        let lead = position - self.rate.ticks(now) - leads.median;
+        Some((position, self.rate.time(lead)))
     }
 
     /// Where the server's clock is now, if the link takes as long each way.

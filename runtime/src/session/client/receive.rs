@@ -16,7 +16,7 @@ use crate::{
 
 /// A state datagram that is this much older than the newest is ignored.
 const MAX_LATENESS: Duration = Duration::from_secs(1);
-/// The most words of progress that wait for events. The oldest is the first that can hold.
+/// The most reports of progress that wait for events. The oldest is the first that can hold.
 const MAX_PROGRESS: usize = 64;
 
 impl Client {
@@ -30,9 +30,8 @@ impl Client {
                 }
                 Incoming::Closed(close_reason) => {
                     self.connection = None;
-                    return Err(self
-                        .handshake
-                        .server_reason(close_reason, self.detail.as_deref()));
+                    let detail = self.detail.as_deref();
+                    return Err(self.handshake.server_reason(close_reason, detail));
                 }
             }
         }
@@ -119,9 +118,8 @@ impl Client {
     ) -> Result<(), Malformed> {
         self.call_reader.begin(stream, input)?;
         while let Some(received) = self.call_reader.next(&self.world.registry, input)? {
-            if let Some(place) = received
-                .place
-                .filter(|_| received.is_admitted(&mut self.stats))
+            if let Some(place) = received.place
+                && received.is_admitted(&mut self.stats)
             {
                 self.timeline
                     .push_call(place, received.call, stream.is_some());
@@ -140,21 +138,13 @@ impl Client {
     ) -> Result<bool, Malformed> {
         let arrived = self.now.saturating_sub(age);
         let newest = (self.received_packets.newest(), self.pacing.newest);
-        let StateHeader {
-            number,
-            tick,
-            feedback,
-        } = StateHeader::read(newest, input)?;
+        let header = StateHeader::read(newest, input)?;
+        let (tick, feedback) = (header.tick, header.feedback);
         let is_stale = tick < self.pacing.newest && tick.position() < self.pacing.view;
         self.stats.stale_drops += u64::from(is_stale && has_state);
         // A straggler from long ago says nothing about the link as it is now.
-        if self
-            .world
-            .registry
-            .rate
-            .time(self.pacing.newest.since(tick) as f64)
-            > MAX_LATENESS
-        {
+        let lateness = self.pacing.newest.since(tick) as f64;
+        if self.world.registry.rate.time(lateness) > MAX_LATENESS {
             return Ok(false);
         }
         self.pacing.handle_arrival(tick, arrived);
@@ -177,9 +167,8 @@ impl Client {
                 None => return Ok(false),
             }
         }
-        if let Some((rows_due, events)) = feedback
-            .progress
-            .filter(|_| self.progress.len() < MAX_PROGRESS)
+        if let Some((rows_due, events)) = feedback.progress
+            && self.progress.len() < MAX_PROGRESS
         {
             self.progress.push_back(Settling {
                 events: widen(events.into(), 16, self.timeline.event_count()),
@@ -192,8 +181,9 @@ impl Client {
             self.loss_meter.count_update(tick);
             self.arrivals.push(Arrival { tick, age, bytes });
         }
-        if self.received_packets.insert(number, arrived) {
-            self.loss_meter.count_arrival(number);
+        // An ack means decoded and stored, never just arrived: the server makes it a baseline.
+        if self.received_packets.insert(header.number, arrived) {
+            self.loss_meter.count_arrival(header.number);
         }
         Ok(true)
     }

@@ -19,6 +19,7 @@ use crate::{
 /// The least time between two attempts, which may fail at once while the machine has no network.
 const REDIAL_INTERVAL: Duration = Duration::from_millis(500);
 
+/// The state of a client's automatic reconnection.
 #[derive(Default)]
 pub(super) struct Resume {
     /// How long the server keeps a place. Zero without a ticket.

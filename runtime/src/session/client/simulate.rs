@@ -3,9 +3,9 @@
 use super::{Client, timeline::Stage};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, Tag, write_tick},
-    wire::{BitWriter, Malformed},
-    world::{Entity, Status, World},
+    protocol::{Tag, write_tick},
+    wire::{BitWriter, Malformed, Wire},
+    world::{Status, World},
 };
 
 impl Client {
@@ -22,10 +22,8 @@ impl Client {
             .draw(&mut self.world, self.pacing.view_time())?;
 
         let has_inputs = self.world.consumed_input().is_some();
-        let clock = self
-            .pacing
-            .advance_ticks(self.now, self.stats.round_trip, has_inputs)
-            .filter(|_| self.status == Status::Joined);
+        let clock = (self.pacing).advance_ticks(self.now, self.stats.round_trip, has_inputs);
+        let clock = clock.filter(|_| self.status == Status::Joined);
         let (position, lead) = clock.unwrap_or_default();
         self.stats.input_lead = lead;
         let mut due = self.world.registry.rate.due(self.world.tick, position);
@@ -89,10 +87,7 @@ impl Client {
     /// Acts on what the server has said of its progress, once every event before it has come too.
     fn take_progress(&mut self) {
         let received = self.timeline.event_count();
-        while let Some(progress) = self
-            .progress
-            .pop_front_if(|progress| progress.events <= received)
-        {
+        while let Some(progress) = self.progress.pop_front_if(|it| it.events <= received) {
             self.settled = self.settled.max(progress.settled);
             if let Some(consumed) = progress.consumed {
                 self.world.reject_until(consumed);
@@ -105,20 +100,20 @@ impl Client {
             return Ok(());
         }
         let (replica, settled) = (&self.replica, self.settled);
-        let word_of = |world: &World, id| {
-            let (tick, row) = replica.word(world, id)?;
+        let state_of = |world: &World, id| {
+            let (tick, row) = replica.owned_state(world, id)?;
             Some((settled.map_or(tick, |settled| settled.max(tick)), row))
         };
         self.stats.corrections +=
             self.predictor
-                .reconcile(&mut self.world, &self.inputs, self.now, word_of)?;
+                .reconcile(&mut self.world, &self.inputs, self.now, state_of)?;
         if !self.predictor.is_idle() {
             self.inputs.activate(&self.world.code);
         }
         Ok(())
     }
 
-    pub(in crate::session) fn set_input(&mut self, input: &impl crate::Wire) {
+    pub(in crate::session) fn set_input(&mut self, input: &impl Wire) {
         self.inputs.set(&mut self.world, input, self.pacing.view);
         // Clicks on a loading screen must not fire when play begins.
         if self.status != Status::Joined {
@@ -128,17 +123,5 @@ impl Client {
 
     pub(in crate::session) fn view_position(&self) -> f64 {
         self.pacing.view
-    }
-
-    pub(in crate::session) fn blend_newest<T: Entity>(
-        &self,
-        id: AnyId,
-        fraction: f32,
-    ) -> Option<T> {
-        self.replica.blend_newest(&self.world, id, fraction)
-    }
-
-    pub(in crate::session) fn predicted<T: Entity>(&self, id: AnyId) -> Option<T> {
-        self.predictor.predicted(&self.world, id)
     }
 }

@@ -40,15 +40,12 @@ impl Entry {
 
     /// The entities whose earlier events must have run before it does.
     fn entities(&self) -> impl Iterator<Item = AnyId> {
-        let change = match &self.item {
-            ServerEvent::EntityEvent(change) => Some(change),
-            _ => None,
+        let (change, called) = match &self.item {
+            ServerEvent::EntityEvent(change) => (Some(change), None),
+            _ => (None, self.entity()),
         };
-        let called = self.entity().filter(|_| change.is_none());
-        change
-            .into_iter()
-            .flat_map(EntityEvent::entities)
-            .chain(called)
+        let changed = change.into_iter().flat_map(EntityEvent::entities);
+        changed.chain(called)
     }
 }
 
@@ -59,6 +56,7 @@ pub(super) struct Stage<'a> {
     pub(super) stats: &'a mut Stats,
 }
 
+/// A playout buffer for events and calls, which delivers them in causal order.
 #[derive(Debug, Default)]
 pub(super) struct Timeline {
     /// Events of the main stream that came in this update, and those that wait from earlier.
@@ -143,17 +141,13 @@ impl Timeline {
                     for entry in self.held.take_if_open() {
                         self.sort(stage, entry)?;
                     }
-                } else if let Some(entry) = self.main.pop_front_if(|entry| entry.place.tick <= tick)
-                {
+                } else if let Some(entry) = self.main.pop_front_if(|it| it.place.tick <= tick) {
                     self.perform(stage, entry)?;
                 } else {
                     break;
                 }
             }
-            while let Some(entry) = self
-                .unreliable
-                .pop_front_if(|entry| entry.place.tick <= tick)
-            {
+            while let Some(entry) = self.unreliable.pop_front_if(|it| it.place.tick <= tick) {
                 self.perform(stage, entry)?;
             }
             stage.replica.show_frames(stage.world, tick)?;
@@ -168,13 +162,13 @@ impl Timeline {
             }
         }
         self.run_calls_where(stage, |world, entry| {
-            entry.entity().is_some_and(|id| is_own(world, id))
+            entry.entity().is_some_and(|id| world.owns(id))
         })
     }
 
     /// Runs an event of the main stream now if it is this client's own, and else has it wait.
     fn sort(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
-        let is_own = entry.entity().is_some_and(|id| is_own(stage.world, id));
+        let is_own = entry.entity().is_some_and(|id| stage.world.owns(id));
         let is_gain = !is_own
             && matches!(&entry.item, ServerEvent::EntityEvent(change) if stage.world.is_owner(change.new_owner()));
         if is_gain {
@@ -224,10 +218,9 @@ impl Timeline {
         stage: &mut Stage<'_>,
         is_due: impl Fn(&World, &Entry) -> bool,
     ) -> Result<(), Malformed> {
-        let mut due = take_where(&mut self.reliable, |entry| is_due(stage.world, entry));
-        due.extend(take_where(&mut self.unreliable, |entry| {
-            is_due(stage.world, entry)
-        }));
+        let is_due = |entry: &Entry| is_due(stage.world, entry);
+        let mut due = take_where(&mut self.reliable, is_due);
+        due.extend(take_where(&mut self.unreliable, is_due));
         due.into_iter()
             .try_for_each(|entry| self.perform(stage, entry))
     }
@@ -235,13 +228,10 @@ impl Timeline {
     /// Runs the calls of other channels that come before the next event of the main stream.
     fn run_calls_due(&mut self, stage: &mut Stage<'_>, tick: Tick) -> Result<(), Malformed> {
         loop {
-            let is_due = |queue: &VecDeque<Entry>| {
-                (queue.front())
-                    .is_some_and(|call| call.place.tick <= tick && self.has_turn(stage.world, call))
-            };
-            let call = if is_due(&self.reliable) {
+            let is_due = |it: &Entry| it.place.tick <= tick && self.has_turn(stage.world, it);
+            let call = if self.reliable.front().is_some_and(is_due) {
                 self.reliable.pop_front()
-            } else if is_due(&self.unreliable) {
+            } else if self.unreliable.front().is_some_and(is_due) {
                 self.unreliable.pop_front()
             } else {
                 None
@@ -254,21 +244,13 @@ impl Timeline {
     /// Whether the events before a call have run. It waits for late ones only if it lacks its entity.
     fn has_turn(&self, world: &World, call: &Entry) -> bool {
         let has_entity = call.entity().is_some_and(|id| world.contains(id));
-        call.place.after <= self.events_done()
-            || (self.is_ready && self.main.is_empty() && has_entity)
-    }
-
-    fn events_done(&self) -> u64 {
-        self.main
-            .front()
-            .map_or(self.event_count, |entry| entry.place.after)
+        let next = self.main.front().map(|entry| entry.place.after);
+        call.place.after <= next.unwrap_or(self.event_count)
+            || (self.is_ready && next.is_none() && has_entity)
     }
 
     fn next_tick(&self, stage: &Stage<'_>) -> Option<Tick> {
-        let reliable = self
-            .reliable
-            .front()
-            .filter(|call| self.has_turn(stage.world, call));
+        let reliable = (self.reliable.front()).filter(|call| self.has_turn(stage.world, call));
         let held = self.held.next(self.main.front());
         let fronts = [self.main.front(), held, reliable, self.unreliable.front()];
         let ticks = fronts.into_iter().flatten().map(|entry| entry.place.tick);
@@ -276,11 +258,7 @@ impl Timeline {
     }
 
     fn perform(&mut self, stage: &mut Stage<'_>, entry: Entry) -> Result<(), Malformed> {
-        let Stage {
-            world,
-            replica,
-            stats,
-        } = stage;
+        let Stage { world, replica, .. } = stage;
         match entry.item {
             ServerEvent::EntityEvent(change) => {
                 replica.show_change(world, entry.place.tick, change)?;
@@ -297,7 +275,7 @@ impl Timeline {
             ServerEvent::Loading(total) => self.loading = Some(Progress { done: 0, total }),
             ServerEvent::Call(call) => {
                 replica.catch_up(world, call.entity, entry.place.tick)?;
-                rpc::run(world, &call, None, stats)?;
+                rpc::run(world, &call, None, stage.stats)?;
             }
             ServerEvent::PeerJoined(peer) => world.add_peer(peer),
             ServerEvent::PeerLeft(peer) => world.remove_peer(peer, None),
@@ -308,10 +286,6 @@ impl Timeline {
         }
         Ok(())
     }
-}
-
-fn is_own(world: &World, id: AnyId) -> bool {
-    world.is_owner(world.owner_of(id))
 }
 
 /// Removes the entries that match, and keeps the order of both those and the rest.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Server, connection::Address};
+use super::{Address, Server};
 use crate::{clock::Tick, transport::Incoming};
 
 /// The link of a host's own player is in memory, so closing runs it ahead in steps of this long.
@@ -38,22 +38,20 @@ impl Server {
         for &address in self.peers.keys().chain(self.ungreeted.keys()) {
             let peer = self.peers.get(&address);
             let kick = self.world.kicks.iter().find(|kick| Some(&kick.0) == peer);
-            self.handshake.close(
-                &mut *self.transports[address.transport],
-                address.connection,
-                kick.map_or(&self.parting, |kick| &kick.1),
-            );
+            let reason = kick.map_or(&self.parting, |kick| &kick.1);
+            let transport = &mut *self.transports[address.transport];
+            self.handshake.close(transport, address.connection, reason);
         }
         self.peers.clear();
         self.ungreeted.clear();
         self.clients.clear();
-        self.transports
-            .drain(..)
-            .for_each(|mut transport| transport.flush(self.now));
+        for mut transport in self.transports.drain(..) {
+            transport.flush(self.now);
+        }
     }
 
-    /// Handles what a host's own player sent before its disconnect message. That player stays on the roster,
-    /// since the guests are to hear only that the server closed.
+    /// Handles what a host's own player sent before its disconnect message. That player stays on the
+    /// roster, since the guests are to hear only that the server closed.
     fn drain_local_link(&mut self) {
         let is_local = |address: &&Address| Some(address.transport) == self.local_transport;
         let Some(&address) = self.peers.keys().find(is_local) else {

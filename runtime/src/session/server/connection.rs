@@ -37,7 +37,7 @@ pub(super) struct Address {
 }
 
 /// The server's state for one connected client: its acks, input buffer, budget and rate limits.
-pub(crate) struct ClientConnection {
+pub(super) struct ClientConnection {
     pub(super) peer: PeerId,
     pub(super) address: Address,
     /// Whether it has been sent the world.
@@ -86,8 +86,7 @@ impl ClientConnection {
         address: Address,
         now: Duration,
     ) -> Self {
-        let sender =
-            |lane| MessageSender::new(registry, lane, config.backlog_bytes, config.first_count);
+        let sender = |lane| config.message_sender(registry, lane);
         let interval = registry.rate.time(registry.send_interval as f64);
         let budget = |cap| Budget::new(interval, config.min_state_bytes_per_second, cap);
         Self {
@@ -149,17 +148,14 @@ impl ClientConnection {
         }
         (self.relayed).refill(now, streams.taken, self.stats.bytes_sent, is_silent);
         let allowance = self.budget.poll(now, streams, is_silent);
-        let sent = publisher.send_state(
-            SendContext {
-                world,
-                peer,
-                patience: (world.registry.rate.ticks(patience)
-                    / world.registry.send_interval as f64)
-                    .ceil() as u64,
-                allowance,
-            },
-            self,
-        );
+        let sends = world.registry.rate.ticks(patience) / world.registry.send_interval as f64;
+        let sending = SendContext {
+            world,
+            peer,
+            patience: sends.ceil() as u64,
+            allowance,
+        };
+        let sent = publisher.send_state(sending, self);
         let overhead = (self.sent_packets.newest() - datagrams) as usize * DATAGRAM_OVERHEAD;
         self.budget
             .spend(sent.bits / 8 + overhead, sent.was_limited);
@@ -259,20 +255,11 @@ impl ClientConnection {
         let is_due = std::mem::replace(&mut self.had_state, !self.state.is_empty())
             || self.feedback.input.is_some()
             || (self.feedback.lead.is_some() && !std::mem::replace(&mut self.has_sent_lead, true))
-            || self
-                .sent_packets
-                .sent_at()
-                .is_none_or(|last| self.now >= last + PULSE_INTERVAL);
+            || (self.sent_packets.sent_at()).is_none_or(|last| self.now >= last + PULSE_INTERVAL);
         if is_due && self.state.is_empty() {
-            let (number, tick) = (self.sent_packets.issue(self.now), self.tick);
-            let feedback = std::mem::take(&mut self.feedback);
+            let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
             self.state.push_header(|out| {
-                StateHeader {
-                    number,
-                    tick,
-                    feedback,
-                }
-                .write(Tag::Pulse, out)
+                StateHeader::write(Tag::Pulse, sent, time, &mut self.feedback, out)
             });
         }
         let to = self.address.connection;
@@ -289,14 +276,8 @@ impl Outlet for ClientConnection {
     #[inline]
     fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64 {
         let header = |out: &mut BitWriter| {
-            let (number, tick) = (self.sent_packets.issue(self.now), self.tick);
-            let feedback = std::mem::take(&mut self.feedback);
-            StateHeader {
-                number,
-                tick,
-                feedback,
-            }
-            .write(Tag::State, out);
+            let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
+            StateHeader::write(Tag::State, sent, time, &mut self.feedback, out);
         };
         self.state.push(span.len, header).append_span(bits, span);
         self.sent_packets.grow(span.len);

@@ -12,22 +12,15 @@ use crate::{
 
 impl Server {
     pub(super) fn publish(&mut self) {
-        let Self {
-            world,
-            publisher,
-            filter,
-            clients,
-            outbox,
-            now,
-            ..
-        } = self;
+        let (world, publisher, filter) = (&mut self.world, &mut self.publisher, &mut self.filter);
+        let (clients, outbox) = (&mut self.clients, &mut self.outbox);
         if world.interest().is_filtering {
             filter.track(world);
         }
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
         for client in clients.values_mut() {
-            client.begin(world.tick, *now);
+            client.begin(world.tick, self.now);
             if world.interest().is_filtering {
                 let diff = filter.filter(world, client.peer);
                 client.stats.withheld = diff.withheld;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Server, connection::Address};
+use super::{Address, Server};
 use crate::{
     auth::{Admission, Ticket},
     protocol::{MAIN_STREAM, PeerId, Reason},
@@ -44,12 +44,8 @@ impl Server {
     /// Takes a ticket's peer back. Its old connection may still look alive from here.
     pub(super) fn redeem(&mut self, ticket: &Ticket) -> Result<PeerId, Reason> {
         let peer = ticket.peer;
-        if !self
-            .resume_table
-            .tickets
-            .get(&peer)
-            .is_some_and(|own| own.matches(ticket))
-        {
+        let issued = self.resume_table.tickets.get(&peer);
+        if !issued.is_some_and(|own| own.matches(ticket)) {
             return Err(Reason::CannotResume);
         }
         if let Some(client) = self.clients.get(&peer) {
@@ -64,10 +60,7 @@ impl Server {
 
     /// An outage also makes a client too slow. One that could come back should hear what it was.
     pub(super) fn true_reason(&self, address: Address, reason: Reason) -> Reason {
-        let client = self
-            .peers
-            .get(&address)
-            .and_then(|peer| self.clients.get(peer));
+        let client = self.peers.get(&address).and_then(|it| self.clients.get(it));
         let is_cut_off = client.is_some_and(|client| {
             self.resume_table.tickets.contains_key(&client.peer)
                 && self.now - client.heard_at > SILENCE
@@ -98,11 +91,8 @@ impl Server {
     }
 
     pub(super) fn free_overdue_places(&mut self) {
-        let now = self.now;
-        let overdue = self
-            .resume_table
-            .away
-            .extract_if(.., |_, (deadline, _)| now > *deadline);
+        let away = &mut self.resume_table.away;
+        let overdue = away.extract_if(.., |_, (deadline, _)| self.now > *deadline);
         for (peer, (_, reason)) in overdue.collect::<Vec<_>>() {
             self.free_place(peer, reason);
         }

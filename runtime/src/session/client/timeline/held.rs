@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::Entry;
-use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::events::ServerEvent};
+use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::ServerEvent};
 
+/// A hold-back queue, which keeps causal order behind a bulk message.
 #[derive(Debug, Default)]
 pub(super) struct Held {
     queue: VecDeque<Entry>,

@@ -38,10 +38,9 @@ impl Held {
         self.bytes += Self::size(call.as_ref());
         self.queue.push_back(call);
         if self.bytes > MAX_HELD_BYTES {
-            Err(Reason::TooManyCalls)
-        } else {
-            Ok(())
+            return Err(Reason::TooManyCalls);
         }
+        Ok(())
     }
 
     fn size(call: Option<&Call>) -> usize {
@@ -123,38 +122,28 @@ impl ClientConnection {
         if let Some(round_trip) = self.sent_packets.round_trip.smoothed() {
             (self.stats.round_trip, self.stats.jitter) =
                 (round_trip, self.sent_packets.round_trip.deviation());
-            world
-                .peers
-                .entry(self.peer)
-                .and_modify(|peer| peer.round_trip = Some(round_trip));
+            world.set_round_trip(self.peer, Some(round_trip));
         }
 
-        let new_inputs =
-            self.inputs
-                .read(&world.registry, world.server_tick(), &mut self.stats, input)?;
+        let (rate, tick) = (world.registry.rate, world.server_tick());
+        let new_inputs = (self.inputs).read(&world.registry, tick, &mut self.stats, input)?;
         if new_inputs.is_some() {
             self.feedback.input = Some(self.inputs.newest());
         }
         // The stamp is when the newest input was due on the client's own clock. Each one before
         // it that is new was due a tick earlier, and took that much longer to get here.
-        let most = MAX_LEAD_INPUTS.max(world.registry.rate.ticks(MAX_LEAD_RUN).ceil() as u64);
+        let most = MAX_LEAD_INPUTS.max(rate.ticks(MAX_LEAD_RUN).ceil() as u64);
         if let Some(earlier) = new_inputs.unwrap_or(1).min(most).checked_sub(1) {
-            let arrival = world.server_position - world.registry.rate.ticks(age);
+            let arrival = world.server_position - rate.ticks(age);
             let lead = subticks(arrival)
                 .wrapping_sub(self.report.stamp)
                 .wrapping_add(earlier as u16 * SUBTICKS as u16);
             if new_inputs.is_some() {
-                let early = world
-                    .registry
-                    .rate
-                    .time(self.inputs.newest().position() - arrival);
+                let early = rate.time(self.inputs.newest().position() - arrival);
                 self.stats.input_lead = (self.stats.input_lead * 15 + early) / 16;
             }
-            if self
-                .feedback
-                .lead
-                .is_none_or(|other| lead.wrapping_sub(other).cast_signed() > 0)
-            {
+            let exceeds = |other| lead.wrapping_sub(other).cast_signed() > 0;
+            if self.feedback.lead.is_none_or(exceeds) {
                 self.feedback.lead = Some(lead);
             }
         }
