@@ -33,7 +33,7 @@ use crate::{
 /// The largest input, so that one always fits a datagram beside the acknowledgements.
 const MAX_INPUT_BYTES: usize = 512;
 /// The most that travels with one input: the largest call, and room to name it.
-pub(crate) const MAX_ATTACHED_BYTES: usize = MAX_INPUT_CALL_BYTES + 32;
+const MAX_ATTACHED_BYTES: usize = MAX_INPUT_CALL_BYTES + 32;
 /// The most inputs in one datagram.
 const MAX_REPEATED: usize = 64;
 /// The bits of its tick that an input travels with.

@@ -34,17 +34,21 @@ mod subset;
 mod writes;
 
 pub use self::interpolate::{Interpolate, interpolate_angle};
-use self::writes::OwnerWrites;
 pub(crate) use self::{
     archive::{Archive, Rewindable},
     change::EntityEvent,
-    disclosures::{Disclosures, Knowledge, Spell},
+    disclosures::{Knowledge, Spell},
     history::{BlockHistory, BlockSnapshot},
     publisher::Publisher,
     replica::{Replica, ViewTime, lag_of},
     sample::{Sample, Trail},
-    subscriber::{Outlet, SendContext, Sent, Subscriber},
+    subscriber::{Outlet, SendContext},
     writes::{WriteBuffer, WriteSender},
+};
+use self::{
+    disclosures::Disclosures,
+    subscriber::{Sent, Subscriber},
+    writes::OwnerWrites,
 };
 #[cfg(feature = "cli")]
 pub(crate) use self::{

@@ -135,7 +135,7 @@ pub struct World {
     pub(crate) mailbox: Mailbox,
 
     /// The game's values, and those of Tickwire's features.
-    pub(crate) resources: TypeMap,
+    resources: TypeMap,
     pub(crate) features: TypeMap,
     observers: TypeMap,
 }

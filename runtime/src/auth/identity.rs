@@ -22,7 +22,7 @@ pub enum Identity {
 
 impl Identity {
     /// The longest id.
-    pub(crate) const MAX_BYTES: usize = 256;
+    const MAX_BYTES: usize = 256;
 
     /// The id, whether or not it is verified.
     pub fn id(&self) -> Option<&str> {

@@ -13,7 +13,7 @@ use crate::{
 
 /// What the server knows of one peer's interest.
 #[derive(Debug, Default)]
-pub(crate) struct PeerInterest {
+pub(super) struct PeerInterest {
     viewpoint: Viewpoint,
     /// The kinds that it has owned, in the order that it first did.
     owned_kinds: Vec<u16>,
@@ -121,14 +121,14 @@ impl World {
     }
 
     /// What the `visible_if` of a despawned authored entity's struct says of its last state.
-    pub(crate) fn tombstone_passes_condition(&self, id: AnyId, peer: PeerId) -> bool {
+    pub(super) fn tombstone_passes_condition(&self, id: AnyId, peer: PeerId) -> bool {
         let tombstone = self.levels().tombstones.get(&id);
         let condition = tombstone.and_then(|tombstone| tombstone.condition.as_ref());
         condition.is_none_or(|is_visible| is_visible(self, peer))
     }
 
     /// What the `visible_if` of an entity's struct says.
-    pub(crate) fn passes_condition(&self, kind: u16, slot: SlotIndex, peer: PeerId) -> bool {
+    pub(super) fn passes_condition(&self, kind: u16, slot: SlotIndex, peer: PeerId) -> bool {
         self.code.vtable(kind).is_visible_to(self, slot, peer)
     }
 

@@ -45,9 +45,9 @@ impl<F: Fn(&World, Sightline) -> bool + Send + Sync> Sight for F {
 pub struct Interest {
     pub(crate) radius: Option<f32>,
     hysteresis: Option<f32>,
-    pub(crate) sight: Option<Arc<dyn Sight>>,
-    pub(crate) eye: Vec3,
-    pub(crate) damping: u8,
+    pub(super) sight: Option<Arc<dyn Sight>>,
+    pub(super) eye: Vec3,
+    pub(super) damping: u8,
 }
 
 impl Default for Interest {
@@ -83,7 +83,7 @@ impl Interest {
     }
 
     /// The distance beyond which nothing stays relevant.
-    pub(crate) fn outer_radius(&self) -> Option<f32> {
+    pub(super) fn outer_radius(&self) -> Option<f32> {
         let radius = self.radius?;
         Some(radius + self.hysteresis.unwrap_or(radius * DEFAULT_HYSTERESIS))
     }

@@ -187,7 +187,7 @@ impl World {
         self.make_up_id(kind)
     }
 
-    pub(crate) fn unload_layers(&mut self) {
+    pub(super) fn unload_layers(&mut self) {
         while let Some(name) = self.levels().loaded.last().map(|it| it.layer.name.clone()) {
             self.unload_layer(&name);
         }
@@ -250,7 +250,7 @@ impl World {
     }
 
     /// Switches a new child off if its parent is.
-    pub(crate) fn follow_layer_of(&mut self, parent: AnyId, child: AnyId) {
+    pub(super) fn follow_layer_of(&mut self, parent: AnyId, child: AnyId) {
         if self.levels().off.contains(&parent) {
             Arc::make_mut(&mut self.levels_mut().off).insert(child);
         }

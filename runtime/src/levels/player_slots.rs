@@ -16,7 +16,7 @@ struct PlayerSlot {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct PlayerSlots {
+pub(super) struct PlayerSlots {
     /// In the order that they were placed.
     slots: Vec<PlayerSlot>,
 }

@@ -45,7 +45,7 @@ impl<T> Cx<'_, T> {
 }
 
 impl World {
-    pub(crate) fn send_value(
+    fn send_value(
         &mut self,
         to: To,
         kind: MessageKind,

@@ -11,18 +11,18 @@ use super::{Message, MessageKind, SendError, To};
 const OVERHEAD: usize = 64;
 
 /// The most reliable and bulk bytes that may be on their way over one connection.
-pub(crate) const RELIABLE_WINDOW: usize = 17 << 20;
+pub(super) const RELIABLE_WINDOW: usize = 17 << 20;
 
 /// The most unreliable bytes that may wait for one connection.
 const UNRELIABLE_WINDOW: usize = 1 << 20;
 
 /// Counts the bytes of the messages that are under way.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Window(Arc<AtomicUsize>);
+pub(super) struct Window(Arc<AtomicUsize>);
 
 /// A message's share of a [`Window`], which it gives back when dropped.
 #[derive(Debug)]
-pub(crate) struct Charge(Window, usize);
+pub(super) struct Charge(Window, usize);
 
 impl Window {
     pub(crate) fn cost(bytes: usize) -> usize {
@@ -86,5 +86,5 @@ impl Windows {
 pub(crate) struct QueuedMessage {
     pub(crate) message: Message,
     pub(crate) to: To,
-    pub(crate) charge: Arc<Charge>,
+    pub(super) charge: Arc<Charge>,
 }

@@ -221,7 +221,7 @@ impl World {
     }
 
     /// Forgets the spawns that are gone, and that no replay from `oldest` on could make again.
-    pub(crate) fn forget_spawns_before(&mut self, oldest: Tick) {
+    pub(super) fn forget_spawns_before(&mut self, oldest: Tick) {
         let mut keys = std::mem::take(&mut self.provisionals().keys);
         keys.retain(|key, &mut id| key.tick >= oldest || self.find(id).is_some());
         self.provisionals().keys = keys;

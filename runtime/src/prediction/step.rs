@@ -63,7 +63,7 @@ impl World {
     }
 
     /// Starts the steps of one tick.
-    pub(crate) fn begin_steps(&mut self) {
+    pub(super) fn begin_steps(&mut self) {
         self.provisionals().spawned.clear();
     }
 
@@ -100,7 +100,7 @@ impl World {
 
     /// Writes an entity's predicted fields from `fields`, in the owner's view. With `previous`, it
     /// writes only those that differ from it, and runs their change hooks.
-    pub(crate) fn write_predicted(
+    pub(super) fn write_predicted(
         &mut self,
         kind: u16,
         slot: SlotIndex,
@@ -123,7 +123,7 @@ impl World {
     }
 
     /// Notes how an entity looks, just before this client gains or loses it.
-    pub(crate) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
+    pub(super) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
         let is_noted = self.prediction().handovers.iter().any(|it| it.0 == id);
         let kind = self.registry.kind(id.kind);
         if kind.is_predicted && !kind.observer_view.interpolated.is_empty() && !is_noted {

@@ -158,7 +158,7 @@ impl SentPackets {
     }
 
     /// Numbers a datagram that is sent at `now`.
-    pub(crate) fn issue(&mut self, now: Duration) -> u64 {
+    pub(super) fn issue(&mut self, now: Duration) -> u64 {
         let is_over = |entry: &Issued| {
             let is_overtaken = Some(entry.at + OVERTAKEN) < self.acked_sent_at;
             entry.is_acked || is_overtaken || entry.at + MAX_WAIT < now

@@ -31,7 +31,7 @@ struct Change {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Disclosures {
     /// The send that brought the client the world.
-    pub(crate) introduced_on: Option<Tick>,
+    pub(super) introduced_on: Option<Tick>,
     /// By kind: the send from which its entities can be hidden. Until then a client has them all.
     filtered_on: Vec<Option<Tick>>,
     present: FxHashMap<AnyId, Spell>,
@@ -40,7 +40,7 @@ pub(crate) struct Disclosures {
 }
 
 impl Disclosures {
-    pub(crate) fn start_filtering(&mut self, kind: u16, now: Tick) {
+    pub(super) fn start_filtering(&mut self, kind: u16, now: Tick) {
         let kind = usize::from(kind);
         (self.filtered_on).resize(self.filtered_on.len().max(kind + 1), None);
         self.filtered_on[kind] = Some(now);

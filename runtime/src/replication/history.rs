@@ -19,11 +19,11 @@ pub(crate) struct BlockSnapshot {
     /// The slots that hold a row.
     pub(crate) filled: Slots,
     /// The rows that have changed since their spawn, and so travel in datagrams. The server only.
-    pub(crate) streamed: Slots,
+    pub(super) streamed: Slots,
     /// The rows that changed on this tick. The server only.
     pub(crate) changed: Slots,
     /// The block has changed on every send since this tick, up to its latest change.
-    pub(crate) moving_since: Tick,
+    pub(super) moving_since: Tick,
     /// Tells the successive occupants of each slot apart.
     epochs: Vec<u32>,
     /// The tick on which a slot was last filled. Two frames that share it share their occupants.
@@ -44,7 +44,7 @@ impl BlockSnapshot {
     }
 
     /// Takes the occupants of `other`, and at least these of their `rows`. It keeps its own tick.
-    pub(crate) fn copy_rows(&mut self, other: &BlockSnapshot, rows: Slots) {
+    pub(super) fn copy_rows(&mut self, other: &BlockSnapshot, rows: Slots) {
         self.epochs.clone_from(&other.epochs);
         self.words.resize(other.words.len(), 0);
         self.copy_changes(other, rows);
@@ -77,7 +77,7 @@ impl BlockSnapshot {
     }
 
     /// Those of `slots` that hold the same occupant here and in `other`.
-    pub(crate) fn same_occupants(&self, other: &BlockSnapshot, slots: Slots) -> Slots {
+    pub(super) fn same_occupants(&self, other: &BlockSnapshot, slots: Slots) -> Slots {
         let both = slots & self.filled & other.filled;
         if self.filled_on == other.filled_on {
             return both;
@@ -100,14 +100,14 @@ impl BlockSnapshot {
     }
 
     #[inline]
-    pub(crate) fn set_lanes(&mut self, slot: usize, words: &[u32]) {
+    pub(super) fn set_lanes(&mut self, slot: usize, words: &[u32]) {
         let start = slot * self.lane_count;
         copy_lanes(&mut self.words[start..][..self.lane_count], words);
     }
 
     /// Four words of a row from `lane` on. Those past its last lane mean nothing.
     #[inline]
-    pub(crate) fn quad(&self, slot: usize, lane: usize) -> [u32; 4] {
+    pub(super) fn quad(&self, slot: usize, lane: usize) -> [u32; 4] {
         let start = slot * self.lane_count + lane;
         (self.words[start..start + 4].try_into()).expect("it is four long")
     }
@@ -119,11 +119,11 @@ impl BlockSnapshot {
 
     /// The lanes of all rows, end to end, and how many a row has.
     #[inline]
-    pub(crate) fn words_mut(&mut self) -> (&mut [u32], usize) {
+    pub(super) fn words_mut(&mut self) -> (&mut [u32], usize) {
         (&mut self.words, self.lane_count)
     }
 
-    pub(crate) fn blobs_mut(&mut self, slot: usize) -> &mut [Blob] {
+    pub(super) fn blobs_mut(&mut self, slot: usize) -> &mut [Blob] {
         &mut self.blobs[slot * self.blob_count..][..self.blob_count]
     }
 
@@ -141,7 +141,7 @@ impl BlockSnapshot {
 
     /// Writes the row of a filled slot.
     #[inline]
-    pub(crate) fn set_row(&mut self, slot: usize, row: RowRef<'_>) {
+    pub(super) fn set_row(&mut self, slot: usize, row: RowRef<'_>) {
         self.set_lanes(slot, row.words);
         if self.blob_count > 0 {
             self.blobs_mut(slot).clone_from_slice(row.blobs);
@@ -185,7 +185,7 @@ impl BlockHistory {
     }
 
     /// The same, and the rows that have changed after it. The server only.
-    pub(crate) fn changes_since(&self, tick: Tick) -> Option<(&BlockSnapshot, Slots)> {
+    pub(super) fn changes_since(&self, tick: Tick) -> Option<(&BlockSnapshot, Slots)> {
         let mut changed = 0;
         for frame in self.frames.iter().rev() {
             if frame.tick <= tick {
@@ -224,14 +224,14 @@ impl BlockHistory {
     }
 
     /// An empty frame, to fill and then [`merge`](Self::merge).
-    pub(crate) fn blank(&mut self, layout: &Layout, tick: Tick) -> BlockSnapshot {
+    pub(super) fn blank(&mut self, layout: &Layout, tick: Tick) -> BlockSnapshot {
         let mut frame = self.spare.pop().unwrap_or_default();
         frame.reset(layout, tick);
         frame
     }
 
     /// Stores a frame, or adds its rows to the one already stored for its tick.
-    pub(crate) fn merge(&mut self, frame: BlockSnapshot) {
+    pub(super) fn merge(&mut self, frame: BlockSnapshot) {
         match self.search(frame.tick) {
             Err(index) => {
                 self.ticks.insert(index, frame.tick);

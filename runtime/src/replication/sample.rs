@@ -61,7 +61,7 @@ pub(crate) struct Trail<'a> {
 
 impl<'a> Trail<'a> {
     /// The rows with their ticks, newest first, and the frames that they are in.
-    pub(crate) fn rows(
+    pub(super) fn rows(
         self,
     ) -> impl Iterator<Item = (Tick, RowRef<'a>, Option<&'a BlockSnapshot>)> {
         let frames = self.history.frames().iter().rev();
@@ -102,7 +102,7 @@ impl<'a> Trail<'a> {
     }
 
     /// Carries on to `position`, if the entity was moving when its block was last heard on `heard`.
-    pub(crate) fn extrapolate(self, heard: Tick, position: f64) -> Option<Sample<'a>> {
+    pub(super) fn extrapolate(self, heard: Tick, position: f64) -> Option<Sample<'a>> {
         let mut rows = self.rows();
         let (end, to, frame) = rows.next().filter(|newest| newest.0 == heard)?;
         let (start, from, _) = rows.next()?;

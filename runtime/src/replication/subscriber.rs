@@ -64,7 +64,7 @@ struct SentPart {
 
 /// The replication state of one client, on the server.
 #[derive(Debug, Default)]
-pub(crate) struct Subscriber {
+pub(super) struct Subscriber {
     pub(super) private: BlockMap<Block>,
     pub(super) backlog: Backlog,
     pub(super) stream: Stream,

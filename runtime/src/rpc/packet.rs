@@ -66,7 +66,7 @@ pub(crate) fn read_call(
 }
 
 /// The Exp-Golomb order of a count of events.
-pub(crate) const PLACE_ORDER: u32 = 8;
+pub(super) const PLACE_ORDER: u32 = 8;
 
 /// Where a call of the server's belongs on a client's timeline.
 #[derive(Clone, Copy, Debug)]

@@ -50,7 +50,7 @@ pub struct Config {
     pub(crate) voice_bytes_per_second: u32,
     pub(crate) backlog_bytes: usize,
     pub(crate) state_bytes_per_second: usize,
-    pub(crate) min_state_bytes_per_second: usize,
+    pub(super) min_state_bytes_per_second: usize,
     pub(crate) has_peer_messages: bool,
     pub(super) interpolation_delay: Option<Duration>,
     pub(super) type_delays: BTreeMap<u16, Duration>,

@@ -126,12 +126,12 @@ impl<'w, T> Cx<'w, T> {
     }
 
     #[inline]
-    pub(crate) fn as_server(&mut self) -> ServerCx<'_, T> {
+    pub(super) fn as_server(&mut self) -> ServerCx<'_, T> {
         ServerCx(self.as_shared())
     }
 
     #[inline]
-    pub(crate) fn as_client(&mut self) -> ClientCx<'_, T> {
+    pub(super) fn as_client(&mut self) -> ClientCx<'_, T> {
         ClientCx(self.as_shared())
     }
 

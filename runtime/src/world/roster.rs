@@ -92,7 +92,7 @@ impl World {
     }
 
     /// Has a peer disconnected after the next send. Nothing more of its own runs meanwhile.
-    pub(crate) fn kick(&mut self, peer: PeerId, reason: Reason) {
+    pub(super) fn kick(&mut self, peer: PeerId, reason: Reason) {
         if self.peers.contains_key(&peer) {
             self.notify(Lifecycle::PeerKicked(peer));
             self.kicks.push((peer, reason));

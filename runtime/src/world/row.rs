@@ -61,7 +61,7 @@ impl RowPacker {
 
     /// The same, after the contents.
     #[inline]
-    pub(crate) fn add_entity(
+    pub(super) fn add_entity(
         &mut self,
         entity: &impl Entity,
         is_exact: bool,
@@ -99,7 +99,7 @@ impl RowPacker {
         }
     }
 
-    pub(crate) fn field_count(&self) -> usize {
+    pub(super) fn field_count(&self) -> usize {
         self.ends.len()
     }
 

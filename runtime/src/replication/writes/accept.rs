@@ -24,7 +24,7 @@ pub(crate) struct OwnerWrite {
 
 /// An entity as it was after its owner's last write, or the server's.
 #[derive(Debug)]
-pub(crate) struct Accepted {
+pub(in crate::replication) struct Accepted {
     fields: RowPacker,
     tick: Tick,
     /// The owner's count of teleports since it was last overruled.
@@ -32,9 +32,9 @@ pub(crate) struct Accepted {
 }
 
 #[derive(Default)]
-pub(crate) struct OwnerWrites {
+pub(in crate::replication) struct OwnerWrites {
     /// On the server.
-    pub(crate) accepted: BTreeMap<AnyId, Accepted>,
+    pub(in crate::replication) accepted: BTreeMap<AnyId, Accepted>,
     /// On a client: the entities with fields that it writes, and that it has teleported.
     pub(super) teleported: Vec<AnyId>,
 }
@@ -74,7 +74,7 @@ impl World {
 
     /// Applies a peer's write, or overrules it if a check refuses. Returns whether it was current:
     /// from the owner, later than its last, and made after hearing of every overrule.
-    pub(crate) fn take_write(
+    pub(super) fn take_write(
         &mut self,
         peer: PeerId,
         write: &OwnerWrite,
