@@ -17,11 +17,10 @@ pub(crate) use self::{
     buffer::InputBuffer,
     input_calls::{InputCalls, MAX_LAGS, read_lags, write_lags},
     predictor::Predictor,
-    provisional::Provisionals,
     rewind::ViewTimestamp,
     sender::InputSender,
 };
-use self::{input::PeerInput, rewind::Scene};
+use self::{input::PeerInput, provisional::Provisionals, rewind::Scene};
 use crate::{
     clock::Tick,
     protocol::{AnyId, TypeRegistry},
@@ -34,7 +33,7 @@ use crate::{
 /// The largest input, so that one always fits a datagram beside the acknowledgements.
 const MAX_INPUT_BYTES: usize = 512;
 /// The most that travels with one input: the largest call, and room to name it.
-pub(crate) const MAX_ATTACHED_BYTES: usize = MAX_INPUT_CALL_BYTES + 32;
+const MAX_ATTACHED_BYTES: usize = MAX_INPUT_CALL_BYTES + 32;
 /// The most inputs in one datagram.
 const MAX_REPEATED: usize = 64;
 /// The bits of its tick that an input travels with.
@@ -86,6 +85,10 @@ impl World {
 
     fn prediction(&mut self) -> &mut Prediction {
         self.state_mut()
+    }
+
+    fn provisionals(&mut self) -> &mut Provisionals {
+        &mut self.prediction().provisionals
     }
 }
 

@@ -31,7 +31,7 @@ struct Change {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Disclosures {
     /// The send that brought the client the world.
-    pub(crate) introduced_on: Option<Tick>,
+    pub(super) introduced_on: Option<Tick>,
     /// By kind: the send from which its entities can be hidden. Until then a client has them all.
     filtered_on: Vec<Option<Tick>>,
     present: FxHashMap<AnyId, Spell>,
@@ -40,7 +40,7 @@ pub(crate) struct Disclosures {
 }
 
 impl Disclosures {
-    pub(crate) fn start_filtering(&mut self, kind: u16, now: Tick) {
+    pub(super) fn start_filtering(&mut self, kind: u16, now: Tick) {
         let kind = usize::from(kind);
         (self.filtered_on).resize(self.filtered_on.len().max(kind + 1), None);
         self.filtered_on[kind] = Some(now);
@@ -56,30 +56,24 @@ impl Disclosures {
             return;
         }
         // This copies only if the game is still holding a `Past`.
-        let Self {
-            present, changes, ..
-        } = Arc::make_mut(self);
+        let log = Arc::make_mut(self);
         let before = match hidden {
             Some(hidden) => {
-                let since = before.map_or(tick, |spell| spell.since);
-                let until = None;
-                present.insert(
-                    id,
-                    Spell {
-                        since,
-                        until,
-                        hidden,
-                    },
-                )
+                let spell = Spell {
+                    since: before.map_or(tick, |spell| spell.since),
+                    until: None,
+                    hidden,
+                };
+                log.present.insert(id, spell)
             }
-            None => present.remove(&id).map(|spell| Spell {
+            None => log.present.remove(&id).map(|spell| Spell {
                 until: Some(tick),
                 ..spell
             }),
         };
         let is_over = |change: &mut Change| change.tick.position() < world.rewind_limit();
-        while changes.pop_front_if(is_over).is_some() {}
-        changes.push_back(Change { tick, id, before });
+        while log.changes.pop_front_if(is_over).is_some() {}
+        log.changes.push_back(Change { tick, id, before });
     }
 }
 
