@@ -121,7 +121,10 @@ impl Simulation {
                 body.follow(dynamics, entity.pose, settings, entity.colliders);
             }
             (Some(settings), None) => {
-                self.kinematics.remove(&id);
+                // It has had colliders alone while its `#[rigid_body]` method was panicking.
+                if let Some(kinematic) = self.kinematics.remove(&id) {
+                    kinematic.remove(dynamics);
+                }
                 let body = Dynamic::new(dynamics, entity.pose, settings, entity.colliders);
                 dynamics.rapier.bodies[body.handle].user_data = to_user_data(id);
                 self.bodies.insert(id, body);

@@ -42,6 +42,7 @@ struct Crate {
     on_spawn: Option<fn(&mut Crate, &mut ServerCx<Crate>)>,
     reads: AtomicU32,
     is_cursed: bool,
+    has_cursed_body: bool,
 }
 
 #[net_entity]
@@ -62,6 +63,7 @@ impl Crate {
 
     #[rigid_body]
     fn body(&self) -> RigidBody {
+        assert!(!self.has_cursed_body);
         self.settings
     }
 }
@@ -372,6 +374,23 @@ fn a_collider_method_that_panics_gives_no_shape_and_stops_nobody() {
     let hit = scene.serve(|cx| cx.raycast(vec3(9.0, 0.5, 0.0), Vec3::NEG_X, 20.0));
     assert_eq!(hit.unwrap().entity(), Some(falling));
     assert_ne!(scene.0.server.world().handler_panics(), 0);
+}
+
+#[test]
+fn a_body_method_that_stops_panicking_leaves_no_ghost_behind() {
+    let mut sim = Sim::dedicated(Yard::default(), Config::default().contain_panics(true));
+    sim.join(Link::perfect());
+    let mut scene = Scene(sim);
+    let falling = scene.spawn(Crate::at(0.0, 9.0, 0.0));
+    let cursed = scene.spawn(Crate {
+        has_cursed_body: true,
+        ..Crate::at(0.0, 2.0, 0.0)
+    });
+    scene.0.run(SECOND / 10);
+    scene.edit(cursed, |it| {
+        (it.has_cursed_body, it.position.x) = (false, 5.0)
+    });
+    scene.assert_rests_at(falling, vec3(0.0, 0.5, 0.0));
 }
 
 #[test]
