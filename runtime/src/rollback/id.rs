@@ -3,6 +3,8 @@
 use std::{fmt, ops::Add, str::FromStr};
 
 use super::MatchError;
+use subtle::ConstantTimeEq;
+
 use crate::{Wire, rollback};
 
 /// One match of a session. A session never reuses an id.
@@ -82,6 +84,16 @@ impl SlotToken {
         getrandom::fill(&mut bytes).expect("the system gives random numbers");
         let secret = u128::from_le_bytes(bytes);
         Self { id, secret }
+    }
+
+    /// Compares in constant time, so that a guess learns nothing from how long it takes.
+    pub(super) fn matches(self, other: Self) -> bool {
+        self.id == other.id
+            && self
+                .secret
+                .to_le_bytes()
+                .ct_eq(&other.secret.to_le_bytes())
+                .into()
     }
 }
 

@@ -40,7 +40,10 @@ impl MatchServer {
     }
 
     pub(super) fn slot_of(&self, token: SlotToken) -> Option<Slot> {
-        self.tokens.iter().position(|&it| it == token).map(Slot::at)
+        self.tokens
+            .iter()
+            .position(|it| it.matches(token))
+            .map(Slot::at)
     }
 
     /// A returner displaces whoever holds its slot, which is most likely its own dead connection.
