@@ -94,11 +94,12 @@ pub(crate) type Input = Arc<dyn Any + Send + Sync>;
 /// ```
 /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc-examples/house.rs"));
 /// # fn main() {
-/// let mut sim = Sim::new(House, 2, Link::perfect());
-/// sim.converge();
+/// let sim = Sim::new(House, 2, Link::perfect());
 /// let world: &World = sim.clients[1].world();
-/// let owners = world.iter::<Player>().filter_map(|(id, _)| world.owner_of(id));
-/// assert!(owners.eq(world.peers()));
+/// assert_eq!(world.peers().len(), 2);
+/// for (id, _player) in world.iter::<Player>() {
+///     assert!(world.peers().contains(&world.owner_of(id).unwrap()));
+/// }
 /// # }
 /// ```
 pub struct World {

@@ -197,7 +197,7 @@ pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
     }
 }
 
-pub(super) fn the_farewell_follows_the_messages_in_spite_of_loss(connect: Connect) {
+pub(super) fn the_disconnect_message_follows_the_messages_in_spite_of_loss(connect: Connect) {
     let mut pair = connect(lossy()).opened();
     (0..10).for_each(|n| pair.server.message(n % 3, &pattern(700)));
     let longest = pattern(MAX_DISCONNECT_BYTES);
@@ -210,7 +210,7 @@ pub(super) fn the_farewell_follows_the_messages_in_spite_of_loss(connect: Connec
     assert_eq!(pair.server.close_reason, None);
 }
 
-pub(super) fn a_farewell_outlives_its_sender_and_waits_to_be_polled(connect: Connect) {
+pub(super) fn a_disconnect_message_outlives_its_sender_and_waits_to_be_polled(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.is_paused = true;
     pair.server.message(0, b"last");
@@ -222,7 +222,7 @@ pub(super) fn a_farewell_outlives_its_sender_and_waits_to_be_polled(connect: Con
     assert_eq!(pair.client.messages, [(0, b"last".to_vec())]);
 }
 
-pub(super) fn dropping_closes_with_an_empty_farewell(connect: Connect) {
+pub(super) fn dropping_closes_with_an_empty_disconnect_message(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.drop_transport();
     assert_eq!(pair.server_closed(), disconnect(b""));
@@ -238,7 +238,7 @@ pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Conn
     pair.until(|pair| pair.client.messages.len() == 2000 && pair.server.backlog() == 0);
 }
 
-pub(super) fn messages_that_are_not_taken_do_not_block_the_farewell(connect: Connect) {
+pub(super) fn messages_that_are_not_taken_do_not_block_the_disconnect_message(connect: Connect) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.is_paused = true;
     (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
@@ -257,11 +257,11 @@ macro_rules! conformance_tests {
             messages_arrive_once_and_in_order
             the_longest_message_does_not_hold_up_another_stream
             a_broken_limit_is_a_violation
-            the_farewell_follows_the_messages_in_spite_of_loss
-            a_farewell_outlives_its_sender_and_waits_to_be_polled
-            dropping_closes_with_an_empty_farewell
+            the_disconnect_message_follows_the_messages_in_spite_of_loss
+            a_disconnect_message_outlives_its_sender_and_waits_to_be_polled
+            dropping_closes_with_an_empty_disconnect_message
             a_slow_reader_grows_the_backlog_and_loses_no_message
-            messages_that_are_not_taken_do_not_block_the_farewell
+            messages_that_are_not_taken_do_not_block_the_disconnect_message
         );
     };
     ($connect:path: $($name:ident)*) => {

@@ -144,7 +144,8 @@ fn calls_on(receiver: &str, code: &str) -> Vec<String> {
         .map(str::trim)
         .filter(|it| !it.starts_with("//"));
     let code: String = lines.collect();
-    let calls = code.split(&format!("{receiver}.")).skip(1).map(|rest| {
+    let start = format!("{receiver}.");
+    let calls = code.split(&start).skip(1).map(|rest| {
         let end = rest.find(|c: char| !c.is_alphanumeric() && c != '_')?;
         rest[end..]
             .starts_with(['(', ':'])

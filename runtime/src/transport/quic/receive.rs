@@ -156,9 +156,9 @@ async fn read_disconnect(mut stream: RecvStream) -> Result<Option<DisconnectMess
     match stream.read_to_end(most).await {
         Ok(body) => DisconnectMessage::decode(&body)
             .map(Some)
-            .ok_or_else(|| "a farewell is cut short".into()),
+            .ok_or_else(|| "a disconnect message is cut short".into()),
         Err(ReadToEndError::TooLong) => Err(format!(
-            "a farewell is past the limit of {MAX_DISCONNECT_BYTES} bytes"
+            "a disconnect message is past the limit of {MAX_DISCONNECT_BYTES} bytes"
         )),
         Err(ReadToEndError::Read(_)) => Ok(None),
     }
