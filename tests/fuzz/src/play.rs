@@ -215,7 +215,7 @@ fn calls(play: &mut Play, frame: u8) {
     if frame == 17
         && let Some(peer) = play.first_peer()
     {
-        // It is too long for a farewell, so it goes ahead of one.
+        // It is too long for a disconnect message, so it goes ahead of one.
         play.serve(|_, cx| cx.kick(peer, "no ".repeat(210)));
     }
 }

@@ -4,4 +4,5 @@ mod bodies;
 mod character;
 mod layers;
 mod queries;
+mod rate;
 mod rewind;

@@ -54,4 +54,6 @@ impl Scout {
 pub struct Tent {
     #[replicated]
     pub size: u8,
+    #[replicated(to = Owner)]
+    pub stores: u8,
 }

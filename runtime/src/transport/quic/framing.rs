@@ -132,7 +132,7 @@ mod tests {
     }
 
     #[test]
-    fn a_farewell_has_a_fixed_layout() {
+    fn a_disconnect_message_has_a_fixed_layout() {
         let (messages, bytes) = (258, vec![9]);
         let stream = DisconnectMessage { messages, bytes }.encode();
         assert_eq!(stream, [1, 2, 1, 0, 0, 0, 0, 0, 0, 9]);

@@ -217,7 +217,7 @@ fn more_clients_than_the_retry_threshold_connect_at_once() {
 }
 
 #[test]
-fn a_farewell_whose_first_packets_are_lost_still_arrives() {
+fn a_disconnect_message_whose_first_packets_are_lost_still_arrives() {
     let (mut pair, control) = controlled();
     let perfect = Conditions::default();
     control.set(Link::new(perfect.clone(), perfect.loss(1.0)));

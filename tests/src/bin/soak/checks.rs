@@ -110,7 +110,7 @@ impl<G: Fair> Soak<'_, G> {
             self.trace.log(index, &event);
             let machine = &mut self.machines[index];
             let peer = machine.peer.or(machine.session.local_peer());
-            // The farewell of a kick may not get through.
+            // The disconnect message of a kick may not get through.
             let may_time_out =
                 machine.is_battered || peer.is_some_and(|it| self.kicked.contains(&it));
             let is_undeserved = match &event {

@@ -6,7 +6,9 @@ use tickwire::{
     prelude::*,
     testing::{Direction, Packet, PacketKind, Sim, Verdict},
 };
-use tickwire_tests::{SECOND, departures, hold, ms, on_server, record, server_notes, spawn};
+use tickwire_tests::{
+    SECOND, departures, hold, ms, on_server, record, server_notes, spawn, spawn_for,
+};
 
 use crate::support::camp::{Camp, Scout, Stride, Tent};
 
@@ -73,7 +75,7 @@ fn is_hello(packet: &Packet) -> bool {
 fn a_player_comes_back_to_the_same_peer_id_and_entities() {
     let mut sim = camp(config());
     let (peer, scout) = (sim.peer(0), sim.clients[0].mine::<Scout>().unwrap());
-    let old = spawn(&mut sim.server, Tent { size: 1 });
+    let old = spawn(&mut sim.server, Tent { size: 1, stores: 0 });
     sim.clients[0].insert_resource("kept");
     sim.converge();
 
@@ -81,7 +83,7 @@ fn a_player_comes_back_to_the_same_peer_id_and_entities() {
     assert!(sim.server.world().is_away(peer));
     assert!(sim.clients[0].get(old).is_some() && sim.clients[1].get(scout).is_some());
     sim.server.with_server(|_, cx| cx.despawn(old));
-    let new = spawn(&mut sim.server, Tent { size: 2 });
+    let new = spawn(&mut sim.server, Tent { size: 2, stores: 0 });
     on_server(&mut sim.server, scout, |scout, _| scout.rations = 9);
 
     assert_eq!(mend(&mut sim, Link::perfect()), Status::Joined);
@@ -251,7 +253,7 @@ fn a_backlog_that_an_outage_causes_does_not_cost_the_place() {
     sim.lines[0].set_link(cut());
     sim.run(ms(1200));
     for _ in 0..40 {
-        (0..50).for_each(|size| _ = spawn(&mut sim.server, Tent { size }));
+        (0..50).for_each(|size| _ = spawn(&mut sim.server, Tent { size, stores: 0 }));
         sim.step();
     }
     assert!(sim.server.world().is_away(sim.peer(0)));
@@ -342,4 +344,15 @@ proptest! {
         sim.run(ms(100));
         assert_eq!(of_the_link(&mut sim.clients[0]).iter().find(|it| !matches!(it, Event::PeerLeft { .. })), None);
     }
+}
+
+#[test]
+fn an_idle_entity_comes_back_with_its_owners_fields() {
+    let mut sim = camp(config());
+    let peer = sim.peer(0);
+    let tent = spawn_for(&mut sim.server, peer, Tent { size: 2, stores: 9 });
+    sim.converge();
+    drop_ada(&mut sim);
+    assert_eq!(mend(&mut sim, Link::perfect()), Status::Joined);
+    assert_eq!(sim.clients[0].get(tent).unwrap().stores, 9);
 }

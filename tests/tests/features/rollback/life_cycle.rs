@@ -409,7 +409,7 @@ fn a_two_byte_input_that_always_changes_costs_at_most_twenty_bytes_a_frame() {
         let frames = sim.clients[0].match_info().unwrap().frame.0;
         let stats = sim.clients[0].stats().unwrap();
         assert!(
-            stats.bytes_sent <= frames * 20,
+            (frames..=frames * 20).contains(&stats.bytes_sent),
             "{} in {frames} frames",
             stats.bytes_sent
         );

@@ -40,7 +40,7 @@ impl Hall {
     }
 }
 
-/// How long a farewell may take on a bad link.
+/// How long a disconnect message may take on a bad link.
 const DEADLINE: Duration = Duration::from_secs(3);
 
 fn hall(seed: u64, link: Link) -> Sim<Hall> {

@@ -235,3 +235,16 @@ proptest! {
         assert_eq!(sim.clients[1].status(), Status::Joined);
     }
 }
+
+#[test]
+fn voice_counts_among_the_bytes_sent() {
+    let mut sim = row(&[0.0, 1.0], Listeners::everyone());
+    let sent = |sim: &Sim<Square>| sim.server.peer_stats(sim.peer(1)).unwrap().bytes_sent;
+    let (before, tap) = (
+        sent(&sim),
+        record(&sim.lines[1], |it| it.direction == Direction::Down),
+    );
+    assert_eq!(audience(&mut sim, 0), [1]);
+    let on_the_line: usize = tap.take().iter().map(|it| it.bytes.len()).sum();
+    assert_eq!(sent(&sim) - before, on_the_line as u64);
+}

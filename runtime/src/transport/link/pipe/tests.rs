@@ -122,3 +122,10 @@ fn extreme_conditions_do_not_panic() {
     );
     assert_eq!(burst(perfect().bandwidth(0), 2, 100).next_due(), None);
 }
+
+#[test]
+fn packets_that_left_before_a_change_keep_their_times() {
+    let mut pipe = burst(perfect().bandwidth(80_000), 3, 1000);
+    pipe.set(ms(250), perfect());
+    assert_eq!(times(&mut pipe), [100, 200, 250]);
+}
