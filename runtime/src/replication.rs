@@ -11,49 +11,36 @@
 //! a world can hide entities, each client also has *filtered* blocks, which copy from the shared
 //! ones the rows that it may see. Nothing that it is sent then depends on the others.
 
-mod allocator;
-mod archive;
-mod backlog;
-mod block;
-mod change;
-mod chunk;
-mod columns;
-mod delivery;
-mod disclosures;
-mod handle;
+mod client;
+mod coding;
 mod history;
 mod interpolate;
-mod priority;
-mod publisher;
-mod replica;
 mod sample;
-#[cfg(feature = "cli")]
-mod state_decoder;
-mod subscriber;
-mod subset;
+mod server;
 mod writes;
 
 pub use self::interpolate::{Interpolate, interpolate_angle};
 pub(crate) use self::{
-    archive::{Archive, Rewindable},
-    change::EntityEvent,
-    disclosures::{Knowledge, Spell},
+    client::replica::{Replica, ViewTime, lag_of},
+    coding::change::EntityEvent,
     history::{BlockHistory, BlockSnapshot},
-    publisher::Publisher,
-    replica::{Replica, ViewTime, lag_of},
     sample::{Sample, Trail},
-    subscriber::{Outlet, SendContext},
+    server::{
+        archive::{Archive, Rewindable},
+        disclosures::{Knowledge, Spell},
+        publisher::Publisher,
+        subscriber::{Outlet, SendContext},
+    },
     writes::{WriteBuffer, WriteSender},
-};
-use self::{
-    disclosures::Disclosures,
-    subscriber::{Sent, Subscriber},
-    writes::OwnerWrites,
 };
 #[cfg(feature = "cli")]
 pub(crate) use self::{
-    state_decoder::{News, Sighting, StateDecoder},
+    client::state_decoder::{News, Sighting, StateDecoder},
     writes::read_write,
+};
+use self::{
+    server::{Subscriber, disclosures::Disclosures, subscriber::Sent},
+    writes::OwnerWrites,
 };
 use crate::{
     clock::Tick,

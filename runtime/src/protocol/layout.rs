@@ -146,6 +146,22 @@ impl Layout {
             Place::Withheld => field.default.as_deref().unwrap_or_default(),
         }
     }
+
+    /// The words of a field in `new`, if they differ from those in `old`.
+    #[inline]
+    pub(crate) fn changed_field<'a>(
+        &self,
+        old: RowRef<'_>,
+        new: RowRef<'a>,
+        field: usize,
+    ) -> Option<&'a [u32]> {
+        let (old, new) = match &self.fields[field].place {
+            Place::Lanes(lanes) => (&old.words[lanes.clone()], &new.words[lanes.clone()]),
+            Place::Blob(blob) => (&*old.blobs[*blob], &*new.blobs[*blob]),
+            Place::Withheld => return None,
+        };
+        (!same_words(old, new)).then_some(new)
+    }
 }
 
 impl FieldLayout {

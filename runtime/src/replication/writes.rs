@@ -11,7 +11,7 @@ use self::accept::OwnerWrite;
 pub(super) use self::accept::OwnerWrites;
 use super::{
     Replica,
-    columns::{read_lone, write_lone},
+    coding::columns::{read_lone, write_lone},
 };
 use crate::{
     clock::Tick,

@@ -301,6 +301,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// The same, for a number that must fit 32 bits.
+    #[inline]
     pub(crate) fn golomb_u32(&mut self, k: u32) -> Result<u32, Malformed> {
         u32::try_from(self.golomb(k)?).map_err(|_| Malformed("a number is too large"))
     }

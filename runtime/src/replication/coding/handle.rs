@@ -7,7 +7,7 @@ use crate::{
 
 /// Who a block is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum View {
+pub(crate) enum View {
     /// Every client.
     Shared,
     /// One client, with the entities that it owns and is sent more of.
@@ -18,36 +18,36 @@ pub(super) enum View {
 
 /// Names a block on one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct BlockId {
-    pub(super) kind: u16,
-    pub(super) view: View,
-    pub(super) number: u32,
+pub(crate) struct BlockId {
+    pub(crate) kind: u16,
+    pub(crate) view: View,
+    pub(crate) number: u32,
 }
 
 impl BlockId {
     #[inline]
-    pub(super) fn new(kind: u16, view: View, number: usize) -> Self {
+    pub(crate) fn new(kind: u16, view: View, number: usize) -> Self {
         let number = number as u32;
         Self { kind, view, number }
     }
 
-    pub(super) fn is_owners(self) -> bool {
+    pub(crate) fn is_owners(self) -> bool {
         self.view == View::Owner
     }
 
     /// The mark that precedes its rows.
-    pub(super) fn part(self) -> Part {
+    pub(crate) fn part(self) -> Part {
         Part::Rows {
             kind: self.kind,
             is_owners: self.is_owners(),
         }
     }
 
-    pub(super) fn layout(self, registry: &TypeRegistry) -> &Layout {
+    pub(crate) fn layout(self, registry: &TypeRegistry) -> &Layout {
         registry.kind(self.kind).view(self.is_owners())
     }
 
-    pub(super) fn write(self, registry: &TypeRegistry, out: &mut BitWriter) {
+    pub(crate) fn write(self, registry: &TypeRegistry, out: &mut BitWriter) {
         registry.write_kind(self.kind, out);
         out.bit(self.view != View::Shared);
         if self.view != View::Shared && registry.kind(self.kind).owner_view.is_some() {
@@ -56,7 +56,7 @@ impl BlockId {
         out.golomb(self.number.into(), 0);
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         registry: &TypeRegistry,
         input: &mut BitReader<'_>,
     ) -> Result<Self, Malformed> {
@@ -76,40 +76,40 @@ impl BlockId {
 
 /// A generational handle to a row of a block: one entity's stay there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct RowHandle {
-    pub(super) block: BlockId,
-    pub(super) slot: usize,
-    pub(super) epoch: u32,
+pub(crate) struct RowHandle {
+    pub(crate) block: BlockId,
+    pub(crate) slot: usize,
+    pub(crate) epoch: u32,
 }
 
 impl RowHandle {
     /// The row at `position`, counting through all the blocks of one kind and view.
-    pub(super) fn at(kind: u16, view: View, position: usize, epoch: u32) -> Self {
+    pub(crate) fn at(kind: u16, view: View, position: usize, epoch: u32) -> Self {
         let block = BlockId::new(kind, view, position / SLOTS);
         let slot = position % SLOTS;
         Self { block, slot, epoch }
     }
 
     /// An entity's row in the blocks that every client shares.
-    pub(super) fn shared(id: AnyId) -> Self {
+    pub(crate) fn shared(id: AnyId) -> Self {
         Self::at(id.kind, View::Shared, id.index as usize, id.generation)
     }
 
-    pub(super) fn position(self) -> usize {
+    pub(crate) fn position(self) -> usize {
         self.block.number as usize * SLOTS + self.slot
     }
 
-    pub(super) fn bit(self) -> Slots {
+    pub(crate) fn bit(self) -> Slots {
         1 << self.slot
     }
 
-    pub(super) fn write(self, registry: &TypeRegistry, out: &mut BitWriter) {
+    pub(crate) fn write(self, registry: &TypeRegistry, out: &mut BitWriter) {
         self.block.write(registry, out);
         out.bits(self.slot as u64, SLOTS.ilog2());
         out.golomb(self.epoch.into(), 1);
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         registry: &TypeRegistry,
         input: &mut BitReader<'_>,
     ) -> Result<Self, Malformed> {
@@ -127,23 +127,23 @@ pub(crate) struct BlockMap<T>(Vec<Vec<T>>);
 
 impl<T: Default> BlockMap<T> {
     #[inline]
-    pub(super) fn get(&self, id: BlockId) -> Option<&T> {
+    pub(crate) fn get(&self, id: BlockId) -> Option<&T> {
         self.all(id.kind, id.view).get(id.number as usize)
     }
 
     #[inline]
-    pub(super) fn entry(&mut self, id: BlockId) -> &mut T {
+    pub(crate) fn entry(&mut self, id: BlockId) -> &mut T {
         grown(self.all_mut(id.kind, id.view), id.number as usize)
     }
 
     /// The values of the blocks of one kind and view, by number.
     #[inline]
-    pub(super) fn all(&self, kind: u16, view: View) -> &[T] {
+    pub(crate) fn all(&self, kind: u16, view: View) -> &[T] {
         self.0.get(group(kind, view)).map_or(&[], Vec::as_slice)
     }
 
     #[inline]
-    pub(super) fn all_mut(&mut self, kind: u16, view: View) -> &mut Vec<T> {
+    pub(crate) fn all_mut(&mut self, kind: u16, view: View) -> &mut Vec<T> {
         grown(&mut self.0, group(kind, view))
     }
 }
@@ -155,7 +155,7 @@ fn group(kind: u16, view: View) -> usize {
 
 /// The element at `index`, after adding default ones until there is one.
 #[inline]
-pub(super) fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+pub(crate) fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
     #[cold]
     fn grow<T: Default>(list: &mut Vec<T>, index: usize) {
         list.resize_with(index + 1, T::default);

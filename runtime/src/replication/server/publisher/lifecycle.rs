@@ -5,8 +5,10 @@ use crate::{
     protocol::{AnyId, PeerId},
     replication::{
         Outlet,
-        change::{Spawn, Step},
-        handle::{RowHandle, View},
+        coding::{
+            change::{Spawn, Step},
+            handle::{RowHandle, View},
+        },
     },
     world::{Outgoing, World},
 };

@@ -8,15 +8,18 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use self::block::ReplicaBlock;
 pub(crate) use self::drawing::{ViewTime, lag_of};
-use super::{
-    BlockSnapshot, EntityEvent, ReplicaEvent,
-    change::{Step, Stream, Streamed},
-    chunk, frames_kept,
-    handle::{BlockId, BlockMap, RowHandle, grown},
-};
 use crate::{
     clock::Tick,
     protocol::{AnyId, FieldLayout, Layout, Row, RowRef, same_words},
+    replication::{
+        BlockSnapshot, EntityEvent, ReplicaEvent,
+        coding::{
+            change::{Step, Stream, Streamed},
+            chunk,
+            handle::{BlockId, BlockMap, RowHandle, grown},
+        },
+        frames_kept,
+    },
     wire::{BitReader, Malformed},
     world::{GameCode, RowReader, SlotIndex, World},
 };
@@ -323,10 +326,7 @@ impl Shown {
             return self.show_with_care(world, code, slot, row, is_same_view);
         }
         let old = self.row.as_ref();
-        let changed = |field| {
-            let new = layout.field(row, field);
-            (!same_words(new, layout.field(old, field))).then_some(new)
-        };
+        let changed = |field| layout.changed_field(old, row, field);
         let previous = |field| Some(layout.field(old, field));
         let mut reader = RowReader::new(&changed, layout.reading).with_previous(&previous);
         (code.vtable(handle.block.kind)).apply(world, slot, &mut reader)?;

@@ -6,8 +6,10 @@ use crate::{
     protocol::{AnyId, MAX_ENTITIES, RowRef},
     replication::{
         EntityEvent, ReplicaEvent,
-        change::Step,
-        handle::{RowHandle, grown},
+        coding::{
+            change::Step,
+            handle::{RowHandle, grown},
+        },
     },
     wire::Malformed,
     world::{RowPacker, RowReader, SlotIndex, World},

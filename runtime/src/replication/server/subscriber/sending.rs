@@ -5,9 +5,11 @@ use crate::{
     clock::Tick,
     protocol::{PeerId, Slots, each_slot},
     replication::{
-        block::{Block, Summary},
-        chunk::Encoder,
-        handle::{BlockId, BlockMap, RowHandle, View},
+        coding::{
+            chunk::Encoder,
+            handle::{BlockId, BlockMap, RowHandle, View},
+        },
+        server::block::{Block, Summary},
     },
     transport::Allowance,
     wire::Span,
@@ -193,7 +195,7 @@ impl Subscriber {
     }
 
     /// Puts the chunk of these `rows` in a datagram, and notes what its acknowledgement will mean.
-    #[inline]
+    #[inline(always)]
     fn send_chunk(
         &mut self,
         pass: &mut Pass<'_, impl Outlet>,

@@ -2,9 +2,9 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::handle::{BlockId, RowHandle, View, grown};
 use crate::{
     protocol::{AnyId, SLOTS},
+    replication::coding::handle::{BlockId, RowHandle, View, grown},
     world::SlotIndex,
 };
 

@@ -4,8 +4,6 @@
 //! has changed at any time since the base has *moved*.
 
 use super::{
-    BlockHistory, BlockSnapshot,
-    block::Block,
     columns::{self, ColumnWriter, Prediction},
     handle::BlockId,
     subset,
@@ -13,6 +11,7 @@ use super::{
 use crate::{
     clock::Tick,
     protocol::{Blob, Layout, Slots, TypeRegistry, each_slot, same_words},
+    replication::{BlockHistory, BlockSnapshot, server::block::Block},
     wire::{BitReader, BitWriter, Malformed, Part, Span},
     world::World,
 };
@@ -28,40 +27,40 @@ const LONG_RUN: u64 = 8;
 
 /// The acknowledged frames that a chunk is coded against, by the numbers of their sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Baseline {
-    pub(super) base: u64,
+pub(crate) struct Baseline {
+    pub(crate) base: u64,
     /// An earlier frame, of which the client has all the chunk's rows, to extrapolate from. With
     /// none, it is the base.
-    pub(super) older: u64,
+    pub(crate) older: u64,
     /// The rows of the base that the client is not known to have.
-    pub(super) missing: Slots,
+    pub(crate) missing: Slots,
 }
 
 /// A chunk, ready for any client that has its baseline.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Chunk {
+pub(crate) struct Chunk {
     baseline: Option<Baseline>,
     /// The rows that were asked for, and their count.
     rows: Slots,
-    pub(super) count: u8,
+    pub(crate) count: u8,
     /// Those of them that it leaves out, as too large for a datagram.
-    pub(super) heavy: Slots,
-    pub(super) span: Span,
+    pub(crate) heavy: Slots,
+    pub(crate) span: Span,
     /// The chunk of the same block that was encoded before it.
     previous: Option<u32>,
 }
 
 /// Where a block's newest chunk is, if it is of the encoder's present sending.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Bookmark {
+pub(crate) struct Bookmark {
     sending: u64,
     chunk: u32,
 }
 
 /// A delta encoder with a cache. It holds the chunks of one sending, end to end.
 #[derive(Default)]
-pub(super) struct Encoder {
-    pub(super) bits: BitWriter,
+pub(crate) struct Encoder {
+    pub(crate) bits: BitWriter,
     chunks: Vec<Chunk>,
     sending: u64,
     columns: ColumnWriter,
@@ -69,7 +68,7 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    pub(super) fn begin(&mut self) {
+    pub(crate) fn begin(&mut self) {
         self.bits.clear();
         self.chunks.clear();
         self.sending += 1;
@@ -77,7 +76,7 @@ impl Encoder {
 
     /// The chunk of these rows against this baseline, encoded once for all who ask.
     #[inline]
-    pub(super) fn chunk(
+    pub(crate) fn chunk(
         &mut self,
         world: &World,
         id: BlockId,
@@ -216,7 +215,7 @@ impl Encoder {
 /// Decodes the chunk after a block's id, in a packet of tick `now`.
 ///
 /// Returns `None` if its baseline is gone, which only happens to a packet that is very late.
-pub(super) fn decode(
+pub(crate) fn decode(
     registry: &TypeRegistry,
     id: BlockId,
     history: &mut BlockHistory,
@@ -265,7 +264,7 @@ pub(super) fn decode(
 }
 
 /// The tick on which state was sent, `sends` times before `tick`.
-pub(super) fn sends_before(
+pub(crate) fn sends_before(
     registry: &TypeRegistry,
     tick: Tick,
     sends: u64,
@@ -275,7 +274,7 @@ pub(super) fn sends_before(
     earlier.ok_or(Malformed("a frame is older than the session"))
 }
 
-pub(super) fn write_blobs(
+pub(crate) fn write_blobs(
     layout: &Layout,
     blobs: &[Blob],
     base: Option<&[Blob]>,
@@ -294,7 +293,7 @@ pub(super) fn write_blobs(
 }
 
 /// Reads into `blobs`, which hold the base values if `is_delta`.
-pub(super) fn read_blobs(
+pub(crate) fn read_blobs(
     layout: &Layout,
     blobs: &mut [Blob],
     is_delta: bool,

@@ -12,8 +12,8 @@ use super::{SendContext, Sent, Subscriber, sending::MAX_CHUNK_BITS};
 use crate::{
     protocol::Slots,
     replication::{
-        handle::{BlockId, BlockMap},
-        priority::{Claim, Priority, Vantage},
+        coding::handle::{BlockId, BlockMap},
+        server::priority::{Claim, Priority, Vantage},
     },
     transport::Allowance,
 };

@@ -4,17 +4,17 @@ mod lifecycle;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{
-    Disclosures, Outlet, Rewindable, SendContext, Sent, Subscriber,
-    backlog::Backlog,
-    block::Block,
-    chunk::Encoder,
-    handle::{BlockId, BlockMap, RowHandle, View, grown},
-    subscriber::Pass,
-};
+use super::{backlog::Backlog, block::Block, subscriber::Pass};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, SLOTS, Slots, TypeRegistry, each_slot},
+    replication::{
+        Disclosures, Outlet, Rewindable, SendContext, Sent, Subscriber,
+        coding::{
+            chunk::Encoder,
+            handle::{BlockId, BlockMap, RowHandle, View, grown},
+        },
+    },
     wire::BitWriter,
     world::{Outgoing, Presence, RowPacker, SlotIndex, World},
 };

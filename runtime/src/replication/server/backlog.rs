@@ -1,10 +1,10 @@
 //! The blocks that some client may be behind on. An idle block is not among them, and costs nothing.
 
-use super::{
-    block::Block,
-    handle::{BlockId, BlockMap},
+use super::block::Block;
+use crate::{
+    clock::Tick,
+    replication::coding::handle::{BlockId, BlockMap},
 };
-use crate::clock::Tick;
 
 /// A dirty list of blocks. It is in order, with the blocks of the owner's view first.
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The set of the first `count` things.
-pub(super) fn first(count: usize) -> u64 {
+pub(crate) fn first(count: usize) -> u64 {
     if count >= 64 {
         u64::MAX
     } else {
@@ -17,7 +17,7 @@ pub(super) fn first(count: usize) -> u64 {
     }
 }
 
-pub(super) fn write(subset: u64, universe: u64, out: &mut BitWriter) {
+pub(crate) fn write(subset: u64, universe: u64, out: &mut BitWriter) {
     if universe == 0 {
         return;
     }
@@ -52,7 +52,7 @@ pub(super) fn write(subset: u64, universe: u64, out: &mut BitWriter) {
     }
 }
 
-pub(super) fn read(universe: u64, input: &mut BitReader<'_>) -> Result<u64, Malformed> {
+pub(crate) fn read(universe: u64, input: &mut BitReader<'_>) -> Result<u64, Malformed> {
     if universe == 0 || input.bit()? {
         return Ok(universe);
     }

@@ -4,8 +4,8 @@ use super::Subscriber;
 use crate::{
     protocol::{PeerId, SLOTS, Slots, each_slot},
     replication::{
-        block::Block,
-        handle::{BlockId, BlockMap, RowHandle, View},
+        coding::handle::{BlockId, BlockMap, RowHandle, View},
+        server::block::Block,
     },
     world::World,
 };

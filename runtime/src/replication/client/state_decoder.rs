@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
-use super::{
-    BlockHistory, EntityEvent,
-    change::{Step, Stream, Streamed},
-    chunk, frames_kept,
-    handle::{BlockId, RowHandle},
-};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, Row, RowRef, TypeRegistry, each_slot},
+    replication::{
+        BlockHistory, EntityEvent,
+        coding::{
+            change::{Step, Stream, Streamed},
+            chunk,
+            handle::{BlockId, RowHandle},
+        },
+        frames_kept,
+    },
     wire::{BitReader, Malformed},
 };
 

@@ -3,9 +3,10 @@
 mod survey;
 
 use self::survey::{QUAD, Survey};
-use super::{BlockSnapshot, subset};
+use super::subset;
 use crate::{
     protocol::{SLOTS, Slots, each_slot},
+    replication::BlockSnapshot,
     wire::{BitReader, BitWriter, Lane, Malformed, Part, golomb_code, unzigzag, zigzag},
 };
 
@@ -20,7 +21,7 @@ const LENGTH_BITS: u32 = 5;
 
 /// What both sides predict some rows from.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Prediction<'a> {
+pub(crate) struct Prediction<'a> {
     /// Without it every word is predicted to be zero.
     base: Option<&'a BlockSnapshot>,
     slope: Option<Slope<'a>>,
@@ -39,7 +40,7 @@ struct Slope<'a> {
 
 impl<'a> Prediction<'a> {
     /// Predicts the rows of `frame` from `base` and, if there is one, the frame before it.
-    pub(super) fn new(
+    pub(crate) fn new(
         frame: &BlockSnapshot,
         base: &'a BlockSnapshot,
         older: Option<(&'a BlockSnapshot, Slots)>,
@@ -82,21 +83,21 @@ fn wrap(word: u32, lane: Lane) -> i32 {
 }
 
 #[inline]
-pub(super) fn residual(word: u32, predicted: u32, lane: Lane) -> u32 {
+pub(crate) fn residual(word: u32, predicted: u32, lane: Lane) -> u32 {
     zigzag(wrap(word.wrapping_sub(predicted), lane))
 }
 
 #[inline]
-pub(super) fn restore(residual: u32, predicted: u32, lane: Lane) -> u32 {
+pub(crate) fn restore(residual: u32, predicted: u32, lane: Lane) -> u32 {
     wrap(predicted.wrapping_add(unzigzag(residual) as u32), lane) as u32
 }
 
 /// Writes columns, and keeps the memory for working them out.
 #[derive(Default)]
-pub(super) struct ColumnWriter(Box<Survey>);
+pub(crate) struct ColumnWriter(Box<Survey>);
 
 impl ColumnWriter {
-    pub(super) fn write(
+    pub(crate) fn write(
         &mut self,
         lanes: &[Lane],
         frame: &BlockSnapshot,
@@ -134,7 +135,7 @@ impl ColumnWriter {
 }
 
 /// Reads what a [`ColumnWriter`] wrote into `frame`, whose `rows` already hold their base values.
-pub(super) fn read(
+pub(crate) fn read(
     lanes: &[Lane],
     frame: &mut BlockSnapshot,
     rows: Slots,
@@ -265,13 +266,13 @@ fn length(value: u32) -> u32 {
 }
 
 /// Writes a number that is not zero: its length, and the bits below its highest.
-pub(super) fn write_lone(value: u32, out: &mut BitWriter) {
+pub(crate) fn write_lone(value: u32, out: &mut BitWriter) {
     let below = length(value) - 1;
     out.bits(below.into(), LENGTH_BITS);
     out.bits(value.into(), below);
 }
 
-pub(super) fn read_lone(input: &mut BitReader<'_>) -> Result<u32, Malformed> {
+pub(crate) fn read_lone(input: &mut BitReader<'_>) -> Result<u32, Malformed> {
     let below = input.bits(LENGTH_BITS)? as u32;
     Ok(1 << below | input.bits(below)? as u32)
 }

@@ -5,7 +5,7 @@ use crate::{
     protocol::{Row, RowRef, each_slot},
     replication::{
         BlockHistory,
-        handle::{RowHandle, grown},
+        coding::handle::{RowHandle, grown},
     },
     world::SlotIndex,
 };

@@ -1,14 +1,16 @@
 //! One block on the server: records its frames, and when each row last changed.
 
-use super::{
-    BlockHistory, BlockSnapshot,
-    chunk::Bookmark,
-    frames_kept,
-    handle::{BlockId, RowHandle, grown},
-};
 use crate::{
     clock::Tick,
     protocol::{Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
+    replication::{
+        BlockHistory, BlockSnapshot,
+        coding::{
+            chunk::Bookmark,
+            handle::{BlockId, RowHandle, grown},
+        },
+        frames_kept,
+    },
     world::{RowPacker, World, check_value},
 };
 
@@ -24,9 +26,9 @@ pub(super) struct Summary {
 /// The snapshot history of up to 64 entities of one type, with what sending needs to know of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
-    pub(super) history: BlockHistory,
+    pub(crate) history: BlockHistory,
     pub(super) newest: Summary,
-    pub(super) bookmark: Bookmark,
+    pub(crate) bookmark: Bookmark,
     /// Whether it is in a [`Backlog`](super::backlog::Backlog), and the last tick on which a client
     /// was behind on it.
     pub(super) is_listed: bool,

@@ -33,16 +33,16 @@ const MANY_LANES: usize = 128;
 #[derive(Debug)]
 pub(crate) struct EntityEvent {
     pub(crate) id: AnyId,
-    pub(super) step: Step,
+    pub(crate) step: Step,
     /// A spawn always has it. A despawn has it if the client may lack the last values, and a change
     /// of owner if that changes the client's view.
-    pub(super) state: Option<(RowHandle, Row)>,
+    pub(crate) state: Option<(RowHandle, Row)>,
     /// The spawns of the descendants that arrive with it.
-    pub(super) rig: Vec<EntityEvent>,
+    pub(crate) rig: Vec<EntityEvent>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Spawn(Spawn),
     Despawn,
     /// It is no longer relevant.
@@ -53,13 +53,13 @@ pub(super) enum Step {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Spawn {
-    pub(super) owner: Option<PeerId>,
+pub(crate) struct Spawn {
+    pub(crate) owner: Option<PeerId>,
     /// The key by which the receiver may have predicted it.
-    pub(super) key: Option<SpawnKey>,
-    pub(super) parent: Option<AnyId>,
+    pub(crate) key: Option<SpawnKey>,
+    pub(crate) parent: Option<AnyId>,
     /// Whether the next item is the spawn of another member of its rig.
-    pub(super) has_more: bool,
+    pub(crate) has_more: bool,
 }
 
 impl EntityEvent {
@@ -134,7 +134,7 @@ impl Spawn {
 }
 
 /// One item of the stream.
-pub(super) enum Streamed {
+pub(crate) enum Streamed {
     EntityEvent(EntityEvent),
     /// A row of the frame of this tick.
     Row(RowHandle, Tick, Row),
@@ -145,14 +145,14 @@ pub(super) enum Streamed {
 /// One end of the stream. Both ends remember the last row sent for each slot whose rows can be
 /// large, so that the next one is a delta however long it takes to arrive.
 #[derive(Debug, Default)]
-pub(super) struct Stream {
+pub(crate) struct Stream {
     anchors: HashMap<(BlockId, usize), (u32, Row)>,
     /// The spawn of a rig that has more members to come.
     unfinished: Option<EntityEvent>,
 }
 
 impl Stream {
-    pub(super) fn write_change(
+    pub(crate) fn write_change(
         &mut self,
         registry: &TypeRegistry,
         id: AnyId,
@@ -188,7 +188,7 @@ impl Stream {
     }
 
     /// Writes a row of the frame that was recorded `age` ticks ago.
-    pub(super) fn write_heavy_row(
+    pub(crate) fn write_heavy_row(
         &mut self,
         registry: &TypeRegistry,
         handle: RowHandle,
@@ -202,7 +202,7 @@ impl Stream {
         self.write_row(handle.block.layout(registry), handle, row, out);
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         &mut self,
         registry: &TypeRegistry,
         now: Tick,

@@ -11,18 +11,17 @@ use rustc_hash::FxHashMap;
 use self::scheduler::PriorityScheduler;
 pub(super) use self::sending::Pass;
 pub(crate) use self::sending::{SendContext, Sent};
-use super::{
-    Disclosures,
-    allocator::RowAllocator,
-    backlog::Backlog,
-    block::Block,
-    change::Stream,
-    delivery::Delivery,
-    handle::{BlockId, BlockMap, RowHandle, View},
-};
+use super::{allocator::RowAllocator, backlog::Backlog, block::Block, delivery::Delivery};
 use crate::{
     clock::Tick,
     protocol::{AnyId, Row, Slots, TypeRegistry},
+    replication::{
+        Disclosures,
+        coding::{
+            change::Stream,
+            handle::{BlockId, BlockMap, RowHandle, View},
+        },
+    },
     wire::{BitWriter, Span},
 };
 
@@ -64,7 +63,7 @@ struct SentPart {
 
 /// The replication state of one client, on the server.
 #[derive(Debug, Default)]
-pub(super) struct Subscriber {
+pub(crate) struct Subscriber {
     pub(super) private: BlockMap<Block>,
     pub(super) backlog: Backlog,
     pub(super) stream: Stream,

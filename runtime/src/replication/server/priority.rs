@@ -5,10 +5,10 @@
 
 use glam::Vec3;
 
-use super::handle::BlockId;
 use crate::{
     clock::Tick,
     protocol::{PeerId, SLOTS, Slots, each_slot},
+    replication::coding::handle::BlockId,
     world::{SlotIndex, World},
 };
 

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{
-    BlockHistory,
-    block::Block,
-    handle::{BlockId, BlockMap, View},
+use super::block::Block;
+use crate::{
+    replication::{
+        BlockHistory,
+        coding::handle::{BlockId, BlockMap, View},
+    },
+    world::World,
 };
-use crate::world::World;
 
 pub(crate) type Archive = BlockMap<Block>;
 

@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::{block::Block, chunk::Baseline};
-use crate::protocol::{SLOTS, Slots, each_slot};
+use super::block::Block;
+use crate::{
+    protocol::{SLOTS, Slots, each_slot},
+    replication::coding::chunk::Baseline,
+};
 
 /// The longest span that a slope is measured on. Longer spans lag behind turns, and shorter ones
 /// magnify the rounding of each value.

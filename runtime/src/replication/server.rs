@@ -1,0 +1,13 @@
+//! The server's side: records blocks, and tracks what each client has and should be sent next.
+
+pub(super) mod allocator;
+pub(super) mod archive;
+pub(super) mod backlog;
+pub(super) mod block;
+pub(super) mod delivery;
+pub(super) mod disclosures;
+pub(super) mod priority;
+pub(super) mod publisher;
+pub(super) mod subscriber;
+
+pub(crate) use self::subscriber::Subscriber;
