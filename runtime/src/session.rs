@@ -20,7 +20,6 @@ use self::{client::Client, server::Server};
 pub use self::{config::Config, start::StartError};
 pub(crate) use self::{events::ServerEvent, report::Report, start::SessionBuilder};
 use crate::{
-    auth::Admission,
     clock::Tick,
     messages::{Progress, Transfer},
     protocol::{PeerId, Reason, Stats},
@@ -168,14 +167,6 @@ impl<G: Game> Session<G> {
             server.parting = Reason::Shutdown(cause.into());
         }
         self.leave();
-    }
-
-    /// Replaces the rules for who may join, from now on. It drops nobody: that takes a
-    /// [`kick`](crate::ServerCx::kick). A client has no rules.
-    pub fn set_admission(&mut self, admission: Admission) {
-        if let Some(server) = &mut self.ends_mut().server {
-            server.set_admission(admission);
-        }
     }
 
     /// Sets the player's controls, which are sent on every tick from now on. A dedicated server has

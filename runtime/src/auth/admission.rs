@@ -12,7 +12,7 @@ use super::token::VerifyingKey;
 use super::{Credentials, Identity};
 use crate::{
     protocol::{Denial, Reason},
-    world::{World, panic_message},
+    world::{Game, Session, World, panic_message},
 };
 
 type Hook = dyn Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync;
@@ -192,5 +192,15 @@ impl fmt::Debug for Admission {
             .field("allowed", &self.allowed)
             .field("denied", &self.denied)
             .finish_non_exhaustive()
+    }
+}
+
+impl<G: Game> Session<G> {
+    /// Replaces the rules for who may join, from now on. It drops nobody: that takes a
+    /// [`kick`](crate::ServerCx::kick). A client has no rules.
+    pub fn set_admission(&mut self, admission: Admission) {
+        if let [Some(server), _] = self.driver.worlds_mut() {
+            server.features.insert(Arc::new(admission));
+        }
     }
 }

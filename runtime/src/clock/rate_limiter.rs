@@ -13,7 +13,7 @@ pub(crate) struct RateLimiter {
 }
 
 impl RateLimiter {
-    /// How long `amount` takes to earn. `None` at a rate of zero.
+    /// How long `amount` takes to earn, in whole nanoseconds, which errs towards the sender. `None` at a rate of zero.
     pub(crate) fn cost(amount: u64, per_second: u64) -> Option<Duration> {
         (amount.saturating_mul(1_000_000_000).checked_div(per_second)).map(Duration::from_nanos)
     }

@@ -16,7 +16,7 @@ use crate::{
 
 const ACKS: Item = Item::Overhead("acks");
 
-/// A packet that is being read, with a ledger of the bits read so far.
+/// A packet that is being read, with an account of the bits read so far.
 pub(super) struct Account<'a> {
     pub(super) registry: &'a TypeRegistry,
     pub(super) input: BitReader<'a>,

@@ -2,9 +2,9 @@
 
 use std::{fmt, ops::Add, str::FromStr};
 
-use super::MatchError;
 use subtle::ConstantTimeEq;
 
+use super::MatchError;
 use crate::{Wire, rollback};
 
 /// One match of a session. A session never reuses an id.

@@ -2,7 +2,7 @@
 
 mod online;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     messages::{MessageLane, MessageSender},
@@ -269,6 +269,9 @@ impl Config {
 
     /// Gives a server's world the settings that it reads.
     pub(super) fn apply_to_server(&self, world: &mut World) {
+        world
+            .features
+            .insert(Arc::new(self.online.admission.clone()));
         world.private_seed = self.private_seed.unwrap_or_else(random_seed);
         let (rate, send_interval) = (world.registry.rate, world.registry.send_interval);
         let usual = rate.ticks(REWIND_FOR_LINK) + (REWIND_SENDS * send_interval) as f64;

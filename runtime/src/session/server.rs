@@ -5,12 +5,12 @@ mod connection;
 mod publish;
 mod resume_table;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use self::connection::{Address, ClientConnection};
 use super::Config;
 use crate::{
-    auth::Credentials,
+    auth::{Admission, Credentials},
     clock::Tick,
     interest::RelevanceFilter,
     messages::{Messages, To, Transfer},
@@ -193,7 +193,7 @@ impl Server {
             return Ok(());
         }
         let is_local = |address: &Address| Some(address.transport) == self.local_transport;
-        let admission = &self.config.online.admission;
+        let admission = self.world.state::<Arc<Admission>>().clone();
         let identity = admission.admit(&credentials, is_local(&address), &mut self.world)?;
         let cap = self.config.max_clients;
         // A host's own player keeps a place, however slow its simulated link is.

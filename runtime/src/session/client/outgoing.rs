@@ -52,10 +52,11 @@ impl Client {
             }
             Ok(call) => self.calls.push(registry, &call, None),
             Err(item) => {
-                if let Ok(bulk) = item.downcast() {
-                    self.calls.push_marker();
-                    self.outbound.push(*bulk);
-                }
+                let bulk = item
+                    .downcast()
+                    .expect("a client orders only calls and bulk messages");
+                self.calls.push_marker();
+                self.outbound.push(*bulk);
             }
         }
     }

@@ -34,16 +34,22 @@ impl Server {
             let introduced = clients.values_mut().filter(|client| client.is_introduced);
             match item {
                 &Outgoing::PeerJoined(peer) => {
-                    introduced.for_each(|r| r.events.push_roster(peer, true))
+                    introduced.for_each(|it| it.events.push_roster(peer, true))
                 }
                 &Outgoing::PeerLeft(peer) => {
-                    introduced.for_each(|r| r.events.push_roster(peer, false))
+                    introduced.for_each(|it| it.events.push_roster(peer, false))
                 }
                 Outgoing::Other(_) => match item.downcast() {
                     Some(change) => {
-                        introduced.for_each(|r| r.events.push_layer(&world.registry, change))
+                        introduced.for_each(|it| it.events.push_layer(&world.registry, change))
                     }
-                    None => introduced.for_each(|r| forward(world, publisher, item, r)),
+                    None => {
+                        debug_assert!(
+                            item.downcast::<OutgoingCall>().is_some()
+                                || item.downcast::<QueuedMessage>().is_some()
+                        );
+                        introduced.for_each(|it| forward(world, publisher, item, it))
+                    }
                 },
                 _ => publisher.publish(world, item, introduced.map(|client| (client.peer, client))),
             }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{Address, Server};
 use crate::{
-    auth::{Admission, Ticket},
+    auth::Ticket,
     protocol::{MAIN_STREAM, PeerId, Reason},
     rollback,
     wire::BitWriter,
@@ -22,10 +22,6 @@ pub(super) struct ResumeTable {
 }
 
 impl Server {
-    pub(in crate::session) fn set_admission(&mut self, admission: Admission) {
-        self.config.online.admission = admission;
-    }
-
     /// Gives a new peer the means to come back, if places are kept.
     pub(super) fn issue_ticket(&mut self, peer: PeerId, address: Address) {
         let grace = self.config.online.resume_grace;
