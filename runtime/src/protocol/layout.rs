@@ -155,12 +155,16 @@ impl Layout {
         new: RowRef<'a>,
         field: usize,
     ) -> Option<&'a [u32]> {
-        let (old, new) = match &self.fields[field].place {
-            Place::Lanes(lanes) => (&old.words[lanes.clone()], &new.words[lanes.clone()]),
-            Place::Blob(blob) => (&*old.blobs[*blob], &*new.blobs[*blob]),
-            Place::Withheld => return None,
-        };
-        (!same_words(old, new)).then_some(new)
+        match self.fields[field].place {
+            Place::Lanes(Range { start, end }) => {
+                let (old, new) = (&old.words[start..end], &new.words[start..end]);
+                old.iter().zip(new).any(|(a, b)| a != b).then_some(new)
+            }
+            Place::Blob(blob) => {
+                Some(&*new.blobs[blob]).filter(|it| !same_words(it, &old.blobs[blob]))
+            }
+            Place::Withheld => None,
+        }
     }
 }
 
