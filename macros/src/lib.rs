@@ -92,7 +92,7 @@ use proc_macro::{Span, TokenStream};
 /// | Option of `#[replicated]` or `#[predicted]` | Meaning |
 /// |---|---|
 /// | `on_change = method` | On a client, calls `method(cx, &old, &new)` once the whole update is applied. Hooks run in the order of their fields. |
-/// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this. Not for a predicted field. |
+/// | `interval = "500ms"` or `"2s"` | Sends changes no more often than this, unless a call or hook needs them. Not for a predicted field. |
 /// | `to = Owner` | Sends it to the owner alone; others hold its `Default`. The default is `Observers`. |
 /// | `visible_if = method` | Sends it to the owner, and to peers for whom `method(&self, &World, PeerId)` is true; others hold its `Default`. |
 /// | `from = Owner` | The owner writes it, and the server passes it on. Not for a predicted field. |

@@ -14,7 +14,7 @@ pub(crate) use self::{
     sender::{MessageLane, MessageSender},
     window::{QueuedMessage, Windows},
 };
-use crate::world::{Lifecycle, Queue, World};
+use crate::world::Queue;
 
 /// The most bytes of messages that are kept from earlier updates, for a game that never asks.
 const MAX_UNREAD_BYTES: usize = 64 << 20;
@@ -26,7 +26,7 @@ pub(crate) struct Messages {
     inbox: Vec<Message>,
     /// Those to send that have no place among the calls.
     pub(crate) post: Vec<QueuedMessage>,
-    /// On a client, while it is joined: what it has under way.
+    /// On a client, while it is joined or resuming: what it has under way.
     pub(crate) uplink: Option<Windows>,
 }
 
@@ -41,16 +41,4 @@ impl Messages {
         });
         self.inbox.drain(..too_old.map_or(0, |index| index + 1));
     }
-}
-
-/// A resumed client keeps its unread messages.
-pub(crate) fn install(world: &mut World) {
-    world.state_mut::<Messages>().post.clear();
-    world.observe(|world, event| {
-        if let Lifecycle::PeerSuspended(peer) = event
-            && let Some(windows) = world.peer_state_mut(peer)
-        {
-            *windows = Windows::default();
-        }
-    });
 }

@@ -3,10 +3,12 @@
 
 mod acks;
 mod batch;
+mod causes;
 mod handshake;
 mod id;
 mod layout;
 mod loss_meter;
+mod options;
 mod packet;
 mod reason;
 mod registry;
@@ -16,18 +18,21 @@ mod sink;
 mod state_header;
 mod stats;
 mod stream;
+mod stream_log;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::handshake::name_disconnect;
 pub(crate) use self::{
     acks::{Ack, AckRanges, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets},
     batch::Batch,
+    causes::{Causes, MAX_CAUSES},
     handshake::{HELLO_HEAD, Handshake, PROTOCOL_VERSION, Welcome, client_reason},
     id::{MAX_ENTITIES, SpawnKey},
-    layout::{FieldEntry, FieldLayout, Layout, Place},
+    layout::{FieldEntry, FieldLayout, Layout, Place, SLOW_INTERVALS},
     loss_meter::LossMeter,
+    options::{After, COUNT_ORDER, MAX_COPIED_BYTES, Options},
     packet::{
-        BATCH_BYTES, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag, read_tick,
+        BATCH_BYTES, MAX_WAIT, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag, read_tick,
         read_whole_tick, subticks, write_tick, write_whole_tick,
     },
     registry::{EntityType, RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
@@ -36,6 +41,7 @@ pub(crate) use self::{
     sink::{Clients, Sink},
     state_header::{Feedback, StateHeader},
     stream::MAIN_STREAM,
+    stream_log::{LoggedSink, StreamAcks, StreamLog, Unacked},
 };
 pub use self::{
     id::{AnyId, PeerId},

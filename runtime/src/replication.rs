@@ -19,24 +19,21 @@ mod sample;
 mod server;
 mod writes;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::client::state_decoder::{News, Sighting, StateDecoder};
 pub use self::interpolate::{Interpolate, interpolate_angle};
 pub(crate) use self::{
     client::replica::{Replica, ViewTime, lag_of},
     coding::change::EntityEvent,
     history::{BlockHistory, BlockSnapshot},
-    sample::{Sample, Trail},
+    sample::{Sample, Trail, blend_last_leg},
     server::{
         archive::{Archive, Rewindable},
         disclosures::{Knowledge, Spell},
         publisher::Publisher,
         subscriber::{Outlet, SendContext},
     },
-    writes::{WriteBuffer, WriteSender},
-};
-#[cfg(feature = "cli")]
-pub(crate) use self::{
-    client::state_decoder::{News, Sighting, StateDecoder},
-    writes::read_write,
+    writes::{Overruled, OwnerWrite, WriteBuffer, WriteSender, read_write},
 };
 use self::{
     server::{Subscriber, disclosures::Disclosures, subscriber::Sent},
@@ -44,7 +41,7 @@ use self::{
 };
 use crate::{
     clock::Tick,
-    protocol::{AnyId, SpawnKey, TypeRegistry},
+    protocol::{AnyId, SpawnKey},
     world::{Lifecycle, SlotIndex, World},
 };
 
@@ -66,12 +63,4 @@ pub(crate) fn install(world: &mut World) {
             world.state_mut::<OwnerWrites>().accepted.remove(&id);
         }
     });
-}
-
-/// How many frames of a block both sides keep: a little over a second's worth.
-///
-/// A client holds a subset of the server's frames, so a frame that it acknowledged and that the
-/// server still has is one that the client still has.
-fn frames_kept(registry: &TypeRegistry) -> usize {
-    (registry.protocol.send_rate as usize * 5 / 4).max(16)
 }

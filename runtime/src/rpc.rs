@@ -10,7 +10,7 @@ pub use self::stub::Networked;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
-    stub::MAX_INPUT_CALL_BYTES,
+    stub::{MAX_INPUT_CALL_BYTES, WritesSoFar},
 };
 use crate::{
     protocol::{AnyId, PeerId, RpcInfo, Stats, TypeRegistry},
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// One call of an RPC.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub(crate) entity: AnyId,
     /// The RPC's position among those of its entity type.
@@ -33,6 +33,24 @@ pub(crate) struct Call {
 impl Call {
     pub(crate) fn info<'a>(&self, registry: &'a TypeRegistry) -> &'a RpcInfo {
         &registry.kind(self.entity.kind).rpcs[self.rpc]
+    }
+
+    /// The entities whose state it must find: its own, the game, and those in its arguments.
+    pub(crate) fn entities(&self, registry: &TypeRegistry) -> Vec<AnyId> {
+        let (mut ids, arguments) = (
+            vec![self.entity, AnyId::GAME],
+            &self.info(registry).arguments,
+        );
+        if arguments.iter().any(|(_, form)| form.has_ids()) {
+            let words = &mut &*self.words;
+            (arguments.iter()).for_each(|(_, form)| registry.find_ids(form, words, &mut ids));
+        }
+        ids
+    }
+
+    /// About how much memory it takes.
+    pub(crate) fn size(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.words) + self.encoded.len() / 8
     }
 }
 

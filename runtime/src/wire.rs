@@ -31,7 +31,7 @@ mod tests;
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;
-pub(crate) use form::{Form, Lane};
+pub(crate) use form::{Form, IdType, Lane};
 #[cfg(feature = "cli")]
 pub(crate) use json::to_json;
 pub use limits::Malformed;

@@ -209,6 +209,7 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
         (replicated.interpolate.is_some(), generate!(.interpolated())),
         (replicated.position.is_some(), generate!(.position())),
         (replicated.writer.is_some(), generate!(.owner_written())),
+        (replicated.on_change.is_some(), generate!(.watched())),
     ];
     let marks = marks.map(|(is_set, call)| is_set.then_some(call));
     generate_at! { ty.span() =>

@@ -8,7 +8,7 @@ use std::time::Duration;
 use subtle::ConstantTimeEq;
 
 use crate::{
-    protocol::{PeerId, Tag},
+    protocol::{PeerId, StreamAcks, Tag},
     transport::Secret,
     wire::{BitReader, BitWriter, Malformed},
 };
@@ -16,15 +16,17 @@ use crate::{
 const CLAIM: u64 = 64;
 const TOKEN: u64 = 65;
 const TICKET: u64 = 66;
+const ACKS: u64 = 67;
 
 const UNREADABLE: Malformed = Malformed("a hello's credentials are unreadable");
 
-/// What a client shows in its hello. One that has a ticket shows nothing else.
+/// What a client shows in its hello. One that has a ticket shows that, and what it has received.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Credentials {
     pub(crate) claim: Option<String>,
     pub(crate) token: Option<Secret>,
     pub(crate) ticket: Option<Ticket>,
+    pub(crate) acks: StreamAcks,
 }
 
 impl Credentials {
@@ -36,6 +38,11 @@ impl Credentials {
         };
         if let Some(ticket) = &self.ticket {
             let peer = ticket.peer.0.to_le_bytes();
+            if !self.acks.is_empty() {
+                let mut acks = BitWriter::default();
+                self.acks.write(&mut acks);
+                part(ACKS, acks.finish());
+            }
             return part(TICKET, &[&peer[..], &ticket.secret].concat());
         }
         if let Some(id) = &self.claim {
@@ -65,6 +72,7 @@ impl Credentials {
                         secret: secret.try_into().map_err(|_| UNREADABLE)?,
                     });
                 }
+                ACKS => credentials.acks = StreamAcks::read(&mut BitReader::new(&bytes))?,
                 _ => return Err(UNREADABLE),
             }
         }

@@ -12,7 +12,8 @@ use crate::{
     messages::{MessageReceiver, To},
     prediction::{InputCalls, read_inputs},
     protocol::{
-        OUT_OF_PLACE, PeerId, StateHeader, Tag, TypeRegistry, Welcome, name_disconnect, read_tick,
+        OUT_OF_PLACE, Options, PeerId, StateHeader, Tag, TypeRegistry, Welcome, name_disconnect,
+        read_tick,
     },
     replication::{StateDecoder, read_write},
     rpc::{CallReader, ReceivedCall},
@@ -107,7 +108,7 @@ impl Connection {
     fn read(&mut self, bytes: &[u8], account: &mut Account<'_>) -> Result<Item, Malformed> {
         let Account { input, packet, .. } = account;
         packet.tag = "unknown".to_owned();
-        let tag = Tag::read(input)?;
+        let (tag, options) = Options::read(input)?;
         packet.tag = format!("{tag:?}").to_lowercase();
         match (tag, packet.is_from_server) {
             (Tag::Hello | Tag::Detail | Tag::Ticket, _) => return Ok(HANDSHAKE),
@@ -118,6 +119,7 @@ impl Connection {
             }
             (Tag::Match, _) => return Ok(Item::Other("matches")),
             (Tag::Voice, _) => return Ok(Item::Other("voice")),
+            (Tag::Acks, _) => return Ok(HEADERS),
             (Tag::Marker | Tag::Receipt, _) => return Ok(MESSAGES),
             (Tag::Message | Tag::More | Tag::Fragment | Tag::RelayedFragment, _) => {
                 return self.read_message(bytes, account).map(|()| MESSAGES);
@@ -125,7 +127,7 @@ impl Connection {
             _ if self.peer.is_none() => return Err(Malformed("it came before the welcome")),
             (Tag::Events, true) => self.read_events(account)?,
             (Tag::State | Tag::Pulse, true) => self.read_state(account)?,
-            (Tag::Calls, _) => self.read_calls(account)?,
+            (Tag::Calls, _) => self.read_calls(&options, account)?,
             (Tag::Report, false) => self.read_report(account)?,
             (Tag::Writes, false) => self.read_writes(account)?,
             _ => return Err(OUT_OF_PLACE),
@@ -183,12 +185,16 @@ impl Connection {
         Ok(())
     }
 
-    fn read_calls(&mut self, account: &mut Account<'_>) -> Result<(), Malformed> {
+    fn read_calls(
+        &mut self,
+        options: &Options,
+        account: &mut Account<'_>,
+    ) -> Result<(), Malformed> {
         let reader = &mut self.calls[usize::from(account.packet.is_from_server)];
-        reader.begin(account.packet.stream, &mut account.input)?;
+        reader.begin(account.packet.stream, options, &mut account.input)?;
         while let Some(received) = reader.next(account.registry, &mut account.input)? {
             let ReceivedCall { call, place, .. } = &received;
-            account.packet.tick = place.map_or(account.packet.tick, |it| it.tick.0);
+            account.packet.tick = place.as_ref().map_or(account.packet.tick, |it| it.tick.0);
             account.charge(Item::Rpc(call.entity.kind, call.rpc), received.bits);
             if received.is_current.is_some() {
                 account.note_call(Tick(account.packet.tick), call);

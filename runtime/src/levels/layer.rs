@@ -140,19 +140,22 @@ impl<T: Entity> ServerCx<'_, T> {
     /// Clients follow, and one that joins later loads the layers in the same order.
     pub fn load_layer(&mut self, layer: impl Into<Layer>) {
         let layer = layer.into();
-        self.world.defer(|world| world.load_layer(layer, vec![]));
+        self.world
+            .defer_in_place(|world| world.load_layer(layer, vec![]));
     }
 
     /// Unloads a layer when the outermost handler returns, and despawns what was placed in it.
     pub fn unload_layer(&mut self, name: &str) {
         let name = name.to_owned();
-        self.0.world.defer(move |world| world.unload_layer(&name));
+        self.0
+            .world
+            .defer_in_place(move |world| world.unload_layer(&name));
     }
 
     /// Unloads every layer and loads these, when the outermost handler returns. Connections stay,
     /// and so do the entities that were spawned rather than placed.
     pub fn load_scene(&mut self, layers: impl IntoIterator<Item = impl Into<Layer>>) {
-        self.0.world.defer(World::unload_layers);
+        self.0.world.defer_in_place(World::unload_layers);
         layers.into_iter().for_each(|layer| self.load_layer(layer));
     }
 
@@ -163,7 +166,7 @@ impl<T: Entity> ServerCx<'_, T> {
     pub fn switch_layer(&mut self, name: &str, is_on: bool) {
         let name = name.to_owned();
         let switch = move |world: &mut World| world.switch_layer(&name, is_on);
-        self.0.world.defer(switch);
+        self.0.world.defer_in_place(switch);
     }
 }
 

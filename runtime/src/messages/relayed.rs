@@ -7,7 +7,10 @@
 use std::time::Duration;
 
 use super::MessageSender;
-use crate::transport::{Budget, ConnectionId, Streams, Transport};
+use crate::{
+    protocol::LoggedSink,
+    transport::{Budget, Streams},
+};
 
 /// The server's own traffic leaves them at least this share of the rate, so that they never starve.
 const LEAST_SHARE: usize = 8;
@@ -64,16 +67,11 @@ impl Relayed {
     }
 
     /// Sends what the credit covers. Returns the bytes on streams, and those in datagrams.
-    pub(crate) fn flush(
-        &mut self,
-        transport: &mut dyn Transport,
-        to: ConnectionId,
-        now: Duration,
-    ) -> [u64; 2] {
+    pub(crate) fn flush(&mut self, sink: &mut LoggedSink<'_>, now: Duration) -> [u64; 2] {
         self.outbound
             .drop_unreliable_from_before(now.saturating_sub(MAX_UNRELIABLE_WAIT));
         let credit = usize::try_from(self.credit).unwrap_or(0);
-        let sent @ [on_streams, in_datagrams] = self.outbound.flush(transport, to, now, credit);
+        let sent @ [on_streams, in_datagrams] = self.outbound.flush(sink, now, credit);
         let bytes = on_streams + in_datagrams;
         self.budget.reserve(bytes as usize, false);
         self.credit -= bytes as isize;

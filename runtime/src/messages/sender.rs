@@ -8,8 +8,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 use super::{MessageKind, Progress, QueuedMessage, To, Transfer, window::Charge};
 use crate::{
     clock::RateLimiter,
-    protocol::{BATCH_BYTES, NUMBER_BITS, PeerId, Tag, TypeRegistry},
-    transport::{ConnectionId, Transport},
+    protocol::{BATCH_BYTES, LoggedSink, NUMBER_BITS, PeerId, Tag, TypeRegistry},
     wire::{BitReader, BitWriter, Malformed},
 };
 
@@ -128,6 +127,13 @@ impl MessageSender {
         queue.drain(begun..stale.max(begun));
     }
 
+    /// Goes on over a new connection. What is unreliable has waited too long.
+    pub(crate) fn resumed(mut self, now: Duration) -> Self {
+        self.queues[2].clear();
+        (self.flushed_at, self.headway) = (now, (now, usize::MAX));
+        self
+    }
+
     /// Lets this much more be fed, however much the transport holds.
     pub(super) fn grant(&mut self, bytes: usize) {
         self.granted = (self.granted + bytes.cast_signed()).min(PIECE_BYTES.cast_signed());
@@ -170,21 +176,20 @@ impl MessageSender {
     /// streams, and those in datagrams.
     pub(crate) fn flush(
         &mut self,
-        transport: &mut dyn Transport,
-        to: ConnectionId,
+        sink: &mut LoggedSink<'_>,
         now: Duration,
         credit: usize,
     ) -> [u64; 2] {
         self.flushed_at = now;
         // Streams and datagrams share a credit that does not cover both.
         let has_datagrams = !self.queues[2].is_empty();
-        let on_streams = self.flush_streams(transport, to, now, credit >> u32::from(has_datagrams));
+        let on_streams = self.flush_streams(sink, now, credit >> u32::from(has_datagrams));
         let mut in_datagrams = 0;
         while self.datagram_limiter.debt(now) < DATAGRAM_BURST
             && !self.queues[2].is_empty()
             && (on_streams.min(credit / 2) + in_datagrams) < credit
         {
-            let bytes = self.send_fragment(transport, to);
+            let bytes = self.send_fragment(sink);
             let cost = RateLimiter::cost(bytes as u64, DATAGRAM_RATE);
             self.datagram_limiter.spend(cost.unwrap_or_default(), now);
             in_datagrams += bytes;
@@ -192,21 +197,15 @@ impl MessageSender {
         [on_streams, in_datagrams].map(|bytes| bytes as u64)
     }
 
-    fn flush_streams(
-        &mut self,
-        transport: &mut dyn Transport,
-        to: ConnectionId,
-        now: Duration,
-        credit: usize,
-    ) -> usize {
+    fn flush_streams(&mut self, sink: &mut LoggedSink<'_>, now: Duration, credit: usize) -> usize {
         if !self.is_busy() {
             self.headway = (now, usize::MAX);
             return 0;
         }
-        let backlog = transport.backlog(to);
+        let backlog = sink.backlog();
         let room = self.feed_bytes.saturating_sub(backlog);
         let granted = usize::try_from(self.granted).unwrap_or(0);
-        let fed = self.feed(transport, to, room.max(granted).min(credit));
+        let fed = self.feed(sink, room.max(granted).min(credit));
         if room == 0 {
             self.granted -= fed.cast_signed();
         }
@@ -219,11 +218,11 @@ impl MessageSender {
     }
 
     /// Hands the transport all that is reliable, before the connection closes.
-    pub(crate) fn finish(&mut self, transport: &mut dyn Transport, to: ConnectionId) {
-        self.feed(transport, to, usize::MAX);
+    pub(crate) fn finish(&mut self, sink: &mut LoggedSink<'_>) {
+        self.feed(sink, usize::MAX);
     }
 
-    fn feed(&mut self, transport: &mut dyn Transport, to: ConnectionId, room: usize) -> usize {
+    fn feed(&mut self, sink: &mut LoggedSink<'_>, room: usize) -> usize {
         let mut fed = 0;
         while fed < room && self.is_busy() {
             for queue in 0..2 {
@@ -241,7 +240,7 @@ impl MessageSender {
                 let most = (room.saturating_sub(fed)).clamp(FRAGMENT_BYTES, PIECE_BYTES);
                 let piece = &bytes[*done..bytes.len().min(*done + most)];
                 let packet = with_body(out, piece);
-                transport.send_message(to, self.streams[queue], packet);
+                sink.send_message(self.streams[queue], packet);
                 (*done, fed) = (*done + piece.len(), fed + packet.len());
                 if let Some(gone) = self.queues[queue].pop_front_if(Queued::is_done)
                     && self.lane == MessageLane::Client
@@ -253,7 +252,7 @@ impl MessageSender {
         fed
     }
 
-    fn send_fragment(&mut self, transport: &mut dyn Transport, to: ConnectionId) -> usize {
+    fn send_fragment(&mut self, sink: &mut LoggedSink<'_>) -> usize {
         let Some(Queued { queued, done, .. }) = self.queues[2].front_mut() else {
             return 0;
         };
@@ -266,7 +265,7 @@ impl MessageSender {
         out.golomb((*done / FRAGMENT_BYTES) as u64, 0);
         let piece = &bytes[*done..bytes.len().min(*done + FRAGMENT_BYTES)];
         let packet = with_body(out, piece);
-        transport.send_datagram(to, packet);
+        sink.send_datagram(packet);
         *done += piece.len();
         self.queues[2].pop_front_if(Queued::is_done);
         packet.len()

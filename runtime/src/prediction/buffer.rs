@@ -98,27 +98,47 @@ impl InputBuffer {
         Ok(())
     }
 
-    /// Makes the input for the world's tick the one that the game reads for `peer`.
+    /// The tick of the next input, if it is due by `now`.
+    pub(crate) fn next_due(&self, now: Tick) -> Option<Tick> {
+        let next = self.waiting.front().map(|input| input.tick);
+        next.filter(|&tick| tick <= now)
+    }
+
+    /// The tick up to which every input has had what effect it will, given that the next is of `next`.
+    pub(crate) fn passed_before(&self, next: Tick) -> Tick {
+        let press = self.presses.earliest().map(|press| press.tick);
+        Tick(press.unwrap_or(next).since(Tick(1)))
+    }
+
+    /// Takes up the next input on the tick `now`.
     ///
     /// A late input stands in for the missing one, and its presses and calls still count.
-    pub(crate) fn consume(
+    pub(crate) fn take(&mut self, registry: &TypeRegistry, now: Tick) {
+        let Some(mut input) = self.waiting.pop_front() else {
+            return;
+        };
+        let (tick, view) = (input.tick, input.view());
+        (self.presses).collect(&registry.input, &input.words, false, Press { tick, view });
+        if !input.attached.is_empty() {
+            (self.attached).push((tick, std::mem::take(&mut input.attached)));
+        }
+        self.taken_on = now;
+        self.spare.extend(self.current.replace(input));
+    }
+
+    /// Drops the presses that no step has taken yet.
+    pub(crate) fn forget_presses(&mut self) {
+        self.presses.forget();
+    }
+
+    /// Makes the input that was last taken up the one that the game reads for `peer`.
+    pub(crate) fn present(
         &mut self,
         world: &mut World,
         peer: PeerId,
         stats: &mut Stats,
     ) -> Result<(), Malformed> {
         let (registry, now) = (&*world.registry, world.tick);
-        while let Some(mut input) = self.waiting.pop_front_if(|input| input.tick <= now) {
-            let (tick, view) = (input.tick, input.view());
-            self.presses
-                .collect(&registry.input, &input.words, false, Press { tick, view });
-            if !input.attached.is_empty() {
-                self.attached
-                    .push((tick, std::mem::take(&mut input.attached)));
-            }
-            self.taken_on = now;
-            self.spare.extend(self.current.replace(input));
-        }
         let is_on_roster = world.peers.contains_key(&peer);
         let Some(current) = self.current.as_mut().filter(|_| is_on_roster) else {
             return Ok(());

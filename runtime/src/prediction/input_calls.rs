@@ -63,6 +63,10 @@ impl InputCalls {
         self.waiting.push_back((view, call));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
     /// Encodes as many as may travel with the input of `tick`. The others wait for the next.
     pub(crate) fn take(&mut self, registry: &TypeRegistry, tick: Tick) -> &[u8] {
         let out = &mut self.bits;

@@ -41,8 +41,8 @@ struct Tracked {
 
 /// Client-side prediction with server reconciliation.
 ///
-/// Each update: [`restore`](Self::restore) before anything that has arrived is shown; then
-/// [`reconcile`](Self::reconcile); [`step`](Self::step) on each tick; and [`draw`](Self::draw).
+/// Each update: [`restore`](Self::restore); [`reconcile`](Self::reconcile), both before and after
+/// what has arrived is shown; [`step`](Self::step) on each tick; and [`draw`](Self::draw).
 #[derive(Debug)]
 pub(crate) struct Predictor {
     /// By the id that each had when it was first seen, which is the order of their steps.
@@ -164,7 +164,7 @@ impl Predictor {
         (world.handlers.is_replaying, world.tick) = (false, end);
         replayed?;
         for (id, was) in drawn {
-            self.smoother.start(world, id, was, now);
+            self.smoother.start(world, id, was, now, Duration::ZERO);
         }
         self.announce(world)
     }
@@ -223,12 +223,13 @@ impl Predictor {
     }
 
     /// Writes the values to draw: `fraction` of the way through the last tick, less any correction
-    /// that has yet to fade.
+    /// that has yet to fade. `view_of` says where the others of a type are drawn.
     pub(crate) fn draw(
         &mut self,
         world: &mut World,
         fraction: f32,
         now: Duration,
+        view_of: impl Fn(u16) -> f64,
     ) -> Result<(), Malformed> {
         let registry = world.registry.clone();
         for entity in self.entities.values() {
@@ -236,6 +237,8 @@ impl Predictor {
             let (to, from) = (&entity.newest().fields, entity.history.iter().nth_back(1));
             if let Some(Snapshot { fields: from, .. }) = from
                 && (layout.teleports).is_some_and(|n| from.words_of(n) == to.words_of(n))
+                // An offset from one parent does not blend with that from another.
+                && (layout.links.iter()).all(|&n| from.words_of(n) == to.words_of(n))
             {
                 let from = |n: usize| layout.fields[n].is_predicted.then(|| from.words_of(n));
                 let to = |n| Some(to.words_of(n));
@@ -244,7 +247,11 @@ impl Predictor {
             }
         }
         for (id, was) in std::mem::take(&mut world.prediction().handovers) {
-            self.smoother.start(world, id, was, now);
+            let shift = world
+                .registry
+                .rate
+                .time(world.tick.position() - view_of(id.kind));
+            self.smoother.start(world, id, was, now, shift);
         }
         self.smoother.draw(world, now)
     }

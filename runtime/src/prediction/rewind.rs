@@ -7,9 +7,10 @@ use thiserror::Error;
 use super::Prediction;
 use crate::{
     clock::Tick,
-    protocol::{AnyId, Layout, PeerId, RowRef, SLOTS, each_slot},
+    protocol::{AnyId, PeerId, Place, SLOTS, each_slot},
     replication::{
-        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Sample, Spell, Trail, lag_of,
+        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Spell, Trail, blend_last_leg,
+        lag_of,
     },
     world::{Entity, GameCode, Id, ServerCx, World},
 };
@@ -146,14 +147,14 @@ impl Past {
     pub fn get<T: Entity>(&self, id: Id<T>) -> Option<T> {
         let id = AnyId::from(id);
         let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);
-        let (history, frame) = self.frame(T::KIND, number)?;
+        let (history, frames) = self.frames(T::KIND, number)?;
         let registry = &self.code.registry;
         let layout = &registry.kinds.get(usize::from(T::KIND))?.observer_view;
-        let row = frame?.row_of(slot, id.generation)?;
-        let spell = match &self.knowledge {
+        let mut spell = match &self.knowledge {
             Some(knowledge) => knowledge.spell(id)?,
             None => Spell::default(),
         };
+        (frames.iter().flatten()).find_map(|frame| frame.row_of(slot, id.generation))?;
 
         let trail = Trail {
             layout,
@@ -164,53 +165,82 @@ impl Past {
             has_moved_since_spawn: false,
         };
         // The player had no row from outside the spell to blend with.
-        let interval = registry.send_interval as f64;
+        let (drawn, interval) = (self.position(T::KIND), registry.send_interval as f64);
         let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
-        let position = (self.seen - lag_of(&self.stamp.lags, T::KIND)).max(self.limit);
-        let sample = trail.sample(position.min(last).max(spell.since.position()))?;
-        if spell.hidden == 0 {
-            return draw(layout, row, sample);
+        let position = drawn.min(last).max(spell.since.position());
+        if let Some(knowledge) = self.knowledge.as_ref().filter(|_| drawn != self.stamp.view)
+            && !layout.conditional.is_empty()
+        {
+            spell.hidden = knowledge.at(position).spell(id).unwrap_or(spell).hidden;
         }
-        let [row, from, to] = [row, sample.from, sample.to].map(|row| {
-            let mut row = row.to_row();
-            row.conceal(layout, spell.hidden);
-            row
+        let sample = trail.sample(position)?;
+        let mut row = sample.from.to_row();
+        row.conceal(layout, spell.hidden);
+        let mut entity: T = layout.build(row.as_ref())?;
+        let is_shown = |field| !each_slot(spell.hidden).any(|it| layout.conditional[it] == field);
+        let blended = trail.blend((sample, position), registry.send_interval, is_shown, |it| {
+            entity.blend(it)
         });
-        let (from, to) = (from.as_ref(), to.as_ref());
-        draw(layout, row.as_ref(), Sample { from, to, ..sample })
+        blended.ok()?;
+
+        let next = history
+            .frames()
+            .iter()
+            .find(|it| it.tick > Tick::reached_at(drawn));
+        if let Some((end, last)) =
+            next.and_then(|it| Some((it.tick.position(), it.last_row_of(slot, id.generation)?)))
+        {
+            let is_kept =
+                |it: usize| is_shown(it) && matches!(layout.fields[it].place, Place::Lanes(_));
+            let (rows, at) = ([sample.from, last], (end - interval..end, drawn));
+            blend_last_leg(layout, rows, at, is_kept, |it| entity.blend(it)).ok()?;
+        }
+        Some(entity)
     }
 
     /// Every entity of a type that the player had then, as it was. Some may have despawned since.
     pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
-        let blocks = (0..).map_while(|number| Some((number, self.frame(T::KIND, number)?.1)));
-        let frames = blocks.filter_map(|(number, frame)| Some((number, frame?)));
-        let ids = frames.flat_map(|(number, frame)| {
-            each_slot(frame.filled).filter_map(move |slot| {
-                let id = AnyId {
-                    kind: T::KIND,
-                    index: (number * SLOTS + slot) as u32,
-                    generation: frame.epoch(slot)?,
-                };
-                Some(id.cast())
+        let blocks = (0..).map_while(|number| Some((number, self.frames(T::KIND, number)?.1)));
+        let ids = blocks.flat_map(|(number, frames)| {
+            let filled = frames
+                .iter()
+                .flatten()
+                .fold(0, |all, frame| all | frame.filled);
+            each_slot(filled).flat_map(move |slot| {
+                let [first, second] = frames.map(|frame| frame?.epoch(slot));
+                let epochs = first.into_iter().chain(second.filter(|_| second != first));
+                let (kind, index) = (T::KIND, (number * SLOTS + slot) as u32);
+                epochs.map(move |generation| {
+                    AnyId {
+                        kind,
+                        index,
+                        generation,
+                    }
+                    .cast()
+                })
             })
         });
         ids.filter_map(|id| Some((id, self.get(id)?)))
     }
 
-    /// A block, with its frame at the view if it had one yet.
-    fn frame(&self, kind: u16, number: usize) -> Option<(&BlockHistory, Option<&BlockSnapshot>)> {
-        let history = self.archive.as_ref()?.history(kind, number)?;
-        let view = Tick::reached_at(self.stamp.view);
-        let frame = history.frames().iter().rfind(|frame| frame.tick <= view);
-        Some((history, frame))
+    /// Where the player drew the entities of a type, in ticks.
+    fn position(&self, kind: u16) -> f64 {
+        (self.seen - lag_of(&self.stamp.lags, kind)).max(self.limit)
     }
-}
 
-/// An entity with the fields of `row`, and the interpolated ones of `sample`.
-fn draw<T: Entity>(layout: &Layout, row: RowRef<'_>, sample: Sample<'_>) -> Option<T> {
-    let mut entity: T = layout.build(row)?;
-    sample.blend(layout, |blender| entity.blend(blender)).ok()?;
-    Some(entity)
+    /// A block, with the frames whose entities the player had, if it had them yet. An entity came with
+    /// the view, and went once it had been drawn to its end.
+    fn frames(
+        &self,
+        kind: u16,
+        number: usize,
+    ) -> Option<(&BlockHistory, [Option<&BlockSnapshot>; 2])> {
+        let history = self.archive.as_ref()?.history(kind, number)?;
+        let frames = [self.position(kind).min(self.stamp.view), self.stamp.view].map(|position| {
+            (history.frames().iter()).rfind(|frame| frame.tick <= Tick::reached_at(position))
+        });
+        Some((history, frames))
+    }
 }
 
 impl fmt::Debug for Past {

@@ -22,6 +22,7 @@ pub(crate) struct InputSender {
     packed: RowPacker,
     /// The controls as the game last set them.
     held: Option<Vec<u32>>,
+    has_changed: bool,
     presses: Presses,
     /// Oldest first.
     history: VecDeque<Stamped>,
@@ -34,6 +35,7 @@ impl InputSender {
         Self {
             packed: RowPacker::new(input_rules(registry).limits),
             held: None,
+            has_changed: false,
             presses: Presses::default(),
             history: VecDeque::new(),
             acked: Tick(0),
@@ -58,21 +60,44 @@ impl InputSender {
         self.held.get_or_insert_with(|| code.neutral_input.clone());
     }
 
-    /// Takes the controls that the player gave on seeing `view`. If they break a limit, the
-    /// previous ones stay.
-    pub(crate) fn set(&mut self, world: &mut World, input: &impl Wire, view: f64) {
+    /// Quantises the controls, unless they break a limit.
+    pub(crate) fn pack(&mut self, world: &mut World, input: &impl Wire) -> Option<Vec<u32>> {
         self.packed.clear();
         self.packed.field(input, &Plain);
         let registry = world.registry.clone();
         let (form, rules) = (&registry.input, input_rules(&registry));
         let item = || "the input".to_owned();
-        if let Err(warning) = check_value(world, &self.packed, 0, form, rules, item) {
-            return world.warn_once(warning);
-        }
-        let (words, tick) = (self.packed.words(), world.tick);
-        words.clone_into(self.held.get_or_insert_default());
-        self.presses
-            .collect(form, words, true, Press { tick, view });
+        let checked = check_value(world, &self.packed, 0, form, rules, item);
+        checked.map_err(|warning| world.warn_once(warning)).ok()?;
+        Some(self.packed.words().to_vec())
+    }
+
+    /// Takes the controls that the player gave on seeing `view`.
+    pub(crate) fn set(&mut self, world: &World, words: Vec<u32>, view: f64) {
+        let (form, tick) = (&world.registry.input, world.tick);
+        (self.presses).collect(form, &words, true, Press { tick, view });
+        self.has_changed |= self.held.as_ref() != Some(&words);
+        self.held = Some(words);
+    }
+
+    /// Whether the controls have changed since the last tick.
+    pub(crate) fn has_changed(&self) -> bool {
+        self.has_changed
+    }
+
+    /// Whether a press is waiting for its tick.
+    pub(crate) fn has_presses(&self) -> bool {
+        self.presses.earliest().is_some()
+    }
+
+    /// The tick of the newest input.
+    pub(crate) fn newest(&self) -> Option<Tick> {
+        self.history.back().map(|input| input.tick)
+    }
+
+    /// Whether the server may lack an input that has calls.
+    pub(crate) fn has_unacked_calls(&self) -> bool {
+        (self.history.iter()).any(|it| it.tick > self.acked && !it.attached.is_empty())
     }
 
     /// Drops the presses that no tick has taken yet.
@@ -85,7 +110,7 @@ impl InputSender {
         let Some(held) = &self.held else { return };
         let is_full = self.history.len() as f64 > world.registry.rate.ticks(HISTORY);
         let mut input = self.history.pop_front_if(|_| is_full).unwrap_or_default();
-        input.tick = world.tick;
+        (input.tick, self.has_changed) = (world.tick, false);
         input.words.clone_from(held);
         let form = &world.registry.input;
         let press = self.presses.hand_out(form, &mut input.words);

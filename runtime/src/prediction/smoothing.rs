@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
-    protocol::AnyId,
+    protocol::{AnyId, Jumps},
     wire::Malformed,
     world::{Blend, Blender, RowPacker, SlotIndex, World},
 };
@@ -15,6 +15,7 @@ struct Fade {
     was: RowPacker,
     became: RowPacker,
     start: Duration,
+    length: Duration,
 }
 
 /// Error smoothing: each correction becomes an offset that decays to nothing.
@@ -42,24 +43,39 @@ impl Smoother {
         if let Some(fade) = self.fades.get(&(id.kind, slot))
             && world.find(fade.id) == Some(slot)
         {
-            fade.apply(world, slot, self.share(fade, now))?;
+            fade.apply(world, slot, now)?;
         }
         Ok(world.packed_exactly(id.kind, slot))
     }
 
-    /// Starts to fade from `was` to the entity as it is now, unless it has teleported since.
-    pub(super) fn start(&mut self, world: &mut World, id: AnyId, was: RowPacker, now: Duration) {
+    /// Starts to fade from `was` to the entity as it is now, unless it has teleported since. It has moved
+    /// to a timeline that is `shift` from its last.
+    pub(super) fn start(
+        &mut self,
+        world: &mut World,
+        id: AnyId,
+        was: RowPacker,
+        now: Duration,
+        shift: Duration,
+    ) {
         let Some(slot) = world.find(id) else { return };
         let became = world.packed_exactly(id.kind, slot);
         let teleports = world.registry.kind(id.kind).observer_view.teleports;
-        let glides = teleports.is_some_and(|field| was.words_of(field) == became.words_of(field));
-        self.fades.remove(&(id.kind, slot));
-        if glides && !was.is_refused() && !became.is_refused() {
+        let glides = teleports.is_some_and(|field| count(&was, field) == count(&became, field));
+        // A correction in the middle of a longer fade does not hurry that.
+        let last = self.fades.remove(&(id.kind, slot));
+        let left = last.map_or(Duration::ZERO, |it| {
+            (it.start + it.length).saturating_sub(now)
+        });
+        // A fade is fastest at its start. At this length, what moves steadily then just stops or doubles.
+        let length = self.length.max(2 * shift).max(left);
+        if glides && !self.length.is_zero() && !was.is_refused() && !became.is_refused() {
             let fade = Fade {
                 id,
                 was,
                 became,
                 start: now,
+                length,
             };
             self.fades.insert((id.kind, slot), fade);
         }
@@ -69,26 +85,24 @@ impl Smoother {
     pub(super) fn draw(&mut self, world: &mut World, now: Duration) -> Result<(), Malformed> {
         self.fades.retain(|&(_, slot), fade| {
             world.find(fade.id) == Some(slot)
-                && now - fade.start < self.length
+                && now - fade.start < fade.length
                 && !fade.has_teleported(world, slot)
         });
-        self.fades
-            .iter()
-            .try_for_each(|(&(_, slot), fade)| fade.apply(world, slot, self.share(fade, now)))
-    }
-
-    /// How much of the gap is left. It slows as it closes, so that the end does not show.
-    fn share(&self, fade: &Fade, now: Duration) -> f32 {
-        let elapsed = (now - fade.start).div_duration_f32(self.length);
-        (1.0 - elapsed).max(0.0).powi(2)
+        (self.fades.iter()).try_for_each(|(&(_, slot), fade)| fade.apply(world, slot, now))
     }
 }
 
 impl Fade {
-    fn apply(&self, world: &mut World, slot: SlotIndex, share: f32) -> Result<(), Malformed> {
+    fn apply(&self, world: &mut World, slot: SlotIndex, now: Duration) -> Result<(), Malformed> {
+        // The gap closes ever more slowly, so that the end does not show.
+        let elapsed = (now - self.start).div_duration_f32(self.length);
+        let share = (1.0 - elapsed).max(0.0).powi(2);
         let registry = world.registry.clone();
         let layout = registry.kind(self.id.kind).view(true);
-        let from = |field| Some(self.became.words_of(field));
+        // What the owner writes is the game's own value, and not one for drawing.
+        let is_owner = world.owns(self.id);
+        let is_drawn = |field: usize| !(is_owner && layout.fields[field].is_written);
+        let from = |field| is_drawn(field).then(|| self.became.words_of(field));
         let to = |field| Some(self.was.words_of(field));
         let mut blender = Blender::new(layout, &from, &to, Blend::Offset(share));
         world.table_mut(self.id.kind).slots[slot].is_blended = true;
@@ -96,8 +110,13 @@ impl Fade {
     }
 
     fn has_teleported(&self, world: &World, slot: SlotIndex) -> bool {
-        let count = world.table(self.id.kind).slots[slot].teleports;
+        let now = Jumps(world.table(self.id.kind).slots[slot].teleports).teleports();
         let field = world.registry.kind(self.id.kind).observer_view.teleports;
-        field.is_some_and(|field| self.became.words_of(field) != [count])
+        field.is_some_and(|field| count(&self.became, field) != now)
     }
+}
+
+/// The count of teleports that is in this field.
+fn count(fields: &RowPacker, field: usize) -> u16 {
+    Jumps(fields.words_of(field)[0]).teleports()
 }

@@ -126,7 +126,7 @@ impl World {
     pub(super) fn note_handover(&mut self, id: AnyId, slot: SlotIndex) {
         let is_noted = self.prediction().handovers.iter().any(|it| it.0 == id);
         let kind = self.registry.kind(id.kind);
-        if kind.is_predicted && !kind.observer_view.interpolated.is_empty() && !is_noted {
+        if kind.owner_view.is_some() && !kind.observer_view.interpolated.is_empty() && !is_noted {
             let drawn = self.packed_exactly(id.kind, slot);
             self.prediction().handovers.push((id, drawn));
         }

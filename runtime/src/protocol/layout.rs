@@ -7,12 +7,18 @@ use tickwire_schema::{Audience, Field, Protocol, TELEPORTS};
 use super::{Blob, Jumps, RowRef, rules, same_words};
 use crate::wire::{Form, Lane, Reading, Rules, Violation};
 
+/// Blending a slow field looks back over this many of its intervals, and at most this many frames.
+pub(crate) const SLOW_INTERVALS: u64 = 3;
+const MAX_SLOW_FRAMES: u64 = 1024;
+
 /// A replicated field: what the protocol says of it, and what only its type's code does.
 pub(crate) struct FieldEntry {
     pub(crate) field: Field,
     /// What a client holds while the field is kept from it.
     pub(crate) default: Option<Blob>,
     pub(crate) is_conditional: bool,
+    /// Whether it has a change hook.
+    pub(crate) is_watched: bool,
 }
 
 /// An entry with only what the protocol says of a field.
@@ -22,6 +28,7 @@ impl From<Field> for FieldEntry {
             field,
             default: None,
             is_conditional: false,
+            is_watched: false,
         }
     }
 }
@@ -40,6 +47,11 @@ pub(crate) struct Layout {
     pub(crate) has_local: bool,
     /// The positions of the interpolated fields.
     pub(crate) interpolated: Vec<usize>,
+    /// Those of them that have an `interval`, and so are blended over it.
+    pub(crate) slow: Vec<usize>,
+    /// The positions of the fields that can hold an id, and of those that have a change hook.
+    pub(crate) links: Vec<usize>,
+    pub(crate) watched: Vec<usize>,
     /// The positions of the fields that have a `visible_if`.
     pub(crate) conditional: Vec<usize>,
     /// The positions of the fields that this audience writes.
@@ -47,6 +59,12 @@ pub(crate) struct Layout {
     /// The position of the field that counts teleports.
     pub(crate) teleports: Option<usize>,
     pub(crate) reading: Reading,
+    /// How many frames of a block both sides keep: a little over a second's worth, and those that a
+    /// slow field is blended from.
+    ///
+    /// A client holds a subset of the server's frames, so a frame that it acknowledged and that the
+    /// server still has is one that the client still has.
+    pub(crate) frames_kept: usize,
 }
 
 /// One field of a [`Layout`].
@@ -54,7 +72,7 @@ pub(crate) struct FieldLayout {
     pub(crate) name: String,
     pub(crate) form: Form,
     pub(crate) place: Place,
-    /// The fewest ticks from one change that is sent to the next.
+    /// The fewest ticks from one change that is sent to the next: whole sends, or zero.
     pub(crate) interval: u64,
     pub(crate) default: Option<Blob>,
     /// Whether this audience works the field out for itself.
@@ -85,6 +103,10 @@ impl Layout {
             is_plain: true,
             has_local: false,
             interpolated: positions(&|entry| entry.field.is_interpolated),
+            slow: Vec::new(),
+            links: Vec::new(),
+            watched: positions(&|entry| entry.is_watched),
+            frames_kept: (protocol.send_rate as usize * 5 / 4).max(16),
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
             teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
@@ -93,7 +115,8 @@ impl Layout {
                 is_exact: is_owner,
             },
         };
-        for FieldEntry { field, default, .. } in entries {
+        let send_interval = u64::from(protocol.tick_rate / protocol.send_rate);
+        for (index, FieldEntry { field, default, .. }) in entries.iter().enumerate() {
             let exact = field.predicted.as_ref().filter(|_| is_owner);
             let form = Form::new(exact.unwrap_or(&field.shape), &protocol.types);
             let place = if field.audience == Audience::Owner && !is_owner {
@@ -107,6 +130,13 @@ impl Layout {
             };
             let interval =
                 (u64::from(field.interval_ms) * u64::from(protocol.tick_rate)).div_ceil(1000);
+            let interval = interval.next_multiple_of(send_interval);
+            if field.is_interpolated && interval > send_interval {
+                layout.slow.push(index);
+            }
+            if form.has_ids() {
+                layout.links.push(index);
+            }
             layout.is_plain &= form.is_exact() && interval == 0 && matches!(place, Place::Lanes(_));
             // Padded like lanes, so that it equals the same value in the owner's view.
             let default = default.as_ref().map(|words| {
@@ -124,6 +154,13 @@ impl Layout {
                 is_written: is_written(field),
             });
         }
+        let slowest = layout
+            .slow
+            .iter()
+            .map(|&it| layout.fields[it].interval)
+            .max();
+        let sends = slowest.unwrap_or(0) / send_interval;
+        layout.frames_kept += (SLOW_INTERVALS * sends).min(MAX_SLOW_FRAMES) as usize;
         layout.has_local = layout.fields.iter().any(FieldLayout::is_local);
         layout
     }
@@ -133,7 +170,13 @@ impl Layout {
     }
 
     pub(crate) fn has_teleported(&self, from: RowRef<'_>, to: RowRef<'_>) -> bool {
-        self.jumps(from) != self.jumps(to)
+        self.jumps(from).teleports() != self.jumps(to).teleports()
+    }
+
+    /// Whether any of these `fields` differs between two rows.
+    #[inline]
+    pub(crate) fn any_changed(&self, fields: &[usize], old: RowRef<'_>, new: RowRef<'_>) -> bool {
+        (fields.iter()).any(|&field| self.changed_field(old, new, field).is_some())
     }
 
     /// The words of a field in `row`.

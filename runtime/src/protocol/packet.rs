@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Options;
 use crate::{
     clock::{Tick, widen},
     wire::{BitReader, BitWriter, Malformed},
@@ -15,6 +16,11 @@ pub(crate) const NUMBER_BITS: u32 = 16;
 pub(crate) const SUBTICKS: f64 = 16.0;
 /// Each side sends at least this often, to show that it is there and to keep the clocks in step.
 pub(crate) const PULSE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How long a call, a hook or an input waits for something that was done before it.
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(1);
+/// The bit of a packet's first byte that says that [`Options`] follow.
+pub(super) const HAS_OPTIONS: u64 = 128;
 
 /// Times travel in units of this many microseconds.
 const TIME_UNIT: u64 = 250;
@@ -52,6 +58,8 @@ pub(crate) enum Tag {
     Receipt,
     /// A `Fragment` that the server passes on from another player.
     RelayedFragment,
+    /// How much of each stream has arrived.
+    Acks,
     /// Anything about a rollback or lockstep match.
     Match = 32,
     /// Frames of speech, from a speaker or for a listener.
@@ -65,9 +73,18 @@ impl Tag {
         out.bits(self as u64, 8);
     }
 
+    /// Reads a tag, and passes over its options.
     pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, Malformed> {
+        Ok(Options::read(input)?.0)
+    }
+
+    pub(super) fn from_byte(byte: u64) -> Result<Self, Malformed> {
         use Tag::*;
-        let byte = input.bits(8)?;
+        if byte & HAS_OPTIONS != 0 {
+            let tag = Self::from_byte(byte & !HAS_OPTIONS)?;
+            let takes_options = matches!(tag, Calls | State | Report | Writes | Marker);
+            return takes_options.then_some(tag).ok_or(UNKNOWN_TAG);
+        }
         let tags = [
             Hello,
             Welcome,
@@ -84,15 +101,17 @@ impl Tag {
             Fragment,
             Receipt,
             RelayedFragment,
+            Acks,
             Match,
             Voice,
             Ticket,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
-        tag.ok_or(Malformed("a packet is of no known kind"))
+        tag.ok_or(UNKNOWN_TAG)
     }
 }
 
+const UNKNOWN_TAG: Malformed = Malformed("a packet is of no known kind");
 pub(crate) const OUT_OF_PLACE: Malformed = Malformed("a packet is out of place");
 
 pub(crate) fn write_tick(tick: Tick, out: &mut BitWriter) {

@@ -1,11 +1,11 @@
 //! A game's protocol, compiled: the layout of each type's rows and of each call's arguments.
 
-use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc};
+use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Target};
 
-use super::{AnyId, FieldEntry, Layout, MAX_ENTITIES};
+use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES};
 use crate::{
     clock::Rate,
-    wire::{BitReader, BitWriter, Form, Malformed, Rules, ValueLimits},
+    wire::{BitReader, BitWriter, Form, IdType, Malformed, Rules, ValueLimits},
 };
 
 /// The Exp-Golomb order of an entity's index.
@@ -22,6 +22,11 @@ pub(crate) struct TypeRegistry {
     pub(crate) predicts: bool,
     /// Whether any RPC is `with_input`.
     pub(crate) has_input_calls: bool,
+    /// Whether any entity type has a field that its owner writes, or one with an `interval`.
+    pub(crate) has_writes: bool,
+    pub(crate) has_intervals: bool,
+    /// Whether any of the server's RPCs is on another channel than `Reliable`.
+    pub(crate) has_side_calls: bool,
     pub(crate) kinds: Vec<EntityType>,
 }
 
@@ -31,13 +36,18 @@ impl TypeRegistry {
         let kinds: Vec<_> = (protocol.entities.iter().zip(options))
             .map(|(entity, options)| EntityType::new(&protocol, entity, options))
             .collect();
+        let fields = || kinds.iter().flat_map(|kind| &kind.view(true).fields);
+        let rpcs = || kinds.iter().flat_map(|kind| &kind.rpcs);
         Self {
             rate: Rate(protocol.tick_rate),
             send_interval: (protocol.tick_rate / protocol.send_rate).into(),
             input: Form::new(&protocol.input, &protocol.types),
             predicts: kinds.iter().any(|kind| kind.is_predicted),
-            has_input_calls: (kinds.iter().flat_map(|kind| &kind.rpcs))
-                .any(|rpc| rpc.spec.with_input),
+            has_input_calls: rpcs().any(|rpc| rpc.spec.with_input),
+            has_writes: fields().any(|field| field.is_written),
+            has_intervals: fields().any(|field| field.interval > 0),
+            has_side_calls: rpcs()
+                .any(|rpc| rpc.spec.target != Target::Server && rpc.channel != MAIN_STREAM),
             protocol,
             kinds,
         }
@@ -62,6 +72,22 @@ impl TypeRegistry {
     pub(crate) fn call_rules(&self, from_client: bool) -> Rules {
         let limits = self.protocol.limits;
         rules(limits.rpc_bytes, limits, from_client)
+    }
+
+    /// Takes one value from the front of `words`, and adds the entities that it names to `ids`.
+    pub(crate) fn find_ids(&self, form: &Form, words: &mut &[u32], ids: &mut Vec<AnyId>) {
+        let entities = &self.protocol.entities;
+        form.each_id(words, |entity, [index, generation]| {
+            let kind = match entity {
+                IdType::Named(name) => entities.iter().position(|it| it.name == name),
+                IdType::Kind(kind) => Some(kind as usize).filter(|&it| it < entities.len()),
+            };
+            ids.extend(kind.map(|kind| AnyId {
+                kind: kind as u16,
+                index,
+                generation,
+            }));
+        });
     }
 
     pub(crate) fn write_kind(&self, kind: u16, out: &mut BitWriter) {

@@ -140,6 +140,10 @@ impl Jumps {
         (self.0 >> 16) as u16
     }
 
+    pub(crate) fn teleports(self) -> u16 {
+        self.0 as u16
+    }
+
     pub(crate) fn teleported(self) -> Self {
         Self(self.0 & !0xffff | self.0.wrapping_add(1) & 0xffff)
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    NUMBER_BITS, SentPackets, Tag,
+    NUMBER_BITS, SentPackets,
     packet::{read_time, write_time},
     read_tick, write_tick,
 };
@@ -20,16 +20,15 @@ pub(crate) struct StateHeader {
 }
 
 impl StateHeader {
-    /// Numbers a datagram that is sent at `now`, and writes its header. That uses up the `feedback`.
+    /// Numbers a datagram that is sent at `now`, and writes its header after its tag. That uses up
+    /// the `feedback`.
     #[inline]
     pub(crate) fn write(
-        tag: Tag,
         sent_packets: &mut SentPackets,
         (tick, now): (Tick, Duration),
         feedback: &mut Feedback,
         out: &mut BitWriter,
     ) {
-        tag.write(out);
         out.bits(sent_packets.issue(now), NUMBER_BITS);
         write_tick(tick, out);
         std::mem::take(feedback).write(tick, out);

@@ -22,6 +22,8 @@ pub(crate) struct BlockSnapshot {
     pub(super) streamed: Slots,
     /// The rows that changed on this tick. The server only.
     pub(crate) changed: Slots,
+    /// The slots that were emptied on this tick, and still have their last lanes. The server only.
+    departed: Slots,
     /// The block has changed on every send since this tick, up to its latest change.
     pub(super) moving_since: Tick,
     /// Tells the successive occupants of each slot apart.
@@ -39,7 +41,7 @@ impl BlockSnapshot {
     pub(crate) fn reset(&mut self, layout: &Layout, tick: Tick) {
         (self.tick, self.filled, self.streamed, self.changed) = (tick, 0, 0, 0);
         (self.lane_count, self.blob_count) = (layout.lanes.len(), layout.blobs.len());
-        self.moving_since = Tick(0);
+        (self.moving_since, self.departed) = (Tick(0), 0);
         self.blobs.clear();
     }
 
@@ -74,6 +76,11 @@ impl BlockSnapshot {
     #[inline(always)]
     pub(crate) fn row_of(&self, slot: usize, epoch: u32) -> Option<RowRef<'_>> {
         (self.epoch(slot) == Some(epoch)).then(|| self.row(slot))
+    }
+
+    /// The last row of an occupant that left on this tick. Its blobs are empty.
+    pub(crate) fn last_row_of(&self, slot: usize, epoch: u32) -> Option<RowRef<'_>> {
+        (self.departed >> slot & 1 == 1 && self.epochs[slot] == epoch).then(|| self.row(slot))
     }
 
     /// Those of `slots` that hold the same occupant here and in `other`.
@@ -151,6 +158,7 @@ impl BlockSnapshot {
     pub(crate) fn vacate(&mut self, slot: usize) {
         self.blobs_mut(slot).fill(Blob::default());
         self.filled &= !(1 << slot);
+        self.departed |= 1 << slot;
         self.streamed &= self.filled;
         self.changed &= self.filled;
     }
@@ -197,17 +205,16 @@ impl BlockHistory {
     }
 
     /// The frame of `tick`, which starts as a copy of the newest, but for the rows that the caller
-    /// is about to `overwrite`. Keeps at most `capacity` frames.
+    /// is about to `overwrite`. Keeps as many frames as the layout says.
     #[inline]
     pub(crate) fn record(
         &mut self,
         layout: &Layout,
         tick: Tick,
-        capacity: usize,
         overwrite: Slots,
     ) -> &mut BlockSnapshot {
         if self.newest().is_none_or(|newest| newest.tick != tick) {
-            self.trim(capacity - 1, tick);
+            self.trim(layout.frames_kept - 1, tick);
             let mut frame = self.blank(layout, tick);
             match self.newest() {
                 // The frame is an old one of this block, and rows that never changed are in it still.
@@ -239,6 +246,8 @@ impl BlockHistory {
             }
             Ok(index) => {
                 let stored = &mut self.frames[index];
+                // A row from the stream does not say how long its block has been moving.
+                stored.moving_since = stored.moving_since.min(frame.moving_since);
                 for slot in each_slot(frame.filled & !stored.filled) {
                     stored.fill(slot, frame.epochs[slot]);
                     stored.set_row(slot, frame.row(slot));

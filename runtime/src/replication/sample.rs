@@ -3,12 +3,20 @@
 //! A client draws by this, and the server rewinds by it, so both get the same answer from the same
 //! frames.
 
+mod slow;
+
+use std::ops::Range;
+
 use super::{BlockHistory, BlockSnapshot};
 use crate::{
     clock::Tick,
     protocol::{Layout, RowRef},
+    wire::Malformed,
     world::{Blend, Blender},
 };
+
+/// A field that moves this many times as fast as it did, just as its entity names another, has leapt.
+const LEAP_FACTOR: f64 = 4.0;
 
 /// A point between two rows.
 #[derive(Clone, Copy, Debug)]
@@ -25,11 +33,6 @@ impl<'a> Sample<'a> {
             to: row,
             fraction: 0.0,
         }
-    }
-
-    /// Runs `write` with a blender for the fields that `layout` does not leave to the client.
-    pub(crate) fn blend<R>(&self, layout: &Layout, write: impl FnOnce(&mut Blender<'_>) -> R) -> R {
-        self.blend_where(layout, |field| !layout.fields[field].is_local(), write)
     }
 
     /// Runs `write` with a blender for the interpolated fields that it `includes`.
@@ -74,10 +77,10 @@ impl<'a> Trail<'a> {
     }
 
     /// Where the entity is at `position`. Before its first row and after its last, it stands still.
-    /// It also stays at a row from which it teleported.
+    /// It also stays at a row from which it teleported or leapt.
     pub(crate) fn sample(self, position: f64) -> Option<Sample<'a>> {
-        let mut later = None;
-        for (tick, row, frame) in self.rows() {
+        let (mut later, mut rows) = (None, self.rows());
+        while let Some((tick, row, frame)) = rows.next() {
             if tick > Tick::reached_at(position) {
                 later = Some((tick, row, frame));
                 continue;
@@ -93,6 +96,18 @@ impl<'a> Trail<'a> {
             if frame.is_none() && !self.has_moved_since_spawn {
                 let before = self.history.frames().iter().rfind(|frame| frame.tick < end);
                 start = before.map_or(start, |frame| frame.tick.max(start));
+            }
+            if self.layout.any_changed(&self.layout.links, row, to) {
+                let before = rows.next().map(|(since, row, _)| (row, tick.since(since)));
+                let mut fields = self
+                    .layout
+                    .interpolated
+                    .iter()
+                    .filter(|it| !self.layout.slow.contains(it));
+                if fields.any(|&it| has_leapt(self.layout, it, before, row, (to, end.since(start))))
+                {
+                    return Some(Sample::at(row));
+                }
             }
             let fraction = (position - start.position()) / end.since(start).max(1) as f64;
             let (from, fraction) = (row, fraction.max(0.0) as f32);
@@ -111,6 +126,65 @@ impl<'a> Trail<'a> {
             return None;
         }
         let fraction = ((position - start.position()) / end.since(start).max(1) as f64) as f32;
-        (!self.layout.has_teleported(from, to)).then_some(Sample { from, to, fraction })
+        let is_cut = self.layout.has_teleported(from, to)
+            || self.layout.any_changed(&self.layout.links, from, to);
+        (!is_cut).then_some(Sample { from, to, fraction })
     }
+
+    /// Has `write` give the interpolated fields that it `includes` their values at `position`, where
+    /// the entity's `sample` lies.
+    #[inline]
+    pub(crate) fn blend(
+        self,
+        (sample, position): (Sample<'_>, f64),
+        send_interval: u64,
+        includes: impl Fn(usize) -> bool,
+        mut write: impl FnMut(&mut Blender<'_>) -> Result<(), Malformed>,
+    ) -> Result<(), Malformed> {
+        let layout = self.layout;
+        sample.blend_where(layout, &includes, &mut write)?;
+        for &field in layout.slow.iter().filter(|&&field| includes(field)) {
+            if let Some(sample) = self.sample_slow(field, position, send_interval) {
+                sample.blend_where(layout, |other| other == field, &mut write)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Has `write` move an entity from where its trail ends, at the first of these rows, towards the row
+/// with which it despawned. That takes the `span` of positions.
+pub(crate) fn blend_last_leg(
+    layout: &Layout,
+    [newest, last]: [RowRef<'_>; 2],
+    (span, position): (Range<f64>, f64),
+    includes: impl Fn(usize) -> bool,
+    write: impl FnOnce(&mut Blender<'_>) -> Result<(), Malformed>,
+) -> Result<(), Malformed> {
+    let fraction = ((position - span.start) / (span.end - span.start)).min(1.0) as f32;
+    let to = |field| includes(field).then(|| layout.field(last, field));
+    if fraction <= 0.0
+        || !layout.interpolated.iter().any(|&it| includes(it))
+        || layout.has_teleported(newest, last)
+    {
+        return Ok(());
+    }
+    write(&mut Blender::new(layout, &to, &to, Blend::Toward(fraction)))
+}
+
+/// Whether a field moved much faster after `row` than before it. Each neighbour comes with its distance
+/// in ticks. An offset does that when it gets a new parent, and a blend of the two would be no place
+/// at all. A unit that only picks a new target does not.
+fn has_leapt(
+    layout: &Layout,
+    field: usize,
+    before: Option<(RowRef<'_>, u64)>,
+    row: RowRef<'_>,
+    after: (RowRef<'_>, u64),
+) -> bool {
+    let speed = |(other, ticks): (RowRef<'_>, u64)| {
+        let [a, b] = [row, other].map(|it| layout.field(it, field));
+        layout.fields[field].form.distance(a, b) / ticks.max(1) as f64
+    };
+    speed(after) > LEAP_FACTOR * before.map_or(0.0, speed)
 }

@@ -8,6 +8,7 @@ pub(super) mod delivery;
 pub(super) mod disclosures;
 pub(super) mod priority;
 pub(super) mod publisher;
+mod recent;
 pub(super) mod subscriber;
 
 pub(crate) use self::subscriber::Subscriber;

@@ -2,10 +2,12 @@
 
 use tickwire_schema::Delivery;
 
-use super::{Call, CallPlace, packet::PLACE_ORDER, write_call};
+use super::{Call, CallPlace, write_call};
 use crate::{
-    protocol::{Batch, MAIN_STREAM, NUMBER_BITS, Tag, TypeRegistry, write_whole_tick},
-    transport::{ConnectionId, Transport},
+    protocol::{
+        Batch, COUNT_ORDER, LoggedSink, MAIN_STREAM, NUMBER_BITS, Options, Tag, TypeRegistry,
+        write_whole_tick,
+    },
     wire::BitWriter,
 };
 
@@ -32,13 +34,20 @@ impl CallBatches {
         }
     }
 
-    /// Adds a call. Those of one flush must all have the same tick.
-    pub(crate) fn push(&mut self, registry: &TypeRegistry, call: &Call, place: Option<CallPlace>) {
+    /// Adds a call. Those of one flush must all have the same tick, and on one channel the same `options`.
+    pub(crate) fn push(
+        &mut self,
+        registry: &TypeRegistry,
+        call: &Call,
+        place: Option<&CallPlace>,
+        options: &Options,
+    ) {
         self.is_empty = false;
         let item = &mut self.scratch;
         item.clear();
         if let Some(place) = place {
-            item.golomb(place.after, PLACE_ORDER);
+            item.golomb(place.after, COUNT_ORDER);
+            place.causes.write(registry, place.tick, place.after, item);
         }
         write_call(registry, call, item);
 
@@ -50,7 +59,7 @@ impl CallBatches {
             &mut self.datagrams
         };
         let out = batch.push(item.len(), |header| {
-            Tag::Calls.write(header);
+            options.write(Tag::Calls, header);
             if !is_reliable {
                 self.datagram_count += 1;
                 header.bits(self.datagram_count, NUMBER_BITS);
@@ -63,20 +72,20 @@ impl CallBatches {
     }
 
     /// Marks the place of a client's bulk message.
-    pub(crate) fn push_marker(&mut self) {
+    pub(crate) fn push_marker(&mut self, options: &Options) {
         self.is_empty = false;
-        self.streams[usize::from(MAIN_STREAM)].push_header(|out| Tag::Marker.write(out));
+        self.streams[usize::from(MAIN_STREAM)].push_header(|out| options.write(Tag::Marker, out));
     }
 
     /// Sends them all. Returns their bytes.
-    pub(crate) fn flush(&mut self, transport: &mut dyn Transport, to: ConnectionId) -> u64 {
+    pub(crate) fn flush(&mut self, sink: &mut LoggedSink<'_>) -> u64 {
         if std::mem::replace(&mut self.is_empty, true) {
             return 0;
         }
-        let send = |packet: &[u8]| transport.send_datagram(to, packet);
+        let send = |packet: &[u8]| sink.send_datagram(packet);
         let mut bytes = self.datagrams.drain(send);
         for (stream, batch) in self.streams.iter_mut().enumerate() {
-            bytes += batch.drain(|packet| transport.send_message(to, stream as u8, packet));
+            bytes += batch.drain(|packet| sink.send_message(stream as u8, packet));
         }
         bytes
     }

@@ -5,7 +5,10 @@ use tickwire_schema::{Delivery, Target};
 use super::Call;
 use crate::{
     clock::Tick,
-    protocol::{Sequencer, Stats, TypeRegistry, bits_to_choose, read_whole_tick},
+    protocol::{
+        COUNT_ORDER, Causes, Options, Sequencer, Stats, TypeRegistry, bits_to_choose,
+        read_whole_tick,
+    },
     wire::{BitReader, BitWriter, Malformed},
 };
 
@@ -65,15 +68,13 @@ pub(crate) fn read_call(
     })
 }
 
-/// The Exp-Golomb order of a count of events.
-pub(super) const PLACE_ORDER: u32 = 8;
-
 /// Where a call of the server's belongs on a client's timeline.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct CallPlace {
     pub(crate) tick: Tick,
     /// How many events went on the main stream before it.
     pub(crate) after: u64,
+    pub(crate) causes: Causes,
 }
 
 /// One call of a `Calls` packet.
@@ -107,6 +108,7 @@ pub(crate) struct CallReader {
     newest_by_channel: Vec<u64>,
     /// The route, number and tick of the packet that is being read.
     packet: (Option<u8>, Option<u64>, Option<Tick>),
+    has_causes: bool,
 }
 
 impl CallReader {
@@ -122,8 +124,10 @@ impl CallReader {
     pub(crate) fn begin(
         &mut self,
         stream: Option<u8>,
+        options: &Options,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
+        self.has_causes = options.has_causes;
         let number = self.sequencer.read_number(stream, input)?;
         let tick = (!self.is_from_client).then(|| read_whole_tick(input));
         self.packet = (stream, number, tick.transpose()?);
@@ -139,9 +143,20 @@ impl CallReader {
             return Ok(None);
         }
         let (stream, number, tick) = self.packet;
-        let place =
-            tick.map(|tick| (input.golomb(PLACE_ORDER)).map(|after| CallPlace { tick, after }));
-        let (place, before) = (place.transpose()?, input.remaining());
+        let mut place = None;
+        if let Some(tick) = tick {
+            let after = input.golomb(COUNT_ORDER)?;
+            let causes = self
+                .has_causes
+                .then(|| Causes::read(registry, tick, after, input));
+            let causes = causes.transpose()?.unwrap_or_default();
+            place = Some(CallPlace {
+                tick,
+                after,
+                causes,
+            });
+        }
+        let before = input.remaining();
         let call = read_call(registry, self.is_from_client, stream.into(), input)?;
         let info = call.info(registry);
         let is_current = number.map(|number| {

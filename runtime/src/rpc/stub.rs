@@ -4,7 +4,7 @@ use tickwire_schema::{Delivery, Target};
 
 use super::{Call, OutgoingCall, OwnCalls, Recipients};
 use crate::{
-    protocol::{AnyId, PeerId},
+    protocol::{AnyId, PeerId, SLOTS, each_slot},
     wire::BitWriter,
     world::{Checks, Cx, Entity, Outgoing, RowPacker, ServerCx, Warning, World, check_value},
 };
@@ -14,6 +14,10 @@ const MAX_UNRELIABLE_BYTES: usize = 1000;
 
 /// The same for a `with_input` call, which shares its datagram with inputs.
 pub(crate) const MAX_INPUT_CALL_BYTES: usize = 128;
+
+/// In a client's outbox: the entities that it may have written to since its last call, as they were
+/// when it made the next. One whose handler was further up the stack could not be packed.
+pub(crate) struct WritesSoFar(pub(crate) Vec<(AnyId, Option<RowPacker>)>);
 
 /// What the output for an `impl` block asks of its type.
 ///
@@ -55,6 +59,11 @@ impl<T: Entity> Networked for T {
 
     fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker)) {
         if let Some(call) = prepare(cx, self, rpc, arguments) {
+            let info = call.info(&cx.world.registry);
+            let keeps_order = info.spec.with_input || info.delivery == Delivery::Reliable;
+            if keeps_order && cx.world.registry.has_writes && !cx.world.is_server() {
+                cx.world.note_writes(self, call.entity);
+            }
             cx.world.send_to_server(call);
         }
     }
@@ -141,6 +150,39 @@ impl World {
             words: packed.words().to_vec(),
             encoded,
         })
+    }
+
+    /// Puts the owner's writes in the outbox, ahead of a call that the `running` entity is making.
+    fn note_writes<T: Entity>(&mut self, running: &T, running_id: AnyId) {
+        let (code, mut touched, mut writes) = (self.code.clone(), Vec::new(), Vec::new());
+        let kinds = (0..).zip(&code.registry.kinds);
+        for (kind, info) in kinds.filter(|(_, it)| !it.view(true).written.is_empty()) {
+            self.table_mut(kind).take_touched(&mut touched);
+            let slots = |&(block, slots)| each_slot(slots).map(move |slot| block * SLOTS + slot);
+            for slot in touched.iter().flat_map(slots) {
+                let entry = &self.table(kind).slots[slot];
+                let (id, teleports) = (entry.id, entry.teleports);
+                if !self.owns(id) {
+                    continue;
+                }
+                if !code.vtable(kind).is_busy(self.table(kind), slot) {
+                    writes.push((id, Some(self.packed_exactly(kind, slot))));
+                    continue;
+                }
+                // Its handler may write again after the call.
+                self.table_mut(kind).touch(slot);
+                let fields = (id == running_id).then(|| {
+                    let mut fields = self.take_packer();
+                    fields.pack_entity(running, true, info.teleports(teleports));
+                    self.translate_row(kind, true, &mut fields);
+                    fields
+                });
+                writes.push((id, fields));
+            }
+        }
+        if !writes.is_empty() {
+            self.outbox.push(Outgoing::other(WritesSoFar(writes)));
+        }
     }
 
     fn send_to_server(&mut self, call: Call) {

@@ -1,5 +1,16 @@
 //! The client's half of a session: joins, shows what arrives, runs its ticks and reports back.
 
+/// The client's connection as a [`LoggedSink`]. A method would borrow its other fields too.
+macro_rules! sink {
+    ($client:ident) => {
+        LoggedSink {
+            transport: &mut *$client.transport,
+            to: $client.connection.filter(|_| !$client.awaits_acks),
+            log: &mut $client.log,
+        }
+    };
+}
+
 mod outgoing;
 mod pacing;
 mod receive;
@@ -9,7 +20,7 @@ mod timeline;
 
 use std::{collections::VecDeque, time::Duration};
 
-use self::{pacing::Pacing, timeline::Timeline};
+use self::{outgoing::Deeds, pacing::Pacing, timeline::Timeline};
 use super::{Arrival, Config};
 use crate::{
     clock::Tick,
@@ -18,8 +29,8 @@ use crate::{
     },
     prediction::{InputCalls, InputSender, Predictor, write_lags},
     protocol::{
-        Batch, Handshake, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason, ReceivedPackets, Sink,
-        Stats, Tag, subticks,
+        BATCH_BYTES, Batch, Handshake, LoggedSink, LossMeter, MAIN_STREAM, PULSE_INTERVAL, Reason,
+        ReceivedPackets, Sink, Stats, StreamLog, Tag, subticks,
     },
     replication::{Replica, WriteSender},
     rollback,
@@ -27,11 +38,13 @@ use crate::{
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
     voice,
     wire::BitWriter,
-    world::{Erased, Event, Status, World},
+    world::{Event, Status, World},
 };
 
 /// How often the server is told the counts that only a client can make.
 const COUNTS_INTERVAL: Duration = Duration::from_millis(250);
+/// How often it is told which events have run, so that it can forget those.
+const EVENTS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What one datagram said of the server's progress. It holds once `events` events have come.
 #[derive(Clone, Copy, Debug)]
@@ -62,8 +75,10 @@ pub(super) struct Client {
     received_packets: ReceivedPackets,
     call_reader: CallReader,
     calls: CallBatches,
-    /// The calls that wait for the id of a predicted spawn, each with the view at which it was made.
-    held_calls: Vec<(f64, Erased)>,
+    deeds: Deeds,
+    log: StreamLog,
+    /// Whether the server has yet to say how much it had of the last connection.
+    awaits_acks: bool,
     outbound: MessageSender,
     inbound: MessageReceiver,
     /// The server's reliable and unreliable messages that the game has yet to be handed, and all
@@ -81,6 +96,7 @@ pub(super) struct Client {
     has_ticked: bool,
     loss_meter: LossMeter,
     counts_due: Duration,
+    events_due: Duration,
     now: Duration,
     /// When the server was last heard or, until its welcome, when the first update was.
     heard_at: Option<Duration>,
@@ -93,13 +109,13 @@ impl Client {
         super::features::install(&mut world);
         world.panics.are_contained = config.contains_panics();
         let (registry, first_count) = (&world.registry, config.first_count);
+        let pacing = Pacing::new(registry, &config);
         Self {
             status: Status::Connecting,
             stats: Stats::default(),
             inputs: InputSender::new(registry),
             arrivals: Vec::new(),
             handshake: Handshake::new(registry, &config.content),
-            pacing: Pacing::new(registry, &config),
             input_calls: InputCalls::default(),
             predictor: Predictor::new(config.correction_fade),
             progress: VecDeque::new(),
@@ -107,6 +123,7 @@ impl Client {
             has_ticked: false,
             loss_meter: LossMeter::after(first_count),
             counts_due: Duration::ZERO,
+            events_due: Duration::ZERO,
             outbound: config.message_sender(registry, MessageLane::Client),
             inbound: MessageReceiver::new(registry, None, first_count),
             mail: VecDeque::new(),
@@ -118,12 +135,15 @@ impl Client {
             connection: None,
             detail: None,
             resume: resume::Resume::default(),
-            replica: Replica::new(world.code.clone()),
+            replica: Replica::new(world.code.clone(), &pacing.lags),
+            pacing,
             timeline: Timeline::after(first_count),
             received_packets: ReceivedPackets::after(first_count),
             call_reader: CallReader::new(false, first_count),
             calls: CallBatches::new(registry, first_count),
-            held_calls: Vec::new(),
+            deeds: Deeds::default(),
+            log: StreamLog::new(registry, false),
+            awaits_acks: false,
             now: Duration::ZERO,
             heard_at: None,
             reported_at: None,
@@ -203,7 +223,10 @@ impl Client {
         let Some(connection) = self.connection else {
             return Ok(());
         };
-        self.send_calls(connection);
+        self.collect_calls();
+        self.send_deeds(false);
+        self.send_messages();
+        self.stats.bytes_sent += self.log.send_news(&mut *self.transport, connection);
         let sink = &mut Sink {
             transport: &mut *self.transport,
             to: connection,
@@ -212,34 +235,38 @@ impl Client {
         voice::speak(&mut self.world, sink, self.now);
         rollback::play(&mut self.world, self.now, sink);
         // Acknowledgements wait for the next input, if inputs are flowing.
-        let is_due = input_lag.is_some()
+        let is_due = input_lag.is_some_and(|_| self.inputs.is_active() || self.has_unacked_calls())
             || (!self.inputs.is_active() && self.received_packets.has_news())
             || (self.reported_at).is_none_or(|last| self.now >= last + PULSE_INTERVAL);
         if is_due {
-            self.send_report(connection, input_lag.unwrap_or(0.0));
+            let input_lag = input_lag.filter(|_| self.inputs.is_active());
+            self.send_report(None, input_lag.unwrap_or(0.0));
         }
-        if self.transport.backlog(connection) > self.config.backlog_bytes {
+        if sink!(self).backlog() > self.config.backlog_bytes {
             return Err(Reason::TooSlow);
         }
         Ok(())
     }
 
-    fn send_calls(&mut self, connection: ConnectionId) {
-        self.collect_calls();
-        let transport = &mut *self.transport;
+    fn send_messages(&mut self) {
         (self.world.state_mut::<Messages>().post.drain(..))
             .for_each(|queued| self.outbound.push(queued));
-        let calls = self.calls.flush(transport, connection);
-        let writes = (self.written).drain(|packet| transport.send_datagram(connection, packet));
-        let messages = (self.outbound).flush(transport, connection, self.now, usize::MAX);
-        self.stats.bytes_sent += calls + writes + messages[0] + messages[1];
+        let bytes = self.outbound.flush(&mut sink!(self), self.now, usize::MAX);
+        self.stats.bytes_sent += bytes[0] + bytes[1];
     }
 
-    /// Writes what [`Report::read`](super::Report::read) reads, and then the inputs.
-    fn send_report(&mut self, connection: ConnectionId, input_lag: f64) {
+    /// Writes what [`Report::read`](super::Report::read) reads, and then the inputs. Only the last
+    /// report goes on a `stream`.
+    fn send_report(&mut self, stream: Option<u8>, input_lag: f64) {
+        let Some(to) = self.connection else { return };
+        let mut options = self.report_options();
+        if self.world.registry.has_side_calls && self.now >= self.events_due {
+            self.events_due = self.now + EVENTS_INTERVAL;
+            options.events = Some(self.timeline.done_count());
+        }
         let (registry, out) = (&self.world.registry, &mut self.scratch);
         out.clear();
-        Tag::Report.write(out);
+        options.write(Tag::Report, out);
         let stamp = subticks(registry.rate.ticks(self.now) - input_lag);
         out.bits(stamp.into(), 16);
         self.received_packets.write(self.now, out);
@@ -253,25 +280,35 @@ impl Client {
             out.golomb(self.stats.stale_drops, 0);
         }
         write_lags(registry, &self.pacing.lags, out);
-        self.inputs.write(registry, MAX_DATAGRAM * 8, out);
-        let report = out.finish();
-        self.stats.bytes_sent += report.len() as u64;
-        self.transport.send_datagram(connection, report);
+        let most = stream.map_or(MAX_DATAGRAM, |_| BATCH_BYTES);
+        self.inputs.write(registry, most * 8, out);
+        let (transport, stats) = (&mut *self.transport, &mut self.stats);
+        Sink {
+            transport,
+            to,
+            stats,
+        }
+        .send(stream, out.finish());
         self.reported_at = Some(self.now);
     }
 
-    /// Sends the calls made so far, and the disconnect message. Runs none of the game's code.
+    /// Sends what has been done so far, and the disconnect message. Runs none of the game's handlers.
     pub(super) fn close(&mut self, reason: &Reason) {
-        if let Some(connection) = self.connection.take() {
-            self.release_held_calls();
-            self.send_calls(connection);
-            if *reason == Reason::Left {
-                self.outbound.finish(&mut *self.transport, connection);
-            }
-            self.handshake
-                .close(&mut *self.transport, connection, reason);
-            self.transport.flush(self.now);
+        let Some(connection) = self.connection else {
+            return;
+        };
+        if *reason == Reason::Left {
+            self.finish_deeds();
         }
+        self.release_provisional_calls();
+        self.send_deeds(true);
+        self.send_messages();
+        if *reason == Reason::Left {
+            self.outbound.finish(&mut sink!(self));
+        }
+        self.connection = None;
+        (self.handshake).close(&mut *self.transport, connection, reason);
+        self.transport.flush(self.now);
     }
 
     /// Ends the connection, shows what the server had sent, and then empties the world.
@@ -290,15 +327,18 @@ impl Client {
     }
 
     fn empty_world(&mut self, reason: &Reason, is_resuming: bool) {
-        self.world.state_mut::<Messages>().uplink = None;
+        if !is_resuming {
+            self.world.state_mut::<Messages>().uplink = None;
+        }
         if !matches!(
             reason,
             Reason::Left | Reason::Malformed(_) | Reason::LevelMismatch { .. }
         ) {
             // A fault in what is left changes nothing: the connection is over either way.
-            let _ = self.show(Tick(u64::MAX));
+            let _ = self.show(f64::INFINITY);
         }
         if is_resuming {
+            self.keep_deeds();
             self.world.set_roster_aside();
             self.world.empty();
         } else {

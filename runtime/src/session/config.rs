@@ -217,8 +217,8 @@ impl Config {
         self
     }
 
-    /// Fixes that delay for the interpolated fields of one entity type. Its spawns, calls and other
-    /// fields stay on the common timeline.
+    /// Fixes that delay for all the fields of one entity type. If it is longer than the common one, the
+    /// type's calls, despawns and changes of owner wait for it, and so do the events after them.
     ///
     /// # Panics
     ///

@@ -2,7 +2,7 @@
 
 use crate::{
     auth, interest, levels,
-    messages::{self, Messages},
+    messages::Messages,
     prediction, replication,
     world::{TypeMap, World},
 };
@@ -10,7 +10,7 @@ use crate::{
 /// Readies a new world, or one that is about to resume.
 pub(super) fn install(world: &mut World) {
     auth::install(world);
-    messages::install(world);
+    world.state_mut::<Messages>();
     levels::install(world);
     interest::install(world);
     replication::install(world);

@@ -2,6 +2,7 @@
 
 mod close;
 mod connection;
+mod program_order;
 mod publish;
 mod resume_table;
 
@@ -70,7 +71,7 @@ impl Server {
         Self {
             first_tick: world.tick,
             handshake: Handshake::new(&world.registry, &config.content),
-            publisher: Publisher::new(world.registry.clone()),
+            publisher: Publisher::new(&world),
             filter: RelevanceFilter::default(),
             world,
             config,
@@ -169,7 +170,13 @@ impl Server {
                 self.ungreeted.insert(address, self.now);
                 return Ok(());
             }
-            Incoming::Closed(close_reason) => return Err(client_reason(close_reason)),
+            Incoming::Closed(close_reason) => {
+                let reason = client_reason(close_reason);
+                if reason == Reason::Left {
+                    self.finish_with(address)?;
+                }
+                return Err(reason);
+            }
             Incoming::Datagram { bytes, age } => (None, bytes, age),
             Incoming::Message { stream, bytes } => (Some(stream), bytes, Duration::ZERO),
         };
@@ -183,13 +190,32 @@ impl Server {
         }
     }
 
+    /// Runs what a client did before it left, and has not had its turn.
+    fn finish_with(&mut self, address: Address) -> Result<(), Reason> {
+        match self
+            .peers
+            .get(&address)
+            .and_then(|it| self.clients.get_mut(it))
+        {
+            Some(client) => {
+                (self.world).on_behalf_of(Some(client.peer), |it| client.finish(it, self.now))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
         let input = &mut BitReader::new(hello);
         self.handshake.read_hello(input)?;
         let credentials = Credentials::read(input)?;
         if let Some(ticket) = &credentials.ticket {
-            let peer = self.redeem(ticket)?;
+            let last = self.redeem(ticket)?;
+            let peer = last.peer;
             self.connect(peer, address, hello);
+            if let Some(client) = self.clients.get_mut(&peer) {
+                let transport = &mut *self.transports[address.transport];
+                client.resume(last, &credentials.acks, transport, self.now);
+            }
             return Ok(());
         }
         let is_local = |address: &Address| Some(address.transport) == self.local_transport;
@@ -233,17 +259,17 @@ impl Server {
             // The reason may quote a stranger, so it is logged escaped.
             tracing::info!(reason = ?reason.to_string(), "a player was refused");
         }
-        if let Some(peer) = self.peers.remove(&address) {
-            self.clients.remove(&peer);
-            self.publisher.unsubscribe(peer);
-            self.part_with(peer, reason);
+        if let Some(client) = (self.peers.remove(&address)).and_then(|it| self.clients.remove(&it))
+        {
+            self.publisher.unsubscribe(client.peer);
+            self.part_with(client, reason);
         }
     }
 
     fn run_tick(&mut self, tick: Tick) {
         self.world.tick = tick;
         let now = self.now;
-        self.for_each_client(ClientConnection::consume_input);
+        self.for_each_client(|client, world| client.consume_input(world, now));
         self.for_each_client(|client, world| client.run_input_calls(world, now));
         self.world.run_steps();
         self.world.run_tick_hooks();
@@ -261,6 +287,7 @@ impl Server {
                 }
             }
         }
+        self.for_each_client(ClientConnection::run_actions);
     }
 
     /// Runs `work` for each client, and disconnects those for which it fails.
@@ -291,10 +318,11 @@ impl Server {
     /// Hands each connection the messages that are for it, and sends what its link has room for.
     fn send_messages(&mut self) {
         for queued in self.world.state_mut::<Messages>().post.drain(..) {
-            if let To::Peer(peer) = queued.to
-                && let Some(client) = self.clients.get_mut(&peer)
-            {
+            let To::Peer(peer) = queued.to else { continue };
+            if let Some(client) = self.clients.get_mut(&peer) {
                 client.push_message(queued);
+            } else if let Some(away) = self.resume_table.away.get_mut(&peer) {
+                away.connection.keep_message(queued, false);
             }
         }
         for client in self.clients.values_mut() {
@@ -320,6 +348,7 @@ impl Server {
         let joined = self.clients.values_mut().filter_map(|client| {
             let (address, timeout) = (client.address, self.config.timeout);
             let backlog = client.backlog(&*self.transports[address.transport], self.now);
+            let backlog = backlog.max(client.kept_bytes());
             if is_overdue(address, client.heard_at, timeout) {
                 return Some((address, Reason::TimedOut));
             }

@@ -13,6 +13,7 @@ mod cost;
 mod diff;
 mod ids;
 mod lanes;
+mod leaves;
 mod number;
 mod patch;
 mod plain;
@@ -21,7 +22,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::buttons::ButtonPlace;
+pub(crate) use self::{buttons::ButtonPlace, leaves::IdType};
 use self::{ids::IdNode, number::Number, plain::Decoder};
 use super::{BitReader, BitWriter, Malformed, Rules, Violation};
 

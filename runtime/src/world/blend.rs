@@ -13,6 +13,8 @@ pub(crate) enum Blend {
     Mix(f32),
     /// The field is displaced by this share of the way from the first to the second.
     Offset(f32),
+    /// The field moves this far from what it holds to the second.
+    Toward(f32),
 }
 
 /// Hands an entity's interpolated fields their drawn values, one after another.
@@ -58,6 +60,11 @@ impl<'a> Blender<'a> {
         match self.blend {
             Blend::Mix(fraction) if is_same || fraction == 0.0 => *field = unpack(from_words)?,
             Blend::Offset(_) if is_same => {}
+            Blend::Toward(fraction) => {
+                let mut to = unpack(to_words)?;
+                codec.approach(field, &mut to);
+                *field = mix(field, &to, fraction);
+            }
             Blend::Mix(fraction) | Blend::Offset(fraction) => {
                 let (from, mut to) = (unpack(from_words)?, unpack(to_words)?);
                 codec.approach(&from, &mut to);

@@ -25,6 +25,10 @@ pub(crate) enum Outgoing {
     OwnerChanged(AnyId),
     PeerJoined(PeerId),
     PeerLeft(PeerId),
+    /// The game asked here for deferred work, whose items lie between the next two. They share a number.
+    Asked(usize),
+    Begun(usize),
+    Ended,
     /// A feature's own item, such as a call.
     Other(Erased),
 }
@@ -88,13 +92,10 @@ impl World {
         sender: Option<PeerId>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
     ) -> Option<R> {
-        let is_server = self.is_server;
         let table = self.table_mut(T::KIND);
         let mut entity = table.values_mut::<T>()[slot].take()?;
         let id = table.slots[slot].id.cast();
-        if is_server {
-            table.touch(slot);
-        }
+        table.touch(slot);
         self.handlers.depth += 1;
         let mut cx = Cx::new(self, id, &entity, sender);
         let result = catch_unwind(AssertUnwindSafe(|| handler(&mut entity, &mut cx)));
@@ -115,6 +116,17 @@ impl World {
 
     pub(crate) fn defer(&mut self, command: impl FnOnce(&mut World) + Send + Sync + 'static) {
         self.handlers.commands.push_back(Box::new(command));
+    }
+
+    /// Defers work of the server's that clients should see in the place where it was asked for.
+    pub(crate) fn defer_in_place(&mut self, work: impl FnOnce(&mut World) + Send + Sync + 'static) {
+        let number = self.outbox.len();
+        self.outbox.push(Outgoing::Asked(number));
+        self.defer(move |world| {
+            world.outbox.push(Outgoing::Begun(number));
+            work(world);
+            world.outbox.push(Outgoing::Ended);
+        });
     }
 
     /// Runs the deferred work, and whatever that defers, unless a handler is still running.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, Protocol, Types};
 
 use super::{
-    Entity, Erased, FieldList, Game, Input, Methods,
+    Entity, Erased, FieldList, Game, Hook, Input, Methods,
     vtable::{EntityVTable, Typed},
 };
 use crate::{
@@ -159,5 +159,14 @@ impl GameCode {
     #[inline]
     pub(crate) fn vtable(&self, kind: u16) -> &dyn EntityVTable {
         &*self.vtables[usize::from(kind)]
+    }
+
+    /// Whether a client runs any of the game's code when an entity of this kind comes, goes or
+    /// changes hands.
+    pub(crate) fn has_lifecycle_hooks(&self, kind: u16) -> bool {
+        use Hook::{AuthorityGained, AuthorityLost, Despawn, Spawn};
+        let mut hooks = [Spawn, Despawn, AuthorityGained, AuthorityLost].into_iter();
+        hooks.any(|hook| self.vtable(kind).has_hook(hook, false))
+            || !self.registry.kind(kind).view(true).watched.is_empty()
     }
 }

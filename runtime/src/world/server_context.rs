@@ -54,7 +54,7 @@ impl<T: Entity> ServerCx<'_, T> {
     pub fn despawn(&mut self, id: impl Into<AnyId>) {
         let id = id.into();
         if id != AnyId::GAME {
-            self.0.world.defer(move |world| world.despawn(id));
+            self.0.world.defer_in_place(move |world| world.despawn(id));
         }
     }
 

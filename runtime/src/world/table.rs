@@ -60,7 +60,7 @@ pub(crate) struct Table {
     displaced: HashMap<AnyId, SlotIndex>,
     /// The slots that peers own.
     owned: BTreeSet<(PeerId, SlotIndex)>,
-    /// By block: the slots that the server's game has had mutable access to since the last capture.
+    /// By block: the slots that the game has had mutable access to since they were last taken.
     touched: Vec<Slots>,
     /// The blocks that have any.
     touched_blocks: Vec<usize>,

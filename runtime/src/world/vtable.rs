@@ -36,6 +36,18 @@ pub(crate) trait EntityVTable: Send + Sync {
         row: &mut RowPacker,
     );
 
+    /// Whether one of the entity's handlers is running, so that it cannot be packed.
+    fn is_busy(&self, table: &Table, slot: SlotIndex) -> bool;
+
+    /// Packs for its owner an entity that is made from `row` and then blended.
+    fn pack_blended(
+        &self,
+        row: &mut RowReader<'_>,
+        blender: &mut Blender<'_>,
+        teleports: Option<u32>,
+        out: &mut RowPacker,
+    ) -> Result<(), Malformed>;
+
     /// Packs some of a block's entities for observers, end to end. Returns whether all were there.
     fn pack_block(
         &self,
@@ -138,6 +150,23 @@ impl<T: Entity> EntityVTable for Typed<T> {
     ) {
         let entity = table.values::<T>()[slot].as_ref();
         row.pack_entity(entity.expect("no handler is running"), is_exact, teleports);
+    }
+
+    fn is_busy(&self, table: &Table, slot: SlotIndex) -> bool {
+        table.values::<T>()[slot].is_none()
+    }
+
+    fn pack_blended(
+        &self,
+        row: &mut RowReader<'_>,
+        blender: &mut Blender<'_>,
+        teleports: Option<u32>,
+        out: &mut RowPacker,
+    ) -> Result<(), Malformed> {
+        let mut entity = T::build(row)?;
+        entity.blend(blender)?;
+        out.pack_entity(&entity, true, teleports);
+        Ok(())
     }
 
     fn pack_block(

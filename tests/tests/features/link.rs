@@ -1,10 +1,10 @@
-//! The link simulator, measured by the unreliable calls of a session.
+//! The link simulator, measured by the unreliable messages of a session, which wait for no view.
 
 use std::time::Duration;
 
-use crate::support::traffic::{SECOND, Serve, ms};
+use crate::support::traffic::{SECOND, ms};
 use tickwire::{
-    Conditions, Trace,
+    Conditions, Message, MessageKind, To, Trace,
     prelude::*,
     testing::{Direction, Sim},
 };
@@ -15,32 +15,7 @@ const BOTH: [Direction; 2] = [Direction::Up, Direction::Down];
 #[net_game(schema = "link.toml")]
 struct Range;
 
-#[net_game]
-impl Range {
-    #[on(peer_joined)]
-    fn welcome(&mut self, cx: &mut ServerCx<Self>, peer: PeerId) {
-        cx.spawn_for(peer, Radio);
-    }
-}
-
-/// The client owns it, so its calls run on arrival.
-#[net_entity]
-struct Radio;
-
-#[net_entity]
-impl Radio {
-    #[rpc(to = Server, channel = Unreliable)]
-    fn up(&mut self, cx: &mut ServerCx<Self>, number: u32, _padding: Vec<u8>) {
-        cx.emit(number);
-    }
-
-    #[rpc(to = Owner, channel = Unreliable)]
-    fn down(&mut self, cx: &mut ClientCx<Self>, number: u32, _padding: Vec<u8>) {
-        cx.emit(number);
-    }
-}
-
-/// The calls that arrived in one direction, in order: each one's number, and its ticks under way.
+/// The messages that arrived in one direction, in order: each one's number, and its ticks under way.
 type Arrived = Vec<(u32, u32)>;
 
 fn range(seed: u64) -> Sim<Range> {
@@ -52,22 +27,23 @@ fn range(seed: u64) -> Sim<Range> {
     sim
 }
 
-/// Makes a call each way on each of `count` ticks. Returns what went up, and what came down.
+/// Sends a message each way on each of `count` ticks. Returns what went up, and what came down.
 fn probe(sim: &mut Sim<Range>, count: u32, padding: usize) -> [Arrived; 2] {
-    let radio = sim.clients[0].mine::<Radio>().unwrap();
     let [mut up, mut down] = [Arrived::new(), Arrived::new()];
+    let number = |message: Message| u32::from_le_bytes(*message.bytes().first_chunk().unwrap());
     for now in 0..count + 200 {
         if now < count {
-            let padding = || vec![0; padding];
-            let sent = sim.clients[0].with(radio, |radio, cx| radio.up(cx, now, padding()));
-            sent.unwrap();
-            let sent = sim.serve(|_, cx| cx.with(radio, |own, cx| own.down(cx, now, padding())));
-            sent.unwrap();
+            let (kind, bytes) = (
+                MessageKind::Unreliable,
+                [&now.to_le_bytes(), &*vec![0; padding]].concat(),
+            );
+            sim.clients[0].send(To::Server, kind, &*bytes).unwrap();
+            sim.server.send(To::All, kind, bytes).unwrap();
         }
         sim.step();
-        // The server is updated before the client, so it hears of a call a step later.
-        up.extend(sim.server.drain::<u32>().map(|n| (n, now - n - 1)));
-        down.extend(sim.clients[0].drain::<u32>().map(|n| (n, now - n)));
+        // The server is updated before the client, so it hears of a message a step later.
+        up.extend(sim.server.messages().map(number).map(|n| (n, now - n - 1)));
+        down.extend(sim.clients[0].messages().map(number).map(|n| (n, now - n)));
     }
     [up, down]
 }
@@ -119,8 +95,8 @@ fn a_delay_holds_every_packet_equally() {
 fn jitter_spreads_the_delay_and_keeps_the_order() {
     let conditions = Conditions::default().delay(ms(50)).jitter(ms(20));
     for (way, arrived) in BOTH.into_iter().zip(each_way(conditions, 1000, 0)) {
-        assert!(arrived.iter().map(|call| call.0).eq(0..1000));
-        let extra = || arrived.iter().map(|call| call.1 - ticks_of_50_ms(way));
+        assert!(arrived.iter().map(|it| it.0).eq(0..1000));
+        let extra = || arrived.iter().map(|it| it.1 - ticks_of_50_ms(way));
         assert_eq!((extra().min(), extra().max()), (Some(1), Some(4)));
     }
 }
@@ -138,14 +114,14 @@ fn loss_takes_its_share() {
 fn burst_loss_takes_its_share_in_runs() {
     for arrived in each_way(Conditions::default().burst_loss(0.2, 20), 6000, 0) {
         assert_near(arrived.len(), 4800, 270);
-        // Pulses and reports are lost among the calls, and there is at most one of them a tick.
+        // Pulses and reports are lost among the messages, and there is at most one of them a tick.
         let gaps = arrived.windows(2).map(|pair| pair[1].0 - pair[0].0 - 1);
         assert!(gaps.filter(|&gap| gap > 0).all(|gap| gap >= 10));
     }
 }
 
 #[test]
-fn duplicates_double_the_bytes_and_run_no_call_twice() {
+fn duplicates_double_the_bytes_and_deliver_no_message_twice() {
     let mut sim = range(1);
     sim.clients[0].set_link(one_way(
         Direction::Down,
@@ -167,14 +143,14 @@ fn reordering_holds_its_share_back_for_20_to_60_ms() {
     for mut arrived in each_way(Conditions::default().reordering(0.1), 2000, 0) {
         assert!(!arrived.is_sorted());
         arrived.sort();
-        assert!(arrived.iter().map(|call| call.0).eq(0..2000));
-        arrived.retain(|call| call.1 > 0);
+        assert!(arrived.iter().map(|it| it.0).eq(0..2000));
+        arrived.retain(|it| it.1 > 0);
         assert_near(arrived.len(), 200, 40);
-        assert!(arrived.iter().all(|call| (4..=12).contains(&call.1)));
+        assert!(arrived.iter().all(|it| (4..=12).contains(&it.1)));
     }
 }
 
-/// The calls that arrived during these ticks.
+/// The messages that arrived during these ticks.
 fn during(arrived: &Arrived, ticks: std::ops::Range<u32>) -> usize {
     let times = arrived.iter().map(|(sent, transit)| sent + transit);
     times.filter(|time| ticks.contains(time)).count()
@@ -182,11 +158,12 @@ fn during(arrived: &Arrived, ticks: std::ops::Range<u32>) -> usize {
 
 #[test]
 fn bandwidth_caps_the_rate_and_its_queue_caps_the_delay() {
-    // Each call is about 1,000 bytes on the link, so this carries half of them.
+    // Each message is about 1,000 bytes on the link, so this carries half of them, less a tenth for
+    // the reports or pulses of each tick.
     let conditions = Conditions::default().bandwidth(800_000).queue_bytes(10_000);
     for arrived in each_way(conditions, 1000, 930) {
-        assert_near(during(&arrived, 200..1000), 400, 40);
-        let slowest = arrived.iter().map(|call| call.1).max().unwrap();
+        assert_near(during(&arrived, 200..1000), 360, 20);
+        let slowest = arrived.iter().map(|it| it.1).max().unwrap();
         assert_near(slowest as usize, 20, 2);
     }
 }

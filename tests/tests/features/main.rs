@@ -19,6 +19,7 @@ mod replication;
 mod rollback;
 mod rpc;
 mod session;
+mod timeline;
 mod voice;
 mod wire;
 mod world;

@@ -3,14 +3,20 @@
 mod block;
 mod drawing;
 mod entering;
+mod hooks;
+mod owned;
+mod shown;
+mod upcoming;
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
-use self::block::ReplicaBlock;
+use rustc_hash::FxHashSet;
+
 pub(crate) use self::drawing::{ViewTime, lag_of};
+use self::{block::ReplicaBlock, shown::Shown, upcoming::Upcoming};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, FieldLayout, Layout, Row, RowRef, same_words},
+    protocol::{AnyId, MAX_WAIT, Row},
     replication::{
         BlockSnapshot, EntityEvent, ReplicaEvent,
         coding::{
@@ -18,58 +24,59 @@ use crate::{
             chunk,
             handle::{BlockId, BlockMap, RowHandle, grown},
         },
-        frames_kept,
     },
     wire::{BitReader, Malformed},
-    world::{GameCode, RowReader, SlotIndex, World},
+    world::{GameCode, SlotIndex, World},
 };
 
 /// A block holds at most this many times its usual frames, should they all lie in the future.
 const MAX_FRAMES_FACTOR: usize = 4;
 
-/// The server's values that an entity holds.
-#[derive(Debug)]
-struct Shown {
-    /// Where its rows come from, and the tick of the last one that did.
-    handle: RowHandle,
-    tick: Tick,
-    /// The row is laid out for this block, and was the server's on the tick `latest`. These differ
-    /// from the above only when a change of owner has come after state that followed it.
-    block: BlockId,
-    latest: Tick,
-    /// Whether the client has owned it since that row, and so may have written to it.
-    was_owned: bool,
-    row: Row,
-    /// The row with which it entered its block, if it is interpolated.
-    origin: Option<(Tick, Row)>,
-}
+/// Frames that have not been shown, each with the events that its change hooks wait for.
+type Frames = BinaryHeap<Reverse<(Tick, BlockId, u64)>>;
 
 /// Snapshot interpolation: a client's buffer of the server's state.
 ///
-/// Each update: read what has arrived; show [`EntityEvent`]s and frames in the order of their ticks;
-/// then call [`finish`](Self::finish).
+/// Each update: read what has arrived; then, for each *moment* up to the view,
+/// [`show_frames`](Self::show_frames), show the [`EntityEvent`]s and [`announce`](Self::announce);
+/// and last [`finish`](Self::finish). A moment is a position of the view. A row is due when its
+/// type's own view, which may lag, reaches its tick.
 pub(crate) struct Replica {
     code: Arc<GameCode>,
     blocks: BlockMap<ReplicaBlock>,
     /// By kind and slot.
     shown: Vec<Vec<Option<Shown>>>,
     stream: Stream,
-    /// The frames that have not been shown.
-    waiting: BinaryHeap<Reverse<(Tick, BlockId)>>,
+    /// The entity types that are drawn behind the view, and by how much.
+    lags: Vec<(u16, f64)>,
+    /// For each of those, and last for all the others.
+    waiting: Vec<Frames>,
+    /// The latest moment that has been shown.
+    moment: f64,
+    upcoming: Upcoming,
+    /// The entities whose change hooks have yet to run.
+    unannounced: Vec<AnyId>,
+    /// The predicted spawns that have the server's ids, and whose spawns wait for the view.
+    confirmed: FxHashSet<AnyId>,
     /// The blocks that gained a frame in this update.
     arrived: Vec<BlockId>,
-    /// The entities that entered a block in this update, whose frames may have gone by without them.
+    /// The entities that entered a block in this update.
     entered: Vec<AnyId>,
     rows_arrived: u64,
 }
 
 impl Replica {
-    pub(crate) fn new(code: Arc<GameCode>) -> Self {
+    pub(crate) fn new(code: Arc<GameCode>, lags: &[(u16, f64)]) -> Self {
         Self {
             blocks: BlockMap::default(),
             shown: code.vtables.iter().map(|_| Vec::new()).collect(),
             stream: Stream::default(),
-            waiting: BinaryHeap::new(),
+            lags: lags.to_vec(),
+            waiting: vec![Frames::new(); lags.len() + 1],
+            moment: 0.0,
+            upcoming: Upcoming::default(),
+            unannounced: Vec::new(),
+            confirmed: FxHashSet::default(),
             arrived: Vec::new(),
             entered: Vec::new(),
             rows_arrived: 0,
@@ -77,16 +84,33 @@ impl Replica {
         }
     }
 
+    /// Takes the present lags of the types that it was made with.
+    pub(crate) fn set_lags(&mut self, lags: &[(u16, f64)]) {
+        self.lags.copy_from_slice(lags);
+    }
+
+    /// Whether any type has a delay of its own.
+    pub(crate) fn has_lags(&self) -> bool {
+        !self.lags.is_empty()
+    }
+
+    /// The moment by which the view, the game and these entities have all reached `tick`.
+    pub(crate) fn moment_of(&self, tick: Tick, ids: impl IntoIterator<Item = AnyId>) -> f64 {
+        let ids = ids.into_iter().chain([AnyId::GAME]);
+        tick.position() + ids.fold(0.0, |most, id| lag_of(&self.lags, id.kind).max(most))
+    }
+
     /// How many rows have come over the stream in place of a datagram.
     pub(crate) fn rows_arrived(&self) -> u64 {
         self.rows_arrived
     }
 
-    /// Decodes and stores a chunk of a datagram of tick `now`. Returns how many private rows it
-    /// holds, or `None` if it is too old to decode.
+    /// Decodes and stores a chunk of a datagram of tick `now`, whose change hooks wait for so many
+    /// `events`. Returns how many private rows it holds, or `None` if it is too old to decode.
     pub(crate) fn read_chunk(
         &mut self,
         now: Tick,
+        events: u64,
         input: &mut BitReader<'_>,
     ) -> Result<Option<u32>, Malformed> {
         let id = BlockId::read(&self.code.registry, input)?;
@@ -96,18 +120,23 @@ impl Replica {
         };
         let rows = frame.filled.count_ones();
         // State that outruns its spawn is stored and acknowledged too, and shown after the spawn.
-        self.store(id, frame);
+        self.store(id, frame, events);
         Ok(Some(if id.is_owners() { rows } else { 0 }))
     }
 
-    /// Reads an item of the stream. A row is stored like a chunk; anything else is returned.
+    /// Reads the item of the stream that follows so many `events`. A row is stored like a chunk; anything else is returned.
     pub(crate) fn read_change(
         &mut self,
         now: Tick,
+        events: u64,
         input: &mut BitReader<'_>,
     ) -> Result<Option<EntityEvent>, Malformed> {
         match self.stream.read(&self.code.registry, now, input)? {
-            Streamed::EntityEvent(change) => Ok(Some(change)),
+            Streamed::EntityEvent(change) => {
+                let drawn = self.moment - lag_of(&self.lags, change.id.kind);
+                self.upcoming.push(&self.code.registry, now, &change, drawn);
+                Ok(Some(change))
+            }
             Streamed::Part => Ok(None),
             Streamed::Row(handle, tick, row) => {
                 let history = &mut self.blocks.entry(handle.block).history;
@@ -116,50 +145,116 @@ impl Replica {
                 frame.moving_since =
                     chunk::sends_before(&self.code.registry, tick, 1).unwrap_or_default();
                 frame.set_row(handle.slot, row.as_ref());
-                self.store(handle.block, frame);
+                self.store(handle.block, frame, events);
                 self.rows_arrived += 1;
                 Ok(None)
             }
         }
     }
 
-    fn store(&mut self, id: BlockId, frame: BlockSnapshot) {
-        self.waiting.push(Reverse((frame.tick, id)));
+    fn store(&mut self, id: BlockId, frame: BlockSnapshot, events: u64) {
+        let own = self.lags.iter().position(|lag| lag.0 == id.kind);
+        self.waiting[own.unwrap_or(self.lags.len())].push(Reverse((frame.tick, id, events)));
         self.arrived.push(id);
-        let most = frames_kept(&self.code.registry) * MAX_FRAMES_FACTOR;
+        let most = id.layout(&self.code.registry).frames_kept * MAX_FRAMES_FACTOR;
         let block = self.blocks.entry(id);
         block.trim(most, Tick(u64::MAX));
         block.history.merge(frame);
     }
 
-    /// Makes a change of tick `tick` take effect, hooks and all.
+    /// The moment at which a change of `tick` is due: once its entity, and those that its hooks may
+    /// read, have been drawn up to it. One that comes into view or goes out of it has no path to finish.
+    pub(crate) fn moment_of_change(&self, world: &World, tick: Tick, change: &EntityEvent) -> f64 {
+        let moment = match self.has_lags() {
+            true => self.moment_of(tick, self.entities_read(world, change)),
+            false => tick.position(),
+        };
+        match change.step {
+            Step::Despawn => (self.upcoming.last_leg(change.id)).map_or(moment, |it| {
+                moment.max(it.span.end + lag_of(&self.lags, change.id.kind))
+            }),
+            Step::Owner(_) if self.lacks_row_for(world, tick, change) => {
+                moment + self.code.registry.rate.ticks(MAX_WAIT)
+            }
+            _ => moment,
+        }
+    }
+
+    fn entities_read(&self, world: &World, change: &EntityEvent) -> Vec<AnyId> {
+        let (registry, mut ids) = (&self.code.registry, Vec::new());
+        ids.extend(matches!(change.step, Step::Despawn | Step::Owner(_)).then_some(change.id));
+        for member in [change].into_iter().chain(&change.rig) {
+            if let Some((handle, row)) = &member.state
+                && self.code.has_lifecycle_hooks(member.id.kind)
+            {
+                let layout = handle.block.layout(registry);
+                for &field in &layout.links {
+                    let words = &mut layout.field(row.as_ref(), field);
+                    registry.find_ids(&layout.fields[field].form, words, &mut ids);
+                }
+                ids.extend(member.entities().skip(1));
+            }
+        }
+        ids.retain(|&id| world.contains(id));
+        ids
+    }
+
+    /// Whether state has overtaken a change of owner, so that it should wait for a newer row in the new
+    /// view than it brings. None will come if the entity has changed hands again.
+    fn lacks_row_for(&self, world: &World, tick: Tick, change: &EntityEvent) -> bool {
+        let (Some((_, shown)), Some((handle, row))) = (self.shown(world, change.id), &change.state)
+        else {
+            return false;
+        };
+        let block = self.blocks.get(handle.block);
+        let newer = block.and_then(|it| it.newest_row(*handle, tick, shown.latest));
+        let (tick, row) = newer.unwrap_or((tick, row.as_ref()));
+        *handle != shown.handle
+            && shown.would_go_back(&self.code, (*handle, tick, row))
+            && !self.upcoming.leaves(change.id, *handle, tick)
+    }
+
+    /// Makes a change of tick `tick` take effect, hooks and all. So many `events` have run with it.
     pub(crate) fn show_change(
         &mut self,
         world: &mut World,
         tick: Tick,
-        change: EntityEvent,
+        mut change: EntityEvent,
+        events: u64,
     ) -> Result<(), Malformed> {
         if let Step::Spawn(_) = change.step {
             return self.show_spawn(world, tick, change);
         }
-        let (id, step) = (change.id, change.step);
-        match (step, world.find(id), change.state) {
-            (Step::DespawnHidden, ..) if world.is_frozen(id) => world.despawn_unseen(id),
-            (Step::DespawnHidden, ..) => {}
-            (Step::Owner(owner), Some(slot), state) => {
+        let (id, step, state) = (change.id, change.step, change.state.take());
+        self.upcoming.pop(id);
+        match (step, world.find(id)) {
+            (Step::DespawnHidden, _) if world.is_frozen(id) => world.despawn_unseen(id),
+            (Step::DespawnHidden, _) => {}
+            (Step::Owner(owner), Some(_)) if owner == world.owner_of(id) => {
+                self.show_carried(world, id, tick, state)?;
+            }
+            (Step::Owner(owner), Some(slot)) => {
                 if state.is_some() {
                     world.notify(ReplicaEvent::Handover(id, slot));
                     world.table_mut(id.kind).slots[slot].is_hidden = false;
                 }
-                self.show_state(world, id, slot, tick, state)?;
-                self.entered.push(id);
+                self.show_state(world, id, tick, state)?;
+                self.announce_if_due(world, id, events)?;
+                if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot)
+                    && (world.owns(id) || world.is_owner(owner))
+                {
+                    shown.announced = shown.latest;
+                }
                 world.set_owner(id, owner);
                 world.settle();
+                self.catch_up(world, id, tick)?;
             }
-            (Step::Despawn | Step::Leave, Some(slot), state) => {
-                self.show_state(world, id, slot, tick, state)?;
+            (Step::Despawn | Step::Leave, Some(slot)) => {
+                self.catch_up(world, id, tick)?;
+                self.show_state(world, id, tick, state)?;
+                self.announce_one(world, id)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
-                    shown.show_final_values(world, &self.code, slot)?;
+                    shown.show_servers_values(world, &self.code, slot)?;
                     self.blocks.entry(shown.handle.block).release_row(slot);
                 }
                 match step {
@@ -172,220 +267,168 @@ impl Replica {
         Ok(())
     }
 
-    /// Brings an entity up to `tick`: with the state that a change carries, or else from frames.
-    fn show_state(
+    /// Shows the row that was carried for the events after it, or that an event is about to bring.
+    pub(crate) fn show_carried(
         &mut self,
         world: &mut World,
         id: AnyId,
-        slot: SlotIndex,
         tick: Tick,
         state: Option<(RowHandle, Row)>,
     ) -> Result<(), Malformed> {
-        let (Some((handle, row)), Some(shown)) =
-            (state, grown(&mut self.shown[usize::from(id.kind)], slot))
-        else {
-            return self.catch_up(world, id, tick);
-        };
-        if shown.handle != handle {
-            self.blocks.entry(shown.handle.block).release_row(slot);
-            self.blocks.entry(handle.block).occupy(handle, slot);
-            shown.origin = origin(handle.block.layout(&self.code.registry), tick, row.as_ref());
-        } else if shown.tick >= tick {
-            return Ok(());
-        }
-        shown.show(world, &self.code, slot, handle, tick, row.as_ref())
-    }
-
-    /// Shows an entity's newest row that is no later than `tick`, unless it holds a later one.
-    pub(crate) fn catch_up(
-        &mut self,
-        world: &mut World,
-        id: AnyId,
-        tick: Tick,
-    ) -> Result<(), Malformed> {
-        let Some(slot) = world.find(id) else {
+        let (Some((slot, shown)), Some((handle, row))) = (self.shown(world, id), &state) else {
             return Ok(());
         };
-        let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot) else {
-            return Ok(());
-        };
-        let block = self.blocks.entry(shown.handle.block);
-        shown.catch_up(world, &self.code, slot, block, tick)
-    }
-
-    /// The tick of the earliest frame that has not been shown.
-    pub(crate) fn next_frame(&self) -> Option<Tick> {
-        self.waiting.peek().map(|next| next.0.0)
-    }
-
-    /// Shows the frames up to `tick`.
-    pub(crate) fn show_frames(&mut self, world: &mut World, until: Tick) -> Result<(), Malformed> {
-        while let Some(&Reverse((tick, id))) = self.waiting.peek().filter(|next| next.0.0 <= until)
-        {
-            self.waiting.pop();
-            let block = self.blocks.entry(id);
-            let Some(frame) = block.history.at(tick) else {
-                continue;
-            };
-            let entities = &mut self.shown[usize::from(id.kind)];
-            let present = (block.occupants.iter()).filter(|it| frame.filled >> it.0 & 1 == 1);
-            for slot in present.map(|it| it.1 as SlotIndex) {
-                if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
-                    && let Some(row) = frame.row_of(shown.handle.slot, shown.handle.epoch)
-                {
-                    shown.show(world, &self.code, slot, shown.handle, tick, row)?;
-                }
-            }
+        if shown.handle.block.is_owners() != handle.block.is_owners() {
+            // The change of owner follows in the same send, and the view changes only with that.
+            let shown = self.shown[usize::from(id.kind)][slot].as_mut();
+            let shown = shown.filter(|shown| shown.latest < tick);
+            return shown.map_or(Ok(()), |it| {
+                it.preview(world, &self.code, slot, (*handle, row.as_ref()))
+            });
         }
-        Ok(())
-    }
-
-    /// Brings the entities that entered a block up to the `view`, and this client's own up to what
-    /// has arrived.
-    pub(crate) fn finish(&mut self, world: &mut World, view: Tick) -> Result<(), Malformed> {
-        const NEWEST: Tick = Tick(u64::MAX);
-        while let Some(id) = self.entered.pop() {
-            self.catch_up(world, id, if world.owns(id) { NEWEST } else { view })?;
-        }
-        let mut own = std::mem::take(&mut self.entered);
-        let peer = world.local_peer.filter(|_| !self.arrived.is_empty());
-        own.extend(peer.into_iter().flat_map(|peer| world.all_owned_by(peer)));
-        own.drain(..)
-            .try_for_each(|id| self.catch_up(world, id, NEWEST))?;
-        self.entered = own;
-        for id in self.arrived.drain(..) {
-            let block = self.blocks.entry(id);
-            block.trim(frames_kept(&self.code.registry), view);
-        }
-        Ok(())
-    }
-}
-
-fn origin(layout: &Layout, tick: Tick, row: RowRef<'_>) -> Option<(Tick, Row)> {
-    (!layout.interpolated.is_empty()).then(|| (tick, row.to_row()))
-}
-
-impl Shown {
-    /// Gives an entity that is about to despawn the server's values, in place of those drawn.
-    fn show_final_values(
-        &self,
-        world: &mut World,
-        code: &GameCode,
-        slot: SlotIndex,
-    ) -> Result<(), Malformed> {
-        let layout = self.block.layout(&code.registry);
-        let source = |field: usize| {
-            let is_local = layout.fields[field].is_local() || layout.interpolated.contains(&field);
-            is_local.then(|| layout.field(self.row.as_ref(), field))
-        };
-        let mut reader = RowReader::new(&source, layout.reading);
-        (code.vtable(self.handle.block.kind)).apply(world, slot, &mut reader)
-    }
-
-    fn catch_up(
-        &mut self,
-        world: &mut World,
-        code: &GameCode,
-        slot: SlotIndex,
-        block: &ReplicaBlock,
-        until: Tick,
-    ) -> Result<(), Malformed> {
-        let (handle, since) = (self.handle, self.tick);
-        let frames = block.history.frames().iter().rev();
-        let frames = frames.take_while(|frame| frame.tick > since);
-        let newest = (frames.filter(|frame| frame.tick <= until))
-            .find_map(|frame| Some((frame.tick, frame.row_of(handle.slot, handle.epoch)?)));
-        match newest.or_else(|| block.dropped_row(handle)) {
-            Some((tick, row)) if since < tick && tick <= until => {
-                self.show(world, code, slot, handle, tick, row)
+        self.show_state(world, id, tick, state)?;
+        self.catch_up(world, id, tick)?;
+        match self.shown(world, id) {
+            // No prediction is checked against an entity's last row.
+            Some((_, shown)) if self.upcoming.departs_on(id, tick) => {
+                shown.show_servers_values(world, &self.code, slot)
             }
             _ => Ok(()),
         }
     }
 
-    /// Writes the fields in which `row` differs from what the entity holds, and runs their hooks.
-    #[inline]
-    fn show(
+    /// Gives an entity the state that a change carries, unless it holds a later one in that view.
+    fn show_state(
         &mut self,
         world: &mut World,
-        code: &GameCode,
-        slot: SlotIndex,
-        handle: RowHandle,
+        id: AnyId,
         tick: Tick,
-        row: RowRef<'_>,
+        state: Option<(RowHandle, Row)>,
     ) -> Result<(), Malformed> {
-        self.was_owned =
-            (self.was_owned || self.handle.block.is_owners()) && !handle.block.is_owners();
-        (self.handle, self.tick, self.latest) = (handle, tick, self.latest.max(tick));
-        let is_same_view = self.block.is_owners() == handle.block.is_owners() && !self.was_owned;
-        if is_same_view && self.row.as_ref() == row {
+        let Some(((handle, row), slot)) = state.zip(world.find(id)) else {
+            return Ok(());
+        };
+        let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot) else {
+            return Ok(());
+        };
+        let has_moved = shown.handle != handle;
+        if has_moved {
+            self.blocks.entry(shown.handle.block).release_row(slot);
+            self.blocks.entry(handle.block).occupy(handle, slot);
+            self.entered.push(id);
+        } else if shown.tick >= tick {
             return Ok(());
         }
-        let layout = handle.block.layout(&code.registry);
-        if !is_same_view || layout.has_local || tick < self.latest {
-            return self.show_with_care(world, code, slot, row, is_same_view);
+        let (block, layout) = (
+            self.blocks.entry(handle.block),
+            handle.block.layout(&self.code.registry),
+        );
+        if has_moved || block.newest_row(handle, tick, Tick(u64::MAX)).is_none() {
+            shown.set_origin(layout, tick, row.as_ref());
         }
-        let old = self.row.as_ref();
-        let changed = |field| layout.changed_field(old, row, field);
-        let previous = |field| Some(layout.field(old, field));
-        let mut reader = RowReader::new(&changed, layout.reading).with_previous(&previous);
-        (code.vtable(handle.block.kind)).apply(world, slot, &mut reader)?;
-        self.block = handle.block;
-        self.row.set(row);
+        // State may have overtaken the change. The entity goes back only if no hook has seen the later
+        // values, and it will have them again before this update ends.
+        let newer = block
+            .newest_row(handle, tick, shown.latest)
+            .unwrap_or((tick, row.as_ref()));
+        let can_return = !shown.would_go_back(&self.code, (handle, newer.0, newer.1))
+            || self.upcoming.leaves(id, handle, tick);
+        let (tick, row) = if has_moved && shown.announced <= tick && can_return {
+            shown.latest = tick;
+            (tick, row.as_ref())
+        } else {
+            newer
+        };
+        if shown.show(world, &self.code, slot, (handle, tick, row), 0)? {
+            self.unannounced.push(id);
+        }
         Ok(())
     }
 
-    /// The rest of [`show`](Self::show), for a row that is late, in another view or partly local.
-    #[inline(never)]
-    fn show_with_care(
-        &mut self,
-        world: &mut World,
-        code: &GameCode,
-        slot: SlotIndex,
-        row: RowRef<'_>,
-        is_same_view: bool,
-    ) -> Result<(), Malformed> {
-        let (handle, tick, was_owned) = (self.handle, self.tick, self.was_owned);
-        let before = self.block.layout(&code.registry);
-        let after = handle.block.layout(&code.registry);
-        let old = self.row.as_ref();
-        // A field that the client predicts or writes is left to it. When that starts or ends, or the
-        // server overrules what it wrote, the field is set whatever its words were, with no hook.
-        let left = if was_owned {
-            code.registry.kind(handle.block.kind).view(true)
-        } else {
-            before
-        };
-        let is_local =
-            |field: usize| left.fields[field].is_local() || after.fields[field].is_local();
-        let is_overruled = |field: usize| {
-            after.fields[field].is_written
-                && before.jumps(old).overrules() != after.jumps(row).overrules()
-        };
-        let changed = |field| {
-            let new = after.field(row, field);
-            let is_due = if is_local(field) {
-                !is_same_view || is_overruled(field)
-            } else {
-                !same_words(new, before.field(old, field))
-            };
-            is_due.then_some(new)
-        };
-        // A row from before the one shown must not take the entity back. A later one will come.
-        let goes_back = |(index, field): (usize, &FieldLayout)| {
-            field.default.is_none()
-                && field.interval == 0
-                && !is_local(index)
-                && changed(index).is_some()
-        };
-        if tick < self.latest && after.fields.iter().enumerate().any(goes_back) {
-            return Ok(());
+    /// Shows an entity's newest row that is due or no later than `tick`. Its frames may have gone by
+    /// without it.
+    fn catch_up(&mut self, world: &mut World, id: AnyId, tick: Tick) -> Result<(), Malformed> {
+        let until = tick.max(Tick::reached_at(self.moment - lag_of(&self.lags, id.kind)));
+        if let Some(slot) = world.find(id)
+            && let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot)
+            && let block = self.blocks.entry(shown.handle.block)
+            && let Some((tick, row)) = block.newest_row(shown.handle, shown.tick, until)
+            && shown.show(
+                world,
+                &self.code,
+                slot,
+                (shown.handle, tick, row),
+                block.events,
+            )?
+        {
+            self.unannounced.push(id);
         }
-        let previous = |field| (!is_local(field)).then(|| before.field(old, field));
-        let mut reader = RowReader::new(&changed, after.reading).with_previous(&previous);
-        (code.vtable(handle.block.kind)).apply(world, slot, &mut reader)?;
-        (self.block, self.was_owned) = (handle.block, false);
-        self.row.set(row);
         Ok(())
+    }
+
+    /// Whether an entity's values are from `tick` or later, or else it is not here.
+    pub(crate) fn has_reached(&self, world: &World, id: AnyId, tick: Tick) -> bool {
+        self.shown(world, id).is_none_or(|(_, it)| it.tick >= tick)
+    }
+
+    /// The moment of the earliest frame that has not been shown.
+    pub(crate) fn next_frame(&self) -> Option<f64> {
+        let lags = self.lags.iter().map(|lag| lag.1).chain([0.0]);
+        let fronts = self.waiting.iter().zip(lags);
+        let moments = fronts.filter_map(|(frames, lag)| Some(frames.peek()?.0.0.position() + lag));
+        moments.min_by(f64::total_cmp)
+    }
+
+    /// Writes the rows that are due by `moment`, and runs no hook. Returns the latest moment so far.
+    pub(crate) fn show_frames(&mut self, world: &mut World, moment: f64) -> Result<f64, Malformed> {
+        self.moment = self.moment.max(moment);
+        let lags = self.lags.iter().map(|lag| lag.1).chain([0.0]);
+        for (frames, lag) in self.waiting.iter_mut().zip(lags) {
+            let until = Tick::reached_at(self.moment - lag);
+            while let Some(&Reverse((tick, id, events))) =
+                frames.peek().filter(|it| it.0.0 <= until)
+            {
+                frames.pop();
+                let block = self.blocks.entry(id);
+                block.events = block.events.max(events);
+                let Some(frame) = block.history.at(tick) else {
+                    continue;
+                };
+                let entities = &mut self.shown[usize::from(id.kind)];
+                let present = (block.occupants.iter()).filter(|it| frame.filled >> it.0 & 1 == 1);
+                for slot in present.map(|it| it.1 as SlotIndex) {
+                    if let Some(shown) = entities[slot].as_mut().filter(|shown| shown.tick < tick)
+                        && let Some(row) = frame.row_of(shown.handle.slot, shown.handle.epoch)
+                        && shown.show(world, &self.code, slot, (shown.handle, tick, row), events)?
+                    {
+                        self.unannounced.push(world.table(id.kind).slots[slot].id);
+                    }
+                }
+            }
+        }
+        Ok(self.moment)
+    }
+
+    /// Ends an update, and drops the frames that are no longer needed.
+    pub(crate) fn finish(&mut self, world: &World) {
+        for id in self.entered.drain(..) {
+            if let Some(slot) = world.find(id)
+                && let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot)
+            {
+                shown.is_unpredicted = false;
+            }
+        }
+        for id in self.arrived.drain(..) {
+            let view = Tick::reached_at(self.moment - lag_of(&self.lags, id.kind));
+            (self.blocks.entry(id)).trim(id.layout(&self.code.registry).frames_kept, view);
+        }
+    }
+
+    fn shown(&self, world: &World, id: AnyId) -> Option<(SlotIndex, &Shown)> {
+        let slot = world.find(id)?;
+        Some((
+            slot,
+            self.shown.get(usize::from(id.kind))?.get(slot)?.as_ref()?,
+        ))
     }
 }

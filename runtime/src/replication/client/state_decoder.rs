@@ -12,7 +12,6 @@ use crate::{
             chunk,
             handle::{BlockId, RowHandle},
         },
-        frames_kept,
     },
     wire::{BitReader, Malformed},
 };
@@ -44,6 +43,7 @@ pub(crate) enum News {
 }
 
 struct Known {
+    owner: Option<PeerId>,
     handle: RowHandle,
     tick: Tick,
     row: Row,
@@ -79,7 +79,10 @@ impl StateDecoder {
             self.update(registry, handle, frame.tick, frame.row(slot));
         }
         let history = self.histories.entry(block).or_default();
-        history.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
+        history.trim(
+            block.layout(registry).frames_kept * FRAMES_FACTOR,
+            Tick(u64::MAX),
+        );
         history.merge(frame);
         Ok(true)
     }
@@ -102,10 +105,11 @@ impl StateDecoder {
             Streamed::Row(handle, tick, row) => {
                 self.update(registry, handle, tick, row.as_ref());
                 let history = self.histories.entry(handle.block).or_default();
-                let mut frame = history.blank(handle.block.layout(registry), tick);
+                let layout = handle.block.layout(registry);
+                let mut frame = history.blank(layout, tick);
                 frame.fill(handle.slot, handle.epoch);
                 frame.set_row(handle.slot, row.as_ref());
-                history.trim(frames_kept(registry) * FRAMES_FACTOR, Tick(u64::MAX));
+                history.trim(layout.frames_kept * FRAMES_FACTOR, Tick(u64::MAX));
                 history.merge(frame);
             }
         }
@@ -113,11 +117,15 @@ impl StateDecoder {
     }
 
     fn change(&mut self, registry: &TypeRegistry, tick: Tick, change: EntityEvent) {
+        let (owner, known) = (change.new_owner(), self.entities.get_mut(&change.id));
+        let known = known.map(|it| std::mem::replace(&mut it.owner, owner));
         let news = match change.step {
             Step::Spawn(spawn) => News::Spawned {
                 owner: spawn.owner,
                 parent: spawn.parent,
             },
+            // It only carries a row.
+            Step::Owner(owner) if known == Some(owner) => News::Changed,
             Step::Owner(owner) => News::Owner(owner),
             Step::Despawn | Step::DespawnHidden => News::Despawned,
             Step::Leave => News::Hidden,
@@ -140,12 +148,20 @@ impl StateDecoder {
         };
         sighting.is_owners = handle.block.is_owners();
         sighting.fields = differing(registry, handle, row.as_ref(), old.as_ref());
-        self.sightings.push(sighting);
+        if !(matches!(news, News::Changed) && sighting.fields.is_empty()) {
+            self.sightings.push(sighting);
+        }
         if is_departure {
             return;
         }
         self.occupants.insert(handle, id);
-        self.entities.insert(id, Known { handle, tick, row });
+        let known = Known {
+            owner,
+            handle,
+            tick,
+            row,
+        };
+        self.entities.insert(id, known);
         // State can outrun the change that says whose it is.
         let history = self.histories.get(&handle.block);
         let frames = history.into_iter().flat_map(BlockHistory::frames);

@@ -64,6 +64,7 @@ pub(crate) struct Spawn {
 
 impl EntityEvent {
     /// The peer that this makes the entity's owner.
+    #[cfg(feature = "cli")]
     pub(crate) fn new_owner(&self) -> Option<PeerId> {
         match self.step {
             Step::Spawn(Spawn { owner, .. }) | Step::Owner(owner) => owner,

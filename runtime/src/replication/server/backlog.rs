@@ -3,7 +3,9 @@
 use super::block::Block;
 use crate::{
     clock::Tick,
+    protocol::AnyId,
     replication::coding::handle::{BlockId, BlockMap},
+    world::World,
 };
 
 /// A dirty list of blocks. It is in order, with the blocks of the owner's view first.
@@ -24,6 +26,25 @@ impl Backlog {
             let index = self.0.partition_point(|&other| order(other) < order(id));
             self.0.insert(index, id);
         }
+    }
+
+    /// Whether a field with a change hook has changed on the world's tick. Adds the entities that
+    /// such fields now name to `named`.
+    pub(super) fn fire_hooks(
+        &self,
+        world: &World,
+        blocks: &BlockMap<Block>,
+        named: &mut Vec<AnyId>,
+    ) -> bool {
+        let mut has_fired = false;
+        for &id in &self.0 {
+            if !id.layout(&world.registry).watched.is_empty()
+                && let Some(block) = blocks.get(id)
+            {
+                has_fired |= block.has_fired_hooks(&world.registry, id, world.tick, named);
+            }
+        }
+        has_fired
     }
 
     /// Takes off the blocks that are not to be kept.

@@ -2,14 +2,13 @@
 
 use crate::{
     clock::Tick,
-    protocol::{Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
+    protocol::{AnyId, Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
     replication::{
         BlockHistory, BlockSnapshot,
         coding::{
             chunk::Bookmark,
             handle::{BlockId, RowHandle, grown},
         },
-        frames_kept,
     },
     world::{RowPacker, World, check_value},
 };
@@ -52,8 +51,8 @@ impl Block {
     /// Records an entity's fields on the world's tick.
     ///
     /// A field that breaks a limit keeps its last value. If it has none, nothing is recorded.
-    /// The last values of an entity that has despawned wait for no interval. Returns whether the
-    /// change of a field is waiting for its interval to pass.
+    /// No field waits for its interval if the entity `is_urgent`, has teleported or names another
+    /// entity now. Returns whether the change of a field is waiting.
     #[inline]
     pub(super) fn record(
         &mut self,
@@ -61,7 +60,7 @@ impl Block {
         registry: &TypeRegistry,
         handle: RowHandle,
         packed: &RowPacker,
-        is_last: bool,
+        is_urgent: bool,
     ) -> bool {
         if handle.block.layout(registry).is_plain && packed.is_clean() {
             let row = RowRef {
@@ -71,7 +70,7 @@ impl Block {
             self.write(registry, handle, row, world.tick);
             return false;
         }
-        let is_waiting = self.assemble(world, registry, handle, packed, is_last);
+        let is_waiting = self.assemble(world, registry, handle, packed, is_urgent);
         if is_waiting.is_some() {
             let row = std::mem::take(&mut self.scratch);
             self.write(registry, handle, row.as_ref(), world.tick);
@@ -148,7 +147,7 @@ impl Block {
             streamed: self.newest.streamed | rows,
             changed: send,
         };
-        let frame = (self.history).record(id.layout(registry), now, frames_kept(registry), rows);
+        let frame = (self.history).record(id.layout(registry), now, rows);
         frame.changed |= rows;
         frame.streamed |= rows;
         if has_woken {
@@ -167,13 +166,50 @@ impl Block {
     ) -> &mut BlockSnapshot {
         self.newest.send = now.0 / registry.send_interval;
         self.newest.streamed &= !gone;
-        (self.history).record(id.layout(registry), now, frames_kept(registry), 0)
+        (self.history).record(id.layout(registry), now, 0)
     }
 
     /// The streamed rows that have changed after the send that `known` gives for their slot.
     pub(super) fn changed_after(&self, known: impl Fn(usize) -> u64) -> Slots {
         let is_stale = |&slot: &usize| self.row_changes[slot] > known(slot);
         (each_slot(self.newest.streamed).filter(is_stale)).fold(0, |set, slot| set | 1 << slot)
+    }
+
+    /// The last send on which a row changed, if it has since its spawn.
+    pub(super) fn last_change(&self, slot: usize) -> Option<u64> {
+        (self.newest.streamed >> slot & 1 == 1).then(|| self.row_changes[slot])
+    }
+
+    /// Whether a field with a change hook changed on this tick. Adds the entities that such fields
+    /// now name to `named`.
+    pub(super) fn has_fired_hooks(
+        &self,
+        registry: &TypeRegistry,
+        id: BlockId,
+        now: Tick,
+        named: &mut Vec<AnyId>,
+    ) -> bool {
+        let (layout, before) = (
+            id.layout(registry),
+            self.history.frames().iter().nth_back(1),
+        );
+        let Some((frame, before)) = self.changes_on(now).zip(before) else {
+            return false;
+        };
+        let has_links = layout.watched.iter().any(|it| layout.links.contains(it));
+        let mut has_fired = false;
+        for slot in each_slot(frame.same_occupants(before, frame.changed)) {
+            for &field in &layout.watched {
+                let changed = layout.changed_field(before.row(slot), frame.row(slot), field);
+                let Some(mut words) = changed else { continue };
+                if !has_links {
+                    return true;
+                }
+                has_fired = true;
+                registry.find_ids(&layout.fields[field].form, &mut words, named);
+            }
+        }
+        has_fired
     }
 
     /// The slots that were filled on this tick.
@@ -200,7 +236,7 @@ impl Block {
         registry: &TypeRegistry,
         handle: RowHandle,
         packed: &RowPacker,
-        is_last: bool,
+        is_urgent: bool,
     ) -> Option<bool> {
         let layout = handle.block.layout(registry);
         let newest = self.history.newest();
@@ -213,6 +249,17 @@ impl Block {
                 blobs.resize(layout.blobs.len(), Blob::default());
             }
         }
+        // A position means nothing beside the parent, or the count of teleports, of another moment.
+        let has_changed = |&index: &usize| {
+            let field = &layout.fields[index];
+            let is_sent = field.interval == 0 && !matches!(field.place, Place::Withheld);
+            old.is_some_and(|old| {
+                is_sent && !field.is_same(layout.field(old, index), packed.words_of(index))
+            })
+        };
+        let mut frame_of_reference = layout.links.iter().chain(&layout.teleports);
+        let is_urgent =
+            is_urgent || (!layout.slow.is_empty() && frame_of_reference.any(has_changed));
         let mut is_waiting = false;
         for (index, field) in layout.fields.iter().enumerate() {
             let mut words = packed.words_of(index);
@@ -236,7 +283,7 @@ impl Block {
             if is_same {
                 continue;
             }
-            if field.interval > 0 && !is_last {
+            if field.interval > 0 && !is_urgent {
                 let position = handle.slot * layout.fields.len() + index;
                 let next = grown(&mut self.next_change, position);
                 if old.is_some() && world.tick < *next {

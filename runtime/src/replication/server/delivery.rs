@@ -63,10 +63,14 @@ impl Delivery {
 
     /// The rows whose newest value it is not known to have.
     pub(super) fn stale(&self, block: &Block, since: u64) -> Slots {
+        block.changed_after(|slot| self.known(slot, since))
+    }
+
+    /// The newest send whose row of a slot it is known to have.
+    #[inline]
+    pub(super) fn known(&self, slot: usize, since: u64) -> u64 {
         let known = self.newest.max(since);
-        block.changed_after(|slot| {
-            (self.parts.as_ref()).map_or(known, |it| it.rows[slot].max(known))
-        })
+        (self.parts.as_ref()).map_or(known, |it| it.rows[slot].max(known))
     }
 
     /// The rows of the newest frame to send a client that is behind. There are none while the last

@@ -103,6 +103,11 @@ impl Knowledge {
         }
     }
 
+    /// What the same client had at another moment.
+    pub(crate) fn at(&self, moment: f64) -> Self {
+        Self::new(self.disclosures.clone(), moment, moment)
+    }
+
     /// The spell that the entity was in, if the client had it.
     pub(crate) fn spell(&self, id: AnyId) -> Option<Spell> {
         let log = self.disclosures.as_deref()?;

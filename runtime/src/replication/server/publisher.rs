@@ -1,8 +1,11 @@
 //! The server's side of replication.
 
+mod causes;
 mod lifecycle;
 
 use std::{collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashSet;
 
 use super::{backlog::Backlog, block::Block, subscriber::Pass};
 use crate::{
@@ -21,6 +24,8 @@ use crate::{
 
 /// With this many clients, a shared block is coded against frames that many of them have.
 const CROWD: usize = 4;
+
+const SUBSCRIBED: &str = "a connected client is a subscriber";
 
 /// An entity as clients know it, or are about to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,13 +68,30 @@ pub(crate) struct Publisher {
     /// Whether this is the first sending that filters.
     is_starting_to_filter: bool,
     is_filtering: bool,
+    /// By kind: whether its events run hooks on a client. And whether any field has a change hook.
+    has_hooks: Vec<bool>,
+    has_change_hooks: bool,
+    /// Whether this send's shared rows run change hooks, and the entities that those are passed.
+    shared_hooks: (bool, Vec<AnyId>),
+    /// The entities that a call or a hook of the next send reads.
+    urgent: FxHashSet<AnyId>,
+    named: Vec<AnyId>,
     rig: Vec<AnyId>,
     scratch: BitWriter,
 }
 
 impl Publisher {
-    pub(crate) fn new(registry: Arc<TypeRegistry>) -> Self {
+    pub(crate) fn new(world: &World) -> Self {
+        let registry = world.registry.clone();
+        let kinds = 0..registry.kinds.len() as u16;
         Self {
+            has_hooks: kinds
+                .map(|kind| world.code.has_lifecycle_hooks(kind))
+                .collect(),
+            has_change_hooks: (registry.kinds.iter()).any(|it| !it.view(true).watched.is_empty()),
+            shared_hooks: Default::default(),
+            urgent: FxHashSet::default(),
+            named: Vec::new(),
             shared: BlockMap::default(),
             lent: Arc::default(),
             entities: vec![Vec::new(); registry.kinds.len()],
@@ -153,6 +175,10 @@ impl Publisher {
             }
         }
         self.touched = touched;
+        self.urgent.clear();
+        let (has_fired, named) = &mut self.shared_hooks;
+        named.clear();
+        *has_fired = self.has_change_hooks && self.backlog.fire_hooks(world, &self.shared, named);
     }
 
     fn capture_block(
@@ -195,14 +221,14 @@ impl Publisher {
         if entry.presence == Presence::Vacant {
             return;
         }
-        let is_last = entry.presence == Presence::Departed;
+        let is_urgent = entry.presence == Presence::Departed || self.urgent.contains(&id);
         if owner.is_some() && !registry.kind(kind).view(true).written.is_empty() {
             world.notice_server_writes(kind, slot);
         }
         world.pack(kind, slot, false, &mut self.packed);
         let handle = RowHandle::shared(id);
         let block = self.shared.entry(handle.block);
-        let is_waiting = block.record(world, registry, handle, &self.packed, is_last);
+        let is_waiting = block.record(world, registry, handle, &self.packed, is_urgent);
         let entity = grown(&mut self.entities[usize::from(kind)], slot);
         if entity.is_withheld && block.row(handle).is_some() {
             entity.is_withheld = false;
@@ -210,7 +236,7 @@ impl Publisher {
         }
         let has_owner_view = registry.kind(kind).owner_view.is_some();
         let is_owner_waiting =
-            has_owner_view && self.capture_for_owner(world, registry, id, owner, is_last);
+            has_owner_view && self.capture_for_owner(world, registry, id, owner, is_urgent);
         if is_waiting || is_owner_waiting {
             world.table_mut(kind).touch(slot);
         }
@@ -223,7 +249,7 @@ impl Publisher {
         registry: &TypeRegistry,
         id: AnyId,
         owner: Option<PeerId>,
-        is_last: bool,
+        is_urgent: bool,
     ) -> bool {
         if self.entity(id).private.map(|(peer, _)| peer) != owner {
             self.release_row(id, world.tick);
@@ -239,7 +265,7 @@ impl Publisher {
             world.pack(id.kind, id.index as usize, true, &mut self.packed);
         }
         let block = subscriber.private.entry(handle.block);
-        let is_waiting = block.record(world, registry, handle, &self.packed, is_last);
+        let is_waiting = block.record(world, registry, handle, &self.packed, is_urgent);
         subscriber.backlog.note(handle.block, block, world.tick);
         is_waiting
     }
@@ -262,17 +288,35 @@ impl Publisher {
                     subscriber.mirror(sending.world, &self.shared, sending.peer, number as u16);
             }
         }
+        let (world, peer) = (sending.world, sending.peer);
+        let send_rate = self.registry.protocol.send_rate.into();
+        (subscriber.recent).forget(self.send, send_rate, sending.events_run);
+        let subscriber = match self.has_change_hooks {
+            true => {
+                self.carry_for_changes(world, peer, outlet);
+                self.subscribers.get_mut(&peer).expect(SUBSCRIBED)
+            }
+            false => subscriber,
+        };
         let pass = Pass {
-            world: sending.world,
+            world,
             encoder: &mut self.encoder,
             outlet,
             now: self.send,
             is_crowded,
             sent: Sent::default(),
         };
+        let sent = subscriber.send(pass, sending, &mut self.shared, self.backlog.ids());
+        if !subscriber.awaited.is_empty() {
+            let awaited = std::mem::take(&mut subscriber.awaited);
+            // The budget may have kept those rows back, and for any length of time.
+            if sent.was_limited {
+                self.carry(world, peer, &awaited, outlet);
+            }
+        }
         Sent {
             hidden_fields,
-            ..subscriber.send(pass, sending, &mut self.shared, self.backlog.ids())
+            ..sent
         }
     }
 
@@ -317,6 +361,10 @@ impl Publisher {
         {
             subscriber.free_row(&self.registry, handle, now);
         }
+    }
+
+    fn subscriber(&mut self, peer: PeerId) -> &mut Subscriber {
+        self.subscribers.get_mut(&peer).expect(SUBSCRIBED)
     }
 
     fn entity(&mut self, id: AnyId) -> &mut Published {

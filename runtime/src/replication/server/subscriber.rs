@@ -11,10 +11,13 @@ use rustc_hash::FxHashMap;
 use self::scheduler::PriorityScheduler;
 pub(super) use self::sending::Pass;
 pub(crate) use self::sending::{SendContext, Sent};
-use super::{allocator::RowAllocator, backlog::Backlog, block::Block, delivery::Delivery};
+use super::{
+    allocator::RowAllocator, backlog::Backlog, block::Block, delivery::Delivery,
+    recent::RecentEvents,
+};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, Row, Slots, TypeRegistry},
+    protocol::{AnyId, Row, RowRef, Slots, TypeRegistry},
     replication::{
         Disclosures,
         coding::{
@@ -32,6 +35,12 @@ pub(crate) trait Outlet {
 
     /// Puts an item on the ordered stream.
     fn send_change(&mut self, bits: &BitWriter);
+
+    /// How many items that stream has had.
+    fn event_count(&self) -> u64;
+
+    /// Has the change hooks of this send, and of later ones, wait until so many have run.
+    fn hold_hooks_until(&mut self, events: u64);
 }
 
 /// What a datagram or the stream carried of the frames of one send.
@@ -73,6 +82,9 @@ pub(crate) struct Subscriber {
     pub(super) known: FxHashMap<AnyId, Option<RowHandle>>,
     /// What it has lately been told of, which the world borrows between sends.
     pub(super) disclosures: Arc<Disclosures>,
+    pub(super) recent: RecentEvents,
+    /// The entities whose rows the calls of this send wait for.
+    pub(super) awaited: Vec<AnyId>,
     /// The send on which it was introduced, whose spawns brought every row as it was then.
     since: Option<u64>,
     deliveries: BlockMap<Delivery>,
@@ -114,14 +126,33 @@ impl Subscriber {
         due.sum()
     }
 
-    /// Whether the client may lack the newest value of a row.
-    pub(super) fn is_stale(&mut self, shared: &BlockMap<Block>, handle: RowHandle) -> bool {
-        let block = match handle.block.view {
+    /// The newest values of a row that it has been given.
+    pub(super) fn row<'a>(&'a self, shared: &'a BlockMap<Block>, handle: RowHandle) -> RowRef<'a> {
+        let row = self
+            .block(shared, handle)
+            .and_then(|block| block.row(handle));
+        row.expect("a published entity has a row")
+    }
+
+    fn block<'a>(&'a self, shared: &'a BlockMap<Block>, handle: RowHandle) -> Option<&'a Block> {
+        match handle.block.view {
             View::Shared => shared.get(handle.block),
             _ => self.private.get(handle.block),
-        };
-        let (delivery, since) = (self.deliveries.entry(handle.block), self.since.unwrap_or(0));
-        block.is_some_and(|block| delivery.stale(block, since) & handle.bit() != 0)
+        }
+    }
+
+    /// The send on which a row last changed, if the client may lack that.
+    pub(super) fn unacknowledged_change(
+        &self,
+        shared: &BlockMap<Block>,
+        handle: RowHandle,
+    ) -> Option<u64> {
+        let (changed, since) = (
+            self.block(shared, handle)?.last_change(handle.slot)?,
+            self.since?,
+        );
+        let delivery = self.deliveries.get(handle.block);
+        (changed > delivery.map_or(since, |it| it.known(handle.slot, since))).then_some(changed)
     }
 
     pub(super) fn handle_ack(&mut self, datagram: u64) {

@@ -1,6 +1,6 @@
 //! Fields that an entity's owner writes, as the server takes or overrules them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     clock::Tick,
@@ -14,12 +14,22 @@ use crate::{
 pub(crate) struct OwnerWrite {
     pub(crate) id: AnyId,
     pub(crate) tick: Tick,
+    /// Whether it was made after that tick, and so after the write that is stamped with it.
+    pub(crate) is_after_tick: bool,
     /// The count of overrules that the owner had heard of.
     pub(crate) overrules: u16,
     /// The owner's own count of teleports.
     pub(crate) teleports: u8,
     /// For each field that the owner writes.
     pub(crate) fields: Vec<Option<Vec<u32>>>,
+}
+
+impl OwnerWrite {
+    /// About how much memory it takes.
+    pub(crate) fn size(&self) -> usize {
+        let words = self.fields.iter().flatten().map(|it| size_of_val(&**it));
+        size_of_val(&*self.fields) + words.sum::<usize>()
+    }
 }
 
 /// An entity as it was after its owner's last write, or the server's.
@@ -36,7 +46,7 @@ pub(in crate::replication) struct OwnerWrites {
     /// On the server.
     pub(in crate::replication) accepted: BTreeMap<AnyId, Accepted>,
     /// On a client: the entities with fields that it writes, and that it has teleported.
-    pub(super) teleported: Vec<AnyId>,
+    pub(super) teleported: BTreeSet<AnyId>,
 }
 
 impl<T: Entity> Cx<'_, T> {
@@ -51,7 +61,7 @@ impl World {
         let Some(slot) = self.find(id) else { return };
         let is_written = !self.registry.kind(id.kind).view(true).written.is_empty();
         if is_written && !self.is_server() && self.owns(id) {
-            self.state_mut::<OwnerWrites>().teleported.push(id);
+            self.state_mut::<OwnerWrites>().teleported.insert(id);
         }
         self.jump(id.kind, slot, Jumps::teleported);
     }
@@ -66,7 +76,12 @@ impl World {
             let mut watched = layout.written.iter().chain(&layout.teleports);
             watched.all(|&field| accepted.fields.words_of(field) == fields.words_of(field))
         });
+        // A new owner goes on from where the entity is, so that alone is no jump.
+        let has_jumped = accepted.is_some() && !is_unchanged;
         self.spare_packers.push(fields);
+        if has_jumped {
+            self.jump(kind, slot, Jumps::teleported);
+        }
         if !is_unchanged {
             self.overrule(id, slot);
         }
@@ -74,7 +89,7 @@ impl World {
 
     /// Applies a peer's write, or overrules it if a check refuses. Returns whether it was current:
     /// from the owner, later than its last, and made after hearing of every overrule.
-    pub(super) fn take_write(
+    pub(crate) fn take_write(
         &mut self,
         peer: PeerId,
         write: &OwnerWrite,
@@ -86,8 +101,8 @@ impl World {
         self.notice_server_writes(id.kind, slot);
         let overrules = Jumps(self.table(id.kind).slots[slot].teleports).overrules();
         let last = self.state::<OwnerWrites>().accepted.get(&id);
-        let Some(last) = last.filter(|last| last.tick < tick && overrules == write.overrules)
-        else {
+        let is_later = |last: &&Accepted| last.tick < tick + u64::from(write.is_after_tick);
+        let Some(last) = last.filter(|last| is_later(last) && overrules == write.overrules) else {
             return Ok(false);
         };
         let has_teleported = last.teleports != teleports;

@@ -1,74 +1,264 @@
-//! Moves the calls that a client's game has made to where they wait to be sent.
+//! Puts what a player does in one order: inputs, writes, calls and bulk messages.
 //!
-//! A call that is on a provisional entity, or names one, would mean nothing to the server. It is held
-//! until that entity is confirmed or rejected, and so are the later calls of its channel.
+//! The server keeps that order by ticks. An input and its `with_input` calls belong to a tick, and
+//! everything else is stamped with the tick that it came after. So a call that follows an input stays
+//! here until that input has its tick, and whatever follows the call stays behind it.
 
-use tickwire_schema::Delivery;
+mod provisional;
+
+use std::collections::VecDeque;
 
 use super::Client;
 use crate::{
-    protocol::{MAIN_STREAM, TypeRegistry},
-    rpc::OutgoingCall,
-    world::{Erased, Outgoing},
+    clock::Tick,
+    messages::QueuedMessage,
+    protocol::{
+        After, AnyId, LoggedSink, MAIN_STREAM, MAX_COPIED_BYTES, MAX_WAIT, Options, Tag, write_tick,
+    },
+    rpc::Call,
+    wire::{BitWriter, Wire},
+    world::{Erased, RowPacker, Status},
 };
 
+#[derive(Debug)]
+enum Deed {
+    Input(Vec<u32>),
+    InputCall(Call),
+    Call(Call),
+    Bulk(QueuedMessage),
+    /// An owner's fields as they were then, and whether the call after them is `with_input`.
+    Writes(Vec<(AnyId, RowPacker)>, bool),
+}
+
+#[derive(Debug)]
+struct Done {
+    deed: Deed,
+    /// How many ticks had run before it, and where the player's view was.
+    ticks: u64,
+    view: f64,
+}
+
+/// A send queue that keeps program order across a client's datagrams and streams.
+#[derive(Default)]
+pub(super) struct Deeds {
+    waiting: VecDeque<Done>,
+    /// How many ticks have run. The clock's own count skips after a stall.
+    ticks: u64,
+    /// The calls that wait for the id of a predicted spawn, each with the view at which it was made.
+    provisional: Vec<(f64, Erased)>,
+    /// For each run of the main stream's packets that is not acknowledged: the count up to its end,
+    /// and the tick that it came after.
+    runs: VecDeque<(u64, Tick)>,
+    /// The count up to the last packet with writes.
+    last_writes: u64,
+}
+
 impl Client {
-    pub(super) fn collect_calls(&mut self) {
-        let (view, mut outbox) = (self.pacing.view, std::mem::take(&mut self.world.outbox));
-        let held = std::mem::take(&mut self.held_calls).into_iter();
-        let made = |item| match item {
-            Outgoing::Other(item) => Some((view, item)),
-            _ => None,
+    pub(in crate::session) fn set_input(&mut self, input: &impl Wire) {
+        let Some(words) = self.inputs.pack(&mut self.world, input) else {
+            return;
         };
-        let mut blocked = 0;
-        for (view, mut item) in held.chain(outbox.drain(..).filter_map(made)) {
-            let channel = ordered_channel(&self.world.registry, &item);
-            let must_wait = (item.downcast_mut())
-                .is_some_and(|OutgoingCall(call, _)| self.world.translate_call(call));
-            if must_wait || blocked & channel != 0 {
-                blocked |= channel;
-                self.held_calls.push((view, item));
-            } else {
-                self.queue(view, item);
-            }
-        }
-        self.world.outbox = outbox;
-    }
-
-    /// Gives up waiting, so that the calls behind a held one are not lost when the connection closes.
-    pub(super) fn release_held_calls(&mut self) {
         self.collect_calls();
-        for (view, item) in std::mem::take(&mut self.held_calls) {
-            self.queue(view, item);
+        if self.deeds.waiting.is_empty() || self.status != Status::Joined {
+            self.take_input(words, self.pacing.view);
+        } else {
+            self.enqueue(Deed::Input(words), self.pacing.view);
         }
     }
 
-    fn queue(&mut self, view: f64, item: Erased) {
-        let registry = &self.world.registry;
-        match item.downcast::<OutgoingCall>().map(|it| it.0) {
-            Ok(call) if call.info(registry).spec.with_input => {
-                self.inputs.activate(&self.world.code);
-                self.input_calls.push(view, call);
+    fn take_input(&mut self, words: Vec<u32>, view: f64) {
+        self.inputs.set(&self.world, words, view);
+        // Clicks on a loading screen must not fire when play begins.
+        if self.status != Status::Joined {
+            self.inputs.forget_presses();
+        }
+    }
+
+    fn enqueue(&mut self, deed: Deed, view: f64) {
+        let ticks = self.deeds.ticks;
+        self.deeds.waiting.push_back(Done { deed, ticks, view });
+    }
+
+    /// Fixes the input of the world's tick, which the player gave on seeing `view`.
+    pub(super) fn stamp_input(&mut self, view: f64) {
+        let attached = (self.input_calls).take(&self.world.registry, self.world.tick);
+        self.inputs.stamp(&self.world, view, attached);
+        self.deeds.ticks += 1;
+    }
+
+    /// Sends what has been done, up to the first thing that must wait for a tick, unless it `cannot_wait`.
+    pub(super) fn send_deeds(&mut self, cannot_wait: bool) {
+        while let Some(next) = self.deeds.waiting.front() {
+            if !cannot_wait && self.must_wait(next) {
+                break;
             }
-            Ok(call) => self.calls.push(registry, &call, None),
-            Err(item) => {
-                let bulk = item
-                    .downcast()
-                    .expect("a client orders only calls and bulk messages");
-                self.calls.push_marker();
-                self.outbound.push(*bulk);
+            let Some(Done { deed, view, .. }) = self.deeds.waiting.pop_front() else {
+                break;
+            };
+            match deed {
+                Deed::Input(words) => self.take_input(words, view),
+                Deed::InputCall(call) => {
+                    self.inputs.activate(&self.world.code);
+                    self.input_calls.push(view, call);
+                }
+                Deed::Call(call) => {
+                    let options = self.options_for(call.info(&self.world.registry).channel);
+                    self.calls.push(&self.world.registry, &call, None, &options);
+                }
+                Deed::Bulk(queued) => {
+                    self.calls.push_marker(&self.options_for(MAIN_STREAM));
+                    self.outbound.push(queued);
+                }
+                Deed::Writes(entities, _) => self.send_writes_reliably(entities),
             }
+        }
+        self.flush_calls();
+    }
+
+    /// Whether something that was done before it has no tick yet.
+    fn must_wait(&self, done: &Done) -> bool {
+        let ticks = self.deeds.ticks - done.ticks;
+        // A tick takes one press of each button. A game that makes them faster must not fall behind for good.
+        let is_recent = (ticks as f64) < self.world.registry.rate.ticks(MAX_WAIT);
+        let has_events = self.inputs.has_presses() || !self.input_calls.is_empty();
+        let has_input = self.inputs.has_changed() && self.has_ticked;
+        matches!(
+            done.deed,
+            Deed::Call(_) | Deed::Bulk(_) | Deed::Writes(_, false)
+        ) && ((has_events && is_recent) || (has_input && ticks == 0))
+    }
+
+    /// Places a packet on a channel after this tick, if anything else has travelled by ticks.
+    fn options_for(&self, channel: u8) -> Options {
+        let (tick, input) = (self.world.tick, self.inputs.newest());
+        let has_input = input == Some(tick);
+        let is_timed = self.has_ticked && (has_input || self.writes.is_active());
+        let writes = self.deeds.last_writes;
+        Options {
+            after: is_timed.then_some(After { tick, has_input }),
+            writes: (channel != MAIN_STREAM && writes > self.main_packets().start)
+                .then_some(writes),
+            ..Options::default()
+        }
+    }
+
+    fn send_writes_reliably(&mut self, entities: Vec<(AnyId, RowPacker)>) {
+        let (tick, options) = (self.world.tick, self.options_for(MAIN_STREAM));
+        for (id, fields) in entities {
+            if let Some(write) =
+                (self.writes).write(&mut self.world, &self.replica, id, &fields, true)
+            {
+                let header = |out: &mut BitWriter| write_header(&options, tick, out);
+                self.written.push(write.len(), header).append(write);
+            }
+            self.world.spare_packers.push(fields);
+        }
+        if !self.written.is_empty() {
+            self.flush_calls();
+            let mut sink = sink!(self);
+            self.stats.bytes_sent += self.written.drain(|it| sink.send_message(MAIN_STREAM, it));
+            self.deeds.last_writes = self.main_packets().end;
+        }
+    }
+
+    /// Sends the owner's writes for the world's tick. Those made after a call that waits here wait too,
+    /// unless the calls `follow_the_frame`.
+    pub(super) fn send_writes(&mut self, follow_the_frame: bool) {
+        let (tick, uncopied) = (
+            self.world.tick,
+            self.unacked_from(self.main_packets().start),
+        );
+        let options = Options {
+            uncopied,
+            ..Options::default()
+        };
+        let first = self.deeds.waiting.front().filter(|_| !follow_the_frame);
+        let held = first.map(|done| match &done.deed {
+            Deed::Writes(entities, _) => &**entities,
+            _ => &[],
+        });
+        self.writes
+            .poll(&mut self.world, &self.replica, held, |write| {
+                let header = |out: &mut BitWriter| write_header(&options, tick, out);
+                self.written.push(write.len(), header).append(write);
+            });
+        let mut sink = sink!(self);
+        self.stats.bytes_sent += self.written.drain(|packet| sink.send_datagram(packet));
+    }
+
+    fn flush_calls(&mut self) {
+        self.stats.bytes_sent += self.calls.flush(&mut sink!(self));
+        let (packets, runs) = (self.main_packets(), &mut self.deeds.runs);
+        while runs.pop_front_if(|run| run.0 <= packets.start).is_some() {}
+        if runs.back().map_or(packets.start, |run| run.0) < packets.end {
+            runs.push_back((packets.end, self.world.tick));
+        }
+    }
+
+    /// Whether later inputs and writes may be waiting for a packet of the main stream.
+    pub(super) fn has_unacked_calls(&self) -> bool {
+        !self.main_packets().is_empty() && (self.inputs.is_active() || self.writes.is_active())
+    }
+
+    /// What a report says of those packets. It repeats the first few, so that the loss of a call holds
+    /// up nothing.
+    pub(super) fn report_options(&self) -> Options {
+        let (mut options, mut bytes) = (Options::default(), 0);
+        if let Some(unacked) = self
+            .log
+            .unacked(MAIN_STREAM)
+            .filter(|_| self.has_unacked_calls())
+        {
+            let packets = unacked.numbers().zip(&unacked.items);
+            let fitting = packets.take_while(|(_, packet)| {
+                bytes += packet.len() + COPY_OVERHEAD;
+                bytes <= MAX_COPIED_BYTES
+            });
+            options.copies = fitting.map(|(number, it)| (number, it.to_vec())).collect();
+            options.uncopied =
+                self.unacked_from(unacked.numbers().start + options.copies.len() as u64);
+        }
+        options
+    }
+
+    /// If there are packets from this number on: the count of all, and the tick that it came after.
+    fn unacked_from(&self, number: u64) -> Option<(u64, Tick)> {
+        let run = self.deeds.runs.iter().find(|run| run.0 > number)?;
+        Some((self.main_packets().end, run.1))
+    }
+
+    /// The numbers of the main stream's packets that are not acknowledged.
+    fn main_packets(&self) -> std::ops::Range<u64> {
+        (self.log.unacked(MAIN_STREAM)).map_or(0..0, |it| it.numbers())
+    }
+
+    /// Sends all that a player who is leaving has done, without waiting for the clock.
+    pub(super) fn finish_deeds(&mut self) {
+        // Packing runs the game's codecs, and a second panic would abort the process.
+        if self.world.is_at_rest() && !std::thread::panicking() {
+            let owned = self.writes.find_owned(&self.world).to_vec();
+            self.collect_calls();
+            self.enqueue_writes(owned.into_iter().map(|id| (id, None)).collect(), false);
+        }
+        self.release_provisional_calls();
+        let tick = self.world.tick;
+        self.send_deeds(false);
+        while !(self.deeds.waiting.is_empty() && self.input_calls.is_empty()) {
+            self.world.tick = self.world.tick + 1;
+            self.stamp_input(self.pacing.view);
+            self.send_deeds(false);
+        }
+        self.world.tick = tick;
+        if self.inputs.has_unacked_calls() {
+            self.send_report(Some(MAIN_STREAM), 0.0);
         }
     }
 }
 
-/// A bit for the channel in whose order a call or bulk message travels, or none if it keeps no order.
-fn ordered_channel(registry: &TypeRegistry, item: &Erased) -> u64 {
-    let call = item.downcast_ref::<OutgoingCall>();
-    match call.map(|it| it.0.info(registry)) {
-        // A shot that waited for another call would be too old to rewind to.
-        Some(info) if info.spec.with_input || info.delivery == Delivery::Unreliable => 0,
-        Some(info) => 1 << info.channel,
-        None => 1 << MAIN_STREAM,
-    }
+/// What it takes to number a copy and give its length, in bytes.
+const COPY_OVERHEAD: usize = 6;
+
+fn write_header(options: &Options, tick: Tick, out: &mut BitWriter) {
+    options.write(Tag::Writes, out);
+    write_tick(tick, out);
 }

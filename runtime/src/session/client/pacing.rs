@@ -62,6 +62,7 @@ impl Pacing {
             view_clock: SlewedClock::new(rate),
             frame: Default::default(),
             fixed_delay: config.interpolation_delay.map(|delay| rate.ticks(delay)),
+            lags: own_delays.clone().map(|(&kind, _)| (kind, 0.0)).collect(),
             own_delays: own_delays
                 .map(|(&kind, &delay)| (kind, rate.ticks(delay), SlewedClock::new(rate)))
                 .collect(),
@@ -70,7 +71,6 @@ impl Pacing {
             newest: Tick(0),
             newest_at: Duration::ZERO,
             view: 0.0,
-            lags: Vec::new(),
         }
     }
 
@@ -120,10 +120,9 @@ impl Pacing {
             .time(self.rate.ticks(now) + arrivals.median - self.view)
     }
 
-    pub(super) fn view_time(&self) -> ViewTime<'_> {
+    pub(super) fn view_time(&self) -> ViewTime {
         ViewTime {
             position: self.view,
-            lags: &self.lags,
             heard: self.newest,
             max_extrapolation: self.max_extrapolation,
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{Client, Settling};
 use crate::{
     clock::widen,
-    messages::{MessageKind, Messages, Windows},
-    protocol::{MAIN_STREAM, OUT_OF_PLACE, Reason, StateHeader, Tag, Welcome, read_tick},
+    messages::{MessageKind, Messages},
+    protocol::{MAIN_STREAM, OUT_OF_PLACE, Options, Reason, StateHeader, Tag, Welcome, read_tick},
     rollback,
     session::{Arrival, ServerEvent},
     transport::Incoming,
@@ -50,17 +50,23 @@ impl Client {
         if is_welcome {
             self.heard_at = self.heard_at.max(Some(self.now.saturating_sub(age)));
         }
-        match (Tag::read(input)?, stream) {
+        let (tag, options) = Options::read(input)?;
+        if let (Tag::Message | Tag::More | Tag::Receipt, Some(stream)) = (tag, stream) {
+            self.log.count_received(stream);
+        }
+        match (tag, stream) {
+            (Tag::Acks, Some(MAIN_STREAM)) => self.read_acks(input)?,
             (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => self.read_welcome(input)?,
             (Tag::Events, Some(MAIN_STREAM)) if is_welcome => self.read_events(input)?,
             (Tag::Ticket, Some(MAIN_STREAM)) if !is_welcome => self.read_ticket(input)?,
             (Tag::Detail, Some(MAIN_STREAM)) => self.detail = Some(input.bytes(bytes.len() - 1)?),
             (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {
-                self.read_calls(stream, input)?
+                self.read_calls(stream, &options, input)?
             }
-            (tag @ (Tag::State | Tag::Pulse), None) => {
+            (Tag::State | Tag::Pulse, None) => {
                 // Before the welcome its tick means nothing. Unacknowledged, it is sent again.
-                if !is_welcome || !self.read_state(tag == Tag::State, bytes.len(), age, input)? {
+                let events = (tag == Tag::State).then_some(options.events.unwrap_or(0));
+                if !is_welcome || !self.read_state(events, bytes.len(), age, input)? {
                     return Ok(());
                 }
             }
@@ -92,18 +98,29 @@ impl Client {
         let Welcome { peer, seed, tick } = Welcome::read(input)?;
         (self.world.local_peer, self.world.seed, self.world.tick) = (Some(peer), seed, tick);
         self.heard_at = Some(self.now);
-        self.world.state_mut::<Messages>().uplink = Some(Windows::default());
+        self.world
+            .state_mut::<Messages>()
+            .uplink
+            .get_or_insert_default();
         self.pacing.start(tick, self.now);
         Ok(())
     }
 
     fn read_events(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
-        let tick = read_tick(self.pacing.newest, input)?;
+        let (tick, registry) = (
+            read_tick(self.pacing.newest, input)?,
+            self.world.registry.clone(),
+        );
         while input.bit()? {
             let before = input.remaining() + 1;
-            let event = ServerEvent::read(&self.world.registry, input, |input| {
-                let change = self.replica.read_change(tick, input)?;
+            let event = ServerEvent::read(&registry, input, |input| {
+                let change = self
+                    .replica
+                    .read_change(tick, self.timeline.event_count(), input)?;
                 self.stats.state_bits += (before - input.remaining()) as u64;
+                if let Some(change) = &change {
+                    self.replica.confirm_spawns(&mut self.world, tick, change);
+                }
                 Ok(change)
             })?;
             self.timeline.push_event(tick, event);
@@ -114,28 +131,31 @@ impl Client {
     fn read_calls(
         &mut self,
         stream: Option<u8>,
+        options: &Options,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        self.call_reader.begin(stream, input)?;
+        self.call_reader.begin(stream, options, input)?;
         while let Some(received) = self.call_reader.next(&self.world.registry, input)? {
-            if let Some(place) = received.place
-                && received.is_admitted(&mut self.stats)
+            if received.is_admitted(&mut self.stats)
+                && let Some(place) = received.place
             {
-                self.timeline
-                    .push_call(place, received.call, stream.is_some());
+                let channel = received.call.info(&self.world.registry).channel;
+                (self.timeline).push_call(channel, stream.is_some(), place, received.call);
             }
         }
         Ok(())
     }
 
-    /// Returns whether all of the datagram could be decoded. Only then is it acknowledged.
+    /// Returns whether all of the datagram could be decoded. Only then is it acknowledged. Unless
+    /// it is a pulse, its change hooks wait for so many `events`.
     fn read_state(
         &mut self,
-        has_state: bool,
+        events: Option<u64>,
         bytes: usize,
         age: Duration,
         input: &mut BitReader<'_>,
     ) -> Result<bool, Malformed> {
+        let has_state = events.is_some();
         let arrived = self.now.saturating_sub(age);
         let newest = (self.received_packets.newest(), self.pacing.newest);
         let header = StateHeader::read(newest, input)?;
@@ -162,7 +182,7 @@ impl Client {
 
         let (before, mut private_rows) = (input.remaining(), 0);
         while input.bit()? {
-            match self.replica.read_chunk(tick, input)? {
+            match self.replica.read_chunk(tick, events.unwrap_or(0), input)? {
                 Some(rows) => private_rows += rows,
                 None => return Ok(false),
             }

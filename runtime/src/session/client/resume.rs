@@ -1,14 +1,15 @@
 //! Gets a client whose link has dropped back to its place.
 //!
 //! Its world stands still until a new connection opens. It then starts afresh, as a client that
-//! joins does, but with a ticket in its hello.
+//! joins does, but with a ticket in its hello. Its reliable calls and messages go on from where each
+//! end says that it got to.
 
 use std::time::Duration;
 
 use super::Client;
 use crate::{
     auth::Ticket,
-    messages::Messages,
+    prediction::InputCalls,
     protocol::Reason,
     rollback,
     transport::{ConnectionId, Incoming},
@@ -41,6 +42,7 @@ impl Client {
     pub(super) fn read_ticket(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
         let (ticket, grace) = Ticket::read(input)?;
         (self.config.online.credentials.ticket, self.resume.grace) = (Some(ticket), grace);
+        self.log.allow_resume(&self.world.registry);
         Ok(())
     }
 
@@ -70,7 +72,6 @@ impl Client {
             _ => return self.disconnect(reason),
         };
         self.close(&Reason::TimedOut);
-        self.world.state_mut::<Messages>().uplink = None;
         self.resume.dialing = Dialing::DueAt(self.now.saturating_add(pause));
     }
 
@@ -80,8 +81,11 @@ impl Client {
             return None;
         }
         self.now = now;
-        // What the game sends meanwhile has nowhere to go.
-        self.world.outbox.clear();
+        self.keep_deeds();
+        if self.log.bytes() > self.config.backlog_bytes {
+            self.disconnect(Reason::TooSlow);
+            return None;
+        }
         if let Some((reason, _)) = self.resume.outage.take_if(|(_, deadline)| now > *deadline) {
             self.disconnect(reason);
             return None;
@@ -107,11 +111,36 @@ impl Client {
         None
     }
 
-    pub(in crate::session) fn restart(self, connection: ConnectionId) -> Self {
+    /// Keeps for the next connection what is reliable of all that the game has done.
+    pub(super) fn keep_deeds(&mut self) {
+        self.release_provisional_calls();
+        self.send_deeds(true);
+        self.send_messages();
+        // A shot from before an outage is too old to rewind to.
+        self.input_calls = InputCalls::default();
+    }
+
+    pub(super) fn read_acks(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+        self.log.handle_acks(&self.log.read_acks(input)?);
+        if let Some(to) = self
+            .connection
+            .filter(|_| std::mem::take(&mut self.awaits_acks))
+        {
+            self.stats.bytes_sent += self.log.resend(&mut *self.transport, to);
+        }
+        Ok(())
+    }
+
+    pub(in crate::session) fn restart(mut self, connection: ConnectionId) -> Self {
+        self.config.online.credentials.acks = self.log.received.clone();
         let mut client = Self::new(self.world.into_resumed(), self.config, self.transport);
         (client.status, client.now) = (Status::Resuming, self.now);
         client.pacing.view = self.pacing.view;
         client.inputs = self.inputs.restarted(&client.world.registry);
+        (client.log, client.awaits_acks) = (self.log, true);
+        (client.outbound, client.inbound) = (self.outbound.resumed(self.now), self.inbound);
+        (client.mail, client.relayed_mail) = (self.mail, self.relayed_mail);
+        client.timeline.resume(self.timeline);
         client.resume = Resume {
             dialing: Dialing::No,
             ..self.resume

@@ -3,31 +3,49 @@
 use super::{Client, timeline::Stage};
 use crate::{
     clock::Tick,
-    protocol::{Tag, write_tick},
-    wire::{BitWriter, Malformed, Wire},
+    replication::lag_of,
+    wire::Malformed,
     world::{Status, World},
 };
 
 impl Client {
-    /// If it stamped an input, returns how many ticks ago the newest was due.
+    /// If it ran a tick, returns how many ticks ago the newest was due.
     pub(super) fn simulate(&mut self) -> Result<Option<f64>, Malformed> {
         // The player gave the inputs and made the calls so far on seeing the last view.
         let seen = self.pacing.view;
         self.collect_calls();
+        let has_inputs = self.world.consumed_input().is_some();
+        let clock = (self.pacing).advance_ticks(self.now, self.stats.round_trip, has_inputs);
+        let has_writes = self.world.registry.has_writes;
+        if let Some((position, _)) = clock.filter(|_| has_writes) {
+            self.writes.begin_frame(&mut self.world, position);
+        }
+        // This frame's writes are spread over its ticks, so its calls come after those. With inputs
+        // that would put them behind ones that were given later.
+        let follow_the_frame = self.writes.is_resampling() && !self.inputs.is_active();
+        if !follow_the_frame {
+            self.send_deeds(false);
+        }
+
         self.stats.view_delay = self.pacing.advance_view(self.now);
+        self.replica.set_lags(&self.pacing.lags);
         self.predictor.restore(&mut self.world)?;
-        self.show(Tick::reached_at(self.pacing.view))?;
+        // A call must find the server's changes to predicted fields, too.
         self.take_progress();
+        self.reconcile()?;
+        self.show(self.pacing.view)?;
         self.replica
             .draw(&mut self.world, self.pacing.view_time())?;
 
-        let has_inputs = self.world.consumed_input().is_some();
-        let clock = (self.pacing).advance_ticks(self.now, self.stats.round_trip, has_inputs);
         let clock = clock.filter(|_| self.status == Status::Joined);
         let (position, lead) = clock.unwrap_or_default();
         self.stats.input_lead = lead;
         let mut due = self.world.registry.rate.due(self.world.tick, position);
         if !due.is_empty() {
+            self.collect_calls();
+            if !follow_the_frame {
+                self.send_deeds(false);
+            }
             if !std::mem::replace(&mut self.has_ticked, true) {
                 // The ticks since the welcome are not worth running: their inputs would be late.
                 due.start = due.end;
@@ -39,32 +57,31 @@ impl Client {
         let has_ticks = !due.is_empty();
         for tick in due {
             self.world.tick = Tick(tick);
-            let attached = self.input_calls.take(&self.world.registry, Tick(tick));
-            self.inputs.stamp(&self.world, seen, attached);
-            self.predictor.step(&mut self.world, &self.inputs)?;
+            self.stamp_input(seen);
+            let step = |world: &mut World| self.predictor.step(world, &self.inputs);
+            self.replica.with_newest(&mut self.world, step)?;
             self.world.run_tick_hooks();
+            if has_writes {
+                self.send_writes(follow_the_frame);
+            }
             self.collect_calls();
-        }
-        if has_ticks {
-            let tick = self.world.tick;
-            self.writes.poll(&mut self.world, &self.replica, |write| {
-                let header = |out: &mut BitWriter| {
-                    Tag::Writes.write(out);
-                    write_tick(tick, out);
-                };
-                self.written.push(write.len(), header).append(write);
-            });
+            if !follow_the_frame {
+                self.send_deeds(false);
+            }
         }
         let lag = (position - self.world.tick.position()).clamp(0.0, 1.0);
-        self.predictor.draw(&mut self.world, lag as f32, self.now)?;
-        Ok((has_ticks && self.inputs.is_active()).then_some(lag))
+        let view_of = |kind| self.pacing.view - lag_of(&self.pacing.lags, kind);
+        (self.predictor).draw(&mut self.world, lag as f32, self.now, view_of)?;
+        self.writes.end_frame(&mut self.world);
+        Ok(has_ticks.then_some(lag))
     }
 
-    pub(super) fn show(&mut self, view: Tick) -> Result<(), Malformed> {
+    pub(super) fn show(&mut self, view: f64) -> Result<(), Malformed> {
         let mut stage = Stage {
             world: &mut self.world,
             replica: &mut self.replica,
             stats: &mut self.stats,
+            log: &mut self.log,
         };
         let shown = self.timeline.run(&mut stage, view);
         if self.timeline.is_ready() {
@@ -100,25 +117,16 @@ impl Client {
             return Ok(());
         }
         let (replica, settled) = (&self.replica, self.settled);
-        let state_of = |world: &World, id| {
-            let (tick, row) = replica.owned_state(world, id)?;
-            Some((settled.map_or(tick, |settled| settled.max(tick)), row))
-        };
-        self.stats.corrections +=
+        let state_of = |world: &World, id| replica.owned_state(world, id, settled);
+        let reconcile = |it: &mut World| {
             self.predictor
-                .reconcile(&mut self.world, &self.inputs, self.now, state_of)?;
+                .reconcile(it, &self.inputs, self.now, state_of)
+        };
+        self.stats.corrections += replica.with_newest(&mut self.world, reconcile)?;
         if !self.predictor.is_idle() {
             self.inputs.activate(&self.world.code);
         }
         Ok(())
-    }
-
-    pub(in crate::session) fn set_input(&mut self, input: &impl Wire) {
-        self.inputs.set(&mut self.world, input, self.pacing.view);
-        // Clicks on a loading screen must not fire when play begins.
-        if self.status != Status::Joined {
-            self.inputs.forget_presses();
-        }
     }
 
     pub(in crate::session) fn view_position(&self) -> f64 {

@@ -61,7 +61,7 @@ impl Server {
         while ahead < MAX_DRAIN {
             let link = &mut self.transports[address.transport];
             match link.poll(self.now + ahead) {
-                Some((_, Incoming::Closed(_))) => return,
+                Some((_, Incoming::Closed(_))) => return drop(self.finish_with(address)),
                 Some((_, incoming)) => {
                     if self.handle(address, incoming).is_err() {
                         return;

@@ -1,18 +1,22 @@
 //! The server's end of one client's connection: reads its packets, and builds those it is sent.
 
+mod actions;
 mod allowance;
+mod in_order;
 mod incoming;
+mod resume;
 
 use std::time::Duration;
 
-use self::{allowance::Allowance, incoming::Held};
+use self::{actions::Actions, allowance::Allowance, resume::KeptCalls};
 use crate::{
     clock::Tick,
     messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
     prediction::InputBuffer,
     protocol::{
-        Batch, DATAGRAM_OVERHEAD, Feedback, LossMeter, MAIN_STREAM, PULSE_INTERVAL, PeerId,
-        SentPackets, StateHeader, Stats, Tag, TypeRegistry, Welcome,
+        AnyId, Batch, DATAGRAM_OVERHEAD, Feedback, LoggedSink, LossMeter, MAIN_STREAM, MAX_WAIT,
+        Options, PULSE_INTERVAL, PeerId, SentPackets, StateHeader, Stats, StreamLog, Tag,
+        TypeRegistry, Welcome,
     },
     replication::{Outlet, Publisher, SendContext, WriteBuffer},
     rpc::{Call, CallBatches, CallPlace, CallReader},
@@ -50,7 +54,15 @@ pub(super) struct ClientConnection {
     outbound: MessageSender,
     relayed: Relayed,
     inbound: MessageReceiver,
-    held: Held,
+    actions: Actions,
+    /// How many packets the main stream itself has brought. Copies in reports may be ahead of that.
+    main_packets: u64,
+    log: StreamLog,
+    kept: KeptCalls,
+    /// How many events the client is known to have run. It says so if the game has other channels.
+    events_run: u64,
+    /// The events that change hooks wait for, and when that last grew.
+    hooks_wait: Option<(u64, Duration)>,
     has_peer_messages: bool,
     budget: Budget,
     /// The bytes that have been put on streams, and those that the transport last held.
@@ -101,12 +113,17 @@ impl ClientConnection {
             outbound: sender(MessageLane::Server),
             relayed: Relayed::new(sender(MessageLane::Relayed), budget(0)),
             inbound: MessageReceiver::new(registry, Some(peer), config.first_count),
-            held: Held::default(),
+            actions: Actions::default(),
+            main_packets: 0,
+            log: StreamLog::new(registry, true),
+            kept: KeptCalls::default(),
+            hooks_wait: None,
             has_peer_messages: config.has_peer_messages,
             budget: budget(config.state_bytes_per_second),
             stream_bytes: 0,
             backlog: 0,
             measured: (0, now),
+            events_run: 0,
             loss_meter: LossMeter::after(config.first_count),
             had_state: false,
             has_sent_lead: false,
@@ -129,6 +146,9 @@ impl ClientConnection {
 
     /// Sends the state that the budget has room for. Call it after this tick's events.
     pub(super) fn send_state(&mut self, world: &World, publisher: &mut Publisher) {
+        // The client's view is behind this clock, and counts its wait from there.
+        self.hooks_wait
+            .take_if(|(_, since)| self.now > *since + 2 * MAX_WAIT);
         if world.registry.predicts {
             // It lets the client tell when its own entities and predicted spawns are up to date.
             let private_rows = publisher.private_rows_due(self.peer);
@@ -153,6 +173,7 @@ impl ClientConnection {
             world,
             peer,
             patience: sends.ceil() as u64,
+            events_run: self.events_run,
             allowance,
         };
         let sent = publisher.send_state(sending, self);
@@ -173,13 +194,14 @@ impl ClientConnection {
 
     /// Sends the messages that the link has room for.
     pub(super) fn send_messages(&mut self, transport: &mut dyn Transport, now: Duration) {
-        let to = self.address.connection;
-        let own = self.outbound.flush(transport, to, now, usize::MAX);
-        let relayed = self.relayed.flush(transport, to, now);
+        let (to, log) = (Some(self.address.connection), &mut self.log);
+        let sink = &mut LoggedSink { transport, to, log };
+        let own = self.outbound.flush(sink, now, usize::MAX);
+        let relayed = self.relayed.flush(sink, now);
         let (mut on_streams, in_datagrams) = (own[0] + relayed[0], own[1] + relayed[1]);
         if let Some((stream, mut receipt)) = self.inbound.poll_receipt() {
             on_streams += receipt.finish().len() as u64;
-            transport.send_message(to, stream, receipt.finish());
+            sink.send_message(stream, receipt.finish());
         }
         self.stream_bytes += on_streams;
         self.stats.bytes_sent += on_streams + in_datagrams;
@@ -187,9 +209,10 @@ impl ClientConnection {
 
     /// Hands the transport every reliable message, before the connection closes.
     pub(super) fn finish_messages(&mut self, transport: &mut dyn Transport) {
-        for outbound in [&mut self.outbound, &mut self.relayed.outbound] {
-            outbound.finish(transport, self.address.connection);
-        }
+        let (to, log) = (Some(self.address.connection), &mut self.log);
+        let sink = &mut LoggedSink { transport, to, log };
+        self.outbound.finish(sink);
+        self.relayed.outbound.finish(sink);
     }
 
     /// When the link last took some of a waiting message, or none was waiting.
@@ -236,19 +259,42 @@ impl ClientConnection {
         transport.send_message(self.address.connection, MAIN_STREAM, bytes);
     }
 
-    pub(super) fn push_bulk(&mut self, queued: QueuedMessage) {
+    /// Sends the place of the next bulk message.
+    pub(super) fn push_marker(&mut self) {
         self.events.push_marker();
-        self.outbound.push(queued);
+        self.kept.push(MAIN_STREAM, None);
     }
 
-    pub(super) fn push_call(&mut self, registry: &TypeRegistry, call: &Call) {
+    /// Sends a call, behind whatever the client lacks of the state of `ids`.
+    pub(super) fn push_call(
+        &mut self,
+        world: &World,
+        publisher: &mut Publisher,
+        call: &Call,
+        ids: &[AnyId],
+    ) {
+        let registry = &world.registry;
+        self.keep_call(registry, call);
         if call.info(registry).channel == MAIN_STREAM {
-            self.events.push_call(registry, call);
-        } else {
-            let (tick, after) = (self.tick, self.events.count);
-            self.calls
-                .push(registry, call, Some(CallPlace { tick, after }));
+            publisher.carry(world, self.peer, ids, self);
+            return self.events.push_call(registry, call);
         }
+        let causes = publisher.causes(world, self.peer, ids, self);
+        let (tick, after) = (self.tick, self.events.count);
+        let options = Options {
+            has_causes: true,
+            ..Options::default()
+        };
+        (self.calls).push(
+            registry,
+            call,
+            Some(&CallPlace {
+                tick,
+                after,
+                causes,
+            }),
+            &options,
+        );
     }
 
     pub(super) fn flush(&mut self, transport: &mut dyn Transport) {
@@ -259,13 +305,21 @@ impl ClientConnection {
         if is_due && self.state.is_empty() {
             let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
             self.state.push_header(|out| {
-                StateHeader::write(Tag::Pulse, sent, time, &mut self.feedback, out)
+                Tag::Pulse.write(out);
+                StateHeader::write(sent, time, &mut self.feedback, out)
             });
         }
         let to = self.address.connection;
         let events =
             (self.events.batch).drain(|packet| transport.send_message(to, MAIN_STREAM, packet));
-        let calls = self.calls.flush(transport, to);
+        let acks = self.log.send_news(transport, to);
+        let log = &mut self.log;
+        let calls = acks
+            + self.calls.flush(&mut LoggedSink {
+                transport,
+                to: Some(to),
+                log,
+            });
         let state = (self.state).drain(|packet| transport.send_datagram(to, packet));
         self.stream_bytes += events + calls;
         self.stats.bytes_sent += events + calls + state;
@@ -277,7 +331,12 @@ impl Outlet for ClientConnection {
     fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64 {
         let header = |out: &mut BitWriter| {
             let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
-            StateHeader::write(Tag::State, sent, time, &mut self.feedback, out);
+            let options = Options {
+                events: self.hooks_wait.map(|(events, _)| events),
+                ..Options::default()
+            };
+            options.write(Tag::State, out);
+            StateHeader::write(sent, time, &mut self.feedback, out);
         };
         self.state.push(span.len, header).append_span(bits, span);
         self.sent_packets.grow(span.len);
@@ -289,5 +348,15 @@ impl Outlet for ClientConnection {
     fn send_change(&mut self, bits: &BitWriter) {
         self.events.push_entity(bits);
         self.stats.state_bits += (1 + ServerEvent::TAG_BITS + bits.len()) as u64;
+    }
+
+    fn event_count(&self) -> u64 {
+        self.events.count
+    }
+
+    fn hold_hooks_until(&mut self, events: u64) {
+        if events > self.hooks_wait.map_or(0, |(events, _)| events) {
+            self.hooks_wait = Some((events, self.now));
+        }
     }
 }

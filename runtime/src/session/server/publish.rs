@@ -1,6 +1,6 @@
 //! One sending: records the world, and sends each client its events, calls and state.
 
-use super::{ClientConnection, Server};
+use super::{ClientConnection, Server, program_order};
 use crate::{
     messages::{QueuedMessage, To},
     protocol::AnyId,
@@ -14,8 +14,19 @@ impl Server {
     pub(super) fn publish(&mut self) {
         let (world, publisher, filter) = (&mut self.world, &mut self.publisher, &mut self.filter);
         let (clients, outbox) = (&mut self.clients, &mut self.outbox);
+        program_order::restore(&world.registry, &mut world.outbox);
         if world.interest().is_filtering {
             filter.track(world);
+        }
+        if world.registry.has_intervals {
+            for item in &world.outbox {
+                match item.downcast() {
+                    Some(OutgoingCall(call, _)) => {
+                        publisher.hurry(world, &call.entities(&world.registry))
+                    }
+                    None => publisher.hurry_for(world, item),
+                }
+            }
         }
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
@@ -30,28 +41,24 @@ impl Server {
             }
         }
 
+        for away in self.resume_table.away.values() {
+            if world.interest().is_filtering {
+                filter.filter(world, away.connection.peer);
+            }
+        }
+
         for item in &*outbox {
             let introduced = clients.values_mut().filter(|client| client.is_introduced);
             match item {
-                &Outgoing::PeerJoined(peer) => {
-                    introduced.for_each(|it| it.events.push_roster(peer, true))
+                Outgoing::Spawned(_) | Outgoing::Despawned(_) | Outgoing::OwnerChanged(_) => {
+                    publisher.publish(world, item, introduced.map(|client| (client.peer, client)))
                 }
-                &Outgoing::PeerLeft(peer) => {
-                    introduced.for_each(|it| it.events.push_roster(peer, false))
+                _ => {
+                    forward(world, publisher, item, introduced);
+                    for away in self.resume_table.away.values_mut() {
+                        keep(world, publisher, item, &mut away.connection);
+                    }
                 }
-                Outgoing::Other(_) => match item.downcast() {
-                    Some(change) => {
-                        introduced.for_each(|it| it.events.push_layer(&world.registry, change))
-                    }
-                    None => {
-                        debug_assert!(
-                            item.downcast::<OutgoingCall>().is_some()
-                                || item.downcast::<QueuedMessage>().is_some()
-                        );
-                        introduced.for_each(|it| forward(world, publisher, item, it))
-                    }
-                },
-                _ => publisher.publish(world, item, introduced.map(|client| (client.peer, client))),
             }
         }
         // The game's own spawn is held back while a field of it breaks a limit.
@@ -60,7 +67,14 @@ impl Server {
             let transport = &mut *self.transports[client.address.transport];
             if !std::mem::replace(&mut client.is_introduced, true) {
                 introduce(world, publisher, client, transport);
-                (outbox.iter()).for_each(|item| forward(world, publisher, item, client));
+                // The world that it has been sent holds the rest already.
+                let is_mail = |it: &&Outgoing| {
+                    it.downcast::<OutgoingCall>().is_some()
+                        || it.downcast::<QueuedMessage>().is_some()
+                };
+                for item in outbox.iter().filter(is_mail) {
+                    forward(world, publisher, item, [&mut *client].into_iter());
+                }
             }
             std::mem::swap(&mut client.state, &mut self.state);
             client.send_state(world, publisher);
@@ -77,7 +91,8 @@ impl Server {
     }
 }
 
-/// Sends a new client the world as it is: the game, the layers, the entities and the roster.
+/// Sends a new client the world as it is: the game, the layers, the entities and the roster. One that
+/// has resumed then gets the calls that it has not run.
 fn introduce(
     world: &World,
     publisher: &mut Publisher,
@@ -98,17 +113,65 @@ fn introduce(
         client.events.push_roster(peer, true);
     }
     client.events.push_ready();
+    for kept in client.take_kept_calls() {
+        match kept {
+            None => client.push_marker(),
+            // It follows every row as it is now, so it needs none carried.
+            Some(call) if publisher.is_known(world, peer, call.entity) => {
+                client.push_call(world, publisher, &call, &[])
+            }
+            Some(_) => client.stats.calls_dropped += 1,
+        }
+    }
 }
 
-/// Sends `item` to a client, if it is a call that the client should run or a message for it.
-fn forward(world: &World, publisher: &Publisher, item: &Outgoing, client: &mut ClientConnection) {
+/// Sends clients a call, a bulk message, or a change of the roster or the layers.
+fn forward<'a>(
+    world: &World,
+    publisher: &mut Publisher,
+    item: &Outgoing,
+    clients: impl Iterator<Item = &'a mut ClientConnection>,
+) {
     if let Some(OutgoingCall(call, recipients)) = item.downcast() {
-        if recipients.include(client.peer) && publisher.is_known(world, client.peer, call.entity) {
-            client.push_call(&world.registry, call);
+        let ids = call.entities(&world.registry);
+        for client in clients.filter(|it| recipients.include(it.peer)) {
+            if publisher.is_known(world, client.peer, call.entity) {
+                client.push_call(world, publisher, call, &ids);
+            }
+        }
+        return;
+    }
+    let bulk = item.downcast::<QueuedMessage>();
+    for client in clients.filter(|it| bulk.is_none_or(|bulk| bulk.to == To::Peer(it.peer))) {
+        // Each of these runs hooks, which may read the game.
+        publisher.carry(world, client.peer, &[AnyId::GAME], client);
+        match (item, bulk) {
+            (&Outgoing::PeerJoined(peer), _) => client.events.push_roster(peer, true),
+            (&Outgoing::PeerLeft(peer), _) => client.events.push_roster(peer, false),
+            (_, Some(bulk)) => {
+                client.push_marker();
+                client.push_message(bulk.clone());
+            }
+            _ => {
+                let change = item.downcast().expect("a server orders nothing else");
+                client.events.push_layer(&world.registry, change);
+            }
+        }
+    }
+}
+
+/// Keeps `item` for a client that is away, if it is a call or a bulk message that it would have been sent.
+fn keep(world: &World, publisher: &Publisher, item: &Outgoing, client: &mut ClientConnection) {
+    if let Some(OutgoingCall(call, recipients)) = item.downcast() {
+        if recipients.include(client.peer)
+            && publisher.is_known(world, client.peer, call.entity)
+            && world.sees(client.peer, call.entity)
+        {
+            client.keep_call(&world.registry, call);
         }
     } else if let Some(bulk) = item.downcast::<QueuedMessage>()
         && bulk.to == To::Peer(client.peer)
     {
-        client.push_bulk(bulk.clone());
+        client.keep_message(bulk.clone(), true);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Address, Server};
+use super::{Address, ClientConnection, Server};
 use crate::{
     auth::Ticket,
     protocol::{MAIN_STREAM, PeerId, Reason},
@@ -11,14 +11,20 @@ use crate::{
 };
 
 /// A client that is too slow after this much silence is taken to have lost its link.
-const SILENCE: Duration = Duration::from_secs(1);
+const SILENCE: Duration = Duration::from_millis(500);
 
 /// Session resumption: each peer's ticket, and the deadlines of those that are away.
 #[derive(Default)]
 pub(super) struct ResumeTable {
     tickets: BTreeMap<PeerId, Ticket>,
-    /// The peers that are away: until when each may be, and why it is.
-    away: BTreeMap<PeerId, (Duration, Reason)>,
+    pub(super) away: BTreeMap<PeerId, Away>,
+}
+
+/// A peer whose link is down: until when it may be, why it is, and what is kept for it.
+pub(super) struct Away {
+    deadline: Duration,
+    reason: Reason,
+    pub(super) connection: ClientConnection,
 }
 
 impl Server {
@@ -34,11 +40,14 @@ impl Server {
             ticket.write(grace, &mut out);
             transport.send_message(address.connection, MAIN_STREAM, out.finish());
             self.resume_table.tickets.insert(peer, ticket);
+            if let Some(client) = self.clients.get_mut(&peer) {
+                client.allow_resume(&self.world.registry);
+            }
         }
     }
 
-    /// Takes a ticket's peer back. Its old connection may still look alive from here.
-    pub(super) fn redeem(&mut self, ticket: &Ticket) -> Result<PeerId, Reason> {
+    /// Takes a ticket's peer back. Returns its old connection, which may still have looked alive.
+    pub(super) fn redeem(&mut self, ticket: &Ticket) -> Result<ClientConnection, Reason> {
         let peer = ticket.peer;
         let issued = self.resume_table.tickets.get(&peer);
         if !issued.is_some_and(|own| own.matches(ticket)) {
@@ -47,11 +56,12 @@ impl Server {
         if let Some(client) = self.clients.get(&peer) {
             self.disconnect(client.address, Reason::TimedOut);
         }
-        self.resume_table.away.remove(&peer);
+        let away = self.resume_table.away.remove(&peer);
+        let away = away.ok_or(Reason::CannotResume)?;
         // The game may have put it in a match meanwhile, of which it has heard nothing.
         rollback::sever(&mut self.world, peer);
         self.world.resume_peer(peer);
-        Ok(peer)
+        Ok(away.connection)
     }
 
     /// An outage also makes a client too slow. One that could come back should hear what it was.
@@ -59,7 +69,7 @@ impl Server {
         let client = self.peers.get(&address).and_then(|it| self.clients.get(it));
         let is_cut_off = client.is_some_and(|client| {
             self.resume_table.tickets.contains_key(&client.peer)
-                && self.now - client.heard_at > SILENCE
+                && self.now - client.last_answer() > SILENCE
         });
         match reason {
             Reason::TooSlow if is_cut_off => Reason::TimedOut,
@@ -68,12 +78,18 @@ impl Server {
     }
 
     /// Keeps the place of a peer whose connection has ended, or else frees it.
-    pub(super) fn part_with(&mut self, peer: PeerId, reason: Reason) {
+    pub(super) fn part_with(&mut self, connection: ClientConnection, reason: Reason) {
+        let peer = connection.peer;
         let has_dropped = matches!(reason, Reason::TimedOut | Reason::ConnectionLost(_));
         if has_dropped && self.resume_table.tickets.contains_key(&peer) {
             let deadline = self.now.saturating_add(self.config.online.resume_grace);
             self.world.suspend_peer(peer, &reason);
-            self.resume_table.away.insert(peer, (deadline, reason));
+            let away = Away {
+                deadline,
+                reason,
+                connection,
+            };
+            self.resume_table.away.insert(peer, away);
             rollback::sever(&mut self.world, peer);
         } else {
             self.free_place(peer, reason);
@@ -88,9 +104,15 @@ impl Server {
 
     pub(super) fn free_overdue_places(&mut self) {
         let away = &mut self.resume_table.away;
-        let overdue = away.extract_if(.., |_, (deadline, _)| self.now > *deadline);
-        for (peer, (_, reason)) in overdue.collect::<Vec<_>>() {
-            self.free_place(peer, reason);
+        let overdue = away.extract_if(.., |_, away| {
+            if away.connection.kept_bytes() > self.config.backlog_bytes {
+                tracing::warn!(limit = "backlog_bytes", "a client is over a limit");
+                away.reason = Reason::TooSlow;
+            }
+            self.now > away.deadline || away.reason == Reason::TooSlow
+        });
+        for (peer, away) in overdue.collect::<Vec<_>>() {
+            self.free_place(peer, away.reason);
         }
     }
 }

@@ -55,10 +55,10 @@ impl<'a> Compiler<'a> {
                 self.bounded(grid.first(), grid.last())
             }
             &Shape::Angle(bits) => self.number(Number::Angle(bits.into())),
-            Shape::Id(_) => {
+            Shape::Id(entity) => {
                 let word = self.wide(32, Sign::Unsigned);
                 let id = self.add(Kind::Group(vec![word; 2]), 0);
-                self.ids.insert(id, IdNode::Typed);
+                self.ids.insert(id, IdNode::Typed(entity.clone()));
                 id
             }
             Shape::String | Shape::Serde => {

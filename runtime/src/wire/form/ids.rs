@@ -6,7 +6,8 @@ use crate::wire::values::{Entry, sort_entries};
 /// A node that is an id. Its last two words are an index and a generation.
 #[derive(Clone, Debug)]
 pub(super) enum IdNode {
-    Typed,
+    /// With the protocol's name for its entity type.
+    Typed(String),
     /// Its first word is the kind.
     Any,
 }

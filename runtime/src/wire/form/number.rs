@@ -117,6 +117,18 @@ impl Number {
         }
     }
 
+    /// The number at the front of `words`: a float as itself, and any other in its own steps.
+    pub fn magnitude(self, words: &[u32]) -> f64 {
+        let sign = Sign::Float;
+        if self == (Self::Wide { bits: 32, sign }) {
+            single::decode(words[0]).into()
+        } else if self == (Self::Wide { bits: 64, sign }) {
+            double::decode(join(&words[..2]) as u64)
+        } else {
+            words[0].cast_signed().into()
+        }
+    }
+
     /// The least and the most that [`cost`](Self::cost) can be.
     #[cfg(feature = "cli")]
     pub fn bounds(self) -> (u32, u32) {

@@ -97,6 +97,12 @@ impl<'a> FieldList<'a> {
         self
     }
 
+    /// Marks the last field as one that has a change hook.
+    pub fn watched(&mut self) -> &mut Self {
+        self.last().is_watched = true;
+        self
+    }
+
     fn last(&mut self) -> &mut FieldEntry {
         self.entries.last_mut().expect("a mark follows its field")
     }

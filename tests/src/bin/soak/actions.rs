@@ -6,7 +6,7 @@ mod props;
 mod scenery;
 mod voice;
 
-use tickwire::{AnyId, Button, PeerId};
+use tickwire::{AnyId, Button, PeerId, Status};
 
 use crate::{
     game::{
@@ -30,11 +30,12 @@ impl Weighted for Action {
         match self {
             Write | CallClients => 60,
             Spawn | Move | Flip | CallServer | Steer | MatchInput => 30,
-            Despawn | GiveOwnership | OwnerWrite | WriteSecret | WriteGossip | SetRelevance => 20,
+            Despawn | WriteGame | GiveOwnership | OwnerWrite | WriteSecret | WriteGossip
+            | SetRelevance => 20,
             SpawnChild | TakeOwnership | WriteAll | WriteCargo | WriteSlow | WriteCircle => 10,
             Speak | SetViewpoint | Shun | Overrule | Launch | Order | ServerMessage
             | ClientMessage => 10,
-            TouchStale | CallSelf | LoadLayer | StartMatch | ReturnToMatch => 5,
+            Respawn | TouchStale | CallSelf | LoadLayer | StartMatch | ReturnToMatch => 5,
             SetEarshot | Trespass => 3,
             SetInterest | LoadSecretLayer | UnloadLayer | SwitchLayer | Join | Spectate => 3,
             SpawnCrowd | LoadScene | Shove | Leave | Kick | LeaveMatch | Resync => 1,
@@ -50,6 +51,8 @@ impl<G: Fair> Soak<'_, G> {
             SpawnChild => self.spawn_child(),
             SpawnCrowd => self.spawn_crowd(),
             Despawn => self.despawn(),
+            Respawn => self.respawn(),
+            WriteGame => self.write_game(),
             TouchStale => self.touch_stale(),
             GiveOwnership | TakeOwnership => self.hand_over(action == GiveOwnership),
             Write | Flip | Move | WriteCargo | WriteSlow | WriteSecret | WriteGossip
@@ -111,15 +114,39 @@ impl<G: Fair> Soak<'_, G> {
         self.dice.pick(players)
     }
 
+    /// The same, or one that is getting its place back.
+    fn pick_caller(&mut self) -> Option<(usize, PeerId)> {
+        let machines = self.machines.iter().enumerate();
+        let away =
+            machines.filter(|it| !it.1.is_rogue && it.1.session.status() == Status::Resuming);
+        let mut callers = self.players();
+        callers.extend(away.filter_map(|(index, it)| Some((index, it.peer?))));
+        self.dice.pick(callers)
+    }
+
+    /// Draws the number of something that a player does now.
+    pub fn draw_deed(&mut self) -> u32 {
+        let number = self.model.draw();
+        self.model.done_at.insert(number, self.network.now());
+        number
+    }
+
+    fn write_game(&mut self) -> Outcome {
+        self.model.round = self.model.draw();
+        let (session, round) = (&mut self.machines[0].session, self.model.round);
+        session.with_server(|game, _| *game.round() = round).map(Ok)
+    }
+
     fn steer(&mut self, launches: bool) -> Outcome {
         let (index, _) = self.pick_player()?;
+        let mark = self.draw_deed();
         let walk = self.dice.below(2401) as f32 / 1200.0 - 1.0;
         let launch = if launches {
             Button::tapped()
         } else {
             Button::default()
         };
-        (self.machines[index].session).set_input(Controls { walk, launch });
+        (self.machines[index].session).set_input(Controls { walk, launch, mark });
         DONE
     }
 

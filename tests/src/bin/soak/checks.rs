@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod duels;
+mod order;
 mod settle;
 pub mod timeline;
 
@@ -61,8 +62,11 @@ impl<G: Fair> Soak<'_, G> {
             is_meant,
             "nobody wrote {value} to {id:?}"
         );
-        if !value.is_multiple_of(REFUSED) {
-            thing.state.scrawl = value;
+        if value.is_multiple_of(REFUSED) {
+            thing.overrule();
+        } else if std::mem::replace(&mut thing.state.scrawl, value) != value {
+            thing.writer = sender;
+            self.check_timed(sender, value, true)?;
         }
         Ok(())
     }
@@ -72,6 +76,7 @@ impl<G: Fair> Soak<'_, G> {
             id,
             tick,
             walk,
+            mark,
             has_launched,
             is_guessed,
         } = note
@@ -98,7 +103,7 @@ impl<G: Fair> Soak<'_, G> {
                 "{peer} used {used}, the server {walk}"
             );
         }
-        Ok(())
+        self.check_timed(Some(peer), mark, has_launched)
     }
 
     pub fn follow_events(&mut self, index: usize) -> Verdict {
@@ -127,7 +132,6 @@ impl<G: Fair> Soak<'_, G> {
                 "{peer:?} got {event:?}"
             );
             match event {
-                Event::Confirmed { id, .. } => machine.witness.gained.push(id),
                 Event::PeerResumed(peer) => {
                     self.tally.count(Fault::Resumed);
                     self.model.player(peer).is_arriving = true;
@@ -221,25 +225,6 @@ impl<G: Fair> Soak<'_, G> {
             after == (Some(before), true),
             "{id:?} is left as {after:?}"
         );
-        Ok(())
-    }
-
-    /// A client's own props do not wait for the view.
-    pub fn check_own_props(&mut self) -> Verdict {
-        for (index, peer) in self.players() {
-            for id in self.held_by(index, true) {
-                let session = &self.machines[index].session;
-                let latest = typed!(G, id, |id| session.latest(id).map(|it| it.state().face));
-                let held = state_in::<G>(session.world(), id).map(|it| it.face);
-                let is_fresh = held == latest;
-                check!(
-                    self.tally,
-                    OwnOnArrival,
-                    is_fresh,
-                    "{peer} has {held:?}, not {latest:?}"
-                );
-            }
-        }
         Ok(())
     }
 }

@@ -158,7 +158,7 @@ impl<G: Fair> Soak<'_, G> {
         let machine = &mut self.machines[index];
         machine.line.as_ref()?.1.lock().drops_streams = true;
         machine.held_until = Some(self.network.now() + self.dice.millis(100..1500));
-        machine.is_calm = false;
+        (machine.is_calm, machine.was_held) = (false, true);
         Some(())
     }
 
@@ -186,6 +186,7 @@ impl<G: Fair> Soak<'_, G> {
     fn wrap_teleports(&mut self) -> Option<()> {
         let id = self.pick_prop(|it| it.kind != Kind::Mote)?;
         let count = (1 << 16) - self.dice.below(3);
+        self.model.thing(id).overrule();
         self.on_server(|cx| {
             typed!(G, id, |id| cx
                 .with(id, |_, cx| (0..count).for_each(|_| cx.teleport())))
@@ -204,7 +205,6 @@ impl<G: Fair> Soak<'_, G> {
         let (line, tap) = machine.line.as_ref()?;
         machine.is_rogue = true;
         self.rogues.extend(machine.session.local_peer());
-        self.model.post.has_bulk = true;
         let direction = match fault {
             Fault::GarbageUp => Direction::Up,
             Fault::GarbageDown => Direction::Down,
@@ -240,7 +240,7 @@ impl<G: Fair> Soak<'_, G> {
         // After an outage a client may spend twice the timeout's worth.
         let calls = 0..(3 + 2 * TIMEOUT.as_secs() as u32) * CALLS_PER_SECOND;
         typed!(G, id, |id| machine.session.with(id, |it, cx| {
-            calls.for_each(|_| it.call(cx, Route::ServerSide, &[], Token::default()));
+            calls.for_each(|_| it.call(cx, Route::ServerSide, &[], Token::default(), None));
         }))
         .ok()?;
         machine.is_doomed = true;

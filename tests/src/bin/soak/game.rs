@@ -33,6 +33,9 @@ pub trait Fair: Game<Input = Controls> + Default {
     type Dart: Entity<Game = Self>;
     type Duel: Match<Game = Self> + From<Score> + AsRef<Score>;
 
+    /// The game's one field, which only grows.
+    fn round(&mut self) -> &mut u32;
+
     fn gait(runner: &Self::Runner) -> Gait;
 
     fn shove(runner: &mut Self::Runner, x: f32);
@@ -54,7 +57,10 @@ macro_rules! fair {
 
         #[net_game(schema = "net.toml")]
         #[derive(Default)]
-        pub struct Grounds {}
+        pub struct Grounds {
+            #[replicated]
+            round: u32,
+        }
 
         #[net_game]
         impl Grounds {
@@ -109,6 +115,21 @@ macro_rules! fair {
             }
         }
 
+        /// What a handler on a prop with this state finds, if it is passed `named`.
+        fn look<T: Entity<Game = Grounds>>(cx: &Cx<T>, state: State, named: Option<AnyId>) -> Found {
+            let stamp = |id: AnyId| match id == cx.id().into() {
+                true => Some(state.face.stamp),
+                false => crate::checks::state_in::<Grounds>(cx, id).map(|it| it.face.stamp),
+            };
+            Found {
+                round: cx.game().map_or(0, |game| game.round),
+                named: named.filter(|&id| !cx.is_frozen(id)).and_then(stamp),
+                slow: state.slow,
+                scrawl: state.scrawl,
+                face: state.face,
+            }
+        }
+
         impl Fair for Grounds {
             const IS_VEILED: bool = $is_veiled;
             type Wagon = Wagon;
@@ -118,6 +139,10 @@ macro_rules! fair {
             type Runner = Runner;
             type Dart = Dart;
             type Duel = Duel;
+
+            fn round(&mut self) -> &mut u32 {
+                &mut self.round
+            }
 
             fn gait(runner: &Runner) -> Gait {
                 Gait { x: runner.x, launches: runner.launches }

@@ -45,6 +45,8 @@ pub struct Machine<G: Fair> {
     pub is_calm: bool,
     /// Something has happened that could excuse a timeout.
     pub is_battered: bool,
+    /// Its streams have been held, which may have kept a vote of its back.
+    pub was_held: bool,
     pub has_left: bool,
     pub has_duelled: bool,
     /// Its code has written a field that only the server may, and it has been warned of that.
@@ -82,6 +84,7 @@ impl<G: Fair> Machine<G> {
             is_steady: true,
             is_calm: true,
             is_battered: false,
+            was_held: false,
             has_left: false,
             has_duelled: false,
             has_trespassed: false,

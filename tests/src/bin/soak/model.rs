@@ -5,11 +5,17 @@
 pub mod post;
 pub mod telling;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use tickwire::{AnyId, PeerId, Relevance};
 
-use self::{post::Post, telling::Visit};
+use self::{
+    post::{Floor, Post},
+    telling::Visit,
+};
 use crate::game::{
     props::{Kind, State},
     runner::Gait,
@@ -41,6 +47,14 @@ pub struct Thing {
     pub revision: u32,
     /// Every value that anyone has written to `scrawl`.
     pub scrawls: BTreeSet<u32>,
+    /// How often its owner's writes have been made void. The `writer` has had one taken since, and so
+    /// knows of that.
+    pub overrules: u32,
+    pub writer: Option<PeerId>,
+    pub last_write: Option<u32>,
+    /// The numbers that were drawn for its own spawn and despawn, until they have been sent.
+    pub born: Option<u32>,
+    pub died: Option<u32>,
 }
 
 impl Thing {
@@ -57,7 +71,16 @@ impl Thing {
             handed_at: 0,
             revision: 0,
             scrawls: BTreeSet::from([0]),
+            overrules: 0,
+            writer: None,
+            last_write: None,
+            born: None,
+            died: None,
         }
+    }
+
+    pub fn overrule(&mut self) {
+        (self.overrules, self.writer, self.last_write) = (self.overrules + 1, None, None);
     }
 }
 
@@ -81,6 +104,10 @@ pub struct Player {
     pub visits: Vec<Visit>,
     /// The numbers of the tokens that it may be sent.
     pub may_know: BTreeSet<u32>,
+    /// The highest numbers that have taken effect on the server: of its reliable calls, and of its inputs,
+    /// `with_input` calls and writes.
+    pub newest_call: u32,
+    pub newest_timed: u32,
 }
 
 impl Player {
@@ -98,13 +125,9 @@ impl Player {
             in_view: BTreeMap::new(),
             visits: Vec::new(),
             may_know: BTreeSet::new(),
+            newest_call: 0,
+            newest_timed: 0,
         }
-    }
-
-    /// The first tick of the visit that is under way.
-    pub fn visit(&self) -> Option<u64> {
-        let visit = self.visits.last()?;
-        (self.is_present && !self.is_arriving).then_some(visit.start)
     }
 }
 
@@ -134,9 +157,11 @@ pub struct Model {
     pub ids: BTreeMap<AnyId, bool>,
     pub players: BTreeMap<PeerId, Player>,
     pub layers: Vec<Level>,
-    /// Whether clients are yet to be sent a change of layers, and the last send that had one.
-    pub has_relayered: bool,
-    pub relayered_on: u64,
+    /// The game's field, and what it was on each send.
+    pub round: u32,
+    pub rounds: BTreeMap<u64, u32>,
+    /// When each player did what has this number.
+    pub done_at: BTreeMap<u32, Duration>,
     pub rules: Rules,
     pub post: Post,
     /// Until there is one, nobody hears anyone.
@@ -201,6 +226,19 @@ impl Model {
                 .is_some_and(|(it, most)| it <= most)
     }
 
+    /// What a call on `id` that is made now must find.
+    pub fn floor(&self, id: AnyId, named: Option<AnyId>) -> Floor {
+        let Thing { state, owner, .. } = &self.things[&id];
+        Floor {
+            stamp: state.face.stamp,
+            slow: state.slow,
+            round: self.round,
+            secret: owner.zip(state.face.secret.number()),
+            named: named.map(|id| (id, self.things[&id].state.face.stamp)),
+            write: None,
+        }
+    }
+
     /// A live prop and its live descendants.
     fn rig(&self, top: AnyId) -> Vec<AnyId> {
         let parent = |id: &AnyId| self.things[id].parent;
@@ -214,12 +252,19 @@ impl Model {
         }
     }
 
+    /// The same, when the game asks for just that.
+    pub fn despawn_in_turn(&mut self, id: AnyId) {
+        self.thing(id).died = Some(self.draw());
+        self.despawn(id);
+    }
+
     pub fn set_owner(&mut self, root: AnyId, owner: Option<PeerId>) {
         let count = self.count;
         for member in self.rig(root) {
             let thing = self.thing(member);
             if thing.owner != owner {
                 (thing.owner, thing.handed_at) = (owner, count);
+                thing.overrule();
             }
         }
     }
@@ -240,10 +285,6 @@ impl Model {
     }
 
     pub fn unload(&mut self, name: &str) {
-        self.has_relayered |= self
-            .layers
-            .iter()
-            .any(|it| it.name == name && !it.is_secret);
         self.layers.retain(|it| it.name != name);
         let placed = self.things.iter().filter(|it| it.1.layer == Some(name));
         for id in placed.map(|it| *it.0).collect::<Vec<_>>() {

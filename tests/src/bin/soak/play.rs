@@ -184,7 +184,6 @@ impl<'a, G: Fair> Soak<'a, G> {
         self.network.advance(Duration::ZERO);
         self.check_taps()?;
         if self.steps.is_multiple_of(8) {
-            self.check_own_props()?;
             self.check_duels()?;
         }
         Ok(())

@@ -24,8 +24,9 @@ macro_rules! counted {
 counted! {
     /// What the game does.
     Action in actions:
-    Spawn, SpawnChild, SpawnCrowd, Despawn, TouchStale, GiveOwnership, TakeOwnership,
+    Spawn, SpawnChild, SpawnCrowd, Despawn, Respawn, TouchStale, GiveOwnership, TakeOwnership,
     Write, WriteAll, Flip, Move, WriteCargo, WriteSlow, WriteSecret, WriteGossip, WriteCircle,
+    WriteGame,
     OwnerWrite, Overrule, Trespass,
     SetInterest, SetViewpoint, SetRelevance, Shun,
     LoadLayer, LoadSecretLayer, UnloadLayer, LoadScene, SwitchLayer,
@@ -62,7 +63,7 @@ counted! {
     /// What must hold. `docs/contributing/soak.md` says what each means.
     Check in checks:
     NoWarning, PutBack, NotReentrant,
-    Presence, NotEarly, InOrder, ViewMoves, OwnOnArrival,
+    Presence, NotEarly, InOrder, ViewMoves, StateFirst, OwnOrder, WriteFirst,
     CallOnce, CallOrder, CallArrives, MessageWhole,
     Atomic, Converges, TrafficStops, OwnerWrites,
     FreshId, StaleId, RightEntity,

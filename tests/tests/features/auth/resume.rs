@@ -125,13 +125,13 @@ fn play_goes_on_after_each_of_several_outages_on_a_bad_link() {
         });
         drop_ada(&mut sim);
         let away = walked(&sim);
-        sim.clients[0].with_client(|camp, cx| camp.post(cx, "unheard".to_owned()));
+        sim.clients[0].with_client(|camp, cx| camp.post(cx, "from afar".to_owned()));
         sim.run(SECOND);
         assert_eq!(walked(&sim), away);
         assert_eq!(mend(&mut sim, Link::bad()), Status::Joined);
         sim.run(SECOND);
         assert!(walked(&sim) > away, "the input that was set still holds");
-        assert_eq!(sim.server.game().unwrap().notice, notice);
+        assert_eq!(sim.server.game().unwrap().notice, "from afar");
     }
     sim.clients[0].set_input(Stride(0));
     sim.run(SECOND);

@@ -25,11 +25,16 @@ fn list(out: &mut String, heading: &str, packets: &[Packet]) {
     out.push('\n');
 }
 
+/// A packet's first byte, without the bit that announces options.
+fn tag(packet: &Packet) -> Option<u8> {
+    packet.bytes.first().map(|byte| byte & 0x7f)
+}
+
 fn transcript() -> (String, BTreeSet<u8>) {
     let (mut script, mut out, mut tags) = (Script::new(), String::new(), BTreeSet::new());
     for (heading, scene) in SCENES {
         let packets = script.play(scene);
-        tags.extend(packets.iter().filter_map(|packet| packet.bytes.first()));
+        tags.extend(packets.iter().filter_map(tag));
         list(&mut out, heading, &packets);
     }
     assert_eq!(script.sim.clients[0].status(), Status::Joined);
@@ -40,7 +45,7 @@ fn transcript() -> (String, BTreeSet<u8>) {
 fn the_packets_of_a_session() {
     let (text, tags) = transcript();
     // The tag that is missing, 3, belongs to a farewell.
-    assert_eq!(tags, [1, 2, 4, 5, 6, 7, 8].into());
+    assert_eq!(tags, [1, 2, 4, 5, 6, 7, 8, 16].into());
     assert_eq!(text, transcript().0, "one seed gave two transcripts");
     insta::assert_snapshot!("session", text);
 }
@@ -74,7 +79,7 @@ fn the_packets_of_writes_messages_layers_relevance_and_voice() {
         // The later segments of a long message start with its filling.
         packets.retain(|it| !matches!(it.bytes[..], [] | [1 | 2 | 7 | 8 | FILLING, ..]));
         for packet in &mut packets {
-            tags.insert(packet.bytes[0]);
+            tags.extend(tag(packet));
             if packet.bytes[0] == 64 {
                 packet.bytes[1..].fill(0);
             }
@@ -118,7 +123,7 @@ fn the_packets_of_writes_messages_layers_relevance_and_voice() {
     sim.lines[other].inject(&Packet::datagram(Direction::Up, speech));
     scene(&mut sim, "another's voice");
 
-    assert_eq!(tags, [4, 6, 9, 10, 11, 12, 13, 14, 48, 64].into());
+    assert_eq!(tags, [4, 6, 8, 9, 10, 11, 12, 13, 14, 16, 48, 64].into());
     insta::assert_snapshot!("others", out);
 }
 

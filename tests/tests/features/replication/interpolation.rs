@@ -279,7 +279,7 @@ fn the_newest_state_can_be_read_raw_or_blended_by_the_caller() {
 }
 
 #[test]
-fn what_others_do_takes_effect_as_the_view_reaches_its_tick_and_ones_own_on_arrival() {
+fn what_the_server_does_takes_effect_as_the_view_reaches_its_tick_whoever_owns_it() {
     for is_own in [false, true] {
         let config = Config::default().interpolation_delay(ms(200));
         let (mut sim, _) = sky(config.link(clean()), 0.0);
@@ -300,8 +300,7 @@ fn what_others_do_takes_effect_as_the_view_reaches_its_tick_and_ones_own_on_arri
             }
             sim.run_until(|sim| notes(&mut sim.clients[0]) == [note]);
             let late = sim.clients[0].view_tick() - sent_on;
-            let expected = if is_own { -12.2..-11.6 } else { 0.0..0.2 };
-            assert!(expected.contains(&late), "{note} is {late} ticks late");
+            assert!((0.0..0.2).contains(&late), "{note} is {late} ticks late");
         }
     }
 }

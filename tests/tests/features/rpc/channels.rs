@@ -259,7 +259,7 @@ fn a_call_on_a_custom_stream_waits_for_its_spawn_and_an_unreliable_one_is_counte
 }
 
 #[test]
-fn an_owner_acts_on_arrival_and_an_observer_two_sends_later() {
+fn an_owner_and_an_observer_both_act_two_sends_after_arrival() {
     let mut sim = Sim::new(Air, 2, Link::perfect());
     sim.run(3 * SECOND);
     let owner = sim.peer(0);
@@ -273,7 +273,7 @@ fn an_owner_acts_on_arrival_and_an_observer_two_sends_later() {
                 shown.extend(notes(client).into_iter().map(|note| (index, delay, note)));
             }
         }
-        assert_eq!(shown, [(0, 0, note.to_owned()), (1, 4, note.to_owned())]);
+        assert_eq!(shown, [(0, 4, note.to_owned()), (1, 4, note.to_owned())]);
     };
 
     let radio = spawn_for(&mut sim.server, owner, Radio::default());

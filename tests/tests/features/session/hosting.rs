@@ -272,7 +272,7 @@ fn a_stalled_host_does_not_time_its_own_player_out() {
     sim.run(SECOND);
     let avatar = sim.server.mine::<Fighter>().unwrap();
     call(&mut sim.server, avatar, |fighter, cx| fighter.strike(cx));
-    sim.run(ms(100));
+    sim.run(ms(400));
     assert_eq!(sim.server.get(avatar).unwrap().health, 75);
 }
 

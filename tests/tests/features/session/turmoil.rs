@@ -9,7 +9,7 @@ use tickwire_tests::SECOND;
 const SEEDS: std::ops::Range<u64> = 0..40;
 const STEPS: usize = 500;
 const LAYERS: [&str; 3] = ["green", "square", "lane"];
-/// Later peers never own anything, so nothing runs early for them.
+/// Later peers never own anything.
 const OWNERS: u32 = 2;
 
 #[net_game(schema = "turmoil.toml")]
@@ -22,8 +22,8 @@ struct Fair {
     overridden: Vec<(PeerId, AnyId)>,
 }
 
-/// What a client ran: a number, whether it came on the side channel, and the entity called.
-struct Ran(u32, bool, Option<AnyId>);
+/// What a client ran: a number, and whether it came on the side channel.
+struct Ran(u32, bool);
 
 /// A secret that a client held.
 struct Held(u32);
@@ -43,7 +43,7 @@ impl Fair {
     #[on(message)]
     fn read(&mut self, cx: &mut ClientCx<Self>, message: &Message) {
         let number = message.bytes().first_chunk().unwrap();
-        cx.emit(Ran(u32::from_le_bytes(*number), false, None));
+        cx.emit(Ran(u32::from_le_bytes(*number), false));
     }
 }
 
@@ -80,12 +80,12 @@ macro_rules! attraction {
 
             #[rpc(to = Observers)]
             fn ring(&mut self, cx: &mut ClientCx<Self>, number: u32) {
-                cx.emit(Ran(number, false, Some(cx.id().into())));
+                cx.emit(Ran(number, false));
             }
 
             #[rpc(to = Observers, channel = Side)]
             fn hum(&mut self, cx: &mut ClientCx<Self>, number: u32) {
-                cx.emit(Ran(number, true, Some(cx.id().into())));
+                cx.emit(Ran(number, true));
             }
 
             fn stir(&mut self, cx: &mut ServerCx<Self>, choice: usize, number: u32) {
@@ -256,12 +256,10 @@ fn examine(server: &World, client: &mut Session<Fair>, posted: &Posted) -> Resul
         return Err(format!("{peer} held the secret of {secret}"));
     }
     let ran: Vec<Ran> = client.drain().collect();
-    // An owner runs its own entities' calls on arrival, so it keeps only each entity's order.
     let mut newest = BTreeMap::new();
-    for &Ran(number, is_side, entity) in &ran {
-        let key = (is_side, entity.filter(|_| peer.get() <= OWNERS));
-        if let Some(first) = newest.insert(key, number).filter(|&it| it >= number) {
-            return Err(format!("{peer} ran {first} before {number} on {key:?}"));
+    for &Ran(number, is_side) in &ran {
+        if let Some(first) = newest.insert(is_side, number).filter(|&it| it >= number) {
+            return Err(format!("{peer} ran {first} before {number}"));
         }
     }
     let ran: BTreeSet<u32> = ran.iter().map(|it| it.0).collect();

@@ -3,19 +3,17 @@
 use super::{Replica, Shown};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, RowRef},
-    replication::{Sample, Trail},
+    protocol::AnyId,
+    replication::{Sample, Trail, blend_last_leg},
     wire::Malformed,
-    world::{Entity, World},
+    world::{Blender, Entity, World},
 };
 
 /// The moment to draw.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ViewTime<'a> {
+pub(crate) struct ViewTime {
     /// In ticks.
     pub(crate) position: f64,
-    /// The entity types that are drawn behind that, and by how much.
-    pub(crate) lags: &'a [(u16, f64)],
     /// The newest tick that anything has been heard of. Beyond it, entities carry on as they were.
     pub(crate) heard: Tick,
     /// For at most this many ticks.
@@ -29,14 +27,14 @@ pub(crate) fn lag_of(lags: &[(u16, f64)], kind: u16) -> f64 {
 
 impl Replica {
     /// Writes the values to draw into every interpolated field that is not being predicted.
-    pub(crate) fn draw(&self, world: &mut World, time: ViewTime<'_>) -> Result<(), Malformed> {
+    pub(crate) fn draw(&self, world: &mut World, time: ViewTime) -> Result<(), Malformed> {
+        let send_interval = self.code.registry.send_interval;
         for (kind, entities) in (0..).zip(&self.shown) {
             let layout = &self.code.registry.kind(kind).observer_view;
             if layout.interpolated.is_empty() {
                 continue;
             }
-            let furthest = time.heard.position() + time.max_extrapolation;
-            let position = (time.position - lag_of(time.lags, kind)).min(furthest);
+            let position = self.position_of(kind, time);
             let is_beyond = position > time.heard.position();
             for (slot, shown) in entities.iter().enumerate() {
                 let Some(shown) = shown else { continue };
@@ -47,7 +45,9 @@ impl Replica {
                 let Some(sample) = carried_on.flatten().or_else(|| trail.sample(position)) else {
                     continue;
                 };
-                let is_blended = sample.from != sample.to || sample.from != shown.row.as_ref();
+                let is_blended = sample.from != sample.to
+                    || sample.from != shown.row.as_ref()
+                    || !layout.slow.is_empty();
                 let entry = &mut world.table_mut(kind).slots[slot];
                 if let Some(field) = trail.layout.teleports
                     && !trail.layout.fields[field].is_predicted
@@ -55,18 +55,36 @@ impl Replica {
                     entry.teleports = trail.layout.field(sample.from, field)[0];
                 }
                 if std::mem::replace(&mut entry.is_blended, is_blended) || is_blended {
-                    sample.blend(trail.layout, |blender| world.blend(kind, slot, blender))?;
+                    let is_drawn = |field: usize| !trail.layout.fields[field].is_local();
+                    let write = |blender: &mut Blender<'_>| world.blend(kind, slot, blender);
+                    trail.blend((sample, position), send_interval, is_drawn, write)?;
                 }
             }
         }
-        Ok(())
+        (self.upcoming.ids()).try_for_each(|id| self.draw_last_leg(world, id, time))
     }
 
-    /// The server's values that an entity holds, and their tick, if they are in the owner's view.
-    pub(crate) fn owned_state(&self, world: &World, id: AnyId) -> Option<(Tick, RowRef<'_>)> {
-        let shown = self.shown(world, id)?;
-        let is_owned = shown.block.is_owners() && shown.handle.block.is_owners();
-        is_owned.then(|| (shown.tick, shown.row.as_ref()))
+    /// Moves an entity that is about to despawn from where its frames end to where it did.
+    fn draw_last_leg(&self, world: &mut World, id: AnyId, time: ViewTime) -> Result<(), Malformed> {
+        let Some((leg, (slot, shown))) = self.upcoming.last_leg(id).zip(self.shown(world, id))
+        else {
+            return Ok(());
+        };
+        if leg.handle.block.is_owners() != shown.is_owners {
+            return Ok(());
+        }
+        let (layout, position) = (shown.layout(&self.code), self.position_of(id.kind, time));
+        let is_drawn = |field: usize| !layout.fields[field].is_local();
+        let rows = [shown.row.as_ref(), leg.row];
+        world.table_mut(id.kind).slots[slot].is_blended = true;
+        blend_last_leg(layout, rows, (leg.span, position), is_drawn, |it| {
+            world.blend(id.kind, slot, it)
+        })
+    }
+
+    fn position_of(&self, kind: u16, time: ViewTime) -> f64 {
+        let furthest = time.heard.position() + time.max_extrapolation;
+        (time.position - lag_of(&self.lags, kind)).min(furthest)
     }
 
     /// An entity made from its two newest rows, `fraction` of the way from the older to the newer.
@@ -76,15 +94,13 @@ impl Replica {
         id: AnyId,
         fraction: f32,
     ) -> Option<T> {
-        let shown = self.shown(world, id)?;
+        let (_, shown) = self.shown(world, id)?;
         let mut trail = self.trail(shown)?;
         // The row shown may have come with a change, or from the row that the entity had before.
         if trail.rows().next().is_none_or(|it| it.0 < shown.latest) {
-            let layout = shown.block.layout(&self.code.registry);
-            return layout.build(shown.row.as_ref());
+            return shown.layout(&self.code).build(shown.row.as_ref());
         }
-        let is_in_view = shown.block.is_owners() == shown.handle.block.is_owners();
-        if is_in_view && trail.origin.is_none() {
+        if shown.is_owners == shown.handle.block.is_owners() && trail.origin.is_none() {
             trail.origin = Some((shown.tick, shown.row.as_ref()));
         }
         let mut rows = trail.rows().map(|(_, row, _)| row);
@@ -98,11 +114,6 @@ impl Replica {
             (sample.blend_where(layout, |_| true, |blender| entity.blend(blender))).ok()?;
         }
         Some(entity)
-    }
-
-    fn shown(&self, world: &World, id: AnyId) -> Option<&Shown> {
-        let entities = self.shown.get(usize::from(id.kind))?;
-        entities.get(world.find(id)?)?.as_ref()
     }
 
     fn trail<'a>(&'a self, shown: &'a Shown) -> Option<Trail<'a>> {

@@ -1,13 +1,13 @@
 //! Brings an entity into a client's world: a new one, one that it predicted, or one that was frozen.
 
-use super::{Replica, Shown, origin};
+use super::{Replica, Shown};
 use crate::{
     clock::Tick,
     protocol::{AnyId, MAX_ENTITIES, RowRef},
     replication::{
         EntityEvent, ReplicaEvent,
         coding::{
-            change::Step,
+            change::{Spawn, Step},
             handle::{RowHandle, grown},
         },
     },
@@ -16,6 +16,19 @@ use crate::{
 };
 
 impl Replica {
+    /// Gives the client's predicted spawns their ids as soon as the server's arrive, since the state
+    /// that prediction is checked against may name them.
+    pub(crate) fn confirm_spawns(&mut self, world: &mut World, tick: Tick, root: &EntityEvent) {
+        for &EntityEvent { id, step, .. } in [root].into_iter().chain(&root.rig) {
+            if let Step::Spawn(Spawn { key: Some(key), .. }) = step
+                && world.find(id).is_none()
+            {
+                world.notify(ReplicaEvent::Spawning(key, id, tick));
+                self.confirmed.extend(world.find(id).map(|_| id));
+            }
+        }
+    }
+
     /// Builds an entity and the rest of its rig, and then runs their hooks.
     pub(super) fn show_spawn(
         &mut self,
@@ -24,6 +37,7 @@ impl Replica {
         mut root: EntityEvent,
     ) -> Result<(), Malformed> {
         let rig = std::mem::take(&mut root.rig);
+        let start = self.entered.len();
         let (first, mut others) = (self.enter(world, tick, root)?, Vec::new());
         for member in rig {
             others.extend(self.enter(world, tick, member)?);
@@ -32,7 +46,8 @@ impl Replica {
             world.announce(id);
         }
         world.settle();
-        Ok(())
+        (start..self.entered.len())
+            .try_for_each(|index| self.catch_up(world, self.entered[index], tick))
     }
 
     /// Returns the entity if it is new here.
@@ -50,11 +65,10 @@ impl Replica {
             return Err(Malformed("there are too many entities"));
         }
         let layout = handle.block.layout(&self.code.registry);
-        let existing = world.find(id);
-        let predicted = (spawn.key.filter(|_| existing.is_none())).and_then(|key| {
-            world.notify(ReplicaEvent::Spawning(key, id, tick));
-            world.find(id)
-        });
+        let (existing, predicted) = match self.confirmed.remove(&id) {
+            true => (None, world.find(id)),
+            false => (world.find(id), None),
+        };
         let source = |field: usize| {
             let is_kept = predicted.is_some() && layout.fields[field].is_predicted;
             (!is_kept).then(|| layout.field(row.as_ref(), field))
@@ -83,11 +97,14 @@ impl Replica {
         *grown(&mut self.shown[usize::from(id.kind)], slot) = Some(Shown {
             handle,
             tick,
-            block: handle.block,
+            is_owners: handle.block.is_owners(),
             latest: tick,
-            was_owned: false,
-            origin: origin(layout, tick, row.as_ref()),
+            is_overwritten: false,
+            announced: tick,
+            origin: (!layout.interpolated.is_empty()).then(|| (tick, row.clone())),
             row,
+            is_unpredicted: predicted.is_none(),
+            unannounced: None,
         });
         self.blocks.entry(handle.block).occupy(handle, slot);
         self.entered.push(id);

@@ -1,5 +1,7 @@
 //! Tells each client, on its ordered stream, of the entities that come, go and change hands.
 
+use rustc_hash::FxHashSet;
+
 use super::{Published, Publisher};
 use crate::{
     protocol::{AnyId, PeerId},
@@ -51,12 +53,14 @@ impl Publisher {
             rig.extend(world.rigs.members(root));
             for &id in rig.iter().rev() {
                 if self.is_known(world, peer, id) {
-                    self.tell(world, peer, id, Step::Leave, false, outlet);
+                    self.tell_leave(world, peer, id, outlet);
                 }
             }
         }
         self.rig = rig;
-        (entered.iter()).for_each(|&root| self.reveal(world, peer, root, outlet));
+        for root in self.named_first(world, peer, entered) {
+            self.reveal(world, peer, root, outlet);
+        }
     }
 
     /// Moves a client that has every entity of the newly filtered kinds to blocks of its own.
@@ -66,8 +70,11 @@ impl Publisher {
         let filtered = entities.filter(|(id, _)| self.newly_filtered.contains(&id.kind));
         for (id, owner) in filtered.collect::<Vec<_>>() {
             match world.sees(peer, id) {
-                true => self.tell(world, peer, id, Step::Owner(owner), true, outlet),
-                false => self.tell(world, peer, id, Step::Leave, false, outlet),
+                true => {
+                    self.carry_for_hooks(world, peer, id, outlet);
+                    self.tell(world, peer, id, Step::Owner(owner), true, outlet)
+                }
+                false => self.tell_leave(world, peer, id, outlet),
             }
         }
     }
@@ -92,11 +99,20 @@ impl Publisher {
             Outgoing::OwnerChanged(id) if self.is_published(id) => {
                 let owner = owner_of(world, id);
                 let before = std::mem::replace(&mut self.entity(id).owner, owner);
-                let has_owner_view = self.registry.kind(id.kind).owner_view.is_some();
+                let kind = world.registry.kind(id.kind);
+                let needs_state = kind.owner_view.is_some() || self.has_hooks[usize::from(id.kind)];
                 for (peer, outlet) in clients.filter(|_| before != owner) {
-                    let changes_view = has_owner_view && [before, owner].contains(&Some(peer));
-                    if self.is_known(world, peer, id) {
-                        self.tell(world, peer, id, Step::Owner(owner), changes_view, outlet);
+                    if !self.is_known(world, peer, id) {
+                        continue;
+                    }
+                    let is_party = [before, owner].contains(&Some(peer));
+                    if is_party {
+                        self.carry_for_hooks(world, peer, id, outlet);
+                    }
+                    let with_state = is_party && needs_state;
+                    self.tell(world, peer, id, Step::Owner(owner), with_state, outlet);
+                    if !kind.view(true).watched.is_empty() {
+                        outlet.hold_hooks_until(outlet.event_count());
                     }
                 }
             }
@@ -104,9 +120,10 @@ impl Publisher {
                 for (peer, outlet) in clients {
                     if self.is_known(world, peer, id) {
                         let handle = self.row_for(world, peer, id);
-                        let subscriber = self.subscribers.get_mut(&peer);
-                        let is_stale =
-                            subscriber.is_some_and(|it| it.is_stale(&self.shared, handle));
+                        let subscriber = &self.subscribers[&peer];
+                        let change = subscriber.unacknowledged_change(&self.shared, handle);
+                        let is_stale = change.is_some();
+                        self.carry_for_hooks(world, peer, id, outlet);
                         self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
                     }
                 }
@@ -136,7 +153,7 @@ impl Publisher {
     }
 
     /// What to [`reveal`](Self::reveal) to a new client, after the game: its own entities, and
-    /// then the others, nearest first.
+    /// then the others, nearest first, but each after those that it names.
     pub(crate) fn introduction(&self, world: &World, peer: PeerId) -> Vec<AnyId> {
         let published = self.entities.iter().flatten().filter_map(|it| it.id);
         let roots = published.filter(|&id| id != AnyId::GAME && world.rigs.parent(id).is_none());
@@ -149,9 +166,36 @@ impl Publisher {
         let is_seen = |id: &AnyId| world.sees(peer, *id);
         let mut roots: Vec<_> = roots.filter(is_seen).map(order).collect();
         roots.sort_unstable();
-        let roots = roots.into_iter().map(|(.., id)| id);
+        let roots: Vec<_> = roots.into_iter().map(|(.., id)| id).collect();
+        let roots = self.named_first(world, peer, &roots).into_iter();
         let tombstones = world.levels().tombstones.keys().copied();
         roots.chain(tombstones.filter(is_seen)).collect()
+    }
+
+    /// Sorts roots topologically, so that a spawn hook finds the entities that its fields name. A
+    /// circle is cut where it is entered.
+    fn named_first(&self, world: &World, peer: PeerId, roots: &[AnyId]) -> Vec<AnyId> {
+        let names_any = |id: &AnyId| {
+            self.has_hooks[usize::from(id.kind)]
+                && !self.registry.kind(id.kind).view(true).links.is_empty()
+        };
+        let naming = |root: AnyId| world.rigs.members(root).filter(names_any);
+        if !roots.iter().any(|&root| naming(root).next().is_some()) {
+            return roots.to_vec();
+        }
+        let mut unvisited: FxHashSet<AnyId> = roots.iter().copied().collect();
+        let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        let (mut sorted, mut named) = (Vec::new(), Vec::new());
+        while let Some((root, is_visited)) = stack.pop() {
+            if is_visited {
+                sorted.push(root);
+            } else if unvisited.remove(&root) {
+                stack.push((root, true));
+                naming(root).for_each(|id| self.find_named(world, peer, id, &mut named));
+                stack.extend(named.drain(..).map(|id| (world.rigs.root(id), false)));
+            }
+        }
+        sorted
     }
 
     /// Tells a client of a root that it lacks: the spawns of its rig, or that it has despawned.
@@ -172,6 +216,15 @@ impl Publisher {
         self.rig = rig;
     }
 
+    fn tell_leave(&mut self, world: &World, peer: PeerId, id: AnyId, outlet: &mut impl Outlet) {
+        self.subscriber(peer).stream_awaited_row(world, id, outlet);
+        // What it holds now is not for this client to know, and so neither whom it names.
+        if self.has_hooks[usize::from(id.kind)] {
+            self.carry(world, peer, &[AnyId::GAME], outlet);
+        }
+        self.tell(world, peer, id, Step::Leave, false, outlet);
+    }
+
     fn tell_spawns(
         &mut self,
         world: &World,
@@ -180,6 +233,9 @@ impl Publisher {
         is_new: bool,
         outlet: &mut impl Outlet,
     ) {
+        for &id in rig {
+            self.carry_for_hooks(world, peer, id, outlet);
+        }
         for (index, &id) in rig.iter().enumerate() {
             let slot = &world.table(id.kind).slots[id.index as usize];
             let may_be_predicted = is_new && slot.owner == Some(peer);
@@ -190,6 +246,11 @@ impl Publisher {
                 has_more: index + 1 < rig.len(),
             };
             self.tell(world, peer, id, Step::Spawn(spawn), true, outlet);
+            // A row that was carried now would name the owner from before this send.
+            if self.entity(id).owner != spawn.owner {
+                let (send, events) = (self.send, outlet.event_count());
+                self.subscriber(peer).recent.note(id, send).carried = (send, events);
+            }
         }
     }
 
@@ -202,20 +263,31 @@ impl Publisher {
         with_state: bool,
         outlet: &mut impl Outlet,
     ) {
+        self.write(world, peer, id, step, with_state, outlet);
+        if self.registry.has_side_calls {
+            let send = self.send;
+            self.subscriber(peer).recent.note(id, send).lifecycle = outlet.event_count();
+        }
+    }
+
+    pub(super) fn write(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        id: AnyId,
+        step: Step,
+        with_state: bool,
+        outlet: &mut impl Outlet,
+    ) {
         let handle = with_state.then(|| self.row_for(world, peer, id));
         let Some(subscriber) = self.subscribers.get_mut(&peer) else {
             return;
         };
-        let state = handle.map(|handle| {
-            let blocks = match handle.block.view {
-                View::Shared => &self.shared,
-                _ => &subscriber.private,
-            };
-            let row = blocks.get(handle.block).and_then(|block| block.row(handle));
-            (handle, row.expect("a published entity has a row"))
-        });
+        let mut stream = std::mem::take(&mut subscriber.stream);
+        let state = handle.map(|handle| (handle, subscriber.row(&self.shared, handle)));
         self.scratch.clear();
-        (subscriber.stream).write_change(&self.registry, id, step, state, &mut self.scratch);
+        stream.write_change(&self.registry, id, step, state, &mut self.scratch);
+        subscriber.stream = stream;
         outlet.send_change(&self.scratch);
         if matches!(step, Step::Despawn | Step::Leave)
             && let Some(handle) = subscriber.known.remove(&id)
@@ -228,7 +300,7 @@ impl Publisher {
     }
 
     /// The row from which a peer is sent an entity, taken if need be, and up to date.
-    fn row_for(&mut self, world: &World, peer: PeerId, id: AnyId) -> RowHandle {
+    pub(super) fn row_for(&mut self, world: &World, peer: PeerId, id: AnyId) -> RowHandle {
         let owned = self.entity(id).private.filter(|&(owner, _)| owner == peer);
         let owned = owned.map(|(_, handle)| handle);
         let subscriber = self.subscribers.get_mut(&peer);

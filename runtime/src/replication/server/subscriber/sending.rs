@@ -3,7 +3,7 @@
 use super::{Extent, Outlet, Part, SentPart, Subscriber};
 use crate::{
     clock::Tick,
-    protocol::{PeerId, Slots, each_slot},
+    protocol::{AnyId, PeerId, Slots, each_slot},
     replication::{
         coding::{
             chunk::Encoder,
@@ -30,6 +30,8 @@ pub(crate) struct SendContext<'a> {
     pub(crate) peer: PeerId,
     /// How many sends an acknowledgement may take.
     pub(crate) patience: u64,
+    /// How many events the client is known to have run.
+    pub(crate) events_run: u64,
     pub(crate) allowance: Allowance,
 }
 
@@ -231,6 +233,31 @@ impl Subscriber {
             sent_on: pass.now,
             part,
         });
+    }
+
+    /// Sends the row that a call may still be waiting for, of an entity that will get no more.
+    pub(in crate::replication) fn stream_awaited_row(
+        &mut self,
+        world: &World,
+        id: AnyId,
+        outlet: &mut impl Outlet,
+    ) {
+        let Some((handle, row, send)) = self.recent.get(id).and_then(|it| it.awaited.as_ref())
+        else {
+            return;
+        };
+        if self.deliveries.entry(handle.block).known(handle.slot, 0) < *send {
+            let (registry, out) = (&world.registry, &mut self.scratch);
+            let age = world.tick.since(Tick(send * registry.send_interval));
+            out.clear();
+            (self.stream).write_heavy_row(registry, *handle, age, row.as_ref(), out);
+            outlet.send_change(out);
+            self.streaming.push_back(Part {
+                block: handle.block,
+                send: *send,
+                extent: Extent::Whole(0),
+            });
+        }
     }
 
     fn stream_row(

@@ -1,7 +1,8 @@
 //! The events of the main stream that wait for a bulk message.
 //!
-//! Those are the calls made after it. So that such a call still finds its entity, the entity's
-//! despawn waits too, and then so does whatever else happens to it.
+//! Those are the calls made after it. All later events wait behind such a call, but only for a while,
+//! since a message may take minutes. Then the call is set aside here. So that it still finds its entity,
+//! the entity's despawn is set aside too, and then so is whatever else happens to it.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -12,8 +13,6 @@ use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::Serv
 #[derive(Debug, Default)]
 pub(super) struct Held {
     queue: VecDeque<Entry>,
-    /// How many of them are the places of messages.
-    markers: usize,
     /// The entities that have a call here and those that have a change, each with the place of its last.
     called: BTreeMap<AnyId, u64>,
     changed: BTreeMap<AnyId, u64>,
@@ -26,18 +25,24 @@ impl Held {
         self.queue.len()
     }
 
+    /// If an event must be set aside, and later ones should first wait for it: the tick that the wait
+    /// counts from.
+    pub(super) fn wait_of(&self, entry: &Entry) -> Option<Tick> {
+        let first = self.queue.front()?;
+        matches!(entry.item, ServerEvent::Call(_)).then_some(first.tick)
+    }
+
     /// Keeps an event that must wait, and gives any other back.
     pub(super) fn admit(&mut self, entry: Entry) -> Option<Entry> {
         match &entry.item {
-            ServerEvent::Marker => self.markers += 1,
-            _ if self.markers == 0 => return Some(entry),
-            ServerEvent::Call(call) => drop(self.called.insert(call.entity, entry.place.after)),
+            ServerEvent::Marker => {}
+            _ if self.queue.is_empty() => return Some(entry),
+            ServerEvent::Call(call) => drop(self.called.insert(call.entity, entry.after)),
             ServerEvent::EntityEvent(change)
                 if (change.is_departure() && self.called.contains_key(&change.id))
                     || change.entities().any(|id| self.changed.contains_key(&id)) =>
             {
-                self.changed
-                    .extend(change.entities().map(|id| (id, entry.place.after)));
+                (self.changed).extend(change.entities().map(|id| (id, entry.after)));
             }
             _ => return Some(entry),
         }
@@ -45,37 +50,28 @@ impl Held {
         None
     }
 
-    /// The first event, if it can run and comes before the first of the `others`.
-    pub(super) fn next(&self, others: Option<&Entry>) -> Option<&Entry> {
+    /// The first event, if it can run.
+    pub(super) fn next(&self) -> Option<&Entry> {
         let is_here = |entry: &&Entry| {
             !matches!(entry.item, ServerEvent::Marker) || !self.messages.is_empty()
         };
-        let is_first =
-            |entry: &&Entry| others.is_none_or(|other| entry.place.after < other.place.after);
-        self.queue.front().filter(is_here).filter(is_first)
+        self.queue.front().filter(is_here)
     }
 
-    pub(super) fn pop_due(&mut self, tick: Tick, others: Option<&Entry>) -> Option<Entry> {
-        self.next(others).filter(|entry| entry.place.tick <= tick)?;
+    pub(super) fn pop(&mut self) -> Option<Entry> {
         let entry = self.queue.pop_front()?;
-        self.markers -= usize::from(matches!(entry.item, ServerEvent::Marker));
-        for id in entry.entities() {
+        let mut release = |id| {
             for held in [&mut self.called, &mut self.changed] {
-                if held.get(&id) == Some(&entry.place.after) {
+                if held.get(&id) == Some(&entry.after) {
                     held.remove(&id);
                 }
             }
+        };
+        match &entry.item {
+            ServerEvent::Call(call) => release(call.entity),
+            ServerEvent::EntityEvent(change) => change.entities().for_each(release),
+            _ => {}
         }
         Some(entry)
-    }
-
-    /// Gives all the events back, once no message is holding them.
-    pub(super) fn take_if_open(&mut self) -> VecDeque<Entry> {
-        if self.markers > 0 {
-            return VecDeque::new();
-        }
-        self.called.clear();
-        self.changed.clear();
-        std::mem::take(&mut self.queue)
     }
 }

@@ -76,6 +76,16 @@ impl Allowance {
         self.judge("receive_bytes_per_second", verdict, now)
     }
 
+    /// The client has resumed. What it did while it was away comes all at once.
+    pub(super) fn note_resume(&mut self, now: Duration) {
+        let away = now.saturating_sub(self.heard_at).min(MAX_OUTAGE);
+        for buckets in [&mut self.calls, &mut self.bytes] {
+            let [(_, burst), (_, sustained)] = &mut buckets.buckets;
+            *sustained = (*sustained).max(*burst + away);
+        }
+        self.note_outage(now);
+    }
+
     /// The link is or was just cut, in either direction.
     pub(super) fn note_outage(&mut self, now: Duration) {
         self.waived_until = Some(now.saturating_add(self.timeout));

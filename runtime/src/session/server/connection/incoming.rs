@@ -1,16 +1,15 @@
-//! Reads one client's packets, and runs what they ask for.
+//! Reads one client's packets.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
-use super::ClientConnection;
+use super::{ClientConnection, actions::Action};
 use crate::{
-    messages::{MessageKind, QueuedMessage, To},
-    prediction::{InputCalls, ViewTimestamp},
-    protocol::{Ack, MAIN_STREAM, OUT_OF_PLACE, Reason, SUBTICKS, Tag, read_tick, subticks},
-    replication::Publisher,
-    rollback,
-    rpc::{self, Call},
-    voice,
+    messages::MessageKind,
+    protocol::{
+        Ack, MAIN_STREAM, OUT_OF_PLACE, Options, Reason, SUBTICKS, Tag, read_tick, subticks,
+    },
+    replication::{Publisher, read_write},
+    rollback, voice,
     wire::{BitReader, Malformed},
     world::World,
 };
@@ -20,33 +19,6 @@ use crate::{
 const MAX_LEAD_INPUTS: u64 = 6;
 /// At a high tick rate this much of a run counts, so that a slow frame is not taken for an outage.
 const MAX_LEAD_RUN: Duration = Duration::from_millis(100);
-/// The most memory that calls may take while they wait for a bulk message.
-const MAX_HELD_BYTES: usize = 16 << 20;
-
-/// The calls of the main stream that wait for a bulk message made before them.
-#[derive(Debug, Default)]
-pub(super) struct Held {
-    /// `None` is the place of a message.
-    queue: VecDeque<Option<Call>>,
-    bytes: usize,
-    /// The messages that have come before their turn.
-    messages: VecDeque<QueuedMessage>,
-}
-
-impl Held {
-    fn push(&mut self, call: Option<Call>) -> Result<(), Reason> {
-        self.bytes += Self::size(call.as_ref());
-        self.queue.push_back(call);
-        if self.bytes > MAX_HELD_BYTES {
-            return Err(Reason::TooManyCalls);
-        }
-        Ok(())
-    }
-
-    fn size(call: Option<&Call>) -> usize {
-        size_of::<Call>() + call.map_or(0, |call| size_of_val(&*call.words))
-    }
-}
 
 impl ClientConnection {
     /// Handles a message from `stream`, or else a datagram, that has waited `age` by `now`.
@@ -62,7 +34,7 @@ impl ClientConnection {
         self.heard_at = self.heard_at.max(now.saturating_sub(age));
         self.stats.bytes_received += bytes.len() as u64;
         let input = &mut BitReader::new(bytes);
-        let tag = Tag::read(input)?;
+        let (tag, options) = Options::read(input)?;
         // A message or a match's state is only copied as it comes, and has a limit of its own.
         let is_copied = match tag {
             Tag::Match => stream.is_some() && rollback::is_owed_state(world, self.peer),
@@ -71,19 +43,33 @@ impl ClientConnection {
         let decoded = if is_copied { 0 } else { bytes.len() };
         self.allowance
             .spend_packet(decoded, stream.is_some(), now)?;
+        if let Some((count, tick)) = options.uncopied {
+            let expected = &mut self.actions.expected;
+            *expected = (expected.0.max(count), expected.1.max(tick));
+        }
         match (tag, stream) {
-            (Tag::Report, None) => self.read_report(world, publisher, now, age, input)?,
-            (Tag::Calls, _) => self.read_calls(world, stream, now, input)?,
+            (Tag::Report, None | Some(MAIN_STREAM)) => {
+                self.read_report(world, publisher, now, age, input)?;
+                self.events_run = self.events_run.max(options.events.unwrap_or(0));
+                for (number, copy) in &options.copies {
+                    self.read_main(world, *number, copy, now)?;
+                }
+            }
+            (Tag::Calls | Tag::Writes | Tag::Marker, Some(MAIN_STREAM)) => {
+                self.main_packets += 1;
+                return self.read_main(world, self.main_packets - 1, bytes, now);
+            }
+            (Tag::Calls, _) => {
+                stream.inspect(|&stream| self.log.count_received(stream));
+                self.read_calls(world, stream, &options, now, input)?;
+            }
             (Tag::Writes, None) => {
                 let tick = read_tick(world.tick, input)?;
                 while input.bit()? {
                     self.writes.read(world, tick, &mut self.stats, input)?;
                 }
             }
-            (Tag::Marker, Some(MAIN_STREAM)) if !input.bit()? => {
-                self.held.push(None)?;
-                self.release(world)?;
-            }
+            (Tag::Acks, Some(MAIN_STREAM)) => self.handle_acks(&self.log.read_acks(input)?),
             (Tag::Message | Tag::More | Tag::Fragment, _) => {
                 return self.read_message(world, stream, bytes, now);
             }
@@ -150,18 +136,53 @@ impl ClientConnection {
         Ok(())
     }
 
+    /// Reads a packet of the main stream, unless it has come already: by the stream, or as a copy.
+    fn read_main(
+        &mut self,
+        world: &mut World,
+        number: u64,
+        packet: &[u8],
+        now: Duration,
+    ) -> Result<(), Reason> {
+        if number != self.log.received.count(MAIN_STREAM) {
+            return Ok(());
+        }
+        self.log.count_received(MAIN_STREAM);
+        let input = &mut BitReader::new(packet);
+        let (tag, options) = Options::read(input)?;
+        match tag {
+            Tag::Calls => self.read_calls(world, Some(MAIN_STREAM), &options, now, input)?,
+            Tag::Writes => {
+                let tick = read_tick(world.tick, input)?;
+                while input.bit()? {
+                    let mut write = read_write(&world.registry, tick, input)?;
+                    write.is_after_tick = true;
+                    (self.actions).push(world, MAIN_STREAM, &options, Action::Write(write))?;
+                }
+            }
+            Tag::Marker if !input.bit()? => {
+                (self.actions).push(world, MAIN_STREAM, &options, Action::Bulk(None))?
+            }
+            _ => return Err(OUT_OF_PLACE.into()),
+        }
+        input.finish()?;
+        self.run_actions(world)
+    }
+
     fn read_calls(
         &mut self,
         world: &mut World,
         stream: Option<u8>,
+        options: &Options,
         now: Duration,
         input: &mut BitReader<'_>,
     ) -> Result<(), Reason> {
-        self.call_reader.begin(stream, input)?;
+        self.call_reader.begin(stream, options, input)?;
         while let Some(received) = self.call_reader.next(&world.registry, input)? {
             self.allowance.spend_call(now)?;
-            if stream == Some(MAIN_STREAM) && !self.held.queue.is_empty() {
-                self.held.push(Some(received.call))?;
+            if let Some(channel) = stream {
+                (self.actions).push(world, channel, options, Action::Call(received.call))?;
+                self.run_actions(world)?;
             } else if received.is_admitted(&mut self.stats) {
                 self.run(world, &received.call)?;
             }
@@ -176,75 +197,15 @@ impl ClientConnection {
         bytes: &[u8],
         now: Duration,
     ) -> Result<(), Reason> {
+        stream.inspect(|&stream| self.log.count_received(stream));
         let Some(queued) = self.inbound.read(stream, bytes)? else {
             return Ok(());
         };
         self.allowance.spend_call(now)?;
         match queued.message.kind {
-            MessageKind::Bulk => self.held.messages.push_back(queued),
+            MessageKind::Bulk => self.actions.messages.push_back(queued),
             _ => self.route(world, queued),
         }
-        Ok(self.release(world)?)
-    }
-
-    /// Handles each bulk message whose turn has come, and the calls that waited for it.
-    fn release(&mut self, world: &mut World) -> Result<(), Malformed> {
-        while let Some(call) =
-            (self.held.queue).pop_front_if(|call| call.is_some() || !self.held.messages.is_empty())
-        {
-            self.held.bytes -= Held::size(call.as_ref());
-            if let Some(call) = call {
-                self.run(world, &call)?;
-            } else if let Some(queued) = self.held.messages.pop_front() {
-                self.route(world, queued);
-            }
-        }
-        Ok(())
-    }
-
-    fn route(&mut self, world: &mut World, queued: QueuedMessage) {
-        match queued.to {
-            _ if world.is_kicked(self.peer) => {}
-            To::Server => world.deliver(queued.message),
-            _ if self.has_peer_messages => world.relay(queued),
-            _ => self.stats.calls_refused += 1,
-        }
-    }
-
-    fn run(&mut self, world: &mut World, call: &Call) -> Result<(), Malformed> {
-        if world.is_kicked(self.peer) {
-            return Ok(());
-        }
-        rpc::run(world, call, Some(self.peer), &mut self.stats)
-    }
-
-    /// Takes up the input and the writes for the world's tick.
-    pub(crate) fn consume_input(&mut self, world: &mut World) -> Result<(), Reason> {
-        if world.is_kicked(self.peer) {
-            return Ok(());
-        }
-        // An input's `Wire` impl may be the game's own code.
-        let consume = |world: &mut World| self.inputs.consume(world, self.peer, &mut self.stats);
-        let consumed = world.contain(|| "the input".to_owned(), consume);
-        consumed.transpose()?;
-        Ok(self.writes.apply(world, self.peer, &mut self.stats)?)
-    }
-
-    /// Runs the calls that came with the inputs just taken up.
-    pub(crate) fn run_input_calls(
-        &mut self,
-        world: &mut World,
-        now: Duration,
-    ) -> Result<(), Reason> {
-        for (tick, bytes) in std::mem::take(&mut self.inputs.attached) {
-            let input = &mut BitReader::new(&bytes);
-            while let Some((view, call)) = InputCalls::read(&world.registry, tick, input)? {
-                self.allowance.spend_call(now)?;
-                let (viewer, lags) = (Some(self.peer), self.inputs.lags.clone());
-                let stamp = Some(ViewTimestamp { viewer, view, lags });
-                world.as_seen(stamp, |world| self.run(world, &call))?;
-            }
-        }
-        Ok(())
+        self.run_actions(world)
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         note::Token,
         props::{Prop, Route, typed},
     },
-    model::post::{Due, Item, Party, Way, letter},
+    model::post::{Due, Floor, Item, Party, Way, letter},
     play::Soak,
 };
 
@@ -27,7 +27,8 @@ impl<G: Fair> Soak<'_, G> {
         if matches!(route, Route::Peers | Route::OtherPeersSide) {
             peers.retain(|_| !self.dice.one_in(3));
         }
-        let number = self.call_from_server(id, route, &peers);
+        let named = self.pick_prop(|_| true).filter(|_| !self.dice.one_in(3));
+        let number = self.call_from_server(id, route, &peers, named);
         match route {
             Route::Owner | Route::OwnerSequenced => peers.retain(|&it| Some(it) == owner),
             Route::OthersUnreliable | Route::OtherPeersSide => {
@@ -36,6 +37,12 @@ impl<G: Fair> Soak<'_, G> {
             _ => {}
         }
         self.list(number, Way::Call(route, id), None, &[]);
+        let floor = self.model.floor(id, named);
+        self.model
+            .post
+            .items
+            .entry(number)
+            .and_modify(|it| it.floor = floor);
         self.model.post.waiting.push((number, id, peers));
         DONE
     }
@@ -43,17 +50,23 @@ impl<G: Fair> Soak<'_, G> {
     /// The server's own code calls an RPC that goes to the server, as a bot does.
     pub(super) fn call_self(&mut self) -> Outcome {
         let (id, route) = (self.pick_prop(|_| true)?, self.pick_route(Route::UP));
-        let number = self.call_from_server(id, route, &[]);
+        let number = self.call_from_server(id, route, &[], None);
         self.list(number, Way::Call(route, id), None, &[None]);
         DONE
     }
 
-    fn call_from_server(&mut self, id: AnyId, route: Route, peers: &[PeerId]) -> u32 {
+    fn call_from_server(
+        &mut self,
+        id: AnyId,
+        route: Route,
+        peers: &[PeerId],
+        named: Option<AnyId>,
+    ) -> u32 {
         let number = self.model.draw();
         let token = Token::new(number);
         let reached = self.on_server(|cx| {
             typed!(G, id, |id| cx
-                .with(id, |it, cx| it.call(cx, route, peers, token)))
+                .with(id, |it, cx| it.call(cx, route, peers, token, named)))
         });
         assert!(reached.is_ok(), "the server has lost {id:?}");
         number
@@ -61,18 +74,30 @@ impl<G: Fair> Soak<'_, G> {
 
     /// A client calls on a prop that it holds, which the server may have despawned or moved.
     pub(super) fn call_server(&mut self) -> Outcome {
-        let ((index, _), route) = (self.pick_player()?, self.pick_route(Route::UP));
+        let ((index, _), route) = (self.pick_caller()?, self.pick_route(Route::UP));
         let held = self.held_by(index, route.needs_owner());
-        let (id, number) = (self.dice.pick(held)?, self.model.draw());
+        let (id, number) = (self.dice.pick(held)?, self.draw_deed());
         let (session, token) = (&mut self.machines[index].session, Token::new(number));
         let reached = typed!(G, id, |id| session.with(id, |it, cx| it.call(
             cx,
             route,
             &[],
-            token
+            token,
+            None
         )));
         assert!(reached.is_ok(), "a client has lost {id:?}");
         self.list(number, Way::Call(route, id), Some(index), &[None]);
+        let thing = self
+            .model
+            .things
+            .get(&id)
+            .filter(|it| it.writer == self.machines[index].peer);
+        let write = thing.and_then(|it| Some((it.last_write?, it.overrules)));
+        self.model
+            .post
+            .items
+            .entry(number)
+            .and_modify(|it| it.floor.write = write);
         DONE
     }
 
@@ -84,7 +109,7 @@ impl<G: Fair> Soak<'_, G> {
             self.dice.of([4, 4, 100, 100, 2500, 20_000]),
         );
         let sender = match is_from_a_client {
-            true => Some(self.pick_player()?),
+            true => Some(self.pick_caller()?),
             false => None,
         };
         let to = match sender {
@@ -93,7 +118,7 @@ impl<G: Fair> Soak<'_, G> {
             None if self.dice.one_in(4) => To::All,
             _ => To::Peer(peer),
         };
-        let number = self.model.draw();
+        let number = self.draw_deed();
         let bytes = letter(number, length);
         let sent = match sender {
             Some((index, _)) => self.machines[index].session.send(to, kind, bytes),
@@ -105,7 +130,6 @@ impl<G: Fair> Soak<'_, G> {
             To::Peer(peer) => vec![Some(peer)],
             _ => self.model.roster().into_iter().map(Some).collect(),
         };
-        self.model.post.has_bulk |= kind == Bulk;
         let index = sender.map(|it| it.0);
         self.list(number, Way::Message(kind, length), index, &parties);
         DONE
@@ -114,15 +138,22 @@ impl<G: Fair> Soak<'_, G> {
     /// Lists what the player of a machine has sent, or else the server.
     fn list(&mut self, number: u32, way: Way, sender: Option<usize>, to: &[Party]) {
         let sender = sender.map(|index| &self.machines[index]);
-        let due = |party: Party| Due {
-            visit: party.and_then(|peer| self.model.players[&peer].visit()),
+        let due = Due {
+            tick: self.server_tick(),
             ..Due::default()
+        };
+        let from = sender.and_then(|it| it.peer);
+        let is_awaited = |it: &Item| {
+            matches!(it.way, Way::Message(MessageKind::Bulk, _))
+                && it.from == from
+                && it.to.values().any(|due| !due.has_run)
         };
         let item = Item {
             way,
-            from: sender.and_then(|it| it.player()),
-            visit: sender.and_then(|it| it.witness.visit),
-            to: BTreeMap::from_iter(to.iter().map(|&party| (party, due(party)))),
+            from,
+            floor: Floor::default(),
+            follows_bulk: from.is_some() && self.model.post.items.values().any(is_awaited),
+            to: BTreeMap::from_iter(to.iter().map(|&party| (party, due))),
         };
         self.model.post.items.insert(number, item);
     }

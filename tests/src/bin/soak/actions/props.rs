@@ -66,10 +66,18 @@ impl<G: Fair> Soak<'_, G> {
             .dice
             .of([Kind::Wagon, Kind::Wagon, Kind::Flag, Kind::Mote]);
         let owner = self.pick_peer().filter(|_| self.dice.one_in(3));
-        self.has_room().then(|| self.spawn_one(kind, owner))
+        self.has_room().then(|| self.spawn_one(kind, owner, None))
     }
 
-    fn spawn_one(&mut self, kind: Kind, owner: Option<PeerId>) -> Verdict {
+    /// One handler despawns a prop, and then spawns another for the same owner.
+    pub(super) fn respawn(&mut self) -> Outcome {
+        let old = self.pick_prop(|_| true)?;
+        let Thing { kind, owner, .. } = self.model.things[&old];
+        self.model.despawn_in_turn(old);
+        Some(self.spawn_one(kind, owner, Some(old)))
+    }
+
+    fn spawn_one(&mut self, kind: Kind, owner: Option<PeerId>, old: Option<AnyId>) -> Verdict {
         fn spawn<G: Fair, P: Prop<Game = G>>(
             cx: &mut ServerCx<G>,
             state: &State,
@@ -82,10 +90,14 @@ impl<G: Fair> Soak<'_, G> {
         }
         let mut thing = Thing::new(kind, self.fresh_state(kind));
         (thing.owner, thing.spawned_for) = (owner, owner);
-        let id = self.on_server(|cx| match kind {
-            Kind::Wagon => spawn::<G, G::Wagon>(cx, &thing.state, owner),
-            Kind::Flag => spawn::<G, G::Flag>(cx, &thing.state, owner),
-            Kind::Mote => spawn::<G, G::Mote>(cx, &thing.state, owner),
+        thing.born = Some(self.model.draw());
+        let id = self.on_server(|cx| {
+            old.inspect(|&old| cx.despawn(old));
+            match kind {
+                Kind::Wagon => spawn::<G, G::Wagon>(cx, &thing.state, owner),
+                Kind::Flag => spawn::<G, G::Flag>(cx, &thing.state, owner),
+                Kind::Mote => spawn::<G, G::Mote>(cx, &thing.state, owner),
+            }
         });
         self.adopt(id, thing)
     }
@@ -93,7 +105,7 @@ impl<G: Fair> Soak<'_, G> {
     /// Spawns more motes than one block holds.
     pub(super) fn spawn_crowd(&mut self) -> Outcome {
         let is_due = self.model.things.len() < 64 && self.dice.one_in(4);
-        is_due.then(|| (0..70).try_for_each(|_| self.spawn_one(Kind::Mote, None)))
+        is_due.then(|| (0..70).try_for_each(|_| self.spawn_one(Kind::Mote, None, None)))
     }
 
     pub(super) fn spawn_child(&mut self) -> Outcome {
@@ -116,7 +128,7 @@ impl<G: Fair> Soak<'_, G> {
     pub(super) fn despawn(&mut self) -> Outcome {
         let id = self.pick_prop(|_| true)?;
         self.on_server(|cx| cx.despawn(id));
-        self.model.despawn(id);
+        self.model.despawn_in_turn(id);
         DONE
     }
 
@@ -170,6 +182,7 @@ impl<G: Fair> Soak<'_, G> {
             Action::Overrule => {
                 state.scrawl = self.model.draw();
                 self.model.thing(id).scrawls.insert(state.scrawl);
+                self.model.thing(id).overrule();
             }
             _ => self.restamp(kind, &mut state.face),
         }
@@ -209,7 +222,7 @@ impl<G: Fair> Soak<'_, G> {
         let (index, _) = self.pick_player()?;
         let mut own = self.held_by(index, true);
         own.retain(|id| id.typed::<G::Mote>().is_none());
-        let (id, value) = (self.dice.pick(own)?, self.model.draw());
+        let (id, value) = (self.dice.pick(own)?, self.draw_deed());
         self.scrawl_on(index, id, value);
         DONE
     }
@@ -237,6 +250,8 @@ impl<G: Fair> Soak<'_, G> {
         assert!(reached.is_ok(), "a client has lost {id:?}");
         if let Some(thing) = self.model.things.get_mut(&id) {
             thing.scrawls.insert(scrawl);
+            let is_heard = thing.writer.is_some() && thing.writer == self.machines[index].peer;
+            thing.last_write = is_heard.then_some(scrawl);
         }
     }
 }

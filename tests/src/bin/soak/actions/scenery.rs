@@ -73,7 +73,6 @@ impl<G: Fair> Soak<'_, G> {
             self.on_server(|cx| cx.load_layer(layer));
             self.model.unload(name);
         }
-        self.model.has_relayered |= !is_secret;
         self.model.layers.push(Level {
             name,
             is_secret,
@@ -103,7 +102,6 @@ impl<G: Fair> Soak<'_, G> {
         let level = self.dice.pick(&mut self.model.layers)?;
         level.is_on ^= true;
         let (name, is_on) = (level.name, level.is_on);
-        self.model.has_relayered |= !level.is_secret;
         self.on_server(|cx| cx.switch_layer(name, is_on));
         DONE
     }

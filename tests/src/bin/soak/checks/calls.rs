@@ -2,54 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use tickwire::{AnyId, MessageKind};
+use tickwire::MessageKind;
 
-use super::timeline::Moment;
+use super::timeline::{MAX_WAIT_TICKS, Moment};
 use crate::{
-    game::{Fair, note::Note},
-    model::post::{Due, Item, Lane, Party, Way, letter},
+    game::{
+        Fair,
+        note::{Found, Hook, Note},
+    },
+    model::{
+        post::{Due, Item, Lane, Party, Way, letter},
+        telling::Visit,
+    },
     play::Soak,
     tally::{Tally, Verdict, check},
 };
 
-/// What an order is kept within.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Scope {
-    /// One prop's calls.
-    Prop(AnyId),
-    /// All that did not run ahead of a client's view.
-    Timeline,
-    /// Everything, which a bulk message must come after.
-    All,
-}
-
-/// The highest number that one world has run, for each sender, lane and scope.
+/// The highest number that one world has run, for each sender and lane.
 #[derive(Default)]
-pub struct Lanes(BTreeMap<(Party, Lane, Scope), u32>);
+pub struct Lanes(BTreeMap<(Party, Lane), u32>);
 
 impl Lanes {
-    fn check(&mut self, tally: &mut Tally, item: &Item, number: u32, is_ahead: bool) -> Verdict {
+    fn check(&mut self, tally: &mut Tally, item: &Item, number: u32) -> Verdict {
         let Some(lane) = item.way.lane() else {
             return Ok(());
         };
-        let scopes = match item.way {
-            Way::Call(_, id) => [
-                Some(Scope::Prop(id)),
-                (!is_ahead).then_some(Scope::Timeline),
-            ],
-            Way::Message(..) => [Some(Scope::All), Some(Scope::Timeline)],
-        };
-        for scope in scopes.into_iter().flatten() {
-            let (way, last) = (item.way, self.0.insert((item.from, lane, scope), number));
-            check!(
-                tally,
-                CallOrder,
-                last < Some(number),
-                "{way:?} {number} ran after {last:?} in {scope:?}"
-            );
-        }
-        let all = self.0.entry((item.from, lane, Scope::All)).or_default();
-        *all = number.max(*all);
+        let (way, last) = (item.way, self.0.insert((item.from, lane), number));
+        check!(
+            tally,
+            CallOrder,
+            last < Some(number),
+            "{way:?} {number} ran after {last:?}"
+        );
         Ok(())
     }
 }
@@ -77,26 +61,75 @@ impl<G: Fair> Soak<'_, G> {
                 "{route:?} of {from:?} ran on {id:?}"
             );
         }
-        self.lanes.check(self.tally, item, number, false)
+        self.lanes.check(self.tally, item, number)?;
+        match note {
+            Note::Called { found, .. } => self.check_call_order(number, found),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn check_client_ran(&mut self, moment: Moment, note: &Note) -> Verdict {
         let Some((number, due)) = self.receive(Some(moment.peer), note)? else {
             return Ok(());
         };
-        let mut is_ahead = false;
-        if let &Note::Called { id, is_own, .. } = note {
-            let is_ordered = self.model.post.items[&number].way.lane() == Some(Lane::Main);
-            self.check_timing(moment, id, is_own, due.tick, is_ordered)?;
-            is_ahead = self.is_exempt(moment, id, is_own, due.tick);
+        let Item { way, from, .. } = self.model.post.items[&number];
+        let machine = &mut self.machines[moment.index];
+        let view = machine.session.view_tick();
+        match note {
+            Note::Called { id, found, .. } => {
+                // What was kept for a player who has resumed comes with the world.
+                let start = machine.witness.visit.unwrap_or(0);
+                let place = (due.tick.max(start), (due.tick > start).then_some(number));
+                self.check_timing(moment, *id, place, way.lane() == Some(Lane::Main))?;
+                self.check_state_first(moment, number, due, found)?;
+            }
+            _ if from.is_none() && way.lane() == Some(Lane::Main) => {
+                if moment.is_ending || view >= due.tick as f64 + MAX_WAIT_TICKS {
+                    machine.witness.held_until = if moment.is_ending { f64::MAX } else { view };
+                }
+            }
+            _ => {}
         }
         let lanes = &mut self.machines[moment.index].witness.lanes;
-        lanes.check(
+        lanes.check(self.tally, &self.model.post.items[&number], number)
+    }
+
+    /// Checks that a call found all that the server had changed before it.
+    fn check_state_first(
+        &mut self,
+        moment: Moment,
+        number: u32,
+        due: Due,
+        found: &Found,
+    ) -> Verdict {
+        let Item { way, floor, .. } = self.model.post.items[&number];
+        let (peer, witness) = (moment.peer, &self.machines[moment.index].witness);
+        let view = self.machines[moment.index].session.view_tick();
+        let is_main = way.lane() == Some(Lane::Main);
+        let is_overdue = !is_main && (moment.is_ending || view >= due.tick as f64 + MAX_WAIT_TICKS);
+        // Later events may have run by now, and taken the secret or the named prop away.
+        let is_in_place =
+            is_main && witness.visit <= Some(due.tick) && witness.held_until < due.tick as f64;
+        let secret = floor.secret.filter(|it| it.0 == peer && due.is_owner);
+        let is_late = matches!(way, Way::Call(_, id) if witness.late_gains.contains(&id));
+        let secret = secret.filter(|_| !is_late || found.face.secret.number().is_some());
+        let named = floor.named.filter(|_| due.has_named);
+        let has = |floor: Option<u32>, found: Option<u32>| match found {
+            Some(_) => found >= floor,
+            None => floor.is_none() || !is_in_place,
+        };
+        let is_fresh = found.face.stamp >= floor.stamp
+            && found.slow >= floor.slow
+            && found.round >= floor.round
+            && has(secret.map(|it| it.1), found.face.secret.number())
+            && has(named.map(|it| it.1), found.named);
+        check!(
             self.tally,
-            &self.model.post.items[&number],
-            number,
-            is_ahead,
-        )
+            StateFirst,
+            is_fresh || is_overdue,
+            "{way:?} {number} found {found:?} at {peer}, and not {floor:?}"
+        );
+        Ok(())
     }
 
     /// If the note is of a call or a message from someone to be trusted, marks that as run.
@@ -149,17 +182,17 @@ impl<G: Fair> Soak<'_, G> {
         Ok(Some((number, *due)))
     }
 
-    /// All that is reliable must have run, if both connections have lasted and so has its prop.
+    /// All that is reliable must have run, if both players have kept their places and its prop has lasted.
     pub(super) fn check_arrivals(&self, tally: &mut Tally) -> Verdict {
-        let lasts = |party: Party, visit: Option<u64>| {
+        let players = self.players();
+        let lasts = |party: Party| {
             party.is_none_or(|peer| {
-                let is_honest = !self.rogues.contains(&peer);
-                is_honest && visit.is_some() && self.model.players[&peer].visit() == visit
+                !self.rogues.contains(&peer) && players.iter().any(|it| it.1 == peer)
             })
         };
         for (&number, item) in &self.model.post.items {
             for (&party, due) in &item.to {
-                let is_owed = lasts(item.from, item.visit) && lasts(party, due.visit);
+                let is_owed = lasts(item.from) && lasts(party);
                 if is_owed && self.is_reliable(number, item, party, due) {
                     let (way, from) = (item.way, item.from);
                     check!(
@@ -177,12 +210,23 @@ impl<G: Fair> Soak<'_, G> {
     fn is_reliable(&self, number: u32, item: &Item, party: Party, due: &Due) -> bool {
         match (item.way, item.way.lane(), party) {
             (Way::Message(kind, _), ..) => kind != MessageKind::Unreliable,
-            (Way::Call(..), Some(Lane::Main), Some(_)) => true,
-            // Another channel's call is dropped if the prop has gone by the time that it arrives.
-            (Way::Call(_, id), Some(Lane::Side), Some(peer)) => {
-                let visit = self.model.players[&peer].visits.last();
-                let since = visit.and_then(|it| it.stories.get(&id)?.since);
-                since.is_some_and(|since| since <= due.tick)
+            (Way::Call(_, id), Some(lane @ (Lane::Main | Lane::Side)), Some(peer)) => {
+                let visits = &self.model.players[&peer].visits;
+                let last = visits
+                    .iter()
+                    .rposition(|it| it.start <= due.tick)
+                    .unwrap_or(0);
+                // A player who resumes is sent the call only if the world still has its prop.
+                let is_kept = visits[last + 1..].iter().all(|visit| {
+                    let first = visit.stories.get(&id).and_then(|it| it.turns.first());
+                    first.is_some_and(|it| it.tick == visit.start)
+                });
+                // Another channel's call is dropped if the prop has gone by the time that it arrives.
+                let stays = |visit: &Visit| {
+                    let mut turns = visit.stories.get(&id).into_iter().flat_map(|it| &it.turns);
+                    !turns.any(|it| it.hook != Hook::Spawn && it.tick >= due.tick)
+                };
+                is_kept && (lane == Lane::Main || visits[last..].iter().all(stays))
             }
             (Way::Call(route, id), Some(Lane::Main | Lane::Side), None) => {
                 let thing = self

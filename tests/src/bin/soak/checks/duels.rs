@@ -1,5 +1,7 @@
 //! Holds the confirmed frames of every machine to each other, and to what the players gave.
 
+use std::time::Duration;
+
 use tickwire::{MatchEvent, MatchId, Outcome, PeerId, rollback::Phase};
 
 use crate::{
@@ -188,13 +190,22 @@ impl<G: Fair> Soak<'_, G> {
             };
             let score = session.match_view::<G::Duel>().map(AsRef::as_ref);
             let is_over = match info.phase {
+                // A player who times out as the match ends is not sent its last frames.
+                Phase::Ended(Outcome::Draw)
+                    if info.slot.is_some() && !info.players.contains(&Some(peer)) =>
+                {
+                    self.machines[index].clock.offset > Duration::ZERO
+                }
                 Phase::Ended(Outcome::Draw) => {
                     score.is_some_and(|it| it.turns.len() == self.bouts[it.number].length)
                 }
                 // A player who is cut off at the end does not vote in time.
                 Phase::Ended(Outcome::Disputed) => score.is_some_and(|it| {
                     let bout = &self.bouts[it.number];
-                    let mut battered = self.machines.iter().filter(|it| it.is_battered);
+                    let mut battered = self
+                        .machines
+                        .iter()
+                        .filter(|it| it.is_battered || it.was_held);
                     bout.is_relayed
                         && battered.any(|machine| {
                             bout.seats.iter().any(|it| Some(it.peer) == machine.peer)

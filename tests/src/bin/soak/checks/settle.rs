@@ -183,8 +183,12 @@ impl<G: Fair> Soak<'_, G> {
         );
         self.check_world(tally, self.server(), None)?;
         for (index, peer) in self.players() {
-            let visit = self.visit_of(index, peer);
-            let visit = visit.filter(|it| self.model.players[&peer].visit() == Some(it.start));
+            let (player, start) = (
+                &self.model.players[&peer],
+                self.machines[index].witness.visit,
+            );
+            let is_current = player.is_present && !player.is_arriving;
+            let visit = (player.visits.last()).filter(|it| is_current && start == Some(it.start));
             check!(
                 tally,
                 Converges,
@@ -195,7 +199,7 @@ impl<G: Fair> Soak<'_, G> {
             self.check_world(tally, session.world(), visit.map(|it| (peer, it)))?;
             let cursors = &self.machines[index].witness.cursors;
             for (id, story) in visit.iter().flat_map(|it| &it.stories) {
-                let taken = cursors.get(id).map_or(0, |it| it.1);
+                let taken = cursors.get(id).map_or(0, |it| it.turns);
                 let is_told = self.model.ids[id] || taken == story.turns.len();
                 check!(
                     tally,

@@ -1,6 +1,6 @@
 //! Holds what a client's hooks saw to what the model says that it was told, and when.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tickwire::{AnyId, PeerId};
 
@@ -8,10 +8,10 @@ use super::calls::Lanes;
 use crate::{
     game::{
         Fair,
-        note::{Hook, Note},
+        note::{Found, Hook, Note},
         props::Face,
     },
-    model::telling::Visit,
+    model::telling::Told,
     play::Soak,
     tally::{Fault, Verdict, check},
 };
@@ -20,24 +20,37 @@ use crate::{
 /// own delay, and plenty to spare.
 const MAX_VIEW_LAG: f64 = 40.0;
 
-/// A client keeps state for a second of ticks. A despawn that is later may have outlived its values.
-const KEPT_TICKS: f64 = 60.0;
+/// How long an event or a hook waits for something that came before it.
+pub const MAX_WAIT_TICKS: f64 = 60.0;
+
+/// How much of a prop's story a client has shown.
+#[derive(Default)]
+pub struct Cursor {
+    face: usize,
+    /// The face of its last hook other than a gain, after which change hooks may still be due.
+    announced: usize,
+    pub turns: usize,
+    gains: usize,
+}
 
 /// How far one client has got through its visit.
 #[derive(Default)]
 pub struct Witness {
     /// The tick on which the visit began.
     pub visit: Option<u64>,
-    /// For each prop: the newest face that it has shown, and how many of its turns it has taken.
-    pub cursors: BTreeMap<AnyId, (usize, usize)>,
-    /// The entities that it became the owner of in its last update.
-    pub gained: Vec<AnyId>,
+    pub cursors: BTreeMap<AnyId, Cursor>,
+    /// Events up to this tick may have been set aside, for a bulk message that took over a second.
+    pub held_until: f64,
+    /// The latest tick that a change hook has seen after waiting in vain.
+    overdue_until: u64,
+    /// The props of which a gain has come over a second late.
+    pub late_gains: BTreeSet<AnyId>,
     /// The input that it predicted each tick with.
     pub inputs: BTreeMap<u64, u32>,
     pub corrections: u64,
     pub lanes: Lanes,
-    /// The tick of the newest event that it has taken from the common timeline.
-    newest: u64,
+    /// The tick of the newest event that it has run, and the highest of the server's numbers for them.
+    newest: (u64, u32),
     view: f64,
 }
 
@@ -63,12 +76,8 @@ impl<G: Fair> Soak<'_, G> {
         }
         for note in &notes {
             self.trace.note(index, note);
-            match *note {
-                Note::Gained(id) => machine.witness.gained.push(id),
-                Note::Entered { .. } => {
-                    machine.peer = machine.session.local_peer().or(machine.peer)
-                }
-                _ => {}
+            if let Note::Entered { .. } = note {
+                machine.peer = machine.session.local_peer().or(machine.peer)
             }
         }
         let Some(peer) = machine.peer else {
@@ -83,7 +92,6 @@ impl<G: Fair> Soak<'_, G> {
             };
             (notes.iter()).try_for_each(|note| self.follow_note(moment, note))?;
         }
-        self.machines[index].witness.gained.clear();
         self.check_view(index, peer)
     }
 
@@ -93,8 +101,7 @@ impl<G: Fair> Soak<'_, G> {
             Note::Entered { tick } => {
                 machine.witness = Witness {
                     visit: Some(tick),
-                    gained: std::mem::take(&mut machine.witness.gained),
-
+                    lanes: std::mem::take(&mut machine.witness.lanes),
                     ..Witness::default()
                 };
                 let visits = &self.model.players[&peer].visits;
@@ -115,11 +122,11 @@ impl<G: Fair> Soak<'_, G> {
             Note::Saw {
                 id,
                 hook,
-                ref face,
+                ref found,
                 is_own,
             } => {
-                if let Some(tick) = self.check_sight(moment, id, hook, face, is_own)? {
-                    self.check_timing(moment, id, is_own, tick, hook != Hook::Change)?;
+                if let Some(place) = self.check_sight(moment, id, hook, found, is_own)? {
+                    self.check_timing(moment, id, place, hook != Hook::Change)?;
                 }
             }
             _ => self.check_client_ran(moment, note)?,
@@ -127,33 +134,34 @@ impl<G: Fair> Soak<'_, G> {
         Ok(())
     }
 
-    pub fn visit_of(&self, index: usize, peer: PeerId) -> Option<&Visit> {
-        let start = self.machines[index].witness.visit?;
-        (self.model.players[&peer].visits.iter()).find(|it| it.start == start)
-    }
-
-    /// Finds a hook's place in its prop's story. Returns its tick, if it has one.
+    /// Finds a hook's place in its prop's story. Returns its tick and number, if it has them.
     fn check_sight(
         &mut self,
         moment: Moment,
         id: AnyId,
         hook: Hook,
-        face: &Face,
+        found: &Found,
         is_own: bool,
-    ) -> Result<Option<u64>, String> {
+    ) -> Result<Option<(u64, Option<u32>)>, String> {
         let Moment {
             index,
             peer,
             is_ending,
             ..
         } = moment;
+        let (server_tick, face) = (self.server_tick() as f64, &found.face);
         let machine = &mut self.machines[index];
         let visits = &self.model.players[&peer].visits;
         let visit = visits
             .iter()
             .find(|it| Some(it.start) == machine.witness.visit);
         let story = visit.and_then(|it| it.stories.get(&id));
-        let (shown, taken) = machine.witness.cursors.entry(id).or_default();
+        let Cursor {
+            face: shown,
+            announced,
+            turns: taken,
+            gains,
+        } = machine.witness.cursors.entry(id).or_default();
         if hook == Hook::Despawn {
             let is_held = machine.session.world().contains(id) && !is_ending;
             check!(
@@ -165,7 +173,7 @@ impl<G: Fair> Soak<'_, G> {
         }
         // A client builds an authored prop itself, and freezes it where it would lose another.
         let is_built = self.model.ids.get(&id) == Some(&true);
-        if is_built && hook != Hook::Change && *face == Face::default() {
+        if is_built && !matches!(hook, Hook::Change | Hook::Gain) && *face == Face::default() {
             return Ok(None);
         }
         check!(
@@ -179,7 +187,7 @@ impl<G: Fair> Soak<'_, G> {
         // The despawns that empty a world are no part of any story.
         let may_be_emptying = is_ending && hook == Hook::Despawn;
         let mut turn = None;
-        if hook != Hook::Change && !is_built {
+        if !matches!(hook, Hook::Change | Hook::Gain) && !is_built {
             turn = story.turns.get(*taken).filter(|it| it.hook == hook);
             let (turns, is_next) = (&story.turns, turn.is_some() || may_be_emptying);
             check!(
@@ -190,85 +198,122 @@ impl<G: Fair> Soak<'_, G> {
             );
             *taken += 1;
         }
-        // A spawn and a despawn show exactly the face of their send.
-        let view = machine.session.view_tick();
-        let exact = turn
-            .filter(|it| hook == Hook::Spawn || view < it.tick as f64 + KEPT_TICKS)
-            .filter(|_| hook != Hook::Vanish && !may_be_emptying)
-            .map(|it| it.face);
-        let mut range = exact.map_or(*shown..story.faces.len(), |face| face..face + 1);
-        // A new owner keeps an observer's values while they are newer than its own.
-        let may_observe = !is_own || (hook != Hook::Change && exact.is_none());
-        let found = range.find(|&at| {
-            let told = &story.faces[at];
-            told.face == *face || (may_observe && told.as_observer.as_ref() == Some(face))
+        let gain = story
+            .gains
+            .get(*gains)
+            .copied()
+            .filter(|_| hook == Hook::Gain);
+        if hook == Hook::Gain {
+            check!(
+                self.tally,
+                Presence,
+                gain.is_some(),
+                "{peer} gained {id:?} once too often"
+            );
+            *gains += 1;
+        }
+
+        // A spawn and a despawn show exactly the face of their send, and a gain that or a later one.
+        let exact = turn.filter(|_| hook != Hook::Vanish && !may_be_emptying);
+        let first = gain.and_then(|tick| story.faces.iter().rposition(|it| it.tick <= tick));
+        let range = exact.map_or(first.unwrap_or(0).max(*shown)..story.faces.len(), |it| {
+            it.face..it.face + 1
         });
-        // A late change of owner brings the values of its own send, if no field goes back by that.
-        let found = found.or_else(|| {
-            let now = story
-                .faces
-                .get(*shown)
-                .filter(|_| !is_own && hook == Hook::Change)?;
+        // Until a gain runs, its player is an observer. So it stays, once the gain has waited in vain.
+        let view = machine.session.view_tick();
+        let is_overdue = |tick: &u64| is_ending || view >= *tick as f64 + MAX_WAIT_TICKS;
+        let was_late =
+            machine.witness.late_gains.contains(&id) || gain.as_ref().is_some_and(is_overdue);
+        // Hooks that have waited their second for earlier events may have run past the gain.
+        let was_late = was_late || gain.is_some_and(|tick| machine.witness.overdue_until >= tick);
+        if was_late {
+            machine.witness.late_gains.insert(id);
+        }
+        let may_observe = !is_own || was_late;
+        let matches = |told: &Told| {
+            told.face == *face || (may_observe && told.as_observer.as_ref() == Some(face))
+        };
+        let at = range.into_iter().find(|&at| matches(&story.faces[at]));
+        // A late gain brings the owner's fields of its own send, if no other field goes back by that.
+        let at = at.or_else(|| {
+            let now = story.faces.get(*shown)?;
             let observed = now.as_observer.as_ref().unwrap_or(&now.face);
-            let mut earlier = story.faces[..*shown].iter();
+            let mut earlier = story.faces[first.unwrap_or(0).min(*shown)..*shown].iter();
             (earlier.any(|it| it.face == *face && it.as_observer.as_ref() == Some(observed)))
                 .then_some(*shown)
         });
         check!(
             self.tally,
             Atomic,
-            found.is_some(),
+            at.is_some(),
             "{peer} saw {face:?} in {hook:?} of {id:?}, and not one of {:?}",
             &story.faces[*shown..]
         );
-        *shown = found.unwrap_or(*shown);
+        *shown = at.unwrap_or(*shown);
+        let before = *announced;
+        if hook != Hook::Gain {
+            *announced = *shown;
+        }
         let changed = (hook == Hook::Change).then_some(story.faces[*shown].tick);
-        Ok(turn.map(|it| it.tick).or(changed))
+        let tick = turn
+            .filter(|_| !may_be_emptying)
+            .map(|it| it.tick)
+            .or(gain)
+            .or(changed);
+
+        // The earliest change that this hook can be for is the one after the last that was shown.
+        let cause = match hook {
+            Hook::Change => story.faces[..=*shown].get(before + 1).map(|it| it.tick),
+            _ => tick,
+        };
+        let is_excused = hook == Hook::Change
+            && (is_ending || cause.is_some_and(|it| server_tick >= it as f64 + MAX_WAIT_TICKS));
+        if is_excused {
+            machine.witness.overdue_until =
+                story.faces[*shown].tick.max(machine.witness.overdue_until);
+        }
+        let round = cause.map_or(0, |tick| self.model.rounds[&tick]);
+        let friend = exact
+            .and_then(|it| it.friend)
+            .filter(|_| machine.witness.held_until == 0.0);
+        check!(
+            self.tally,
+            StateFirst,
+            is_excused || (found.round >= round && found.named >= friend),
+            "{hook:?} of {id:?} found {found:?} at {peer}, and not round {round} and {friend:?}"
+        );
+        Ok(tick.map(|tick| (tick, turn.and_then(|it| it.number))))
     }
 
-    /// Checks that what concerns another's prop came no earlier than the view. If it `is_ordered`,
-    /// it is of the one ordered stream.
+    /// Checks that something of `tick` came no earlier than the view, unless the connection is ending.
+    /// If it `is_ordered`, it is of the one ordered stream.
     pub fn check_timing(
         &mut self,
         moment: Moment,
         id: AnyId,
-        is_own: bool,
-        tick: u64,
+        (tick, number): (u64, Option<u32>),
         is_ordered: bool,
     ) -> Verdict {
-        if self.is_exempt(moment, id, is_own, tick) {
-            return Ok(());
-        }
         let (peer, machine) = (moment.peer, &mut self.machines[moment.index]);
         let view = machine.session.view_tick();
-        let is_due = tick as f64 <= view + 0.01;
+        let is_due = tick as f64 <= view + 0.01 || moment.is_ending;
         check!(
             self.tally,
             NotEarly,
             is_due,
             "{peer} saw tick {tick} of {id:?} at {view}"
         );
-        if is_ordered && !self.model.post.has_bulk {
-            let newest = std::mem::replace(&mut machine.witness.newest, tick);
+        if is_ordered && tick as f64 > machine.witness.held_until {
+            let (newest, highest) = machine.witness.newest;
+            machine.witness.newest = (tick, number.unwrap_or(highest));
             check!(
                 self.tally,
                 InOrder,
-                newest <= tick,
-                "{peer} saw tick {tick} of {id:?} after {newest}"
+                newest <= tick && number.is_none_or(|it| highest <= it),
+                "{peer} saw {number:?} of tick {tick} of {id:?} after {highest} of {newest}"
             );
         }
         Ok(())
-    }
-
-    /// Whether the manual lets something run ahead of the view: it is the client's own, or a gain
-    /// builds on it, or the connection is ending.
-    pub fn is_exempt(&self, moment: Moment, id: AnyId, is_own: bool, tick: u64) -> bool {
-        let gained = &self.machines[moment.index].witness.gained;
-        let visit = self.visit_of(moment.index, moment.peer);
-        let root = |id: &AnyId| visit.and_then(|it| it.stories.get(id)?.root);
-        let is_related = gained.iter().any(|it| root(it) == root(&id));
-        let precedes_ground = !gained.is_empty() && tick <= self.model.relayered_on;
-        is_own || is_related || precedes_ground || moment.is_ending
     }
 
     fn check_view(&mut self, index: usize, peer: PeerId) -> Verdict {

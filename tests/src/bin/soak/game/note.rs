@@ -35,17 +35,15 @@ pub enum Note {
     Saw {
         id: AnyId,
         hook: Hook,
-        face: Face,
+        found: Found,
         is_own: bool,
     },
-    /// A client became the owner of an entity.
-    Gained(AnyId),
     Called {
         id: AnyId,
         route: Route,
         token: Token,
         sender: Option<PeerId>,
-        is_own: bool,
+        found: Found,
     },
     Read {
         sender: Option<PeerId>,
@@ -56,11 +54,24 @@ pub enum Note {
         id: AnyId,
         tick: u64,
         walk: u32,
+        mark: u32,
         has_launched: bool,
         is_guessed: bool,
     },
     /// The server corrected a prediction, or did not make a predicted spawn.
     Corrected,
+}
+
+/// The state that a handler of a prop found.
+#[derive(Clone, Debug, Hash)]
+pub struct Found {
+    pub face: Face,
+    pub slow: u32,
+    pub scrawl: u32,
+    /// The game's field.
+    pub round: u32,
+    /// The stamp of the prop that it was passed or, in a hook, of its friend, if that is there.
+    pub named: Option<u32>,
 }
 
 /// The bytes of a message.
@@ -83,6 +94,8 @@ impl std::fmt::Debug for Letter {
 pub enum Hook {
     Spawn,
     Change,
+    /// The client became its owner.
+    Gain,
     Despawn,
     /// A despawn in which the client only loses track of the prop.
     Vanish,

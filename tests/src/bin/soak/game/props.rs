@@ -124,7 +124,14 @@ pub trait Prop: Entity + Default {
     fn set(&mut self, state: &State);
 
     /// Calls the RPC of `route`. Only the server's context can call one that goes down.
-    fn call(&self, cx: &mut Cx<Self>, route: Route, peers: &[PeerId], token: Token);
+    fn call(
+        &self,
+        cx: &mut Cx<Self>,
+        route: Route,
+        peers: &[PeerId],
+        token: Token,
+        named: Option<AnyId>,
+    );
 
     fn new(state: &State) -> Self {
         let mut prop = Self::default();
@@ -188,22 +195,22 @@ macro_rules! prop {
                 $(self.$state = state.$state;)*
             }
 
-            fn call(&self, cx: &mut Cx<Self>, route: Route, peers: &[PeerId], token: Token) {
+            fn call(&self, cx: &mut Cx<Self>, route: Route, peers: &[PeerId], token: Token, named: Option<AnyId>) {
                 let peers = peers.iter().copied();
                 match (route, &mut cx.server()) {
-                    (Route::Observers, Some(cx)) => self.observers(cx, token),
-                    (Route::ObserversSide, Some(cx)) => self.observers_side(cx, token),
-                    (Route::ObserversSequenced, Some(cx)) => self.observers_sequenced(cx, token),
-                    (Route::OthersUnreliable, Some(cx)) => self.others_unreliable(cx, token),
-                    (Route::Owner, Some(cx)) => self.owner(cx, token),
-                    (Route::OwnerSequenced, Some(cx)) => self.owner_sequenced(cx, token),
-                    (Route::Peers, Some(cx)) => self.peers(cx, peers, token),
-                    (Route::OtherPeersSide, Some(cx)) => self.other_peers_side(cx, peers, token),
-                    (Route::Server, _) => self.server(cx, token),
-                    (Route::ServerSide, _) => self.server_side(cx, token),
-                    (Route::ServerSequenced, _) => self.server_sequenced(cx, token),
-                    (Route::ServerUnreliable, _) => self.server_unreliable(cx, token),
-                    (Route::WithInput, _) => self.with_input(cx, token),
+                    (Route::Observers, Some(cx)) => self.observers(cx, token, named),
+                    (Route::ObserversSide, Some(cx)) => self.observers_side(cx, token, named),
+                    (Route::ObserversSequenced, Some(cx)) => self.observers_sequenced(cx, token, named),
+                    (Route::OthersUnreliable, Some(cx)) => self.others_unreliable(cx, token, named),
+                    (Route::Owner, Some(cx)) => self.owner(cx, token, named),
+                    (Route::OwnerSequenced, Some(cx)) => self.owner_sequenced(cx, token, named),
+                    (Route::Peers, Some(cx)) => self.peers(cx, peers, token, named),
+                    (Route::OtherPeersSide, Some(cx)) => self.other_peers_side(cx, peers, token, named),
+                    (Route::Server, _) => self.server(cx, token, named),
+                    (Route::ServerSide, _) => self.server_side(cx, token, named),
+                    (Route::ServerSequenced, _) => self.server_sequenced(cx, token, named),
+                    (Route::ServerUnreliable, _) => self.server_unreliable(cx, token, named),
+                    (Route::WithInput, _) => self.with_input(cx, token, named),
                     (_, None) => unreachable!("a client has no way to call {route:?}"),
                 }
             }
@@ -237,10 +244,10 @@ macro_rules! methods {
         impl $name {
             $(
                 #[rpc($($option)*)]
-                fn $rpc(&mut self, cx: &mut Cx<Self>, token: Token) {
+                fn $rpc(&mut self, cx: &mut Cx<Self>, token: Token, named: Option<AnyId>) {
                     let (id, route, sender) = (cx.id().into(), Route::$route, cx.sender());
-                    let is_own = cx.role().contains(Role::Owner);
-                    cx.emit(Note::Called { id, route, token, sender, is_own });
+                    let found = look(cx, self.state(), named);
+                    cx.emit(Note::Called { id, route, token, sender, found });
                 }
             )*
 
@@ -256,8 +263,7 @@ macro_rules! methods {
 
             #[on(authority_gained)]
             fn gained(&mut self, cx: &mut ClientCx<Self>) {
-                let id = cx.id().into();
-                cx.emit(Note::Gained(id));
+                self.note(cx, Hook::Gain);
             }
 
             fn number_changed(&mut self, cx: &mut ClientCx<Self>, _old: &u32, _new: &u32) {
@@ -266,7 +272,8 @@ macro_rules! methods {
 
             fn note(&self, cx: &mut ClientCx<Self>, hook: Hook) {
                 let (id, is_own) = (cx.id().into(), cx.role().contains(Role::Owner));
-                cx.emit(Note::Saw { id, hook, face: self.state().face, is_own });
+                let found = look(cx, self.state(), self.state().face.friend);
+                cx.emit(Note::Saw { id, hook, found, is_own });
             }
         }
     };

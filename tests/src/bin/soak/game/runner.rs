@@ -14,6 +14,8 @@ pub struct Controls {
     #[wire(range = -1.0..=1.0, bits = 8)]
     pub walk: f32,
     pub launch: Button,
+    /// The number that was drawn when the player gave them.
+    pub mark: u32,
 }
 
 /// A runner's predicted fields.
@@ -48,6 +50,7 @@ macro_rules! runner {
                     id: cx.id().into(),
                     tick: cx.tick().0,
                     walk: input.walk.to_bits(),
+                    mark: input.mark,
                     has_launched,
                     is_guessed: cx.is_input_guessed(),
                 };
@@ -57,12 +60,6 @@ macro_rules! runner {
             #[on(reconcile)]
             fn corrected(&mut self, cx: &mut ClientCx<Self>) {
                 cx.emit(Note::Corrected);
-            }
-
-            #[on(authority_gained)]
-            fn gained(&mut self, cx: &mut ClientCx<Self>) {
-                let id = cx.id().into();
-                cx.emit(Note::Gained(id));
             }
         }
 
@@ -86,12 +83,6 @@ macro_rules! runner {
             #[on(reconcile, rejected)]
             fn corrected(&mut self, cx: &mut ClientCx<Self>) {
                 cx.emit(Note::Corrected);
-            }
-
-            #[on(authority_gained)]
-            fn gained(&mut self, cx: &mut ClientCx<Self>) {
-                let id = cx.id().into();
-                cx.emit(Note::Gained(id));
             }
         }
     };

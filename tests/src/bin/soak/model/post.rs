@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tickwire::{AnyId, MessageKind, PeerId};
 
-use super::Player;
+use super::{Life, Player, Thing};
 use crate::{dice::Dice, game::props::Route};
 
 /// A player, or else the server.
@@ -48,18 +48,34 @@ impl Way {
 pub struct Item {
     pub way: Way,
     pub from: Party,
-    /// The start of the sending player's visit.
-    pub visit: Option<u64>,
+    pub floor: Floor,
+    /// Whether its sender had a bulk message under way.
+    pub follows_bulk: bool,
     pub to: BTreeMap<Party, Due>,
+}
+
+/// The state that a call's sender left. Each number only grows, so a handler must find it or more.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Floor {
+    pub stamp: u32,
+    pub slow: u32,
+    pub round: u32,
+    /// The prop's secret, and who owned it.
+    pub secret: Option<(PeerId, u32)>,
+    /// The prop that the call names, and its stamp.
+    pub named: Option<(AnyId, u32)>,
+    /// For a client's call: its last write to the prop, and the prop's count of overrules then.
+    pub write: Option<(u32, u32)>,
 }
 
 /// One recipient of an item.
 #[derive(Clone, Copy, Default)]
 pub struct Due {
-    /// The start of the visit that it goes to, if that is a player's and known.
-    pub visit: Option<u64>,
-    /// The send that carried a call of the server's.
+    /// The send that carried a call of the server's, or would have. For a message, when it was made.
     pub tick: u64,
+    /// Whether the player had the prop that the call names, and owned the call's own, after that send.
+    pub has_named: bool,
+    pub is_owner: bool,
     pub has_run: bool,
 }
 
@@ -69,24 +85,30 @@ pub struct Post {
     pub items: BTreeMap<u32, Item>,
     /// The server's calls since the last send: the number, the prop, and the peers that it names.
     pub waiting: Vec<(u32, AnyId, Vec<PeerId>)>,
-    /// Whether there may have been a bulk message, which holds some events back and not others.
-    pub has_bulk: bool,
 }
 
 impl Post {
     /// A waiting call goes to a peer that it names, if that peer has its prop.
-    pub(super) fn address(&mut self, peer: PeerId, player: &mut Player, tick: u64, has: &[AnyId]) {
+    pub(super) fn address(
+        &mut self,
+        things: &BTreeMap<AnyId, Thing>,
+        (peer, player): (PeerId, &mut Player),
+        tick: u64,
+        has: &[AnyId],
+    ) {
         for (number, id, peers) in &self.waiting {
             if peers.contains(&peer) && has.contains(id) {
-                let due = Due {
-                    visit: player.visit(),
-                    tick,
-                    has_run: false,
-                };
                 let item = self
                     .items
                     .get_mut(number)
                     .expect("a waiting call is listed");
+                let is_kept = |id: AnyId| has.contains(&id) && things[&id].life == Life::Live;
+                let due = Due {
+                    tick,
+                    has_named: item.floor.named.is_some_and(|it| is_kept(it.0)),
+                    is_owner: things[id].owner == Some(peer),
+                    has_run: false,
+                };
                 item.to.insert(Some(peer), due);
                 player.may_know.insert(*number);
             }

@@ -29,8 +29,9 @@ pub struct Story {
     pub turns: Vec<Turn>,
     /// The tick on which it last came, unless it has gone since.
     pub since: Option<u64>,
-    /// The root of its rig.
-    pub root: Option<AnyId>,
+    /// The ticks on which it became the player's, and whether it still is.
+    pub gains: Vec<u64>,
+    is_owned: bool,
     revision: u32,
 }
 
@@ -38,7 +39,7 @@ pub struct Story {
 pub struct Told {
     pub tick: u64,
     pub face: Face,
-    /// What the owner sees of that send until word that it is the owner has come.
+    /// What the owner sees of that send if word that it is the owner is over a second late.
     pub as_observer: Option<Face>,
 }
 
@@ -48,6 +49,10 @@ pub struct Turn {
     pub tick: u64,
     /// The newest of the story's faces by then.
     pub face: usize,
+    /// Its place among the server's deeds, unless it only follows from the rules of interest.
+    pub number: Option<u32>,
+    /// The stamp of the prop's friend, if the player was told of that before this send and still is.
+    pub friend: Option<u32>,
 }
 
 /// The test of sight: one place in five is in shadow.
@@ -60,10 +65,11 @@ impl Model {
     pub fn send(&mut self, tick: u64, away: &[PeerId]) {
         self.can_hide |= self.is_veiled || self.things.values().any(|it| it.is_secret);
         for (&peer, player) in &mut self.players {
-            if !player.is_present || away.contains(&peer) {
+            if !player.is_present {
                 continue;
             }
-            let is_new = std::mem::take(&mut player.is_arriving);
+            let is_away = away.contains(&peer);
+            let is_new = !is_away && std::mem::take(&mut player.is_arriving);
             if is_new {
                 player.visits.push(Visit {
                     start: tick,
@@ -79,15 +85,18 @@ impl Model {
             };
             send.judge(player);
             player.is_filtered = self.can_hide;
-            let reached = send.tell(player, is_new);
-            self.post.address(peer, player, tick, &reached);
+            let reached = match is_away {
+                true => send.in_view(player).collect(),
+                false => send.tell(player, is_new),
+            };
+            self.post
+                .address(&self.things, (peer, player), tick, &reached);
         }
         self.post.waiting.clear();
         self.has_hidden |= self.rules.radius.is_some();
-        if std::mem::take(&mut self.has_relayered) {
-            self.relayered_on = tick;
-        }
+        self.rounds.insert(tick, self.round);
         self.things.retain(|_, thing| {
+            (thing.born, thing.died) = (None, None);
             if thing.life == Life::Departed {
                 (thing.life, thing.owner) = (Life::Grave, None);
             }
@@ -146,15 +155,22 @@ impl Send<'_> {
         }
     }
 
+    /// The props that the player would have.
+    fn in_view(&self, player: &Player) -> impl Iterator<Item = AnyId> {
+        let ids = self.things.iter().filter(|it| it.1.life != Life::Grave);
+        (ids.map(|it| *it.0)).filter(|&id| player.in_view.contains_key(&root(self.things, id)))
+    }
+
     /// Adds to the stories, and returns the props that this send's calls can reach.
     fn tell(&self, player: &mut Player, is_new: bool) -> Vec<AnyId> {
+        let staying: BTreeSet<AnyId> = self.in_view(player).collect();
         let visit = player.visits.last_mut().expect("it has been introduced");
         let mut reached = Vec::new();
         for (&id, thing) in self.things {
             let root = root(self.things, id);
             if !player.in_view.contains_key(&root) {
                 if let Some(story) = visit.stories.get_mut(&id).filter(|it| it.since.is_some()) {
-                    story.turn(Hook::Vanish, self.tick);
+                    story.turn(Hook::Vanish, self.tick, None, None);
                 }
                 continue;
             }
@@ -165,6 +181,13 @@ impl Send<'_> {
                 continue;
             }
             reached.push(id);
+            let friend = thing.state.face.friend.filter(|friend| {
+                let since = visit.stories.get(friend).and_then(|it| it.since);
+                since.is_some_and(|since| since < self.tick)
+                    && staying.contains(friend)
+                    && self.things[friend].life == Life::Live
+            });
+            let friend = friend.map(|it| self.things[&it].state.face.stamp);
             let story = visit.stories.entry(id).or_default();
             if story.since.is_none() || story.revision != thing.revision {
                 let face = thing.face_for(self.peer, self.is_veiled);
@@ -177,13 +200,22 @@ impl Send<'_> {
                     face,
                     as_observer,
                 });
-                (story.revision, story.root) = (thing.revision, Some(root));
+                story.revision = thing.revision;
             }
             if story.since.is_none() {
-                story.turn(Hook::Spawn, self.tick);
+                story.turn(
+                    Hook::Spawn,
+                    self.tick,
+                    thing.born.filter(|_| !is_new),
+                    friend,
+                );
+            }
+            let is_owned = thing.owner == Some(self.peer);
+            if !std::mem::replace(&mut story.is_owned, is_owned) && is_owned {
+                story.gains.push(self.tick);
             }
             if thing.life == Life::Departed {
-                story.turn(Hook::Despawn, self.tick);
+                story.turn(Hook::Despawn, self.tick, thing.died, friend);
             }
         }
         reached
@@ -191,10 +223,17 @@ impl Send<'_> {
 }
 
 impl Story {
-    fn turn(&mut self, hook: Hook, tick: u64) {
+    fn turn(&mut self, hook: Hook, tick: u64, number: Option<u32>, friend: Option<u32>) {
         let face = self.faces.len() - 1;
-        self.turns.push(Turn { hook, tick, face });
+        self.turns.push(Turn {
+            hook,
+            tick,
+            face,
+            number,
+            friend,
+        });
         self.since = (hook == Hook::Spawn).then_some(tick);
+        self.is_owned &= hook == Hook::Spawn;
     }
 }
 

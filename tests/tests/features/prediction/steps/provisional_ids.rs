@@ -151,7 +151,7 @@ fn a_call_with_input_waits_too_and_other_channels_do_not() {
     sim.run(ms(120));
     assert_eq!(server_notes(&mut sim.server), ["aside"]);
     sim.run(SECOND);
-    assert_eq!(server_notes(&mut sim.server), ["armed", "detonated"]);
+    assert_eq!(server_notes(&mut sim.server), ["detonated", "armed"]);
 }
 
 #[test]

@@ -143,10 +143,11 @@ fn a_huge_length_is_refused_before_anything_is_allocated_for_it() {
     let mut sim = pair(Config::default());
     let calls = record(&sim.lines[FLOODER], |it| it.stream == Some(MAIN));
     act(&mut sim, FLOODER, |it, cx| it.load(cx, vec![]));
+    let tick = sim.clients[FLOODER].world().tick();
     sim.step();
     let real = calls.take().remove(0);
     let call = |rank, length| {
-        let id = forge(CALLS)
+        let id = forge_after(CALLS, tick.0)
             .bits(1, 1)
             .bits(TRUCK, KIND_BITS)
             .golomb(0, 4)

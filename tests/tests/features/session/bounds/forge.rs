@@ -25,6 +25,12 @@ pub fn forge(tag: u64) -> Forged {
     Forged(Vec::new()).bits(tag, 8)
 }
 
+/// A packet that came after the input of `tick`.
+pub fn forge_after(tag: u64, tick: u64) -> Forged {
+    let option = forge(tag | 128).bits(1, 1).golomb(2, 1);
+    option.golomb(tick, 12).bits(1, 1).bits(0, 1)
+}
+
 impl Forged {
     pub fn bits(mut self, value: u64, count: u32) -> Self {
         self.0.extend((0..count).map(|bit| value >> bit & 1 == 1));
