@@ -30,6 +30,8 @@ pub(crate) struct InputBuffer {
     current: Option<Stamped>,
     taken_on: Tick,
     presses: Presses,
+    /// The tick of the press that the steps of this tick are given.
+    pressed_on: Option<Tick>,
     /// The words that the game reads on this tick.
     presented: Vec<u32>,
     /// The entity types that the player draws with a delay of their own.
@@ -110,6 +112,12 @@ impl InputBuffer {
         Tick(press.unwrap_or(next).since(Tick(1)))
     }
 
+    /// Before this tick's steps: whether a write of `tick` would pass a press, or the input that it came `after`.
+    pub(crate) fn precedes(&self, tick: Tick, after: Tick) -> bool {
+        self.pressed_on.is_some_and(|press| press < tick)
+            || self.current.as_ref().map_or(Tick(0), |it| it.tick) < after
+    }
+
     /// Takes up the next input on the tick `now`.
     ///
     /// A late input stands in for the missing one, and its presses and calls still count.
@@ -149,13 +157,15 @@ impl InputBuffer {
         self.presented.clone_from(&current.words);
         let press = self.presses.hand_out(&registry.input, &mut self.presented);
 
+        self.pressed_on = press.map(|press| press.tick);
+
         // A guess assumes that the player's view has kept pace.
         let guess = current.view() + now.since(current.tick) as f64;
         let view = press.map_or(guess, |press| press.view);
         let (viewer, lags) = (Some(peer), self.lags.clone());
         if let Some(input) = world.peer_state_mut::<PeerInput>(peer) {
             input.is_guessed = current.tick != now;
-            input.pressed_on = press.map(|press| press.tick);
+            input.pressed_on = self.pressed_on;
             input.stamp = Some(ViewTimestamp { viewer, view, lags });
         }
         stats.inputs_due += 1;

@@ -193,7 +193,7 @@ impl Past {
             let is_kept =
                 |it: usize| is_shown(it) && matches!(layout.fields[it].place, Place::Lanes(_));
             let (rows, at) = ([sample.from, last], (end - interval..end, drawn));
-            blend_last_leg(layout, rows, at, is_kept, |it| entity.blend(it)).ok()?;
+            blend_last_leg(trail, rows, at, is_kept, |it| entity.blend(it)).ok()?;
         }
         Some(entity)
     }

@@ -24,6 +24,8 @@ pub(crate) struct InputSender {
     held: Option<Vec<u32>>,
     has_changed: bool,
     presses: Presses,
+    /// Follows the buttons as the game sets them, which may be before their turn.
+    given: Presses,
     /// Oldest first.
     history: VecDeque<Stamped>,
     /// The server has every input up to this tick.
@@ -37,6 +39,7 @@ impl InputSender {
             held: None,
             has_changed: false,
             presses: Presses::default(),
+            given: Presses::default(),
             history: VecDeque::new(),
             acked: Tick(0),
         }
@@ -78,6 +81,33 @@ impl InputSender {
         (self.presses).collect(form, &words, true, Press { tick, view });
         self.has_changed |= self.held.as_ref() != Some(&words);
         self.held = Some(words);
+    }
+
+    /// Whether the next controls that the game has set press a button.
+    pub(crate) fn is_press(&mut self, world: &World, words: &[u32]) -> bool {
+        let press = Press {
+            tick: world.tick,
+            view: 0.0,
+        };
+        self.given.forget();
+        self.given
+            .collect(&world.registry.input, words, true, press);
+        self.given.earliest().is_some()
+    }
+
+    pub(crate) fn holds(&self, words: &[u32]) -> bool {
+        self.held.as_deref() == Some(words)
+    }
+
+    /// The tick of the last press or call that the writes of `tick` follow, if the server may lack it.
+    pub(crate) fn unacked_event(&self, tick: Tick) -> Option<Tick> {
+        let mut unacked = self
+            .history
+            .iter()
+            .rev()
+            .take_while(|it| it.tick > self.acked);
+        let last = unacked.find(|it| !it.attached.is_empty() || (it.has_press && it.tick < tick));
+        last.map(|it| it.tick)
     }
 
     /// Whether the controls have changed since the last tick.

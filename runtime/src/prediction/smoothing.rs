@@ -60,8 +60,12 @@ impl Smoother {
     ) {
         let Some(slot) = world.find(id) else { return };
         let became = world.packed_exactly(id.kind, slot);
-        let teleports = world.registry.kind(id.kind).observer_view.teleports;
-        let glides = teleports.is_some_and(|field| count(&was, field) == count(&became, field));
+        let layout = &world.registry.kind(id.kind).observer_view;
+        // The gap between the offsets from two parents is no distance.
+        let glides = !was.is_refused()
+            && !became.is_refused()
+            && (layout.teleports).is_some_and(|field| count(&was, field) == count(&became, field))
+            && (layout.links.iter()).all(|&field| was.words_of(field) == became.words_of(field));
         // A correction in the middle of a longer fade does not hurry that.
         let last = self.fades.remove(&(id.kind, slot));
         let left = last.map_or(Duration::ZERO, |it| {
@@ -69,7 +73,7 @@ impl Smoother {
         });
         // A fade is fastest at its start. At this length, what moves steadily then just stops or doubles.
         let length = self.length.max(2 * shift).max(left);
-        if glides && !self.length.is_zero() && !was.is_refused() && !became.is_refused() {
+        if glides && !self.length.is_zero() {
             let fade = Fade {
                 id,
                 was,

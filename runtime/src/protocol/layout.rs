@@ -191,7 +191,7 @@ impl Layout {
     }
 
     /// The words of a field in `new`, if they differ from those in `old`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn changed_field<'a>(
         &self,
         old: RowRef<'_>,

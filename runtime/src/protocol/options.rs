@@ -37,7 +37,7 @@ pub(crate) struct Options {
     pub(crate) events: Option<u64>,
     /// On the server's calls: each is preceded by its causes.
     pub(crate) has_causes: bool,
-    /// On a client's calls, writes and markers.
+    /// On a client's calls, writes and markers. In a datagram it names an input that may not have come.
     pub(crate) after: Option<After>,
     /// On a client's calls: the packets of the main stream, up to the last with writes.
     pub(crate) writes: Option<u64>,

@@ -10,13 +10,18 @@ use std::ops::Range;
 use super::{BlockHistory, BlockSnapshot};
 use crate::{
     clock::Tick,
-    protocol::{Layout, RowRef},
+    protocol::{Layout, Place, RowRef},
     wire::Malformed,
     world::{Blend, Blender},
 };
 
 /// A field that moves this many times as fast as it did, just as its entity names another, has leapt.
 const LEAP_FACTOR: f64 = 4.0;
+/// How many legs back its speed is looked for.
+const LEAP_LEGS: usize = 3;
+
+/// Two rows of an entity, and the ticks between them.
+type Leg<'a> = ([RowRef<'a>; 2], u64);
 
 /// A point between two rows.
 #[derive(Clone, Copy, Debug)]
@@ -79,8 +84,8 @@ impl<'a> Trail<'a> {
     /// Where the entity is at `position`. Before its first row and after its last, it stands still.
     /// It also stays at a row from which it teleported or leapt.
     pub(crate) fn sample(self, position: f64) -> Option<Sample<'a>> {
-        let (mut later, mut rows) = (None, self.rows());
-        while let Some((tick, row, frame)) = rows.next() {
+        let mut later = None;
+        for (tick, row, frame) in self.rows() {
             if tick > Tick::reached_at(position) {
                 later = Some((tick, row, frame));
                 continue;
@@ -97,23 +102,41 @@ impl<'a> Trail<'a> {
                 let before = self.history.frames().iter().rfind(|frame| frame.tick < end);
                 start = before.map_or(start, |frame| frame.tick.max(start));
             }
-            if self.layout.any_changed(&self.layout.links, row, to) {
-                let before = rows.next().map(|(since, row, _)| (row, tick.since(since)));
-                let mut fields = self
-                    .layout
-                    .interpolated
-                    .iter()
-                    .filter(|it| !self.layout.slow.contains(it));
-                if fields.any(|&it| has_leapt(self.layout, it, before, row, (to, end.since(start))))
-                {
-                    return Some(Sample::at(row));
-                }
+            if self.leaps(tick, ([row, to], end.since(start))) {
+                return Some(Sample::at(row));
             }
             let fraction = (position - start.position()) / end.since(start).max(1) as f64;
             let (from, fraction) = (row, fraction.max(0.0) as f32);
             return Some(Sample { from, to, fraction });
         }
         later.map(|(_, row, _)| Sample::at(row))
+    }
+
+    /// Whether the entity comes to name another on a `leg` from its row of `tick`, and leaps.
+    #[inline]
+    fn leaps(self, tick: Tick, leg: Leg<'_>) -> bool {
+        // The row with which it despawned may have only its lanes.
+        let layout = self.layout;
+        let is_lanes = |field: &&usize| matches!(layout.fields[**field].place, Place::Lanes(_));
+        let is_relinked = |&([from, to], _): &Leg<'_>| {
+            (layout.links.iter().filter(is_lanes))
+                .any(|&it| layout.changed_field(from, to, it).is_some())
+        };
+        if !is_relinked(&leg) {
+            return false;
+        }
+        // An earlier leap says nothing of its speed. One that names another on every send has no such leg.
+        let rows = || self.rows().skip_while(|it| it.0 > tick);
+        let legs = || {
+            rows()
+                .zip(rows().skip(1))
+                .map(|(to, from)| ([from.1, to.1], to.0.since(from.0)))
+        };
+        let before = legs().take(LEAP_LEGS).find(|it| !is_relinked(it));
+        let before = before.or_else(|| legs().nth(LEAP_LEGS - 1));
+        let fields = layout.interpolated.iter().filter(is_lanes);
+        (fields.filter(|it| !layout.slow.contains(it)))
+            .any(|&it| has_leapt(layout, it, before, leg))
     }
 
     /// Carries on to `position`, if the entity was moving when its block was last heard on `heard`.
@@ -155,35 +178,30 @@ impl<'a> Trail<'a> {
 /// Has `write` move an entity from where its trail ends, at the first of these rows, towards the row
 /// with which it despawned. That takes the `span` of positions.
 pub(crate) fn blend_last_leg(
-    layout: &Layout,
+    trail: Trail<'_>,
     [newest, last]: [RowRef<'_>; 2],
     (span, position): (Range<f64>, f64),
     includes: impl Fn(usize) -> bool,
     write: impl FnOnce(&mut Blender<'_>) -> Result<(), Malformed>,
 ) -> Result<(), Malformed> {
+    let (layout, ticks) = (trail.layout, (span.end - span.start).round() as u64);
     let fraction = ((position - span.start) / (span.end - span.start)).min(1.0) as f32;
     let to = |field| includes(field).then(|| layout.field(last, field));
     if fraction <= 0.0
         || !layout.interpolated.iter().any(|&it| includes(it))
         || layout.has_teleported(newest, last)
+        || trail.leaps(Tick::reached_at(position), ([newest, last], ticks))
     {
         return Ok(());
     }
     write(&mut Blender::new(layout, &to, &to, Blend::Toward(fraction)))
 }
 
-/// Whether a field moved much faster after `row` than before it. Each neighbour comes with its distance
-/// in ticks. An offset does that when it gets a new parent, and a blend of the two would be no place
-/// at all. A unit that only picks a new target does not.
-fn has_leapt(
-    layout: &Layout,
-    field: usize,
-    before: Option<(RowRef<'_>, u64)>,
-    row: RowRef<'_>,
-    after: (RowRef<'_>, u64),
-) -> bool {
-    let speed = |(other, ticks): (RowRef<'_>, u64)| {
-        let [a, b] = [row, other].map(|it| layout.field(it, field));
+/// Whether a field moved much faster on one leg than on an earlier. An offset does that when it gets a new
+/// parent, and a blend of the two would be no place at all. A unit that only picks a new target does not.
+fn has_leapt(layout: &Layout, field: usize, before: Option<Leg<'_>>, after: Leg<'_>) -> bool {
+    let speed = |(rows, ticks): Leg<'_>| {
+        let [a, b] = rows.map(|it| layout.field(it, field));
         layout.fields[field].form.distance(a, b) / ticks.max(1) as f64
     };
     speed(after) > LEAP_FACTOR * before.map_or(0.0, speed)

@@ -5,6 +5,7 @@
 //! written before a call also goes ahead of that call, on the main stream.
 
 mod accept;
+mod earlier;
 mod resample;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -53,6 +54,7 @@ pub(crate) struct WriteSender {
     entities: BTreeMap<AnyId, Written>,
     owned: Vec<AnyId>,
     resampler: Resampler,
+    set_aside: earlier::SetAside,
     bits: BitWriter,
 }
 
@@ -259,6 +261,7 @@ pub(crate) fn read_write(
         id,
         tick,
         is_after_tick: false,
+        after_input: Tick(0),
         overrules: input.bits(u16::BITS)? as u16,
         teleports: input.bits(TELEPORT_BITS)? as u8,
         fields: vec![None; layout.fields.len()],
@@ -282,15 +285,16 @@ pub(crate) fn read_write(
 pub(crate) struct WriteBuffer(VecDeque<OwnerWrite>);
 
 impl WriteBuffer {
-    /// Reads one entity's write, and keeps it for `tick`.
+    /// Reads one entity's write, and keeps it for `tick`. It was made after the input of `after_input`.
     pub(crate) fn read(
         &mut self,
         world: &World,
-        tick: Tick,
+        [tick, after_input]: [Tick; 2],
         stats: &mut Stats,
         input: &mut BitReader<'_>,
     ) -> Result<(), Malformed> {
-        let write = read_write(&world.registry, tick, input)?;
+        let mut write = read_write(&world.registry, tick, input)?;
+        write.after_input = after_input;
         let horizon = world.server_tick() + MAX_LEAD_SECONDS * u64::from(world.registry.rate.0);
         if tick > horizon || self.0.len() >= MAX_WAITING {
             stats.inputs_refused += 1;
@@ -301,17 +305,17 @@ impl WriteBuffer {
         Ok(())
     }
 
-    /// Applies the writes that are due on the world's tick, up to the first whose tick `must_wait`.
+    /// Applies the writes that are due on the world's tick, up to the first that `must_wait`.
     pub(crate) fn apply(
         &mut self,
         world: &mut World,
         peer: PeerId,
         stats: &mut Stats,
-        must_wait: impl Fn(&World, Tick) -> bool,
+        must_wait: impl Fn(&World, &OwnerWrite) -> bool,
     ) -> Result<(), Malformed> {
         while let Some(write) = self
             .0
-            .pop_front_if(|it| it.tick <= world.tick && !must_wait(world, it.tick))
+            .pop_front_if(|it| it.tick <= world.tick && !must_wait(world, it))
         {
             stats.stale_writes += u64::from(!world.take_write(peer, &write)?);
         }

@@ -339,6 +339,7 @@ impl Client {
         }
         if is_resuming {
             self.keep_deeds();
+            self.writes.set_aside(&mut self.world, &self.replica);
             self.world.set_roster_aside();
             self.world.empty();
         } else {

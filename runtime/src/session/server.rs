@@ -271,6 +271,7 @@ impl Server {
         let now = self.now;
         self.for_each_client(|client, world| client.consume_input(world, now));
         self.for_each_client(|client, world| client.run_input_calls(world, now));
+        self.for_each_client(ClientConnection::apply_writes);
         self.world.run_steps();
         self.world.run_tick_hooks();
         self.run_own_calls();

@@ -22,7 +22,8 @@ pub(super) type Command = Box<dyn FnOnce(&mut World) + Send + Sync>;
 pub(crate) enum Outgoing {
     Spawned(AnyId),
     Despawned(AnyId),
-    OwnerChanged(AnyId),
+    /// From the first owner to the second.
+    OwnerChanged(AnyId, [Option<PeerId>; 2]),
     PeerJoined(PeerId),
     PeerLeft(PeerId),
     /// The game asked here for deferred work, whose items lie between the next two. They share a number.
@@ -234,12 +235,14 @@ impl World {
     /// Changes the owner. The authority hooks are deferred.
     pub(crate) fn set_owner(&mut self, id: AnyId, owner: Option<PeerId>) {
         let Some(slot) = self.find(id) else { return };
-        if self.table_mut(id.kind).set_owner(slot, owner) == owner {
+        let before = self.table_mut(id.kind).set_owner(slot, owner);
+        if before == owner {
             return;
         }
         if self.is_server {
             self.table_mut(id.kind).touch(slot);
-            self.outbox.push(Outgoing::OwnerChanged(id));
+            self.outbox
+                .push(Outgoing::OwnerChanged(id, [before, owner]));
             self.notify(Lifecycle::Owned(id, owner));
         }
         self.defer(move |world| world.set_authority(id, world.owns(id)));

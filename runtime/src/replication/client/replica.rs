@@ -195,8 +195,32 @@ impl Replica {
                 ids.extend(member.entities().skip(1));
             }
         }
+        if let Step::Despawn = change.step {
+            let has_links = |kind| !registry.kind(kind).view(true).links.is_empty();
+            let lagging = self
+                .lags
+                .iter()
+                .filter(|lag| lag.1 > 0.0 && has_links(lag.0));
+            ids.extend(lagging.filter_map(|lag| self.one_that_names(world, lag.0, change.id)));
+        }
         ids.retain(|&id| world.contains(id));
         ids
+    }
+
+    /// An entity of a kind that has `id` in a field, such as a rider that is still drawn on its deck.
+    fn one_that_names(&self, world: &World, kind: u16, id: AnyId) -> Option<AnyId> {
+        let (registry, mut named) = (&self.code.registry, Vec::new());
+        let slot = self.shown[usize::from(kind)].iter().position(|shown| {
+            named.clear();
+            for (shown, layout) in shown.iter().map(|it| (it, it.layout(&self.code))) {
+                for &field in &layout.links {
+                    let words = &mut layout.field(shown.row.as_ref(), field);
+                    registry.find_ids(&layout.fields[field].form, words, &mut named);
+                }
+            }
+            named.contains(&id)
+        });
+        slot.map(|slot| world.table(kind).slots[slot].id)
     }
 
     /// Whether state has overtaken a change of owner, so that it should wait for a newer row in the new

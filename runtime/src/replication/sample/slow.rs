@@ -42,10 +42,10 @@ impl<'a> Trail<'a> {
             } else {
                 key.earliest
             };
-            let before = older.map(|it| (it.row, last.tick.since(it.tick).min(interval)));
-            let after = (key.row, tick.since(last.tick).min(interval));
-            let is_cut = key.is_cut
-                || (key.is_relinked && has_leapt(layout, field, before, last.row, after));
+            let before =
+                older.map(|it| ([it.row, last.row], last.tick.since(it.tick).min(interval)));
+            let after = ([last.row, key.row], tick.since(last.tick).min(interval));
+            let is_cut = key.is_cut || (key.is_relinked && has_leapt(layout, field, before, after));
             // A cut goes with the rest of its row, which is shown on that row's tick.
             keys[index].is_cut = is_cut;
             if !is_cut {
@@ -55,10 +55,15 @@ impl<'a> Trail<'a> {
         let moment = position - interval as f64;
         let first = keys.iter().rposition(|it| it.is_cut && it.tick <= view);
         let (mut last, later) = keys[first.unwrap_or(0)..].split_first()?;
-        for key in later.iter().take_while(|it| !it.is_cut) {
+        for (index, key) in later.iter().take_while(|it| !it.is_cut).enumerate() {
             if key.tick.position() > moment {
-                let start = last.tick.0.max(key.tick.0.saturating_sub(interval));
-                let fraction = (moment - start as f64) / key.tick.since(Tick(start)).max(1) as f64;
+                // The first value may be older than its row, as a joiner's is.
+                let length = if index == 0 {
+                    interval
+                } else {
+                    key.tick.since(last.tick).clamp(1, interval)
+                };
+                let fraction = 1.0 - (key.tick.position() - moment) / length as f64;
                 let (from, to, fraction) = (last.row, key.row, fraction.max(0.0) as f32);
                 return Some(Sample { from, to, fraction });
             }

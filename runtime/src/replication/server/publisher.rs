@@ -5,7 +5,7 @@ mod lifecycle;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{backlog::Backlog, block::Block, subscriber::Pass};
 use crate::{
@@ -75,6 +75,12 @@ pub(crate) struct Publisher {
     shared_hooks: (bool, Vec<AnyId>),
     /// The entities that a call or a hook of the next send reads.
     urgent: FxHashSet<AnyId>,
+    /// Those whose hooks also read the entities in their fields.
+    naming: Vec<AnyId>,
+    /// The entities that change hands in this send, each with its owner as far as the outbox has been
+    /// told. And the clients to which one came into view, with its last owner.
+    owners: FxHashMap<AnyId, Option<PeerId>>,
+    revealed: FxHashSet<(PeerId, AnyId)>,
     named: Vec<AnyId>,
     rig: Vec<AnyId>,
     scratch: BitWriter,
@@ -91,6 +97,9 @@ impl Publisher {
             has_change_hooks: (registry.kinds.iter()).any(|it| !it.view(true).watched.is_empty()),
             shared_hooks: Default::default(),
             urgent: FxHashSet::default(),
+            naming: Vec::new(),
+            owners: FxHashMap::default(),
+            revealed: FxHashSet::default(),
             named: Vec::new(),
             shared: BlockMap::default(),
             lent: Arc::default(),
@@ -175,7 +184,9 @@ impl Publisher {
             }
         }
         self.touched = touched;
+        self.capture_named(world);
         self.urgent.clear();
+        self.find_first_owners(&world.outbox);
         let (has_fired, named) = &mut self.shared_hooks;
         named.clear();
         *has_fired = self.has_change_hooks && self.backlog.fire_hooks(world, &self.shared, named);

@@ -16,6 +16,8 @@ pub(crate) struct OwnerWrite {
     pub(crate) tick: Tick,
     /// Whether it was made after that tick, and so after the write that is stamped with it.
     pub(crate) is_after_tick: bool,
+    /// The tick of an earlier press or `with_input` call, which may still be on its way.
+    pub(crate) after_input: Tick,
     /// The count of overrules that the owner had heard of.
     pub(crate) overrules: u16,
     /// The owner's own count of teleports.

@@ -18,8 +18,9 @@ struct Frame {
     /// Only if this update's ticks are to be blended.
     end: Option<RowPacker>,
     position: f64,
-    /// Whether the game wrote to it between the last two updates.
+    /// Whether the game wrote to it between the last two updates, and whether it did the time before too.
     is_moving: bool,
+    is_steady: bool,
 }
 
 /// Linear resampling, from the frame rate to the tick rate.
@@ -42,6 +43,7 @@ impl Resampler {
                     end: None,
                     position,
                     is_moving: false,
+                    is_steady: false,
                 };
                 self.0.insert(id, frame);
                 continue;
@@ -57,7 +59,8 @@ impl Resampler {
                     .any(|&it| differs(it));
                 let was_moving = std::mem::replace(&mut frame.is_moving, is_moving);
                 frame.position = position;
-                if is_moving && was_moving && !has_jumped && fields.is_clean() {
+                frame.is_steady = is_moving && was_moving && !has_jumped && fields.is_clean();
+                if frame.is_steady {
                     frame.end = Some(fields);
                     continue;
                 }
@@ -68,6 +71,10 @@ impl Resampler {
 
     pub(super) fn is_active(&self) -> bool {
         self.0.values().any(|frame| frame.end.is_some())
+    }
+
+    pub(super) fn is_steady(&self, id: AnyId) -> bool {
+        self.0.get(&id).is_some_and(|frame| frame.is_steady)
     }
 
     /// The server has been sent the entity's newest values, so earlier ones must not follow.

@@ -5,20 +5,22 @@
 //! here until that input has its tick, and whatever follows the call stays behind it.
 
 mod provisional;
+mod writes;
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use super::Client;
 use crate::{
     clock::Tick,
     messages::QueuedMessage,
-    protocol::{
-        After, AnyId, LoggedSink, MAIN_STREAM, MAX_COPIED_BYTES, MAX_WAIT, Options, Tag, write_tick,
-    },
+    protocol::{After, AnyId, LoggedSink, MAIN_STREAM, MAX_COPIED_BYTES, MAX_WAIT, Options},
     rpc::Call,
-    wire::{BitWriter, Wire},
+    wire::Wire,
     world::{Erased, RowPacker, Status},
 };
+
+/// How many ticks a press or a `with_input` call may wait, so as not to share one with an earlier.
+const MAX_INPUT_WAIT: u64 = 3;
 
 #[derive(Debug)]
 enum Deed {
@@ -26,15 +28,24 @@ enum Deed {
     InputCall(Call),
     Call(Call),
     Bulk(QueuedMessage),
-    /// An owner's fields as they were then, and whether the call after them is `with_input`.
-    Writes(Vec<(AnyId, RowPacker)>, bool),
+    /// An owner's fields as they were then.
+    Writes(Vec<(AnyId, RowPacker)>, Before),
+}
+
+/// What must find an owner's writes, and follows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Before {
+    Call,
+    InputCall,
+    Press,
 }
 
 #[derive(Debug)]
 struct Done {
     deed: Deed,
-    /// How many ticks had run before it, and where the player's view was.
+    /// How many ticks had run before it, the time of the last update, and where the player's view was.
     ticks: u64,
+    frame: Duration,
     view: f64,
 }
 
@@ -51,6 +62,9 @@ pub(super) struct Deeds {
     runs: VecDeque<(u64, Tick)>,
     /// The count up to the last packet with writes.
     last_writes: u64,
+    /// While a press waits for its tick: the frame that made it, and the owner's fields as they were then.
+    pressed_in: Duration,
+    before_press: Vec<(AnyId, RowPacker)>,
 }
 
 impl Client {
@@ -59,14 +73,23 @@ impl Client {
             return;
         };
         self.collect_calls();
+        if self.world.registry.has_writes
+            && self.inputs.is_press(&self.world, &words)
+            && self.status == Status::Joined
+        {
+            self.enqueue_all_writes(Before::Press);
+        }
         if self.deeds.waiting.is_empty() || self.status != Status::Joined {
-            self.take_input(words, self.pacing.view);
+            self.take_input(words, self.pacing.view, self.now);
         } else {
             self.enqueue(Deed::Input(words), self.pacing.view);
         }
     }
 
-    fn take_input(&mut self, words: Vec<u32>, view: f64) {
+    fn take_input(&mut self, words: Vec<u32>, view: f64, frame: Duration) {
+        if !self.inputs.has_presses() {
+            self.deeds.pressed_in = frame;
+        }
         self.inputs.set(&self.world, words, view);
         // Clicks on a loading screen must not fire when play begins.
         if self.status != Status::Joined {
@@ -75,8 +98,13 @@ impl Client {
     }
 
     fn enqueue(&mut self, deed: Deed, view: f64) {
-        let ticks = self.deeds.ticks;
-        self.deeds.waiting.push_back(Done { deed, ticks, view });
+        let (ticks, frame) = (self.deeds.ticks, self.now);
+        self.deeds.waiting.push_back(Done {
+            deed,
+            ticks,
+            frame,
+            view,
+        });
     }
 
     /// Fixes the input of the world's tick, which the player gave on seeing `view`.
@@ -92,11 +120,14 @@ impl Client {
             if !cannot_wait && self.must_wait(next) {
                 break;
             }
-            let Some(Done { deed, view, .. }) = self.deeds.waiting.pop_front() else {
+            let Some(Done {
+                deed, frame, view, ..
+            }) = self.deeds.waiting.pop_front()
+            else {
                 break;
             };
             match deed {
-                Deed::Input(words) => self.take_input(words, view),
+                Deed::Input(words) => self.take_input(words, view, frame),
                 Deed::InputCall(call) => {
                     self.inputs.activate(&self.world.code);
                     self.input_calls.push(view, call);
@@ -109,7 +140,7 @@ impl Client {
                     self.calls.push_marker(&self.options_for(MAIN_STREAM));
                     self.outbound.push(queued);
                 }
-                Deed::Writes(entities, _) => self.send_writes_reliably(entities),
+                Deed::Writes(entities, before) => self.send_writes_reliably(entities, before),
             }
         }
         self.flush_calls();
@@ -122,10 +153,19 @@ impl Client {
         let is_recent = (ticks as f64) < self.world.registry.rate.ticks(MAX_WAIT);
         let has_events = self.inputs.has_presses() || !self.input_calls.is_empty();
         let has_input = self.inputs.has_changed() && self.has_ticked;
-        matches!(
-            done.deed,
-            Deed::Call(_) | Deed::Bulk(_) | Deed::Writes(_, false)
-        ) && ((has_events && is_recent) || (has_input && ticks == 0))
+        match &done.deed {
+            Deed::Input(_) => false,
+            Deed::Call(_) | Deed::Bulk(_) | Deed::Writes(_, Before::Call) => {
+                (has_events && is_recent) || (has_input && ticks == 0)
+            }
+            _ if ticks >= MAX_INPUT_WAIT => false,
+            // It would run before the step of the press. One of the same frame goes with that input.
+            Deed::InputCall(_) => self.inputs.has_presses() && self.deeds.pressed_in < done.frame,
+            Deed::Writes(entities, _) => {
+                let is_new = |(id, fields): &_| self.writes.has_stepped(&self.world, *id, fields);
+                has_events && entities.iter().any(is_new)
+            }
+        }
     }
 
     /// Places a packet on a channel after this tick, if anything else has travelled by ticks.
@@ -140,50 +180,6 @@ impl Client {
                 .then_some(writes),
             ..Options::default()
         }
-    }
-
-    fn send_writes_reliably(&mut self, entities: Vec<(AnyId, RowPacker)>) {
-        let (tick, options) = (self.world.tick, self.options_for(MAIN_STREAM));
-        for (id, fields) in entities {
-            if let Some(write) =
-                (self.writes).write(&mut self.world, &self.replica, id, &fields, true)
-            {
-                let header = |out: &mut BitWriter| write_header(&options, tick, out);
-                self.written.push(write.len(), header).append(write);
-            }
-            self.world.spare_packers.push(fields);
-        }
-        if !self.written.is_empty() {
-            self.flush_calls();
-            let mut sink = sink!(self);
-            self.stats.bytes_sent += self.written.drain(|it| sink.send_message(MAIN_STREAM, it));
-            self.deeds.last_writes = self.main_packets().end;
-        }
-    }
-
-    /// Sends the owner's writes for the world's tick. Those made after a call that waits here wait too,
-    /// unless the calls `follow_the_frame`.
-    pub(super) fn send_writes(&mut self, follow_the_frame: bool) {
-        let (tick, uncopied) = (
-            self.world.tick,
-            self.unacked_from(self.main_packets().start),
-        );
-        let options = Options {
-            uncopied,
-            ..Options::default()
-        };
-        let first = self.deeds.waiting.front().filter(|_| !follow_the_frame);
-        let held = first.map(|done| match &done.deed {
-            Deed::Writes(entities, _) => &**entities,
-            _ => &[],
-        });
-        self.writes
-            .poll(&mut self.world, &self.replica, held, |write| {
-                let header = |out: &mut BitWriter| write_header(&options, tick, out);
-                self.written.push(write.len(), header).append(write);
-            });
-        let mut sink = sink!(self);
-        self.stats.bytes_sent += self.written.drain(|packet| sink.send_datagram(packet));
     }
 
     fn flush_calls(&mut self) {
@@ -236,9 +232,8 @@ impl Client {
     pub(super) fn finish_deeds(&mut self) {
         // Packing runs the game's codecs, and a second panic would abort the process.
         if self.world.is_at_rest() && !std::thread::panicking() {
-            let owned = self.writes.find_owned(&self.world).to_vec();
             self.collect_calls();
-            self.enqueue_writes(owned.into_iter().map(|id| (id, None)).collect(), false);
+            self.enqueue_all_writes(Before::Call);
         }
         self.release_provisional_calls();
         let tick = self.world.tick;
@@ -257,8 +252,3 @@ impl Client {
 
 /// What it takes to number a copy and give its length, in bytes.
 const COPY_OVERHEAD: usize = 6;
-
-fn write_header(options: &Options, tick: Tick, out: &mut BitWriter) {
-    options.write(Tag::Writes, out);
-    write_tick(tick, out);
-}

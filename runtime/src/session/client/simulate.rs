@@ -20,9 +20,7 @@ impl Client {
         if let Some((position, _)) = clock.filter(|_| has_writes) {
             self.writes.begin_frame(&mut self.world, position);
         }
-        // This frame's writes are spread over its ticks, so its calls come after those. With inputs
-        // that would put them behind ones that were given later.
-        let follow_the_frame = self.writes.is_resampling() && !self.inputs.is_active();
+        let follow_the_frame = self.calls_follow_the_frame();
         if !follow_the_frame {
             self.send_deeds(false);
         }
@@ -34,6 +32,11 @@ impl Client {
         self.take_progress();
         self.reconcile()?;
         self.show(self.pacing.view)?;
+        (self.writes).take_back(
+            &mut self.world,
+            &self.replica,
+            self.status == Status::Joined,
+        )?;
         self.replica
             .draw(&mut self.world, self.pacing.view_time())?;
 
@@ -57,12 +60,18 @@ impl Client {
         let has_ticks = !due.is_empty();
         for tick in due {
             self.world.tick = Tick(tick);
+            let has_press = has_writes && self.inputs.has_presses();
             self.stamp_input(seen);
-            let step = |world: &mut World| self.predictor.step(world, &self.inputs);
-            self.replica.with_newest(&mut self.world, step)?;
+            self.as_pressed(has_press, |client| {
+                let step = |world: &mut World| client.predictor.step(world, &client.inputs);
+                client.replica.with_newest(&mut client.world, step)
+            })?;
             self.world.run_tick_hooks();
             if has_writes {
-                self.send_writes(follow_the_frame);
+                self.as_pressed(has_press, |client| {
+                    client.send_writes(follow_the_frame, has_press);
+                    Ok(())
+                })?;
             }
             self.collect_calls();
             if !follow_the_frame {

@@ -25,7 +25,7 @@ enum Subject {
 /// Shows `visit` each subject of an item, and whether the item changes it.
 fn subjects(registry: &TypeRegistry, item: &Outgoing, mut visit: impl FnMut(Subject, bool)) {
     match item {
-        &(Outgoing::Spawned(id) | Outgoing::Despawned(id) | Outgoing::OwnerChanged(id)) => {
+        &(Outgoing::Spawned(id) | Outgoing::Despawned(id) | Outgoing::OwnerChanged(id, _)) => {
             visit(Subject::Entity(id), true)
         }
         _ if item.downcast::<LayerChange>().is_some() => visit(Subject::Layers, true),

@@ -22,7 +22,7 @@ impl Server {
             for item in &world.outbox {
                 match item.downcast() {
                     Some(OutgoingCall(call, _)) => {
-                        publisher.hurry(world, &call.entities(&world.registry))
+                        publisher.hurry(world, &call.entities(&world.registry));
                     }
                     None => publisher.hurry_for(world, item),
                 }
@@ -50,7 +50,7 @@ impl Server {
         for item in &*outbox {
             let introduced = clients.values_mut().filter(|client| client.is_introduced);
             match item {
-                Outgoing::Spawned(_) | Outgoing::Despawned(_) | Outgoing::OwnerChanged(_) => {
+                Outgoing::Spawned(_) | Outgoing::Despawned(_) | Outgoing::OwnerChanged(..) => {
                     publisher.publish(world, item, introduced.map(|client| (client.peer, client)))
                 }
                 _ => {

@@ -239,5 +239,9 @@ pub fn props_of<G: Fair>(world: &World) -> Vec<AnyId> {
 }
 
 pub fn state_in<G: Fair>(world: &World, id: AnyId) -> Option<State> {
-    typed!(G, id, |id| world.get(id).map(Prop::state))
+    // A damaged call may name an entity of any type.
+    let is_prop = id.typed::<G::Wagon>().is_some()
+        || id.typed::<G::Flag>().is_some()
+        || id.typed::<G::Mote>().is_some();
+    is_prop.then(|| typed!(G, id, |id| world.get(id).map(Prop::state)))?
 }

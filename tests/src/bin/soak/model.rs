@@ -43,6 +43,9 @@ pub struct Thing {
     pub is_secret: bool,
     /// The newest number that had been drawn when its owner last changed.
     pub handed_at: u32,
+    /// Each owner that it has had since the last send, but for the present one. And whether it is that new.
+    pub former_owners: Vec<Option<PeerId>>,
+    pub is_fresh: bool,
     /// Goes up whenever the state may have changed.
     pub revision: u32,
     /// Every value that anyone has written to `scrawl`.
@@ -64,6 +67,8 @@ impl Thing {
             state,
             life: Life::Live,
             owner: None,
+            former_owners: Vec::new(),
+            is_fresh: true,
             spawned_for: None,
             parent: None,
             layer: None,
@@ -263,6 +268,7 @@ impl Model {
         for member in self.rig(root) {
             let thing = self.thing(member);
             if thing.owner != owner {
+                thing.former_owners.push(thing.owner);
                 (thing.owner, thing.handed_at) = (owner, count);
                 thing.overrule();
             }

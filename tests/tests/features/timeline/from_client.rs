@@ -232,3 +232,89 @@ fn leaving_keeps_the_last_calls_in_order_with_those_that_go_with_an_input() {
         }
     }
 }
+
+#[test]
+fn a_press_or_a_call_finds_the_write_before_it_and_not_the_one_after() {
+    for (link, frame) in [(clean(), 16), (clean(), 4), (clean(), 33), (lossy(), 16)] {
+        let mut sim = town(Config::default(), link);
+        sim.frame = ms(frame);
+        let (pawn, mut weapon) = (give(&mut sim, Pawn::default()), 0);
+        // Each pair of deeds, with or without a write before, between and after, in one frame or apart.
+        for round in 0..9 * 16 {
+            let (deeds, has) = ([round % 3, round / 3 % 3], |bit: usize| {
+                (round / 9) >> bit & 1 == 1
+            });
+            // A `with_input` call in the frame of a press goes with that input, before its step.
+            if deeds == [0, 1] && !has(1) && !has(3) {
+                continue;
+            }
+            let mut expected = Vec::new();
+            drop(notes(&mut sim.clients[0]));
+            for place in 0..3 {
+                let client = &mut sim.clients[0];
+                weapon += u32::from(has(place));
+                call(client, pawn, |it, _| it.weapon = weapon);
+                let Some(&deed) = deeds.get(place) else { break };
+                match deed {
+                    0 => client.set_input(Controls {
+                        jump: Button::tapped(),
+                        ..Controls::default()
+                    }),
+                    1 => call(client, pawn, |it, cx| it.shoot(cx)),
+                    _ => call(client, pawn, |it, cx| it.polish(cx)),
+                }
+                expected.push(format!("{} {weapon}", ["jump", "shoot", "polish"][deed]));
+                (0..usize::from(has(3))).for_each(|_| sim.step());
+            }
+            sim.run(ms(707));
+            assert_eq!(
+                notes(&mut sim.server),
+                expected,
+                "round {round} with frames of {frame} ms"
+            );
+            assert_eq!(sim.server.get(pawn).unwrap().weapon, weapon);
+            expected.retain(|it| it.starts_with("jump"));
+            assert_eq!(
+                notes(&mut sim.clients[0]),
+                expected,
+                "the prediction of round {round}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_write_waits_a_second_for_the_press_before_it() {
+    let mut sim = town(Config::default(), clean());
+    let pawn = give(&mut sim, Pawn::default());
+    sim.lines[0].filter(|packet| match packet.kind {
+        PacketKind::Report => Verdict::Drop,
+        _ => Verdict::Pass,
+    });
+    sim.clients[0].set_input(Controls {
+        jump: Button::tapped(),
+        ..Controls::default()
+    });
+    call(&mut sim.clients[0], pawn, |it, _| it.weapon = 1);
+    let weapons = [SECOND, ms(200)].map(|time| {
+        sim.run(time);
+        sim.server.get(pawn).unwrap().weapon
+    });
+    assert_eq!(weapons, [0, 1]);
+}
+
+#[test]
+fn shots_and_writes_on_every_fast_frame_do_not_fall_behind() {
+    let mut sim = town(Config::default(), clean());
+    let pawn = give(&mut sim, Pawn::default());
+    sim.frame = ms(7);
+    for weapon in 0..300 {
+        call(&mut sim.clients[0], pawn, |it, cx| {
+            it.weapon = weapon;
+            it.shoot(cx);
+        });
+        sim.step();
+    }
+    sim.run(ms(200));
+    assert_eq!(notes(&mut sim.server).len(), 300);
+}

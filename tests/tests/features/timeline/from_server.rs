@@ -317,3 +317,90 @@ fn a_call_on_a_hidden_entity_does_not_show_in_the_interval_of_the_games_field() 
     sim.run(ms(300));
     assert_eq!(sim.clients[0].game().unwrap().tide, 1);
 }
+
+#[test]
+fn each_change_of_owner_in_one_handler_has_its_place_among_the_calls() {
+    // The owners of a new entity in turn, by their clients. The second is there to take it away.
+    for owners in [[2, 0, 2], [0, 2, 0], [2, 1, 0], [0, 1, 2], [1, 0, 1]] {
+        let mut sim = town(Config::default(), clean());
+        sim.join(clean());
+        let peers = [Some(sim.peer(0)), Some(sim.peer(1)), None];
+        let old = spawn(&mut sim.server, Pawn::default());
+        sim.run(SECOND);
+        for is_new in [false, true] {
+            let id = sim.server.with_server(|_, cx| {
+                let id = if is_new {
+                    cx.spawn(Pawn::default())
+                } else {
+                    old
+                };
+                for owner in owners {
+                    cx.with(id, |it, cx| it.greet(cx)).unwrap();
+                    match peers[owner] {
+                        Some(peer) => assert!(cx.give_ownership(id, peer)),
+                        None => cx.take_ownership(id),
+                    }
+                }
+                cx.with(id, |it, _| it.ammo = 7).unwrap();
+                id
+            });
+            sim.run(SECOND);
+            for (number, client) in sim.clients.iter_mut().enumerate() {
+                let (mut expected, mut is_mine) = (Vec::new(), false);
+                for owner in owners {
+                    expected.push(if is_mine { "mine" } else { "not mine" });
+                    if std::mem::replace(&mut is_mine, owner == number) != is_mine {
+                        expected.push(if is_mine { "gain" } else { "lose" });
+                    }
+                }
+                assert_eq!(notes(client), expected, "{owners:?}");
+                assert_eq!(
+                    client.get(id.unwrap()).unwrap().ammo,
+                    if is_mine { 7 } else { 0 }
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_call_and_a_spawn_hook_cut_short_the_intervals_of_what_they_read_while_interest_is_in_use() {
+    let mut sim = town(Config::default(), clean());
+    let ([seen, hidden], peer) = (pair(&mut sim), sim.peer(0));
+    on_server(&mut sim.server, hidden, |_, cx| {
+        cx.set_relevance(peer, hidden, tickwire::Relevance::Withheld)
+    });
+    for value in 1..=3 {
+        sim.server.with_server(|town, _| town.tide = value);
+        on_server(&mut sim.server, seen, |it, cx| it.sweep(cx));
+        sim.run(ms(300));
+        assert_eq!(sim.clients[0].drain::<[u32; 2]>().last().unwrap()[1], value);
+
+        on_server(&mut sim.server, seen, |it, _| it.dust = value);
+        spawn(
+            &mut sim.server,
+            Chest {
+                twin: Some(seen),
+                ..chest(0)
+            },
+        );
+        sim.run(ms(300));
+        assert_eq!(
+            sim.clients[0].drain::<Option<u32>>().last(),
+            Some(Some(value))
+        );
+    }
+}
+
+#[test]
+fn a_parent_and_its_child_can_be_given_away_in_the_handler_that_spawns_them() {
+    let mut sim = town(Config::default(), clean());
+    let peer = sim.peer(0);
+    sim.server.with_server(|_, cx| {
+        let pawn = cx.spawn(Pawn::default());
+        cx.spawn_child(pawn, chest(1));
+        cx.give_ownership(pawn, peer);
+    });
+    sim.run(SECOND);
+    assert_eq!(notes(&mut sim.clients[0]), ["spawn 1", "gain", "gain 1"]);
+}

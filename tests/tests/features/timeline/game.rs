@@ -96,6 +96,8 @@ impl Chest {
     #[on(spawn)]
     fn appear(&self, cx: &mut ClientCx<Self>) {
         cx.emit(format!("spawn {}", self.coins));
+        let dust = self.twin.and_then(|id| cx.get(id)).map(|it| it.dust);
+        cx.emit(dust);
         self.look(cx, self.twin);
     }
 
@@ -207,6 +209,72 @@ impl Rider {
     #[rpc(to = Observers)]
     pub fn wave(&self, cx: &mut ClientCx<Self>) {
         cx.emit([self.offset, self.shadow]);
+    }
+}
+
+/// Its server calls, and its step on a jump, say which weapon they found.
+#[net_entity]
+#[derive(Default)]
+pub struct Pawn {
+    #[replicated(from = Owner)]
+    pub weapon: u32,
+    #[replicated(from = Owner, interpolate)]
+    pub x: f32,
+    #[replicated(to = Owner)]
+    pub ammo: u32,
+}
+
+#[net_entity]
+impl Pawn {
+    #[predicted]
+    fn step(&mut self, cx: &mut Cx<Self>, input: &Controls) {
+        if input.jump.was_pressed() {
+            cx.emit(format!("jump {}", self.weapon));
+        }
+    }
+
+    #[rpc(to = Server)]
+    pub fn polish(&self, cx: &mut ServerCx<Self>) {
+        cx.emit(format!("polish {}", self.weapon));
+    }
+
+    #[rpc(to = Server, with_input)]
+    pub fn shoot(&self, cx: &mut ServerCx<Self>) {
+        cx.emit(format!("shoot {}", self.weapon));
+    }
+
+    #[rpc(to = Observers)]
+    pub fn greet(&self, cx: &mut ClientCx<Self>) {
+        let is_mine = cx.owner() == cx.local_peer();
+        cx.emit(if is_mine { "mine" } else { "not mine" }.to_owned());
+    }
+
+    #[on(authority_gained)]
+    fn gain(&self, cx: &mut ClientCx<Self>) {
+        cx.emit("gain".to_owned());
+    }
+
+    #[on(authority_lost)]
+    fn lose(&self, cx: &mut ClientCx<Self>) {
+        cx.emit("lose".to_owned());
+    }
+}
+
+/// A rider that its owner predicts.
+#[net_entity]
+#[derive(Default)]
+pub struct Walker {
+    #[predicted]
+    pub mount: Option<Id<Ball>>,
+    #[predicted(interpolate)]
+    pub offset: f32,
+}
+
+#[net_entity]
+impl Walker {
+    #[predicted]
+    fn step(&mut self, _: &mut Cx<Self>) {
+        self.offset += 0.001;
     }
 }
 

@@ -254,6 +254,26 @@ fn an_owners_writes_look_steady_at_any_frame_rate() {
 }
 
 #[test]
+fn an_owners_writes_look_steady_while_it_sends_inputs_and_presses_or_calls() {
+    for lengths in [&[7][..], &[20], &[33]] {
+        let calling = rolled(lengths, |client, id| {
+            call(client, id, |it, cx| it.bounce(cx));
+            client.set_input(Controls::default());
+        });
+        assert_steady(&calling, 0.024, 0.1);
+        let pressing = rolled(lengths, |client, _| {
+            if client.world().tick().0.is_multiple_of(7) {
+                client.set_input(Controls {
+                    jump: Button::tapped(),
+                    ..Controls::default()
+                });
+            }
+        });
+        assert_steady(&pressing, 0.024, 0.1);
+    }
+}
+
+#[test]
 fn a_lone_write_reaches_the_server_as_it_was_made() {
     let mut sim = town(Config::default(), clean());
     sim.frame = ms(41);
@@ -297,4 +317,94 @@ fn a_ball_that_goes_from_player_to_player_never_snaps() {
             );
         }
     }
+}
+
+/// Checks that a rider near the origin stays there, while the server mounts and dismounts it in `act`.
+#[track_caller]
+fn assert_stays(mut act: impl FnMut(&mut Sim<Town>, Id<Rider>, Id<Ball>, usize)) {
+    for viewer in viewers() {
+        let mut sim = watch(viewer);
+        sim.frame = ms(4);
+        let ball = spawn(&mut sim.server, Ball { x: 500.0 });
+        let id = rider(&mut sim, 0.01);
+        for frame in 0..400 {
+            act(&mut sim, id, ball, frame);
+            sim.step();
+            let client = &sim.clients[0];
+            let base = |it: &Rider| {
+                it.mount
+                    .map_or(0.0, |id| client.get(id).expect("its mount").x)
+            };
+            let place = client.get(id).map_or(0.0, |it| base(it) + it.offset);
+            assert!((0.0..5.0).contains(&place), "{place} on frame {frame}");
+        }
+    }
+}
+
+fn mount(sim: &mut Sim<Town>, id: Id<Rider>, mount: Option<Id<Ball>>) {
+    on_server(&mut sim.server, id, |it, _| {
+        it.mount = mount;
+        it.offset += if mount.is_some() { -500.0 } else { 500.0 };
+    });
+}
+
+#[test]
+fn a_rider_that_mounts_for_one_send_is_drawn_in_one_place() {
+    assert_stays(|sim, id, ball, frame| match frame {
+        0 => mount(sim, id, Some(ball)),
+        8 => mount(sim, id, None),
+        _ => {}
+    });
+}
+
+#[test]
+fn a_rider_that_mounts_as_it_despawns_is_drawn_in_one_place() {
+    assert_stays(|sim, id, ball, frame| {
+        if frame == 0 {
+            mount(sim, id, Some(ball));
+            sim.server.with_server(|_, cx| cx.despawn(id));
+        }
+    });
+}
+
+#[test]
+fn a_mount_stays_until_its_rider_is_drawn_off_it() {
+    assert_stays(|sim, id, ball, frame| match frame {
+        0 => mount(sim, id, Some(ball)),
+        200 => {
+            mount(sim, id, None);
+            sim.server.with_server(|_, cx| cx.despawn(ball));
+        }
+        _ => {}
+    });
+}
+
+#[test]
+fn a_correction_that_changes_the_parent_is_not_faded() {
+    let mut sim = town(Config::default(), clean());
+    let ball = spawn(&mut sim.server, Ball { x: 500.0 });
+    let id = give(&mut sim, Walker::default());
+    on_server(&mut sim.server, id, |it, _| {
+        (it.mount, it.offset) = (Some(ball), it.offset - 500.0)
+    });
+    let places = frames(&mut sim, 60, |sim| {
+        let walker = sim.clients[0].get(id).unwrap();
+        walker.mount.map_or(0.0, |_| 500.0) + walker.offset
+    });
+    assert!(
+        places.iter().all(|it| (0.0..1.0).contains(it)),
+        "{places:?}"
+    );
+    assert_eq!(sim.clients[0].get(id).unwrap().mount, Some(ball));
+}
+
+#[test]
+fn a_late_joiner_never_draws_a_field_with_an_interval_too_fast() {
+    let mut sim = town(Config::default(), clean());
+    let id = rider(&mut sim, 0.1);
+    sim.run(ms(200));
+    sim.join(clean());
+    let drawn = frames(&mut sim, 200, |sim| sim.clients[1].get(id).unwrap().shadow);
+    assert!(steps(&drawn).1 < 0.11, "{:?}", steps(&drawn));
+    assert_steady(&drawn[45..], 0.1, 0.1);
 }

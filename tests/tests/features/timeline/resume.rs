@@ -207,3 +207,28 @@ fn more_than_the_backlog_from_a_player_who_is_away_ends_their_session() {
         assert_eq!(sim.clients[0].status(), status);
     }
 }
+
+#[test]
+fn an_owner_keeps_what_it_wrote_in_the_outage_unless_the_server_has_overruled_it() {
+    for (has_call, is_overruled) in [(false, false), (true, false), (false, true), (true, true)] {
+        let mut sim = join(config());
+        let pawn = give(&mut sim, Pawn::default());
+        cut(&mut sim);
+        call(&mut sim.clients[0], pawn, |it, cx| {
+            it.weapon = 5;
+            if has_call {
+                it.polish(cx);
+            }
+        });
+        if is_overruled {
+            on_server(&mut sim.server, pawn, |it, _| it.weapon = 9);
+        }
+        mend(&mut sim, clean());
+        let weapon = if is_overruled { 9 } else { 5 };
+        let calls = Vec::from_iter(has_call.then(|| format!("polish {weapon}")));
+        assert_eq!(notes(&mut sim.server), calls);
+        for side in [&sim.server, &sim.clients[0], &sim.clients[1]] {
+            assert_eq!(side.get(pawn).unwrap().weapon, weapon);
+        }
+    }
+}

@@ -4,7 +4,7 @@ use super::{Replica, Shown};
 use crate::{
     clock::Tick,
     protocol::AnyId,
-    replication::{Sample, Trail, blend_last_leg},
+    replication::{Sample, Trail, blend_last_leg, coding::handle::BlockId},
     wire::Malformed,
     world::{Blender, Entity, World},
 };
@@ -70,14 +70,16 @@ impl Replica {
         else {
             return Ok(());
         };
-        if leg.handle.block.is_owners() != shown.is_owners {
-            return Ok(());
-        }
+        let is_alike = |block: BlockId| block.is_owners() == shown.is_owners;
+        let trail = self
+            .trail(shown)
+            .filter(|_| is_alike(leg.handle.block) && is_alike(shown.handle.block));
+        let Some(trail) = trail else { return Ok(()) };
         let (layout, position) = (shown.layout(&self.code), self.position_of(id.kind, time));
         let is_drawn = |field: usize| !layout.fields[field].is_local();
         let rows = [shown.row.as_ref(), leg.row];
         world.table_mut(id.kind).slots[slot].is_blended = true;
-        blend_last_leg(layout, rows, (leg.span, position), is_drawn, |it| {
+        blend_last_leg(trail, rows, (leg.span, position), is_drawn, |it| {
             world.blend(id.kind, slot, it)
         })
     }

@@ -71,22 +71,7 @@ impl Shown {
             return Ok(false);
         }
         if layout.has_local {
-            // A field that the client predicts or writes is left to it, unless the server overrules that.
-            let is_overruled = layout.jumps(old).overrules() != layout.jumps(row).overrules();
-            if is_overruled && !layout.written.is_empty() {
-                void_writes(world, handle, slot);
-            }
-            let changed = |index: usize| match &layout.fields[index] {
-                field if field.is_written => is_overruled.then(|| layout.field(row, index)),
-                field if field.is_predicted && !self.is_unpredicted => None,
-                _ => layout.changed_field(old, row, index),
-            };
-            write(
-                world,
-                code,
-                (handle, slot),
-                RowReader::new(&changed, layout.reading),
-            )?;
+            self.show_beside_local(world, code, slot, row)?;
         } else {
             let changed = |field| layout.changed_field(old, row, field);
             write(
@@ -96,23 +81,54 @@ impl Shown {
                 RowReader::new(&changed, layout.reading),
             )?;
         }
-        let mut is_first = false;
-        if layout.any_changed(&layout.watched, old, row) {
-            is_first = self.unannounced.is_none();
-            let changes = self.unannounced.get_or_insert_with(|| {
-                Box::new(Unannounced {
-                    row: old.to_row(),
-                    since: tick,
-                    events,
-                })
-            });
-            changes.events = changes.events.max(events);
-        }
+        let is_first = !layout.watched.is_empty() && self.note_changes(layout, row, events);
         self.row.set(row);
         Ok(is_first)
     }
 
+    /// A field that the client predicts or writes is left to it, unless the server overrules that.
+    #[inline(never)]
+    fn show_beside_local(
+        &self,
+        world: &mut World,
+        code: &GameCode,
+        slot: SlotIndex,
+        row: RowRef<'_>,
+    ) -> Result<(), Malformed> {
+        let (layout, old) = (self.layout(code), self.row.as_ref());
+        let is_overruled = layout.jumps(old).overrules() != layout.jumps(row).overrules();
+        if is_overruled && !layout.written.is_empty() {
+            void_writes(world, self.handle, slot);
+        }
+        let changed = |index: usize| match &layout.fields[index] {
+            field if field.is_written => is_overruled.then(|| layout.field(row, index)),
+            field if field.is_predicted && !self.is_unpredicted => None,
+            _ => layout.changed_field(old, row, index),
+        };
+        let reader = RowReader::new(&changed, layout.reading);
+        write(world, code, (self.handle, slot), reader)
+    }
+
+    /// Keeps the old row for the hooks that a new one will run. Returns whether none was waiting.
+    #[inline(never)]
+    fn note_changes(&mut self, layout: &Layout, row: RowRef<'_>, events: u64) -> bool {
+        let (old, is_first) = (self.row.as_ref(), self.unannounced.is_none());
+        if !layout.any_changed(&layout.watched, old, row) {
+            return false;
+        }
+        let changes = self.unannounced.get_or_insert_with(|| {
+            Box::new(Unannounced {
+                row: old.to_row(),
+                since: self.tick,
+                events,
+            })
+        });
+        changes.events = changes.events.max(events);
+        is_first
+    }
+
     /// Whether a row is from before the one shown, and differs from it in a field that both views have alike.
+    #[cold]
     pub(super) fn would_go_back(
         &self,
         code: &GameCode,

@@ -7,7 +7,7 @@
 use super::{Publisher, SUBSCRIBED};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, Causes, MAX_CAUSES, PeerId},
+    protocol::{AnyId, Causes, MAX_CAUSES, PeerId, SLOTS},
     replication::{
         Outlet,
         coding::{change::Step, handle::RowHandle},
@@ -17,30 +17,57 @@ use crate::{
 
 impl Publisher {
     /// Has the next capture record whole, whatever their intervals, the entities that an event will read.
-    /// The first is its own. If that can be hidden it is the only one, or all players would notice the event.
-    pub(crate) fn hurry(&mut self, world: &World, ids: &[AnyId]) {
-        let is_public = |&id: &AnyId| {
-            !world.interest().is_filtering
-                || (self.registry.kind(id.kind).is_always_relevant && !world.levels().is_secret(id))
+    /// The first is its own. If no client has that, none is, or they would notice the event.
+    pub(crate) fn hurry(&mut self, world: &World, ids: &[AnyId]) -> bool {
+        let is_told = |&id: &AnyId| match self.is_published(id) {
+            true => (self.subscribers.keys()).any(|&peer| self.is_known(world, peer, id)),
+            false => !world.levels().is_secret(id),
         };
-        let count = if ids.first().is_some_and(is_public) {
-            ids.len()
-        } else {
-            1
-        };
-        self.urgent.extend(ids.iter().take(count));
+        let is_told = ids.first().is_some_and(is_told);
+        self.urgent
+            .extend(ids.iter().take(if is_told { ids.len() } else { 1 }));
+        is_told
     }
 
     /// Does that for an item of the outbox other than a call, if it will run a hook.
     pub(crate) fn hurry_for(&mut self, world: &World, item: &Outgoing) {
         match *item {
-            Outgoing::Spawned(id) | Outgoing::Despawned(id) | Outgoing::OwnerChanged(id) => {
-                if self.has_hooks[usize::from(id.kind)] {
-                    self.hurry(world, &[id, AnyId::GAME]);
+            Outgoing::Spawned(id) | Outgoing::Despawned(id) | Outgoing::OwnerChanged(id, _) => {
+                if self.has_hooks[usize::from(id.kind)] && self.hurry(world, &[id, AnyId::GAME]) {
+                    self.naming.push(id);
                 }
             }
-            _ => self.hurry(world, &[AnyId::GAME]),
+            _ => drop(self.hurry(world, &[AnyId::GAME])),
         }
+    }
+
+    /// Records whole the entities that such hooks find in fields, which are known only after the capture.
+    pub(super) fn capture_named(&mut self, world: &mut World) {
+        let (registry, mut ids) = (self.registry.clone(), std::mem::take(&mut self.named));
+        for handle in self.naming.drain(..).map(RowHandle::shared) {
+            let layout = handle.block.layout(&registry);
+            let row = self
+                .shared
+                .get(handle.block)
+                .and_then(|block| block.row(handle));
+            let links = layout
+                .links
+                .iter()
+                .filter(|it| !layout.conditional.contains(it));
+            for (row, &field) in links.filter_map(|field| Some((row?, field))) {
+                registry.find_ids(
+                    &layout.fields[field].form,
+                    &mut layout.field(row, field),
+                    &mut ids,
+                );
+            }
+        }
+        for id in ids.drain(..) {
+            if let Some(slot) = world.find(id).filter(|_| self.urgent.insert(id)) {
+                self.capture_block(world, &registry, id.kind, slot / SLOTS, 1 << (slot % SLOTS));
+            }
+        }
+        self.named = ids;
     }
 
     /// Carries the rows of those of these entities that a client may lack. Returns the count of events
@@ -109,19 +136,21 @@ impl Publisher {
         causes
     }
 
-    /// Carries what the hooks of an event of `id` may read: the game, and the entities that it names.
+    /// Carries what the hooks of an event of `id` may read: the game, and the entities that it names, but
+    /// for the `members` of the event itself.
     pub(super) fn carry_for_hooks(
         &mut self,
         world: &World,
         peer: PeerId,
         id: AnyId,
+        members: &[AnyId],
         outlet: &mut impl Outlet,
     ) {
         if self.has_hooks[usize::from(id.kind)] {
             let mut ids = std::mem::take(&mut self.named);
             ids.push(AnyId::GAME);
             self.find_named(world, peer, id, &mut ids);
-            ids.retain(|&other| other != id);
+            ids.retain(|other| !members.contains(other));
             self.carry(world, peer, &ids, outlet);
             ids.clear();
             self.named = ids;

@@ -71,10 +71,25 @@ impl Publisher {
         for (id, owner) in filtered.collect::<Vec<_>>() {
             match world.sees(peer, id) {
                 true => {
-                    self.carry_for_hooks(world, peer, id, outlet);
+                    self.carry_for_hooks(world, peer, id, &[id], outlet);
                     self.tell(world, peer, id, Step::Owner(owner), true, outlet)
                 }
                 false => self.tell_leave(world, peer, id, outlet),
+            }
+        }
+    }
+
+    /// Finds who owned each entity before this send changed that. A spawn and a change that directly
+    /// follows it are one, so that the spawn hook knows the owner.
+    pub(super) fn find_first_owners(&mut self, outbox: &[Outgoing]) {
+        self.owners.clear();
+        self.revealed.clear();
+        for (index, item) in outbox.iter().enumerate() {
+            if let Outgoing::OwnerChanged(id, [before, after]) = *item {
+                let follows_spawn =
+                    matches!(outbox[..index], [.., Outgoing::Spawned(it)] if it == id);
+                let first = if follows_spawn { after } else { before };
+                self.owners.entry(id).or_insert(first);
             }
         }
     }
@@ -96,18 +111,22 @@ impl Publisher {
                 }
                 self.rig = rig;
             }
-            Outgoing::OwnerChanged(id) if self.is_published(id) => {
-                let owner = owner_of(world, id);
+            Outgoing::OwnerChanged(id, [_, owner]) => {
+                self.owners.insert(id, owner);
+                if !self.is_published(id) {
+                    return;
+                }
+                // Each change brings the row in the view that the client has at the end of the send.
                 let before = std::mem::replace(&mut self.entity(id).owner, owner);
                 let kind = world.registry.kind(id.kind);
                 let needs_state = kind.owner_view.is_some() || self.has_hooks[usize::from(id.kind)];
                 for (peer, outlet) in clients.filter(|_| before != owner) {
-                    if !self.is_known(world, peer, id) {
+                    if !self.is_known(world, peer, id) || self.revealed.contains(&(peer, id)) {
                         continue;
                     }
                     let is_party = [before, owner].contains(&Some(peer));
                     if is_party {
-                        self.carry_for_hooks(world, peer, id, outlet);
+                        self.carry_for_hooks(world, peer, id, &[id], outlet);
                     }
                     let with_state = is_party && needs_state;
                     self.tell(world, peer, id, Step::Owner(owner), with_state, outlet);
@@ -123,7 +142,7 @@ impl Publisher {
                         let subscriber = &self.subscribers[&peer];
                         let change = subscriber.unacknowledged_change(&self.shared, handle);
                         let is_stale = change.is_some();
-                        self.carry_for_hooks(world, peer, id, outlet);
+                        self.carry_for_hooks(world, peer, id, &[id], outlet);
                         self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
                     }
                 }
@@ -146,8 +165,9 @@ impl Publisher {
         }
         let handle = RowHandle::shared(id);
         let is_recorded = self.shared.entry(handle.block).row(handle).is_some();
+        let owner = self.owners.get(&id).map_or(owner_of(world, id), |it| *it);
         let entity = self.entity(id);
-        (entity.id, entity.owner) = (is_recorded.then_some(id), owner_of(world, id));
+        (entity.id, entity.owner) = (is_recorded.then_some(id), owner);
         entity.is_withheld = !is_recorded;
         is_recorded
     }
@@ -234,20 +254,26 @@ impl Publisher {
         outlet: &mut impl Outlet,
     ) {
         for &id in rig {
-            self.carry_for_hooks(world, peer, id, outlet);
+            self.carry_for_hooks(world, peer, id, rig, outlet);
         }
         for (index, &id) in rig.iter().enumerate() {
             let slot = &world.table(id.kind).slots[id.index as usize];
-            let may_be_predicted = is_new && slot.owner == Some(peer);
+            let owner = if is_new {
+                self.entity(id).owner
+            } else {
+                slot.owner
+            };
+            let may_be_predicted = is_new && owner == Some(peer) && slot.owner == owner;
             let spawn = Spawn {
-                owner: slot.owner,
+                owner,
                 key: slot.spawn_key.filter(|_| may_be_predicted),
                 parent: world.rigs.parent(id),
                 has_more: index + 1 < rig.len(),
             };
             self.tell(world, peer, id, Step::Spawn(spawn), true, outlet);
-            // A row that was carried now would name the owner from before this send.
-            if self.entity(id).owner != spawn.owner {
+            // It has its last owner already, and a row that was carried now would name an earlier one.
+            if !is_new && self.owners.contains_key(&id) {
+                self.revealed.insert((peer, id));
                 let (send, events) = (self.send, outlet.event_count());
                 self.subscriber(peer).recent.note(id, send).carried = (send, events);
             }

@@ -5,12 +5,12 @@
 
 use tickwire_schema::Delivery;
 
-use super::{Client, Deed};
+use super::{Before, Client, Deed};
 use crate::{
-    protocol::{AnyId, MAIN_STREAM, Options, TypeRegistry},
+    protocol::{MAIN_STREAM, Options, TypeRegistry},
     replication::Overruled,
     rpc::{OutgoingCall, WritesSoFar},
-    world::{Erased, Outgoing, RowPacker},
+    world::{Erased, Outgoing},
 };
 
 impl Client {
@@ -30,10 +30,16 @@ impl Client {
                     .peek()
                     .and_then(|it| it.1.downcast_ref::<OutgoingCall>());
                 let with_input = call.is_some_and(|it| it.0.info(registry).spec.with_input);
-                self.enqueue_writes(std::mem::take(entities), with_input);
+                let before = if with_input {
+                    Before::InputCall
+                } else {
+                    Before::Call
+                };
+                self.enqueue_writes(std::mem::take(entities), before);
                 continue;
             }
             if let Some(&Overruled(id)) = item.downcast_ref() {
+                self.deeds.before_press.retain(|it| it.0 != id);
                 for done in &mut self.deeds.waiting {
                     if let Deed::Writes(entities, _) = &mut done.deed {
                         entities.retain(|it| it.0 != id);
@@ -60,26 +66,6 @@ impl Client {
         self.collect_calls();
         for (view, item) in std::mem::take(&mut self.deeds.provisional) {
             self.enqueue_call(view, item);
-        }
-    }
-
-    /// An entity that comes with no fields is packed as it is now.
-    pub(super) fn enqueue_writes(
-        &mut self,
-        entities: Vec<(AnyId, Option<RowPacker>)>,
-        with_input: bool,
-    ) {
-        let world = &mut self.world;
-        let packed = entities.into_iter().filter_map(|(id, fields)| {
-            let slot = world.find(id).filter(|_| world.is_at_rest())?;
-            Some((
-                id,
-                fields.unwrap_or_else(|| world.packed_exactly(id.kind, slot)),
-            ))
-        });
-        let packed: Vec<_> = packed.collect();
-        if !packed.is_empty() {
-            self.enqueue(Deed::Writes(packed, with_input), self.pacing.view);
         }
     }
 

@@ -26,7 +26,7 @@ pub(super) enum Action {
 struct Waiting {
     action: Action,
     after: Option<After>,
-    /// How many packets of the main stream must have come, for the writes before it.
+    /// How many packets of the main stream must have come, for the writes up to it.
     writes: u64,
     /// Once so many ticks have run, it waits for neither.
     deadline: u64,
@@ -108,7 +108,9 @@ impl Actions {
                 || (it.after.is_none_or(has_passed) && it.writes <= progress.packets)
         };
         let ready = self.fronts().filter(|(_, it)| has_turn(it));
-        let (channel, _) = ready.min_by_key(|(_, it)| it.after.map(|after| after.tick))?;
+        // Within a tick, a call on another channel goes between the writes before it and those after.
+        let place = |(_, it): &(usize, &Waiting)| (it.after.map(|after| after.tick), it.writes);
+        let (channel, _) = ready.min_by_key(place)?;
         let waiting = self.queues[channel].pop_front()?;
         self.bytes -= waiting.size();
         Some(match waiting.action {
@@ -127,9 +129,8 @@ impl Actions {
     /// that is still on its way.
     #[inline]
     pub(super) fn hold_back(&self, world: &World, tick: Tick, packets: u64) -> bool {
-        let is_recent = || (world.tick.since(tick) as f64) < world.registry.rate.ticks(MAX_WAIT);
         self.has_any_before(tick)
-            || (packets < self.expected.0 && self.expected.1 < tick && is_recent())
+            || (packets < self.expected.0 && self.expected.1 < tick && is_recent(world, tick))
     }
 
     /// Each channel's first action. A bulk message that is still coming holds back only its own channel.
@@ -138,4 +139,9 @@ impl Actions {
         let fronts = fronts.filter_map(|(channel, queue)| Some((channel, queue.front()?)));
         fronts.filter(|(_, it)| !matches!(it.action, Action::Bulk(_)) || !self.messages.is_empty())
     }
+}
+
+/// Whether what belongs to `tick` may still wait for something that is on its way.
+pub(super) fn is_recent(world: &World, tick: Tick) -> bool {
+    (world.tick.since(tick) as f64) < world.registry.rate.ticks(MAX_WAIT)
 }

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::{
     ClientConnection,
-    actions::{Action, Progress},
+    actions::{Action, Progress, is_recent},
 };
 use crate::{
     clock::Tick,
     messages::{QueuedMessage, To},
     prediction::{InputCalls, ViewTimestamp},
     protocol::{MAIN_STREAM, Reason},
+    replication::OwnerWrite,
     rpc::{self, Call},
     wire::{BitReader, Malformed},
     world::World,
@@ -19,7 +20,7 @@ use crate::{
 const END: Tick = Tick(u64::MAX);
 
 impl ClientConnection {
-    /// Takes up the input and the writes for the world's tick.
+    /// Takes up the input for the world's tick.
     pub(crate) fn consume_input(&mut self, world: &mut World, now: Duration) -> Result<(), Reason> {
         if world.is_kicked(self.peer) {
             return Ok(());
@@ -37,8 +38,19 @@ impl ClientConnection {
         // An input's `Wire` impl may be the game's own code.
         let present = |world: &mut World| self.inputs.present(world, self.peer, &mut self.stats);
         let presented = world.contain(|| "the input".to_owned(), present);
-        presented.transpose()?;
-        let must_wait = |world: &World, tick| self.actions.hold_back(world, tick, packets);
+        Ok(presented.unwrap_or(Ok(()))?)
+    }
+
+    /// Applies the writes for the world's tick. Its `with_input` calls brought what came before them.
+    pub(crate) fn apply_writes(&mut self, world: &mut World) -> Result<(), Reason> {
+        if world.is_kicked(self.peer) {
+            return Ok(());
+        }
+        let packets = self.log.received.count(MAIN_STREAM);
+        let must_wait = |world: &World, it: &OwnerWrite| {
+            self.actions.hold_back(world, it.tick, packets)
+                || (self.inputs.precedes(it.tick, it.after_input) && is_recent(world, it.tick))
+        };
         Ok((self.writes).apply(world, self.peer, &mut self.stats, must_wait)?)
     }
 

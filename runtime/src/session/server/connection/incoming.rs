@@ -65,8 +65,10 @@ impl ClientConnection {
             }
             (Tag::Writes, None) => {
                 let tick = read_tick(world.tick, input)?;
+                let after = options.after.map(|it| it.tick).unwrap_or_default();
                 while input.bit()? {
-                    self.writes.read(world, tick, &mut self.stats, input)?;
+                    self.writes
+                        .read(world, [tick, after], &mut self.stats, input)?;
                 }
             }
             (Tag::Acks, Some(MAIN_STREAM)) => self.handle_acks(&self.log.read_acks(input)?),
@@ -149,11 +151,12 @@ impl ClientConnection {
         }
         self.log.count_received(MAIN_STREAM);
         let input = &mut BitReader::new(packet);
-        let (tag, options) = Options::read(input)?;
+        let (tag, mut options) = Options::read(input)?;
         match tag {
             Tag::Calls => self.read_calls(world, Some(MAIN_STREAM), &options, now, input)?,
             Tag::Writes => {
                 let tick = read_tick(world.tick, input)?;
+                options.writes = Some(number + 1);
                 while input.bit()? {
                     let mut write = read_write(&world.registry, tick, input)?;
                     write.is_after_tick = true;

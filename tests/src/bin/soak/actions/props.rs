@@ -149,7 +149,12 @@ impl<G: Fair> Soak<'_, G> {
     }
 
     pub(super) fn hand_over(&mut self, to_a_peer: bool) -> Outcome {
-        let id = self.pick_prop(|it| it.parent.is_none() && (to_a_peer || it.owner.is_some()))?;
+        // A change that directly follows a spawn replaces its owner, and the model cannot tell if one does.
+        let is_just_spawned =
+            |it: &Thing| it.is_fresh && it.owner.is_some() && it.former_owners.is_empty();
+        let id = self.pick_prop(|it| {
+            it.parent.is_none() && (to_a_peer || it.owner.is_some()) && !is_just_spawned(it)
+        })?;
         let owner = to_a_peer.then(|| self.pick_peer()).flatten();
         self.on_server(|cx| match owner {
             Some(peer) => drop(cx.give_ownership(id, peer)),

@@ -95,6 +95,8 @@ impl<G: Fair> Soak<'_, G> {
 
     /// Whatever has happened, owners' writes and prediction must work again.
     fn encore(&mut self) -> Verdict {
+        // A player who has just resumed may have a write on its way that will be refused.
+        self.run(QUIET)?;
         let mut written = Vec::new();
         for (index, peer) in self.players() {
             for id in self.held_by(index, true) {

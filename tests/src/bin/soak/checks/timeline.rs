@@ -266,8 +266,10 @@ impl<G: Fair> Soak<'_, G> {
             Hook::Change => story.faces[..=*shown].get(before + 1).map(|it| it.tick),
             _ => tick,
         };
+        // The wait is by the client's view, which passes the server's clock when a queue on the link drains.
+        let now = server_tick.max(view);
         let is_excused = hook == Hook::Change
-            && (is_ending || cause.is_some_and(|it| server_tick >= it as f64 + MAX_WAIT_TICKS));
+            && (is_ending || cause.is_some_and(|it| now >= it as f64 + MAX_WAIT_TICKS));
         if is_excused {
             machine.witness.overdue_until =
                 story.faces[*shown].tick.max(machine.witness.overdue_until);

@@ -29,9 +29,8 @@ pub struct Story {
     pub turns: Vec<Turn>,
     /// The tick on which it last came, unless it has gone since.
     pub since: Option<u64>,
-    /// The ticks on which it became the player's, and whether it still is.
+    /// The ticks on which it became the player's, once for each time.
     pub gains: Vec<u64>,
-    is_owned: bool,
     revision: u32,
 }
 
@@ -96,7 +95,8 @@ impl Model {
         self.has_hidden |= self.rules.radius.is_some();
         self.rounds.insert(tick, self.round);
         self.things.retain(|_, thing| {
-            (thing.born, thing.died) = (None, None);
+            (thing.born, thing.died, thing.is_fresh) = (None, None, false);
+            thing.former_owners.clear();
             if thing.life == Life::Departed {
                 (thing.life, thing.owner) = (Life::Grave, None);
             }
@@ -202,6 +202,22 @@ impl Send<'_> {
                 });
                 story.revision = thing.revision;
             }
+            // One that comes into view has only its last owner, and one that was there keeps its first.
+            let skipped = match story.since {
+                Some(_) => 1,
+                None if thing.is_fresh && !is_new => 0,
+                None => thing.former_owners.len(),
+            };
+            let owners = thing
+                .former_owners
+                .iter()
+                .chain([&thing.owner])
+                .skip(skipped);
+            (story.gains).extend(
+                owners
+                    .filter(|it| **it == Some(self.peer))
+                    .map(|_| self.tick),
+            );
             if story.since.is_none() {
                 story.turn(
                     Hook::Spawn,
@@ -209,10 +225,6 @@ impl Send<'_> {
                     thing.born.filter(|_| !is_new),
                     friend,
                 );
-            }
-            let is_owned = thing.owner == Some(self.peer);
-            if !std::mem::replace(&mut story.is_owned, is_owned) && is_owned {
-                story.gains.push(self.tick);
             }
             if thing.life == Life::Departed {
                 story.turn(Hook::Despawn, self.tick, thing.died, friend);
@@ -233,7 +245,6 @@ impl Story {
             friend,
         });
         self.since = (hook == Hook::Spawn).then_some(tick);
-        self.is_owned &= hook == Hook::Spawn;
     }
 }
 
