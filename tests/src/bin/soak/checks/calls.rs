@@ -83,10 +83,11 @@ impl<G: Fair> Soak<'_, G> {
                 self.check_timing(moment, *id, place, way.lane() == Some(Lane::Main))?;
                 self.check_state_first(moment, number, due, found)?;
             }
-            _ if from.is_none() && way.lane() == Some(Lane::Main) => {
-                if moment.is_ending || view >= due.tick as f64 + MAX_WAIT_TICKS {
-                    machine.witness.held_until = if moment.is_ending { f64::MAX } else { view };
-                }
+            _ if from.is_none()
+                && way.lane() == Some(Lane::Main)
+                && (moment.is_ending || view >= due.tick as f64 + MAX_WAIT_TICKS) =>
+            {
+                machine.witness.held_until = if moment.is_ending { f64::MAX } else { view };
             }
             _ => {}
         }
