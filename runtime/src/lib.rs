@@ -43,6 +43,7 @@ mod auth;
 mod bare;
 mod capture;
 mod clock;
+mod config;
 #[cfg(feature = "headless")]
 pub mod headless;
 #[cfg(feature = "cli")]
@@ -76,6 +77,7 @@ pub use crate::{
     bare::Bare,
     capture::create_recording,
     clock::Tick,
+    config::Config,
     interest::{Interest, Relevance, Sightline, Viewpoint},
     levels::{Layer, LayerLoad},
     messages::{DecodeError, Message, MessageKind, Progress, SendError, To, Transfer},
@@ -86,7 +88,7 @@ pub use crate::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
     },
-    session::{Arrival, Config, StartError},
+    session::{Arrival, StartError},
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{

@@ -30,7 +30,7 @@ pub(crate) use self::{
     server::{
         archive::{Archive, Rewindable},
         disclosures::{Knowledge, Spell},
-        publisher::Publisher,
+        publisher::{Publisher, StandIn},
         subscriber::{Outlet, SendContext},
     },
     writes::{Overruled, OwnerWrite, WriteBuffer, WriteSender, read_write},

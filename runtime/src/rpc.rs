@@ -10,7 +10,7 @@ pub use self::stub::Networked;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
-    stub::{MAX_INPUT_CALL_BYTES, WritesSoFar},
+    stub::{MAX_INPUT_CALL_BYTES, OwnersViews, WritesSoFar},
 };
 use crate::{
     protocol::{AnyId, PeerId, RpcInfo, Stats, TypeRegistry},

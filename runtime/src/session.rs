@@ -1,7 +1,6 @@
 //! Drives one machine's part in a game: the order of a tick, and which feature gets which packet.
 
 mod client;
-mod config;
 mod events;
 mod features;
 #[cfg(feature = "quic")]
@@ -16,11 +15,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use self::start::StartError;
 use self::{client::Client, server::Server};
-pub use self::{config::Config, start::StartError};
 pub(crate) use self::{events::ServerEvent, report::Report, start::SessionBuilder};
 use crate::{
     clock::Tick,
+    config::Config,
     messages::{Progress, Transfer},
     protocol::{PeerId, Reason, Stats},
     rollback,

@@ -2,7 +2,7 @@
 
 use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Target};
 
-use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES};
+use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, RowRef};
 use crate::{
     clock::Rate,
     wire::{BitReader, BitWriter, Form, IdType, Malformed, Rules, ValueLimits},
@@ -88,6 +88,19 @@ impl TypeRegistry {
                 generation,
             }));
         });
+    }
+
+    /// Adds the entities that these `fields` of a row name to `ids`.
+    pub(crate) fn find_ids_in<'a>(
+        &self,
+        (layout, row): (&Layout, RowRef<'_>),
+        fields: impl IntoIterator<Item = &'a usize>,
+        ids: &mut Vec<AnyId>,
+    ) {
+        for &field in fields {
+            let words = &mut layout.field(row, field);
+            self.find_ids(&layout.fields[field].form, words, ids);
+        }
     }
 
     pub(crate) fn write_kind(&self, kind: u16, out: &mut BitWriter) {

@@ -1,5 +1,6 @@
 //! The sending half of an RPC: checks a call, and leaves it in the outbox.
 
+use rustc_hash::FxHashMap;
 use tickwire_schema::{Delivery, Target};
 
 use super::{Call, OutgoingCall, OwnCalls, Recipients};
@@ -18,6 +19,11 @@ pub(crate) const MAX_INPUT_CALL_BYTES: usize = 128;
 /// In a client's outbox: the entities that it may have written to since its last call, as they were
 /// when it made the next. One whose handler was further up the stack could not be packed.
 pub(crate) struct WritesSoFar(pub(crate) Vec<(AnyId, Option<RowPacker>)>);
+
+/// On the server: the entities that have fields for their owner alone, as they were at the last call
+/// that each owner is to be sent. The entity may have changed hands by the time that the call is.
+#[derive(Default)]
+pub(crate) struct OwnersViews(pub(crate) FxHashMap<(AnyId, PeerId), RowPacker>);
 
 /// What the output for an `impl` block asks of its type.
 ///
@@ -75,7 +81,7 @@ impl<T: Entity> Networked for T {
         arguments: impl FnOnce(&mut RowPacker),
     ) {
         if let Some(call) = prepare(cx, self, rpc, arguments) {
-            cx.world.send_to_clients(call, None);
+            cx.world.send_to_clients(self, call, None);
         }
     }
 
@@ -88,7 +94,7 @@ impl<T: Entity> Networked for T {
     ) {
         if let Some(call) = prepare(cx, self, rpc, arguments) {
             let peers = peers.into_iter().collect();
-            cx.world.send_to_clients(call, Some(peers));
+            cx.world.send_to_clients(self, call, Some(peers));
         }
     }
 }
@@ -200,7 +206,7 @@ impl World {
         }
     }
 
-    fn send_to_clients(&mut self, call: Call, named: Option<Vec<PeerId>>) {
+    fn send_to_clients(&mut self, running: &impl Entity, call: Call, named: Option<Vec<PeerId>>) {
         let spec = &call.info(&self.registry).spec;
         let owner = self.owner_of(call.entity);
         let except = owner.filter(|_| spec.exclude_owner);
@@ -213,6 +219,16 @@ impl World {
             _ if spec.target == Target::Owner => Recipients::Named(owner.into_iter().collect()),
             (None, Some(&newest)) => Recipients::Roster { newest, except },
         };
+        let fields = &self.registry.kind(call.entity.kind).view(true).fields;
+        if let Some(owner) = owner.filter(|&it| recipients.include(it))
+            && fields.iter().any(|it| it.default.is_some())
+        {
+            let mut view = self.take_packer();
+            view.pack_entity(running, true, None);
+            let views = &mut self.state_mut::<OwnersViews>().0;
+            let older = views.insert((call.entity, owner), view);
+            self.spare_packers.extend(older);
+        }
         self.outbox
             .push(Outgoing::other(OutgoingCall(call, recipients)));
     }

@@ -91,7 +91,7 @@ impl RowPacker {
         }
     }
 
-    pub(super) fn replace_field(&mut self, field: usize, words: &[u32]) {
+    pub(crate) fn replace_field(&mut self, field: usize, words: &[u32]) {
         let (old, end) = (self.words_of(field).len(), self.ends[field] as usize);
         self.packer.splice(end - old..end, words);
         for end in &mut self.ends[field..] {

@@ -218,7 +218,7 @@ fn each_way_of_using_a_folder_is_seen() {
     let faults = |source| checker.faults(Path::new("replication/block.rs"), source);
     assert_eq!(faults("use crate::session::Tag;"), ["session"]);
     assert_eq!(faults("use crate::{wire::A, rpc::{B, C}};"), ["rpc"]);
-    assert_eq!(faults("fn f() { crate::Config::default(); }"), ["session"]);
+    assert_eq!(faults("fn f() { crate::Config::default(); }"), ["config"]);
     assert_eq!(faults("use super::super::voice::Router;"), ["voice"]);
     assert_eq!(faults("fn f() { world\n.run_steps(); }"), ["prediction"]);
     assert_eq!(

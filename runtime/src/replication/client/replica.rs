@@ -188,10 +188,7 @@ impl Replica {
                 && self.code.has_lifecycle_hooks(member.id.kind)
             {
                 let layout = handle.block.layout(registry);
-                for &field in &layout.links {
-                    let words = &mut layout.field(row.as_ref(), field);
-                    registry.find_ids(&layout.fields[field].form, words, &mut ids);
-                }
+                registry.find_ids_in((layout, row.as_ref()), &layout.links, &mut ids);
                 ids.extend(member.entities().skip(1));
             }
         }
@@ -213,10 +210,7 @@ impl Replica {
         let slot = self.shown[usize::from(kind)].iter().position(|shown| {
             named.clear();
             for (shown, layout) in shown.iter().map(|it| (it, it.layout(&self.code))) {
-                for &field in &layout.links {
-                    let words = &mut layout.field(shown.row.as_ref(), field);
-                    registry.find_ids(&layout.fields[field].form, words, &mut named);
-                }
+                registry.find_ids_in((layout, shown.row.as_ref()), &layout.links, &mut named);
             }
             named.contains(&id)
         });

@@ -41,7 +41,7 @@ impl Backlog {
             if !id.layout(&world.registry).watched.is_empty()
                 && let Some(block) = blocks.get(id)
             {
-                has_fired |= block.has_fired_hooks(&world.registry, id, world.tick, named);
+                has_fired |= block.has_fired_hooks(&world.registry, (id, !0), world.tick, named);
             }
         }
         has_fired

@@ -180,12 +180,12 @@ impl Block {
         (self.newest.streamed >> slot & 1 == 1).then(|| self.row_changes[slot])
     }
 
-    /// Whether a field with a change hook changed on this tick. Adds the entities that such fields
+    /// Whether a field with a change hook changed in these `rows` on this tick. Adds the entities that such fields
     /// now name to `named`.
     pub(super) fn has_fired_hooks(
         &self,
         registry: &TypeRegistry,
-        id: BlockId,
+        (id, rows): (BlockId, Slots),
         now: Tick,
         named: &mut Vec<AnyId>,
     ) -> bool {
@@ -198,7 +198,7 @@ impl Block {
         };
         let has_links = layout.watched.iter().any(|it| layout.links.contains(it));
         let mut has_fired = false;
-        for slot in each_slot(frame.same_occupants(before, frame.changed)) {
+        for slot in each_slot(frame.same_occupants(before, frame.changed & rows)) {
             for &field in &layout.watched {
                 let changed = layout.changed_field(before.row(slot), frame.row(slot), field);
                 let Some(mut words) = changed else { continue };

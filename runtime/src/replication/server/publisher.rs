@@ -2,11 +2,14 @@
 
 mod causes;
 mod lifecycle;
+mod parting;
+mod stand_in;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::stand_in::StandIn;
 use super::{backlog::Backlog, block::Block, subscriber::Pass};
 use crate::{
     clock::Tick,
@@ -38,6 +41,8 @@ struct Published {
     private: Option<(PeerId, RowHandle)>,
     /// Its spawn is held back, because a field breaks a limit.
     is_withheld: bool,
+    /// The last send on which a change of it ran a hook, if the game has intervals.
+    hooks_fired: Option<u64>,
 }
 
 /// Records the server's world, and tells each client what it lacks.
@@ -81,6 +86,9 @@ pub(crate) struct Publisher {
     /// told. And the clients to which one came into view, with its last owner.
     owners: FxHashMap<AnyId, Option<PeerId>>,
     revealed: FxHashSet<(PeerId, AnyId)>,
+    /// The entities on which an owner has been sent a call since the last send, as they were then.
+    pub(crate) owners_views: FxHashMap<(AnyId, PeerId), RowPacker>,
+    parting: BTreeMap<AnyId, parting::Parting>,
     named: Vec<AnyId>,
     rig: Vec<AnyId>,
     scratch: BitWriter,
@@ -100,6 +108,8 @@ impl Publisher {
             naming: Vec::new(),
             owners: FxHashMap::default(),
             revealed: FxHashSet::default(),
+            owners_views: FxHashMap::default(),
+            parting: BTreeMap::new(),
             named: Vec::new(),
             shared: BlockMap::default(),
             lent: Arc::default(),
@@ -135,6 +145,7 @@ impl Publisher {
 
     pub(crate) fn unsubscribe(&mut self, peer: PeerId) {
         self.subscribers.remove(&peer);
+        self.parting.retain(|_, it| it.peer != peer);
         // Its rows go with it, and must not be taken for those of its next connection.
         for entity in self.entities.iter_mut().flatten() {
             entity.private.take_if(|(owner, _)| *owner == peer);
@@ -175,6 +186,7 @@ impl Publisher {
         }
         self.send = world.tick.0 / registry.send_interval;
         self.encoder.begin();
+        self.free_parting_rows(world.tick);
         let mut touched = std::mem::take(&mut self.touched);
         for kind in 0..registry.kinds.len() as u16 {
             self.has_changed[usize::from(kind)] = false;
@@ -186,6 +198,7 @@ impl Publisher {
         self.touched = touched;
         self.capture_named(world);
         self.urgent.clear();
+        (world.spare_packers).extend(self.owners_views.drain().map(|it| it.1));
         self.find_first_owners(&world.outbox);
         let (has_fired, named) = &mut self.shared_hooks;
         named.clear();
@@ -198,9 +211,9 @@ impl Publisher {
         registry: &TypeRegistry,
         kind: u16,
         number: usize,
-        mut slots: Slots,
+        touched: Slots,
     ) {
-        let id = BlockId::new(kind, View::Shared, number);
+        let (id, mut slots) = (BlockId::new(kind, View::Shared, number), touched);
         if id.layout(registry).is_plain && registry.kind(kind).owner_view.is_none() {
             // Those that are not new need nothing but their words, so they are packed together.
             let block = self.shared.entry(id);
@@ -217,6 +230,11 @@ impl Publisher {
         self.has_changed[usize::from(kind)] |= block.changes_on(world.tick).is_some();
         if !self.filtered[usize::from(kind)] {
             self.backlog.note(id, block, world.tick);
+        }
+        if registry.has_intervals && !id.layout(registry).watched.is_empty() {
+            for slot in each_slot(touched) {
+                self.hurry_for_changes(world, world.table(kind).slots[number * SLOTS + slot].id);
+            }
         }
     }
 
@@ -263,6 +281,7 @@ impl Publisher {
         is_urgent: bool,
     ) -> bool {
         if self.entity(id).private.map(|(peer, _)| peer) != owner {
+            self.keep_parting_row(world, id);
             self.release_row(id, world.tick);
         }
         let Some((peer, subscriber)) = owner.and_then(|p| Some((p, self.subscribers.get_mut(&p)?)))

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::{
     clock::{Estimator, Rate, SlewedClock, Tick},
+    config::Config,
     prediction::VIEW_STEPS,
     protocol::{SUBTICKS, TypeRegistry},
     replication::ViewTime,
-    session::Config,
 };
 
 /// The sends by which the view trails the latest recent arrival, so that it rides out one loss.

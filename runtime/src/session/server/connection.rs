@@ -11,6 +11,7 @@ use std::time::Duration;
 use self::{actions::Actions, allowance::Allowance, resume::KeptCalls};
 use crate::{
     clock::Tick,
+    config::Config,
     messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
     prediction::InputBuffer,
     protocol::{
@@ -20,7 +21,7 @@ use crate::{
     },
     replication::{Outlet, Publisher, SendContext, WriteBuffer},
     rpc::{Call, CallBatches, CallPlace, CallReader},
-    session::{Config, Report, ServerEvent, events::EventWriter},
+    session::{Report, ServerEvent, events::EventWriter},
     transport::{Budget, ConnectionId, Streams, Transport},
     wire::{BitWriter, Span},
     world::World,
@@ -274,7 +275,6 @@ impl ClientConnection {
         ids: &[AnyId],
     ) {
         let registry = &world.registry;
-        self.keep_call(registry, call);
         if call.info(registry).channel == MAIN_STREAM {
             publisher.carry(world, self.peer, ids, self);
             return self.events.push_call(registry, call);

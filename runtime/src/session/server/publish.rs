@@ -5,7 +5,7 @@ use crate::{
     messages::{QueuedMessage, To},
     protocol::AnyId,
     replication::Publisher,
-    rpc::OutgoingCall,
+    rpc::{OutgoingCall, OwnersViews},
     transport::Transport,
     world::{Outgoing, World},
 };
@@ -28,6 +28,10 @@ impl Server {
                 }
             }
         }
+        std::mem::swap(
+            &mut publisher.owners_views,
+            &mut world.state_mut::<OwnersViews>().0,
+        );
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
         for client in clients.values_mut() {
@@ -113,16 +117,7 @@ fn introduce(
         client.events.push_roster(peer, true);
     }
     client.events.push_ready();
-    for kept in client.take_kept_calls() {
-        match kept {
-            None => client.push_marker(),
-            // It follows every row as it is now, so it needs none carried.
-            Some(call) if publisher.is_known(world, peer, call.entity) => {
-                client.push_call(world, publisher, &call, &[])
-            }
-            Some(_) => client.stats.calls_dropped += 1,
-        }
-    }
+    client.resend_calls(world, publisher);
 }
 
 /// Sends clients a call, a bulk message, or a change of the roster or the layers.
@@ -136,6 +131,7 @@ fn forward<'a>(
         let ids = call.entities(&world.registry);
         for client in clients.filter(|it| recipients.include(it.peer)) {
             if publisher.is_known(world, client.peer, call.entity) {
+                client.keep_call(world, publisher, call, &ids);
                 client.push_call(world, publisher, call, &ids);
             }
         }
@@ -167,7 +163,7 @@ fn keep(world: &World, publisher: &Publisher, item: &Outgoing, client: &mut Clie
             && publisher.is_known(world, client.peer, call.entity)
             && world.sees(client.peer, call.entity)
         {
-            client.keep_call(&world.registry, call);
+            client.keep_call(world, publisher, call, &call.entities(&world.registry));
         }
     } else if let Some(bulk) = item.downcast::<QueuedMessage>()
         && bulk.to == To::Peer(client.peer)

@@ -239,6 +239,7 @@ impl Model {
             slow: state.slow,
             round: self.round,
             secret: owner.zip(state.face.secret.number()),
+            gossip: state.face.gossip.number(),
             named: named.map(|id| (id, self.things[&id].state.face.stamp)),
             write: None,
         }

@@ -404,3 +404,45 @@ fn a_parent_and_its_child_can_be_given_away_in_the_handler_that_spawns_them() {
     sim.run(SECOND);
     assert_eq!(notes(&mut sim.clients[0]), ["spawn 1", "gain", "gain 1"]);
 }
+
+#[test]
+fn a_change_hook_cuts_short_the_intervals_of_what_it_reads_and_no_others() {
+    for mut sim in conditions() {
+        let [a, b, bystander] = [0; 3].map(|coins| spawn(&mut sim.server, chest(coins)));
+        sim.run(3 * SECOND);
+        for value in [1, 2] {
+            sim.server.with_server(|town, cx| {
+                town.tide = value;
+                for id in [a, b, bystander] {
+                    cx.with(id, |it, _| it.dust = value).unwrap();
+                }
+                cx.with(a, |it, _| it.twin = (value == 2).then_some(b))
+                    .unwrap();
+            });
+            sim.run(ms(100));
+        }
+        sim.run(2 * SECOND);
+        assert!(sim.clients[0].drain::<[u32; 3]>().eq([[2; 3]]));
+        assert!(sim.clients[0].get(bystander).unwrap().dust < 2);
+    }
+}
+
+#[test]
+fn a_call_just_before_its_owner_loses_the_entity_finds_their_fields_and_none_of_the_next_owners() {
+    for count in [Pawn::count, Pawn::count_aside] {
+        let mut sim = town(Config::default(), clean());
+        sim.join(clean());
+        let (pawn, heir) = (give(&mut sim, Pawn::default()), sim.peer(1));
+        notes(&mut sim.clients[0]);
+        on_server(&mut sim.server, pawn, |it, cx| {
+            (it.ammo, it.x) = (7, 2.0);
+            count(it, cx);
+            cx.give_ownership(pawn, heir);
+            it.ammo = 99;
+        });
+        sim.run(SECOND);
+        assert_eq!(notes(&mut sim.clients[0]), ["ammo 7 at 2", "lose"]);
+        assert_eq!(sim.clients[0].get(pawn).unwrap().ammo, 0);
+        assert_eq!(sim.clients[1].get(pawn).unwrap().ammo, 99);
+    }
+}

@@ -115,6 +115,8 @@ impl Chest {
 
     fn paired(&self, cx: &mut ClientCx<Self>, _: &Option<Id<Chest>>, new: &Option<Id<Chest>>) {
         self.look(cx, *new);
+        let other = new.and_then(|id| cx.get(id)).map_or(0, |it| it.dust);
+        cx.emit([self.dust, cx.game().unwrap().tide, other]);
     }
 
     #[rpc(to = Observers)]
@@ -247,6 +249,16 @@ impl Pawn {
     pub fn greet(&self, cx: &mut ClientCx<Self>) {
         let is_mine = cx.owner() == cx.local_peer();
         cx.emit(if is_mine { "mine" } else { "not mine" }.to_owned());
+    }
+
+    #[rpc(to = Owner)]
+    pub fn count(&self, cx: &mut ClientCx<Self>) {
+        cx.emit(format!("ammo {} at {}", self.ammo, self.x));
+    }
+
+    #[rpc(to = Owner, channel = Side)]
+    pub fn count_aside(&self, cx: &mut ClientCx<Self>) {
+        cx.emit(format!("ammo {} at {}", self.ammo, self.x));
     }
 
     #[on(authority_gained)]

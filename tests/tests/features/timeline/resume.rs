@@ -127,7 +127,7 @@ fn another_players_messages_are_kept_and_what_is_unreliable_is_not() {
 }
 
 #[test]
-fn a_call_is_kept_only_if_the_player_could_see_its_entity_then_and_still_has_it() {
+fn a_call_is_kept_only_if_the_player_could_see_its_entity_then() {
     let mut sim = join(config());
     let peer = sim.peer(0);
     let [hidden, doomed, kept] = [1, 2, 3].map(|coins| spawn(&mut sim.server, chest(coins)));
@@ -148,8 +148,56 @@ fn a_call_is_kept_only_if_the_player_could_see_its_entity_then_and_still_has_it(
     });
     mend(&mut sim, clean());
     assert!(sim.clients[0].get(hidden).is_some());
-    assert_eq!(only(&notes(&mut sim.clients[0]), &["ring"]), ["ring 3"]);
-    assert_eq!(sim.server.peer_stats(peer).unwrap().calls_dropped, 1);
+    assert_eq!(
+        only(&notes(&mut sim.clients[0]), &["ring"]),
+        ["ring 2", "ring 3"]
+    );
+    assert_eq!(sim.server.peer_stats(peer).unwrap().calls_dropped, 0);
+}
+
+#[test]
+fn an_entity_that_has_gone_comes_back_for_the_calls_that_were_missed_on_it() {
+    for is_hidden in [false, true] {
+        let mut sim = join(config());
+        let (peer, bell) = (sim.peer(0), spawn(&mut sim.server, chest(1)));
+        sim.run(SECOND);
+        // The first call is sent into the outage, and the second is made once that is known.
+        sim.lines[0].set_link(clean().loss(1.0));
+        on_server(&mut sim.server, bell, |it, cx| {
+            it.ring(cx, "first".to_owned())
+        });
+        cut(&mut sim);
+        on_server(&mut sim.server, bell, |it, cx| {
+            it.coins = 2;
+            it.ring(cx, "second".to_owned());
+        });
+        sim.run(ms(100));
+        on_server(&mut sim.server, bell, |it, cx| {
+            it.coins = 3;
+            match is_hidden {
+                true => cx.set_relevance(peer, bell, Relevance::Withheld),
+                false => cx.despawn(bell),
+            }
+        });
+        sim.run(ms(100));
+        // It may take the slot of the first.
+        let heir = spawn(&mut sim.server, chest(4));
+        notes(&mut sim.clients[0]);
+        mend(&mut sim, clean());
+        let expected = [
+            "despawn 1",
+            "spawn 4",
+            "spawn 2",
+            "first",
+            "second",
+            "despawn 2",
+        ];
+        assert_eq!(notes(&mut sim.clients[0]), expected);
+        on_server(&mut sim.server, heir, |it, _| it.coins = 5);
+        sim.run(SECOND);
+        let left = sim.clients[0].view::<Chest>();
+        assert!(left.map(|(id, it)| (id, it.coins)).eq([(heir, 5)]));
+    }
 }
 
 #[test]

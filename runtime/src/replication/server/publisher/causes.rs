@@ -19,11 +19,7 @@ impl Publisher {
     /// Has the next capture record whole, whatever their intervals, the entities that an event will read.
     /// The first is its own. If no client has that, none is, or they would notice the event.
     pub(crate) fn hurry(&mut self, world: &World, ids: &[AnyId]) -> bool {
-        let is_told = |&id: &AnyId| match self.is_published(id) {
-            true => (self.subscribers.keys()).any(|&peer| self.is_known(world, peer, id)),
-            false => !world.levels().is_secret(id),
-        };
-        let is_told = ids.first().is_some_and(is_told);
+        let is_told = ids.first().is_some_and(|&id| self.is_told(world, id));
         self.urgent
             .extend(ids.iter().take(if is_told { ids.len() } else { 1 }));
         is_told
@@ -41,33 +37,56 @@ impl Publisher {
         }
     }
 
-    /// Records whole the entities that such hooks find in fields, which are known only after the capture.
+    /// Does that for an entity that has just been captured, if a change of it will run a hook. Hooks
+    /// that run on send after send are a stream and no event, and would leave nothing of an interval.
+    pub(super) fn hurry_for_changes(&mut self, world: &World, id: AnyId) {
+        let private = self.entity(id).private;
+        let private = private.map(|(peer, handle)| (&self.subscribers[&peer].private, handle));
+        let (start, mut has_fired) = (self.named.len(), false);
+        for (blocks, handle) in private
+            .into_iter()
+            .chain([(&self.shared, RowHandle::shared(id))])
+        {
+            let (rows, named) = ((handle.block, handle.bit()), &mut self.named);
+            has_fired |= (blocks.get(handle.block))
+                .is_some_and(|it| it.has_fired_hooks(&self.registry, rows, world.tick, named));
+        }
+        let (send, last) = (self.send, &mut self.entity(id).hooks_fired);
+        let is_event = has_fired && last.replace(send).is_none_or(|it| it + 1 < send);
+        match is_event && self.is_told(world, id) {
+            true => self.named.extend([id, AnyId::GAME]),
+            false => self.named.truncate(start),
+        }
+    }
+
+    /// Whether any client has the entity, or is about to.
+    fn is_told(&self, world: &World, id: AnyId) -> bool {
+        match self.is_published(id) {
+            true => (self.subscribers.keys()).any(|&peer| self.is_known(world, peer, id)),
+            false => !world.levels().is_secret(id),
+        }
+    }
+
+    /// Records whole the entities that hooks will read, and that are known only after the capture.
     pub(super) fn capture_named(&mut self, world: &mut World) {
-        let (registry, mut ids) = (self.registry.clone(), std::mem::take(&mut self.named));
+        let registry = self.registry.clone();
         for handle in self.naming.drain(..).map(RowHandle::shared) {
             let layout = handle.block.layout(&registry);
-            let row = self
-                .shared
-                .get(handle.block)
-                .and_then(|block| block.row(handle));
-            let links = layout
-                .links
-                .iter()
-                .filter(|it| !layout.conditional.contains(it));
-            for (row, &field) in links.filter_map(|field| Some((row?, field))) {
-                registry.find_ids(
-                    &layout.fields[field].form,
-                    &mut layout.field(row, field),
-                    &mut ids,
-                );
+            let links = layout.links.iter();
+            let links = links.filter(|it| !layout.conditional.contains(it));
+            if let Some(row) = self.shared.get(handle.block).and_then(|it| it.row(handle)) {
+                registry.find_ids_in((layout, row), links, &mut self.named);
             }
         }
-        for id in ids.drain(..) {
-            if let Some(slot) = world.find(id).filter(|_| self.urgent.insert(id)) {
+        // A field that this lets through may have a hook too, which adds to the list.
+        while let Some(id) = self.named.pop() {
+            if let Some(slot) = world.find(id)
+                && (registry.kind(id.kind).view(true).fields.iter()).any(|it| it.interval > 0)
+                && self.urgent.insert(id)
+            {
                 self.capture_block(world, &registry, id.kind, slot / SLOTS, 1 << (slot % SLOTS));
             }
         }
-        self.named = ids;
     }
 
     /// Carries the rows of those of these entities that a client may lack. Returns the count of events
@@ -88,6 +107,7 @@ impl Publisher {
             events = events.max(match last.filter(|it| it.carried.0 >= changed) {
                 Some(last) => last.carried.1,
                 None => {
+                    self.stream_parting_row(world, peer, id, outlet);
                     // It is a change of owner to the owner that the client knows.
                     let step = Step::Owner(self.entity(id).owner);
                     self.write(world, peer, id, step, true, outlet);
@@ -177,13 +197,11 @@ impl Publisher {
             true => 0,
             false => world.hidden_fields(id.kind, id.index as usize, peer),
         };
-        for &field in &layout.links {
-            let condition = layout.conditional.iter().position(|&it| it == field);
-            if condition.is_none_or(|bit| hidden >> bit & 1 == 0) {
-                let words = &mut layout.field(row, field);
-                (self.registry).find_ids(&layout.fields[field].form, words, ids);
-            }
-        }
+        let is_shown = |field: &&usize| {
+            let condition = layout.conditional.iter().position(|it| it == *field);
+            condition.is_none_or(|bit| hidden >> bit & 1 == 0)
+        };
+        (self.registry).find_ids_in((layout, row), layout.links.iter().filter(is_shown), ids);
     }
 
     /// Carries what the change hooks of this send may read, and has those wait for it.

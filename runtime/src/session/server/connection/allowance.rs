@@ -8,7 +8,7 @@
 
 use std::time::Duration;
 
-use crate::{clock::RateLimiter, protocol::Reason, session::Config};
+use crate::{clock::RateLimiter, config::Config, protocol::Reason};
 
 /// What handling a packet costs, in bytes, so that a flood of small ones is bounded too.
 const PACKET_COST: usize = 128;

@@ -1,13 +1,18 @@
 //! What outlives a connection whose client may resume: all that is reliable, in both directions.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    time::Duration,
+};
 
 use super::ClientConnection;
 use crate::{
     messages::{MessageKind, QueuedMessage},
-    protocol::{MAIN_STREAM, StreamAcks, TypeRegistry, Unacked},
+    protocol::{AnyId, MAIN_STREAM, StreamAcks, TypeRegistry, Unacked},
+    replication::{Publisher, StandIn},
     rpc::Call,
     transport::Transport,
+    world::World,
 };
 
 /// The server's reliable calls that a client has not run, by channel. `None` is the place of a bulk
@@ -16,6 +21,8 @@ use crate::{
 pub(super) struct KeptCalls {
     /// Empty unless the client can resume.
     channels: Vec<Unacked<Option<Call>>>,
+    /// For each entity that they are on: how many are, and how it was when a call last read it.
+    entities: BTreeMap<AnyId, (usize, Option<StandIn>)>,
     bytes: usize,
 }
 
@@ -24,6 +31,25 @@ impl KeptCalls {
         if let Some(kept) = self.channels.get_mut(usize::from(channel)) {
             self.bytes += size(call);
             kept.items.push_back(call.cloned());
+            if let Some(call) = call {
+                self.entities.entry(call.entity).or_default().0 += 1;
+            }
+        }
+    }
+
+    fn handle_acks(&mut self, acks: &StreamAcks) {
+        for (channel, kept) in (0..).zip(&mut self.channels) {
+            for call in kept.handle_ack(acks.count(channel)) {
+                self.bytes -= size(call.as_ref());
+                if let Some(Entry::Occupied(mut entry)) =
+                    call.map(|it| self.entities.entry(it.entity))
+                {
+                    entry.get_mut().0 -= 1;
+                    if entry.get().0 == 0 {
+                        entry.remove();
+                    }
+                }
+            }
         }
     }
 }
@@ -40,10 +66,7 @@ impl ClientConnection {
 
     pub(super) fn handle_acks(&mut self, acks: &StreamAcks) {
         self.log.handle_acks(acks);
-        for (channel, kept) in (0..).zip(&mut self.kept.channels) {
-            let acked = kept.handle_ack(acks.count(channel));
-            self.kept.bytes -= acked.map(|it| size(it.as_ref())).sum::<usize>();
-        }
+        self.kept.handle_acks(acks);
     }
 
     /// When the link last worked in both directions.
@@ -57,11 +80,24 @@ impl ClientConnection {
         self.kept.bytes + self.log.bytes()
     }
 
-    /// Keeps a call for a client that is away, if it is reliable.
-    pub(crate) fn keep_call(&mut self, registry: &TypeRegistry, call: &Call) {
-        let info = call.info(registry);
+    /// Keeps a call that reads these `ids` until the client has run it, if it is reliable.
+    pub(crate) fn keep_call(
+        &mut self,
+        world: &World,
+        publisher: &Publisher,
+        call: &Call,
+        ids: &[AnyId],
+    ) {
+        let info = call.info(&world.registry);
         if info.delivery == tickwire_schema::Delivery::Reliable {
             self.kept.push(info.channel, Some(call));
+            for &id in ids {
+                if let Some((_, kept)) = self.kept.entities.get_mut(&id)
+                    && let Some(stand_in) = publisher.stand_in(world, self.peer, id)
+                {
+                    *kept = Some(stand_in);
+                }
+            }
         }
     }
 
@@ -95,12 +131,29 @@ impl ClientConnection {
         self.stats.bytes_sent += self.stream_bytes;
     }
 
-    /// Takes the calls and places that are to follow the world, for a client that has resumed.
-    pub(crate) fn take_kept_calls(&mut self) -> Vec<Option<Call>> {
-        self.kept.bytes = 0;
-        let channels = self.kept.channels.iter_mut();
-        channels
-            .flat_map(|it| std::mem::take(&mut it.items))
-            .collect()
+    /// Sends a client that has resumed, and has been sent the world, the calls that it has not run.
+    pub(crate) fn resend_calls(&mut self, world: &World, publisher: &mut Publisher) {
+        let (peer, mut lent) = (self.peer, Vec::new());
+        let kept = std::mem::take(&mut self.kept);
+        for (&id, (_, stand_in)) in &kept.entities {
+            if let Some(stand_in) = stand_in
+                .as_ref()
+                .filter(|_| !publisher.is_known(world, peer, id))
+            {
+                publisher.lend_stand_in(peer, (id, stand_in), self);
+                lent.push(id);
+            }
+        }
+        for call in kept.channels.iter().flat_map(|it| &it.items) {
+            match call {
+                // It follows every row as it is now, so it needs none carried.
+                Some(call) => self.push_call(world, publisher, call, &[]),
+                None => self.events.push_marker(),
+            }
+        }
+        for id in lent {
+            publisher.take_back(world, peer, id, self);
+        }
+        self.kept = kept;
     }
 }

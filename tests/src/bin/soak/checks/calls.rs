@@ -217,17 +217,18 @@ impl<G: Fair> Soak<'_, G> {
                     .iter()
                     .rposition(|it| it.start <= due.tick)
                     .unwrap_or(0);
-                // A player who resumes is sent the call only if the world still has its prop.
-                let is_kept = visits[last + 1..].iter().all(|visit| {
-                    let first = visit.stories.get(&id).and_then(|it| it.turns.first());
-                    first.is_some_and(|it| it.tick == visit.start)
-                });
                 // Another channel's call is dropped if the prop has gone by the time that it arrives.
                 let stays = |visit: &Visit| {
                     let mut turns = visit.stories.get(&id).into_iter().flat_map(|it| &it.turns);
                     !turns.any(|it| it.hook != Hook::Spawn && it.tick >= due.tick)
                 };
-                is_kept && (lane == Lane::Main || visits[last..].iter().all(stays))
+                // So it may be if the prop only stands in, for a player who has resumed.
+                let has_it = |visit: &Visit| {
+                    let first = visit.stories.get(&id).and_then(|it| it.turns.first());
+                    first.is_some_and(|it| it.tick == visit.start)
+                };
+                lane == Lane::Main
+                    || (visits[last..].iter().all(stays) && visits[last + 1..].iter().all(has_it))
             }
             (Way::Call(route, id), Some(Lane::Main | Lane::Side), None) => {
                 let thing = self

@@ -11,7 +11,10 @@ use crate::{
         note::{Found, Hook, Note},
         props::Face,
     },
-    model::telling::Told,
+    model::{
+        post::{Item, Lane, Way},
+        telling::Told,
+    },
     play::Soak,
     tally::{Fault, Verdict, check},
 };
@@ -45,6 +48,8 @@ pub struct Witness {
     overdue_until: u64,
     /// The props of which a gain has come over a second late.
     pub late_gains: BTreeSet<AnyId>,
+    /// The props that have been lent for calls from before the visit, and whether each is here still.
+    stand_ins: BTreeMap<AnyId, bool>,
     /// The input that it predicted each tick with.
     pub inputs: BTreeMap<u64, u32>,
     pub corrections: u64,
@@ -125,6 +130,9 @@ impl<G: Fair> Soak<'_, G> {
                 ref found,
                 is_own,
             } => {
+                if self.is_of_stand_in(moment, id, hook, &found.face) {
+                    return Ok(());
+                }
                 if let Some(place) = self.check_sight(moment, id, hook, found, is_own)? {
                     self.check_timing(moment, id, place, hook != Hook::Change)?;
                 }
@@ -132,6 +140,40 @@ impl<G: Fair> Soak<'_, G> {
             _ => self.check_client_ran(moment, note)?,
         }
         Ok(())
+    }
+
+    /// Whether a hook is of a prop that the visit's world lacked, and that came for a call that was missed.
+    fn is_of_stand_in(&mut self, moment: Moment, id: AnyId, hook: Hook, face: &Face) -> bool {
+        let machine = &mut self.machines[moment.index];
+        let (witness, view) = (&mut machine.witness, machine.session.view_tick());
+        if let Some(is_here) = witness.stand_ins.get_mut(&id) {
+            let is_leaving = matches!(hook, Hook::Despawn | Hook::Vanish);
+            return std::mem::replace(is_here, *is_here && !is_leaving);
+        }
+        let visits = &self.model.players[&moment.peer].visits;
+        let Some(visit) = visits.iter().find(|it| Some(it.start) == witness.visit) else {
+            return false;
+        };
+        let first = (visit.stories.get(&id)).map(|it| &it.faces[0]);
+        let is_missed = |item: &Item| {
+            let due = item.to.get(&Some(moment.peer));
+            // A call on another channel may have been dropped long ago.
+            let is_told = first.is_some_and(|it| it.tick as f64 <= view + 0.01 && it.face == *face);
+            matches!(item.way, Way::Call(_, on) if on == id)
+                && (item.way.lane() == Some(Lane::Main)
+                    || (item.way.lane() == Some(Lane::Side) && !is_told))
+                && due.is_some_and(|it| it.tick < visit.start && !it.has_run)
+        };
+        let is_lent = (hook == Hook::Spawn || self.model.ids.get(&id) == Some(&true))
+            && first.is_none_or(|it| it.tick > visit.start)
+            && self.model.post.items.values().any(is_missed);
+        if is_lent && *face != Face::default() {
+            witness
+                .stand_ins
+                .insert(id, !matches!(hook, Hook::Despawn | Hook::Vanish));
+            return true;
+        }
+        false
     }
 
     /// Finds a hook's place in its prop's story. Returns its tick and number, if it has them.
@@ -231,7 +273,15 @@ impl<G: Fair> Soak<'_, G> {
         }
         let may_observe = !is_own || was_late;
         let matches = |told: &Told| {
-            told.face == *face || (may_observe && told.as_observer.as_ref() == Some(face))
+            // An owner who is losing the prop has its own fields as of its last call.
+            let parting = Face {
+                secret: face.secret.clone(),
+                gossip: face.gossip.clone(),
+                ..told.face.clone()
+            };
+            told.face == *face
+                || (is_own && told.is_parting && parting == *face)
+                || (may_observe && told.as_observer.as_ref() == Some(face))
         };
         let at = range.into_iter().find(|&at| matches(&story.faces[at]));
         // A late gain brings the owner's fields of its own send, if no other field goes back by that.

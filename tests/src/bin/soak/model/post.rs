@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use tickwire::{AnyId, MessageKind, PeerId};
 
 use super::{Life, Player, Thing};
-use crate::{dice::Dice, game::props::Route};
+use crate::{
+    dice::Dice,
+    game::{note::Token, props::Route},
+};
 
 /// A player, or else the server.
 pub type Party = Option<PeerId>;
@@ -62,6 +65,7 @@ pub struct Floor {
     pub round: u32,
     /// The prop's secret, and who owned it.
     pub secret: Option<(PeerId, u32)>,
+    pub gossip: Option<u32>,
     /// The prop that the call names, and its stamp.
     pub named: Option<(AnyId, u32)>,
     /// For a client's call: its last write to the prop, and the prop's count of overrules then.
@@ -93,7 +97,7 @@ impl Post {
         &mut self,
         things: &BTreeMap<AnyId, Thing>,
         (peer, player): (PeerId, &mut Player),
-        tick: u64,
+        (tick, is_veiled): (u64, bool),
         has: &[AnyId],
     ) {
         for (number, id, peers) in &self.waiting {
@@ -103,10 +107,33 @@ impl Post {
                     .get_mut(number)
                     .expect("a waiting call is listed");
                 let is_kept = |id: AnyId| has.contains(&id) && things[&id].life == Life::Live;
+                // One who has only just lost the prop is sent what was theirs when the call was made.
+                let thing = &things[id];
+                let secret = item.floor.secret.filter(|it| it.0 == peer);
+                let was_owner =
+                    secret.is_some() && thing.former_owners.first() == Some(&Some(peer));
+                if was_owner {
+                    (player.may_know)
+                        .extend(secret.map(|it| it.1).into_iter().chain(item.floor.gossip));
+                }
+                // One who is away may be sent these props as they are now, to stand in for calls.
+                let named = item
+                    .floor
+                    .named
+                    .map(|it| it.0)
+                    .filter(|it| has.contains(it));
+                for face in named
+                    .iter()
+                    .chain([id])
+                    .map(|it| things[it].face_for(peer, is_veiled))
+                {
+                    (player.may_know)
+                        .extend([face.label, face.gossip].iter().filter_map(Token::number));
+                }
                 let due = Due {
                     tick,
                     has_named: item.floor.named.is_some_and(|it| is_kept(it.0)),
-                    is_owner: things[id].owner == Some(peer),
+                    is_owner: things[id].owner == Some(peer) || was_owner,
                     has_run: false,
                 };
                 item.to.insert(Some(peer), due);

@@ -40,6 +40,8 @@ pub struct Told {
     pub face: Face,
     /// What the owner sees of that send if word that it is the owner is over a second late.
     pub as_observer: Option<Face>,
+    /// Whether the player owned the prop until that send.
+    pub is_parting: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -88,8 +90,12 @@ impl Model {
                 true => send.in_view(player).collect(),
                 false => send.tell(player, is_new),
             };
-            self.post
-                .address(&self.things, (peer, player), tick, &reached);
+            self.post.address(
+                &self.things,
+                (peer, player),
+                (tick, self.is_veiled),
+                &reached,
+            );
         }
         self.post.waiting.clear();
         self.has_hidden |= self.rules.radius.is_some();
@@ -199,6 +205,7 @@ impl Send<'_> {
                     tick: self.tick,
                     face,
                     as_observer,
+                    is_parting: !is_owner && thing.former_owners.first() == Some(&Some(self.peer)),
                 });
                 story.revision = thing.revision;
             }

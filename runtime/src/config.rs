@@ -50,14 +50,14 @@ pub struct Config {
     pub(crate) voice_bytes_per_second: u32,
     pub(crate) backlog_bytes: usize,
     pub(crate) state_bytes_per_second: usize,
-    pub(super) min_state_bytes_per_second: usize,
+    pub(crate) min_state_bytes_per_second: usize,
     pub(crate) has_peer_messages: bool,
-    pub(super) interpolation_delay: Option<Duration>,
-    pub(super) type_delays: BTreeMap<u16, Duration>,
-    pub(super) max_extrapolation: Duration,
-    pub(super) correction_fade: Duration,
+    pub(crate) interpolation_delay: Option<Duration>,
+    pub(crate) type_delays: BTreeMap<u16, Duration>,
+    pub(crate) max_extrapolation: Duration,
+    pub(crate) correction_fade: Duration,
     pub(crate) max_rewind: Option<Duration>,
-    pub(super) input_margin: Option<Duration>,
+    pub(crate) input_margin: Option<Duration>,
     /// Where ticks and each connection's counts start. Unlike the rest, peers must agree on it.
     pub(crate) first_count: u64,
     pub(crate) online: online::Online,
@@ -263,12 +263,12 @@ impl Config {
     }
 
     /// Picks a random seed, unless there is one, and returns it.
-    pub(super) fn settle_seed(&mut self) -> u64 {
+    pub(crate) fn settle_seed(&mut self) -> u64 {
         *self.seed.get_or_insert_with(random_seed)
     }
 
     /// Gives a server's world the settings that it reads.
-    pub(super) fn apply_to_server(&self, world: &mut World) {
+    pub(crate) fn apply_to_server(&self, world: &mut World) {
         world
             .features
             .insert(Arc::new(self.online.admission.clone()));
@@ -282,7 +282,7 @@ impl Config {
         world.panics.are_contained = self.contains_panics();
     }
 
-    pub(super) fn message_sender(
+    pub(crate) fn message_sender(
         &self,
         registry: &TypeRegistry,
         lane: MessageLane,
@@ -304,7 +304,7 @@ impl Config {
     }
 
     /// For the two ends of a host's own link, which cannot lose each other.
-    pub(super) fn without_timeouts(&self) -> Self {
+    pub(crate) fn without_timeouts(&self) -> Self {
         self.clone()
             .timeout(Duration::MAX)
             .join_timeout(Duration::MAX)
