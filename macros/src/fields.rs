@@ -1,8 +1,10 @@
-//! `#[net_entity]` and `#[net_game]` on a struct.
+//! `#[net_entity]`, `#[net_part]` and `#[net_game]` on a struct.
 
 mod check;
 mod expand;
 mod parse;
+mod pose;
+mod type_info;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -11,10 +13,9 @@ use syn::{Attribute, Ident, ItemStruct, Type};
 
 pub use self::expand::stub;
 use crate::codec::CodecOptions;
-use crate::entity::Subject;
+use crate::entity::{Subject, TypeOptions};
 use crate::errors::Errors;
 use crate::options::Setting;
-use crate::relevance::Relevance;
 use crate::side::Only;
 
 /// A named field, with what our attributes say about it.
@@ -22,8 +23,14 @@ struct Field {
     ident: Ident,
     ty: Type,
     cfgs: TokenStream,
+    /// What those `#[cfg]`s test.
+    conditions: Vec<TokenStream>,
     replicated: Option<Replicated>,
     only: Option<Only>,
+    /// Its `#[part]` attribute.
+    part: Option<Attribute>,
+    /// Whether its type has been reported, so that nothing more should be asked of that.
+    is_refused: bool,
 }
 
 /// A `#[replicated(..)]` or `#[predicted(..)]` attribute.
@@ -58,15 +65,15 @@ impl Field {
 pub fn expand(
     mut item: ItemStruct,
     subject: Subject,
-    relevance: &Relevance,
+    options: &TypeOptions,
     errors: &mut Errors,
 ) -> TokenStream {
     let fields = parse::fields(&mut item, errors);
     check::fields(&fields, subject, errors);
     let implementation = if check::form(&item, subject, errors) {
-        expand::implementation(&item.ident, &fields, relevance)
+        expand::implementation(&item.ident, &fields, subject, options)
     } else {
-        stub(&item.ident, &item.generics)
+        stub(&item.ident, &item.generics, subject, options)
     };
     quote!(#item #implementation)
 }

@@ -10,9 +10,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Item, ItemEnum, ItemStruct};
 
-use crate::entity::{self, Subject};
+use crate::entity::{self, Subject, TypeOptions};
 use crate::errors::Errors;
-use crate::relevance::Relevance;
 
 /// Expands `#[net_game]`. The schema file is looked for in each of `folders` in turn.
 pub fn expand(arguments: TokenStream, item: TokenStream, folders: &[PathBuf]) -> TokenStream {
@@ -37,6 +36,6 @@ pub fn expand(arguments: TokenStream, item: TokenStream, folders: &[PathBuf]) ->
         }
         _ => None,
     };
-    let entity = entity::expand_item(item, Subject::Game, &Relevance::default(), &mut errors);
+    let entity = entity::expand_item(item, Subject::Game, &TypeOptions::default(), &mut errors);
     quote!(#errors #entity #game)
 }

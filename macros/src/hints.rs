@@ -51,6 +51,16 @@ const HINTS: &[(&[&str], &[&str], &str)] = &[
         &["always_relevant", "priority"],
         "it is for the whole entity: put it in `#[net_entity(..)]`",
     ),
+    (
+        &["net_part"],
+        &["always_relevant", "priority", "visible_if"],
+        "it is for a whole entity: put it in the `#[net_entity(..)]` of the struct that holds this part",
+    ),
+    (
+        &["net_part"],
+        &["library"],
+        "every part works in any game, with no option",
+    ),
     (SENT, &["min", "max"], "write `range = MIN..=MAX`"),
     (SENT, &["serde"], "write `codec = tickwire::codec::Serde`"),
     (

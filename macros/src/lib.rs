@@ -11,9 +11,11 @@ mod fields;
 mod game;
 mod hints;
 mod item;
+mod manifest;
 mod methods;
 #[cfg(test)]
 mod mutations;
+mod needs;
 mod options;
 mod relevance;
 mod rollback;
@@ -32,7 +34,7 @@ use proc_macro::{Span, TokenStream};
 
 /// Makes a struct a networked entity, and gives it hooks and RPCs.
 ///
-/// It goes on the struct, and on at most one of its `impl` blocks. List the type under `entities`
+/// It goes on the struct, and on any number of its `impl` blocks, in any modules. List the type under `entities`
 /// in the schema file too.
 ///
 /// ```
@@ -75,6 +77,7 @@ use proc_macro::{Span, TokenStream};
 /// | `always_relevant` | Every client is told of it, whatever the rules of interest say. |
 /// | `visible_if = method` | Only its owner, and peers for whom `method(&self, &World, PeerId)` is true, are told of it. |
 /// | `priority = 4` | On a link that cannot carry everything, it is sent four times as often as the default. |
+/// | `library` | It belongs to no one game, and each lists it under `library_entities`. It takes the options of a [part](macro@net_part) too. |
 ///
 /// # Fields
 ///
@@ -86,6 +89,7 @@ use proc_macro::{Span, TokenStream};
 /// | none | is local to each world |
 /// | `#[replicated]` | is sent from the server to clients; its type is `Wire` |
 /// | [`#[predicted]`](macro@predicted) | is replicated, and its owner predicts it |
+/// | [`#[part]`](macro@part) | is a [part](macro@net_part), with fields and handlers of its own |
 /// | [`#[server_only]`](macro@server_only) | is local, and client code may not touch it |
 /// | [`#[client_only]`](macro@client_only) | is local, and server code may not touch it |
 ///
@@ -111,6 +115,68 @@ use proc_macro::{Span, TokenStream};
 #[proc_macro_attribute]
 pub fn net_entity(arguments: TokenStream, item: TokenStream) -> TokenStream {
     dependency::resolve(entity::expand(arguments.into(), item.into())).into()
+}
+
+/// Makes a struct a part: fields and handlers that any entity, the game or another part can hold.
+///
+/// It goes on the struct and on its `impl` blocks, which take all that an [entity's](macro@net_entity)
+/// do but `#[collider]` and `#[rigid_body]`. A part knows no game, so it can live in any crate.
+///
+/// ```
+/// # use tickwire::prelude::*;
+/// # #[net_game(schema = "doc-schemas/door.toml")] struct House;
+/// #[net_part]
+/// pub struct Health {
+///     #[replicated]
+///     points: u16,
+/// }
+///
+/// #[net_part]
+/// impl Health {
+///     #[server_only]
+///     pub fn hurt(&mut self, cx: &mut ServerCx<Self>, amount: u16) {
+///         self.points = self.points.saturating_sub(amount);
+///         if self.points == 0 {
+///             let entity = cx.entity();
+///             cx.despawn(entity);
+///         }
+///     }
+/// }
+///
+/// #[net_entity]
+/// struct Door {
+///     #[part]
+///     health: Health,
+/// }
+/// # fn main() {
+/// # let mut sim = tickwire::testing::Sim::new(House, 1, Link::perfect());
+/// # let door = sim.server.with_server(|_, cx| cx.spawn(Door { health: Health { points: 9 } })).unwrap();
+/// # sim.server.with_server(|_, cx| cx.with(door, |door, cx| door.health.hurt(cx, 2)));
+/// # sim.run_until(|sim| sim.clients[0].view_parts::<Health>().any(|(_, it)| it.points == 7));
+/// # }
+/// ```
+///
+/// Its RPCs, and its plain methods that take a `&mut` context, accept the context of their holder too:
+/// `door.health.hurt(cx, 2)`. `cx.id()` is the part's id, and `cx.entity()` that of its entity.
+///
+/// | Option on the struct | A game that holds it must | Its handlers may then |
+/// |---|---|---|
+/// | `game = Trait` | implement the trait | use `cx.game()` and `cx.with_game(..)`, as `dyn Trait` |
+/// | `input = Trait` | have an input that does | use `cx.input()`, and take `&dyn Trait` in a step |
+/// | `channels = [Maps]` | declare those channels | send on them |
+/// | `spawns = [Coin]` | list those library entities | spawn them, with no risk of a panic |
+#[proc_macro_attribute]
+pub fn net_part(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    dependency::resolve(entity::expand_part(arguments.into(), item.into())).into()
+}
+
+/// Marks a field whose type is a [part](macro@net_part), which has an example.
+///
+/// The part's fields are sent as if they were written in its place, and its hooks and steps run
+/// before those of its holder.
+#[proc_macro_attribute]
+pub fn part(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stray::expand("part", item.into()).into()
 }
 
 /// Makes a struct the game: the one entity that every session has and every client sees.
@@ -200,10 +266,13 @@ pub fn net_game(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// call; `require_owner` does not apply then.
 ///
 /// Arguments are owned `Wire` types, and `#[wire(..)]` gives one the codec options of a field. The
-/// method returns nothing and is neither generic nor `async`.
+/// method is neither generic nor `async`.
+///
+/// With `Server`, and on a reliable channel, it may return a `Wire` type. Its caller then gets a
+/// [`Pending`](struct.Pending.html), which resolves to that value.
 ///
 /// An RPC is identified by a hash of its name and its arguments' types. Two in one block with the
-/// same hash do not compile.
+/// same hash do not compile, and two in different blocks panic when a session starts.
 #[proc_macro_attribute]
 pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("rpc", item.into()).into()

@@ -1,11 +1,13 @@
-//! `#[net_entity]` and `#[net_game]` on an `impl` block.
+//! `#[net_entity]`, `#[net_part]` and `#[net_game]` on an `impl` block.
 
 mod check;
 mod expand;
 mod field_uses;
 mod lints;
 mod parse;
+mod part;
 mod rpc;
+mod server_code;
 mod signature;
 
 use proc_macro2::TokenStream;

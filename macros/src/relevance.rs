@@ -18,9 +18,9 @@ pub struct Relevance {
 }
 
 impl Relevance {
-    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
-        let known = ["always_relevant", "priority", "visible_if"];
-        let options = Options::parse("net_entity", tokens, &known, errors);
+    pub const NAMES: &[&str] = &["always_relevant", "priority", "visible_if"];
+
+    pub fn parse(options: &Options, errors: &mut Errors) -> Self {
         let always = options.flag("always_relevant", errors);
         let visible_if = options.get("visible_if");
         if let (Some(_), Some(visible_if)) = (always, visible_if) {

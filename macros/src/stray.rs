@@ -14,6 +14,9 @@ pub fn expand(name: &str, item: TokenStream) -> TokenStream {
             "`#[replicated]` goes on a field of a `#[net_entity]` or `#[net_game]` struct"
                 .to_owned()
         }
+        ("part", _) => "`#[part]` goes on a field of a `#[net_entity]`, `#[net_part]` or `#[net_game]` struct; \
+                        a part's own struct has `#[net_part]`"
+            .to_owned(),
         ("on", Some(_)) => "`#[on]` works on a method whose `impl` block has `#[net_entity]`, \
                             `#[net_game]` or `#[rollback]`; add that above the block"
             .to_owned(),

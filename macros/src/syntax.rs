@@ -9,6 +9,7 @@ use crate::errors::Errors;
 
 /// The attributes that go on the fields and methods of an entity.
 pub const OURS: &[&str] = &[
+    "part",
     "replicated",
     "predicted",
     "server_only",
@@ -114,15 +115,15 @@ pub fn const_check(
     culprit: impl ToTokens,
     check: &str,
     entity: &Type,
-    name: Option<&str>,
+    argument: Option<TokenStream>,
 ) -> TokenStream {
     let tokens = Vec::from_iter(culprit.into_token_stream());
     let span = |token: Option<&TokenTree>| token.map_or(Span::call_site(), TokenTree::span);
     let [first, last] = [tokens.first(), tokens.last()].map(span);
     let check = Ident::new(check, first);
     let function =
-        quote_spanned!(first=> <#entity as ::tickwire::__private::Networked>::CHECK.#check);
-    let arguments = quote_spanned!(last=> (#name));
+        quote_spanned!(first=> <#entity as ::tickwire::__private::Annotated>::CHECK.#check);
+    let arguments = quote_spanned!(last=> (#argument));
     generate!(const _: () = #function #arguments;)
 }
 

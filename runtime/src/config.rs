@@ -2,7 +2,7 @@
 
 mod online;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{any::TypeId, collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     messages::{MessageLane, MessageSender},
@@ -10,7 +10,7 @@ use crate::{
     protocol::TypeRegistry,
     replication::Rewindable,
     transport::Link,
-    world::{Entity, World},
+    world::{AnyEntity, World},
 };
 
 /// The longest delay or rewind. Both sides keep a little more history than this.
@@ -53,7 +53,7 @@ pub struct Config {
     pub(crate) min_state_bytes_per_second: usize,
     pub(crate) has_peer_messages: bool,
     pub(crate) interpolation_delay: Option<Duration>,
-    pub(crate) type_delays: BTreeMap<u16, Duration>,
+    pub(crate) type_delays: BTreeMap<TypeId, Duration>,
     pub(crate) max_extrapolation: Duration,
     pub(crate) correction_fade: Duration,
     pub(crate) max_rewind: Option<Duration>,
@@ -224,8 +224,9 @@ impl Config {
     ///
     /// If more than eight types are given a delay of their own.
     #[track_caller]
-    pub fn interpolation_delay_for<T: Entity>(mut self, delay: Duration) -> Self {
-        self.type_delays.insert(T::KIND, delay.min(MAX_HISTORY));
+    pub fn interpolation_delay_for<T: AnyEntity>(mut self, delay: Duration) -> Self {
+        self.type_delays
+            .insert(TypeId::of::<T>(), delay.min(MAX_HISTORY));
         assert!(
             self.type_delays.len() <= MAX_LAGS,
             "at most {MAX_LAGS} types may have a delay of their own"

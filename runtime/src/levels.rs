@@ -5,6 +5,7 @@ mod layer;
 mod loading;
 mod packet;
 mod player_slots;
+mod serde;
 
 pub use self::layer::{Layer, LayerLoad};
 pub(crate) use self::{

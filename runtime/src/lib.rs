@@ -20,6 +20,8 @@
 //! | To | Read |
 //! |---|---|
 //! | declare the game and its entities | [`net_game`], [`net_entity`] |
+//! | share fields and handlers between entities | [`net_part`], [`Transform`] |
+//! | get an answer to a call | [`Pending`] |
 //! | send your own types | [`Wire`](trait@Wire), [`codec`] |
 //! | run the main loop | [`Session`], [`Config`], [`Event`] |
 //! | write handlers | [`Cx`], [`ServerCx`], [`ClientCx`], [`World`] |
@@ -57,9 +59,11 @@ mod prediction;
 mod protocol;
 mod replication;
 pub mod rollback;
+mod round_trips;
 mod rpc;
 mod session;
 pub mod testing;
+mod transform;
 mod transport;
 pub mod voice;
 mod wire;
@@ -88,12 +92,14 @@ pub use crate::{
         Frame, Inputs, Match, MatchConfig, MatchCx, MatchEvent, MatchId, Orders, Outcome, Rollback,
         Slot,
     },
+    rpc::{NoReply, Pending},
     session::{Arrival, StartError},
+    transform::Transform,
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, Session, SpawnError,
-        Status, Warning, World,
+        AccessError, AnyEntity, ClientCx, Cx, Entity, Event, Game, Id, InGame, Networked, Part,
+        PartOwner, Role, ServerCx, Session, SpawnError, Status, Warning, World,
     },
 };
 
@@ -104,30 +110,33 @@ pub mod prelude {
     pub use crate::{
         AnyId, Button, ClientCx, Config, Cx, Event, Frame, Id, Inputs, Interest, Interpolate,
         Layer, LayerLoad, Link, MatchConfig, MatchCx, MatchEvent, MatchId, Message, MessageKind,
-        Orders, Outcome, PeerId, Reason, Relevance, Role, ServerCx, Session, Slot, Status, Tick,
-        To, Warning, Wire, World, client_only, collider, net_entity, net_game, on, predicted,
-        replicated, rigid_body, rollback, rpc, server_only,
+        NoReply, Orders, Outcome, PeerId, Pending, Reason, Relevance, Role, ServerCx, Session,
+        Slot, Status, Tick, To, Warning, Wire, World, client_only, collider, net_entity, net_game,
+        net_part, on, part, predicted, replicated, rigid_body, rollback, rpc, server_only,
     };
 }
 
 /// What generated code needs. It is not part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use inventory::submit;
     pub use tickwire_schema::{
         Definition, Delivery, Limits, Shape, Target, TypeField, Types, Variant,
     };
 
     pub use crate::{
         rollback::private::*,
-        rpc::Networked,
+        rpc::Annotated,
         wire::{
             Codec, Malformed, Packer, Unpacker,
             codec::{Placed, Predicted, Unknown},
         },
         world::{
-            Blender, Concealment, FieldList, Fields, Hook, Member, Methods, OneAnnotatedBlock,
-            PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec, Settings,
-            is_visible, on_change, refuses,
+            AnyGame, AnyPart, Asks, Blender, Block, Concealment, FieldList, Fields, Fits,
+            HasChannel, HasNeeds, Held, Hook, ImplBlock, ListedUnderEntities, Lists, Methods,
+            PartList, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec,
+            Scoped, Settings, TypeInfo, is_entity, is_local, is_visible, known, known_mut,
+            on_change, refuses,
         },
     };
 

@@ -15,6 +15,7 @@ mod registry;
 mod row;
 mod sequencer;
 mod sink;
+mod sites;
 mod state_header;
 mod stats;
 mod stream;
@@ -39,6 +40,7 @@ pub(crate) use self::{
     row::{Blob, Jumps, Row, RowRef, SLOTS, Slots, copy_lanes, each_slot, same_lanes, same_words},
     sequencer::Sequencer,
     sink::{Clients, Sink},
+    sites::{Site, Sites},
     state_header::{Feedback, StateHeader},
     stream::MAIN_STREAM,
     stream_log::{LoggedSink, StreamAcks, StreamLog, Unacked},

@@ -2,20 +2,26 @@
 
 mod batches;
 mod packet;
+mod pending;
+mod replies;
 mod stub;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::packet::ReceivedCall;
-pub use self::stub::Networked;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
-    stub::{MAX_INPUT_CALL_BYTES, OwnersViews, WritesSoFar},
+    replies::{expire, install, interrupt},
+    stub::{MAX_INPUT_CALL_BYTES, OwnersViews, Snapshot, WritesSoFar},
+};
+pub use self::{
+    pending::{NoReply, Pending},
+    stub::Annotated,
 };
 use crate::{
     protocol::{AnyId, PeerId, RpcInfo, Stats, TypeRegistry},
     wire::{BitWriter, Malformed, Unpacker},
-    world::World,
+    world::{Arguments, RowPacker, World},
 };
 
 /// One call of an RPC.
@@ -24,6 +30,10 @@ pub(crate) struct Call {
     pub(crate) entity: AnyId,
     /// The RPC's position among those of its entity type.
     pub(crate) rpc: usize,
+    /// Whether it is the reply to a call of that RPC. It needs no entity then.
+    pub(crate) is_reply: bool,
+    /// For a reply on its way out: the entities that the handler reached.
+    pub(crate) follows: Vec<AnyId>,
     /// The packed arguments, end to end.
     pub(crate) words: Vec<u32>,
     /// The encoded arguments of a call that is on its way out.
@@ -32,7 +42,7 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn info<'a>(&self, registry: &'a TypeRegistry) -> &'a RpcInfo {
-        &registry.kind(self.entity.kind).rpcs[self.rpc]
+        registry.kind(self.entity.kind).rpc(self.rpc, self.is_reply)
     }
 
     /// The entities whose state it must find: its own, the game, and those in its arguments.
@@ -45,6 +55,7 @@ impl Call {
             let words = &mut &*self.words;
             (arguments.iter()).for_each(|(_, form)| registry.find_ids(form, words, &mut ids));
         }
+        ids.extend(&self.follows);
         ids
     }
 
@@ -89,41 +100,71 @@ pub(crate) fn run(
     sender: Option<PeerId>,
     stats: &mut Stats,
 ) -> Result<(), Malformed> {
-    let spec = &call.info(&world.registry).spec;
+    if call.is_reply {
+        return replies::resolve(world, call);
+    }
+    let info = call.info(&world.registry);
+    let (spec, owes_reply) = (&info.spec, info.reply.is_some());
     let needs_owner = sender.is_some() && spec.require_owner;
-    if needs_owner && world.contains(call.entity) && world.owner_of(call.entity) != sender {
+    let mut entered = Vec::new();
+    let outcome = if world.find(call.entity).is_none() {
+        stats.calls_dropped += 1;
+        Err(NoReply::Gone)
+    } else if needs_owner && world.owner_of(call.entity) != sender {
         tracing::debug!(
             peer = sender.map(PeerId::get),
             rpc = &spec.name,
             "a call was refused: its sender does not own the entity"
         );
         stats.calls_refused += 1;
-    } else if !world.run_call(call, sender)? {
-        stats.calls_dropped += 1;
+        // A refusal would tell the caller that an entity which is hidden from it still exists.
+        let is_seen = sender.is_none_or(|peer| world.sees(peer, call.entity));
+        Err(if is_seen {
+            NoReply::Refused
+        } else {
+            NoReply::Gone
+        })
+    } else if owes_reply {
+        let mut reply = replies::begin(world, call, None);
+        world.handlers.entered = Some(Vec::new());
+        let ran = world.run_call(call, sender, Some(&mut reply));
+        entered = world.handlers.entered.take().unwrap_or_default();
+        // A panic in what the handler deferred does not undo its answer.
+        ran.map(|()| {
+            (reply.field_count() == 3)
+                .then_some(reply)
+                .ok_or(NoReply::Failed)
+        })?
+    } else {
+        return world.run_call(call, sender, None);
+    };
+    match owes_reply {
+        true => replies::send(world, (call, sender), outcome, entered),
+        false => Ok(()),
     }
-    Ok(())
 }
 
 impl World {
-    /// Runs a call's body. Returns whether its entity was there.
-    pub(crate) fn run_call(
+    /// Runs a call's body, which packs what it returns after the start of its `reply`.
+    fn run_call(
         &mut self,
         call: &Call,
         sender: Option<PeerId>,
-    ) -> Result<bool, Malformed> {
+        reply: Option<&mut RowPacker>,
+    ) -> Result<(), Malformed> {
         let Some(slot) = self.find(call.entity) else {
-            return Ok(false);
+            return Ok(());
         };
         let code = self.code.clone();
         let (registry, vtable) = (&code.registry, code.vtable(call.entity.kind));
-        let arguments = Unpacker::new(&call.words, registry.call_rules(sender.is_some()));
+        let words = Unpacker::new(&call.words, registry.call_rules(sender.is_some()));
+        let arguments = &mut Arguments(words.checking(sender.map(|_| &registry.sites as _)), reply);
 
         let item = || {
             let entity = &registry.kind(call.entity.kind).name;
             format!("{entity}.{}", call.info(registry).spec.name)
         };
         let run = |world: &mut World| vtable.run_rpc(world, slot, call.rpc, sender, arguments);
-        self.contain(item, run).transpose()?;
-        Ok(true)
+        self.contain(item, run).unwrap_or(Ok(()))
     }
 }

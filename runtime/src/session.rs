@@ -25,7 +25,7 @@ use crate::{
     protocol::{PeerId, Reason, Stats},
     rollback,
     transport::{Link, Transport},
-    world::{Driver, Entity, Game, Id, Session, Status, World},
+    world::{Driver, Game, Id, InGame, Networked, Session, Status, World},
 };
 
 /// A datagram of state that a client received.
@@ -181,22 +181,22 @@ impl<G: Game> Session<G> {
     ///
     /// It is a copy, with defaults in the fields that are not replicated. `None` on a dedicated
     /// server, where [`get`](Self::get) gives the true state.
-    pub fn latest<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
+    pub fn latest<T: Networked + InGame<G>>(&self, id: Id<T>) -> Option<T> {
         self.blend(id, 1.0)
     }
 
     /// Like [`latest`](Self::latest), with its interpolated fields `fraction` of the way from the
     /// update before to that one. It is for a game that keeps its own time for drawing.
-    pub fn blend<T: Entity<Game = G>>(&self, id: Id<T>, fraction: f32) -> Option<T> {
+    pub fn blend<T: Networked + InGame<G>>(&self, id: Id<T>, fraction: f32) -> Option<T> {
         let client = self.client()?;
-        (client.replica).blend_newest(&client.world, id.into(), fraction)
+        (client.replica).blend_newest(&client.world, id, fraction)
     }
 
     /// An entity that this machine's player predicts, as it is after its newest step, with no
     /// smoothing. It is a copy, with defaults in the fields that are not replicated.
-    pub fn predicted<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<T> {
+    pub fn predicted<T: Networked + InGame<G>>(&self, id: Id<T>) -> Option<T> {
         let client = self.client()?;
-        client.predictor.predicted(&client.world, id.into())
+        client.predictor.predicted(&client.world, id)
     }
 
     /// The server's tick at which others are being drawn, with its fraction. It never decreases.

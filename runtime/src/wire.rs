@@ -43,8 +43,8 @@ pub(crate) use packer::PackFlags;
 pub use packer::Packer;
 pub(crate) use presses::PressQueue;
 use tickwire_schema::{Shape, Types};
-pub(crate) use unpacker::Reading;
 pub use unpacker::Unpacker;
+pub(crate) use unpacker::{IdCheck, Reading};
 pub(crate) use values::glam_types;
 
 pub(crate) use self::codec::{Plain, to_bytes};

@@ -17,11 +17,13 @@ mod local_ids;
 mod mailbox;
 mod methods;
 mod panics;
+mod parts;
 mod pose;
 mod registry;
 mod role;
 mod roster;
 mod row;
+mod scope;
 mod server_context;
 mod session;
 mod table;
@@ -44,6 +46,7 @@ pub(crate) use self::{
     features::{Lifecycle, TypeMap},
     lifecycle::Outgoing,
     mailbox::Queue,
+    methods::Arguments,
     panics::panic_message,
     registry::GameCode,
     roster::Host,
@@ -56,17 +59,23 @@ pub(crate) use self::{
 pub use self::{
     blend::Blender,
     codegen::{
-        Concealment, FieldList, OneAnnotatedBlock, Probe, ProbeFallback, is_visible, refuses,
+        Block, Concealment, FieldList, ImplBlock, Probe, ProbeFallback, TypeInfo, is_entity,
+        is_local, is_visible, refuses,
     },
     context::{ClientCx, Cx, ServerCx},
-    entity::{Entity, Fields, Game, Member},
+    entity::{AnyEntity, Entity, Fields, Game, ListedUnderEntities, Networked, Part, Scoped},
     event::{AccessError, Event, SpawnError, Warning},
     id::Id,
     methods::{Hook, Methods, RpcSpec},
+    parts::{PartList, PartOwner},
     pose::PosePart,
     registry::{Registry, Settings},
     role::Role,
     row::{RowPacker, RowReader, on_change},
+    scope::{
+        AnyGame, AnyPart, Asks, Fits, HasChannel, HasNeeds, Held, InGame, KnowsGame, KnowsInput,
+        Lists, known, known_mut,
+    },
     session::{Session, Status},
 };
 use self::{
@@ -197,34 +206,50 @@ impl World {
         }
     }
 
-    /// The entity, unless it is absent or one of its own handlers is running.
-    pub fn get<T: Entity>(&self, id: Id<T>) -> Option<&T> {
-        let table = self.tables.get(usize::from(T::KIND))?;
-        table.values().get(self.find_visible(id.into())?)?.as_ref()
+    /// The entity or part, unless it is absent or one of that entity's handlers is running.
+    pub fn get<T: Networked>(&self, id: Id<T>) -> Option<&T> {
+        let (slot, kind) = (self.find_visible(id.entity)?, id.entity.kind);
+        match T::TYPE_INFO.is_part {
+            true => (self
+                .code
+                .vtable(kind)
+                .value(self.table(kind), slot, id.part))?
+            .downcast_ref(),
+            false => self.table(kind).values().get(slot)?.as_ref(),
+        }
     }
 
     /// Every entity of a type, except those whose handlers are running.
-    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
-        let table = self.tables.get(usize::from(T::KIND)).into_iter();
+    pub fn iter<T: AnyEntity>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
+        let table = self.kind_of::<T>().map(|kind| self.table(kind)).into_iter();
         (table.flat_map(|table| table.slots.iter().zip(table.values())))
             .filter(|(slot, _)| slot.is_visible())
             .filter_map(|(slot, value)| Some((slot.id.cast(), value.as_ref()?)))
     }
 
-    /// The id of every entity of a type. It borrows nothing, so the loop may call `cx.with`.
-    pub fn ids<T: Entity>(&self) -> Vec<Id<T>> {
-        let table = self.table_of::<T>();
-        let slots = table.into_iter().flat_map(|table| &table.slots);
-        let visible = slots.filter(|slot| slot.is_visible());
-        visible.map(|slot| slot.id.cast()).collect()
+    /// The id of every entity or part of a type. It borrows nothing, so the loop may call `cx.with`.
+    pub fn ids<T: Networked>(&self) -> Vec<Id<T>> {
+        let mut ids = Vec::new();
+        for site in self.registry.sites.of::<T>() {
+            let visible = self
+                .table(site.kind)
+                .slots
+                .iter()
+                .filter(|it| it.is_visible());
+            ids.extend(visible.map(|slot| slot.id.part(site.part)));
+        }
+        ids
     }
 
-    /// The entities of a type that `peer` owns.
-    pub fn owned_by<T: Entity>(&self, peer: PeerId) -> impl Iterator<Item = Id<T>> {
-        let slots = self.table_of::<T>().into_iter();
-        (slots.flat_map(move |table| table.owned_by(peer).map(|slot| &table.slots[slot])))
-            .filter(|slot| slot.is_visible())
-            .map(|slot| slot.id.cast())
+    /// The entities of a type that `peer` owns, or the parts of a type in any that it does.
+    pub fn owned_by<T: Networked>(&self, peer: PeerId) -> impl Iterator<Item = Id<T>> {
+        self.registry.sites.of::<T>().iter().flat_map(move |site| {
+            let table = self.table(site.kind);
+            let slots = table.owned_by(peer).map(|slot| &table.slots[slot]);
+            slots
+                .filter(|it| it.is_visible())
+                .map(|it| it.id.part(site.part))
+        })
     }
 
     /// Whether the entity exists in this world.
@@ -351,10 +376,20 @@ impl World {
         self.find(id).map(|slot| &self.table(id.kind).slots[slot])
     }
 
-    /// `None` if it is empty, or `T` is a type of another game.
-    fn table_of<T: Entity>(&self) -> Option<&Table> {
-        let table = self.tables.get(usize::from(T::KIND));
-        table.filter(|table| !table.values::<T>().is_empty())
+    /// `None` if `T` is a type of another game.
+    fn kind_of<T: AnyEntity>(&self) -> Option<u16> {
+        self.registry.sites.of::<T>().first().map(|site| site.kind)
+    }
+
+    /// The slot of an entity that is what its id says. The id may be of another game.
+    #[inline]
+    fn find_typed<T: Networked>(&self, id: Id<T>) -> Option<SlotIndex> {
+        let slot = self.find_visible(id.entity)?;
+        let is_typed = match T::TYPE_INFO.is_part {
+            true => self.registry.site_of(id).is_some(),
+            false => !self.table(id.entity.kind).values::<T>().is_empty(),
+        };
+        is_typed.then_some(slot)
     }
 }
 

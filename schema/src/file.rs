@@ -39,6 +39,8 @@ pub struct Schema {
     pub input: Option<TypePath>,
     /// The entity types, sorted by [`TypePath::name`].
     pub entities: Vec<TypePath>,
+    /// The paths of those that belong to no one game, which `library_entities` lists.
+    pub library_entities: Vec<String>,
     /// The codecs, sorted by name.
     pub codecs: Vec<NamedCodec>,
     /// The channels beyond the built-in ones, sorted by name.
@@ -74,6 +76,7 @@ impl Default for Schema {
             send_rate: sections::default_send_rate(sections::DEFAULT_TICK_RATE),
             input: None,
             entities: Vec::new(),
+            library_entities: Vec::new(),
             codecs: Vec::new(),
             channels: Vec::new(),
             matches: Vec::new(),

@@ -78,7 +78,7 @@ pub struct MatchType {
 /// A `#[replicated]` or `#[predicted]` field.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
-    /// The field's name.
+    /// The field's name, after the path of its part if it has one: `health.points`.
     pub name: String,
     /// Its type and codec.
     pub shape: Shape,
@@ -108,9 +108,9 @@ pub enum Audience {
 /// An `#[rpc]` method.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rpc {
-    /// Its [`rpc_id`], unique within the entity type.
+    /// Its [`rpc_id`], unique within the entity type. A part's is XORed with the [`hash`] of its path.
     pub id: u32,
-    /// The method's name.
+    /// The method's name, after the path of its part if it has one.
     pub name: String,
     /// Where its body runs.
     pub target: Target,
@@ -124,6 +124,8 @@ pub struct Rpc {
     pub channel: String,
     /// The name and shape of each argument, in order.
     pub arguments: Vec<(String, Shape)>,
+    /// The shape of the value that its caller is sent back, if it returns one.
+    pub reply: Option<Shape>,
 }
 
 /// Where an RPC's body runs.

@@ -2,6 +2,7 @@
 //!
 //! A test's handlers say what they ran by emitting a `String`, called a *note*.
 
+pub mod library;
 mod line;
 mod session;
 

@@ -1,19 +1,18 @@
 //! Writes a struct's `Fields` impl.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream};
 use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Generics, Ident};
 
-use super::{Field, Replicated};
+use super::{Field, Replicated, pose, type_info};
 use crate::codec::CodecOptions;
-use crate::relevance::Relevance;
-use crate::side::Side;
+use crate::entity::{Subject, TypeOptions};
 use crate::syntax::{generate, generate_at, local, mentions, named_if};
 
 /// A replicated field.
-type Sent<'a> = (&'a Field, &'a Replicated);
+pub(super) type Sent<'a> = (&'a Field, &'a Replicated);
 
 /// The parts of the impl that differ between structs.
 #[derive(Default)]
@@ -28,68 +27,135 @@ struct Bodies {
     overrides: TokenStream,
 }
 
+/// The replicated fields and the parts, by name. Sorting keeps the protocol the same when the code is reordered.
+struct Row<'a>(Vec<&'a Field>);
+
+impl<'a> Row<'a> {
+    /// Something for each, in order: what `sent` gives for a field, and `part` for a part and its `Fields` impl.
+    fn each(
+        &self,
+        sent: impl Fn(&Sent<'a>) -> Option<TokenStream>,
+        part: impl Fn(&Ident, TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let one = |field: &&'a Field| {
+            let code = match &field.replicated {
+                Some(replicated) => sent(&(field, replicated))?,
+                None => part(&field.ident, field.as_fields()),
+            };
+            let cfgs = &field.cfgs;
+            Some(generate!(#cfgs #code))
+        };
+        self.0.iter().filter_map(one).collect()
+    }
+
+    fn sent(&self) -> impl Iterator<Item = Sent<'a>> {
+        self.0
+            .iter()
+            .filter_map(|&field| Some((field, field.replicated.as_ref()?)))
+    }
+
+    /// Whether a field passes `test`, or a part may have one that does.
+    fn may_have(&self, test: impl Fn(&Replicated) -> bool) -> bool {
+        self.0
+            .iter()
+            .any(|it| it.replicated.as_ref().is_none_or(&test))
+    }
+}
+
+impl Field {
+    /// The path to its type's `Fields` impl.
+    pub(super) fn as_fields(&self) -> TokenStream {
+        let ty = &self.ty;
+        generate_at!(ty.span() => <#ty as ::tickwire::__private::Fields>)
+    }
+}
+
 pub(super) fn implementation(
     ident: &Ident,
     fields: &[Field],
-    relevance: &Relevance,
+    subject: Subject,
+    options: &TypeOptions,
 ) -> TokenStream {
-    let declared: Vec<Sent<'_>> = fields
-        .iter()
-        .filter_map(|field| Some((field, field.replicated.as_ref()?)))
-        .collect();
-    // Sorting keeps the protocol the same when the code is reordered.
-    let mut sorted = declared.clone();
-    sorted.sort_by_key(|(field, _)| field.name());
+    let is_in_row = |it: &&Field| it.replicated.is_some() || it.part.is_some();
+    let mut row = Row(fields.iter().filter(is_in_row).collect());
+    row.0.sort_by_key(|field| field.name());
 
-    let (mut packs, mut reads, mut updates) = (TokenStream::new(), Vec::new(), Vec::new());
-    for sent @ (field, replicated) in &sorted {
-        let (ident, cfgs, span) = (&field.ident, &field.cfgs, field.ty.span());
-        let (codec, change) = (codec_of(sent), change(field));
-        packs.extend(generate_at!(span => #cfgs row.field(&self.#ident, #codec);));
-        reads.push(generate_at!(span => #cfgs #ident: row.field(#codec)?));
-        updates.push(if replicated.on_change.is_some() {
-            generate_at!(span => #cfgs let #change = row.watch(&mut self.#ident, #codec)?;)
-        } else {
-            generate_at!(span => #cfgs row.update(&mut self.#ident, #codec)?;)
-        });
-    }
-    let unsent = fields.iter().filter(|it| it.replicated.is_none());
-    let defaults = unsent.map(|field| {
-        let (ident, ty, cfgs) = (&field.ident, &field.ty, &field.cfgs);
-        generate_at!(ty.span() => #cfgs #ident: <#ty as ::core::default::Default>::default())
-    });
-    let hooks = declared.iter().filter_map(on_change);
-    let [server_only, client_only] = Side::BOTH.map(|side| one_sided(fields, side));
-    let (relevance, pose) = (relevance.items(), pose(&declared));
-    let (blend, conceal, accept) = (blend(&sorted), conceal(&sorted), accept(&sorted));
-    let bodies = Bodies {
-        constants: generate!(#server_only #client_only),
-        describe: sorted.iter().map(describe).collect(),
-        pack: packs,
-        build: generate!(::core::result::Result::Ok(Self { #(#reads,)* #(#defaults,)* })),
-        apply: generate!(#(#updates)* #(#hooks)* ::core::result::Result::Ok(())),
-        overrides: generate!(#relevance #blend #conceal #accept #(#pose)*),
+    let with_codec = |write: fn(&Ident, TokenStream, Span) -> TokenStream| {
+        move |sent @ (field, _): &Sent<'_>| {
+            Some(write(&field.ident, codec_of(sent), field.ty.span()))
+        }
     };
-    let implementation = frame(ident, &Generics::default(), bodies);
-    let codecs = sorted.iter().map(codec);
-    let codecs = (!sorted.is_empty()).then(|| generate!(impl #ident { #(#codecs)* }));
-    generate!(#codecs #implementation)
+    let reads = row.each(
+        with_codec(|name, codec, span| generate_at!(span => #name: row.field(#codec)?,)),
+        |name, part| generate!(#name: #part::build(row)?,),
+    );
+    let defaults = fields.iter().filter(|it| !is_in_row(it)).map(|field| {
+        let (ident, ty, cfgs) = (&field.ident, &field.ty, &field.cfgs);
+        match field.is_refused {
+            true => generate!(#cfgs #ident: ::core::option::Option::None.unwrap()),
+            false => generate_at!(ty.span() => #cfgs #ident: <#ty as ::core::default::Default>::default()),
+        }
+    });
+    let updates = row.each(
+        with_codec(|name, codec, span| generate_at!(span => row.update(&mut self.#name, #codec)?;)),
+        |name, part| generate!(#part::apply(&mut self.#name, row)?;),
+    );
+    // A part's fields must be passed over even if it has no use for them.
+    let is_part = subject == Subject::Part && !row.0.is_empty();
+    let announce =
+        (is_part || row.may_have(|it| it.on_change.is_some())).then(|| announce(&row, fields));
+    let refuses = (is_part || row.may_have(|it| it.writer.is_some())).then(|| refuses(&row));
+    let (relevance, pose) = (options.relevance.items(), pose::items(fields));
+    let (parts, blend, conceal) = (parts(fields), blend(&row), conceal(&row));
+    let bodies = Bodies {
+        constants: type_info::constant(fields, subject, options),
+        describe: row.each(
+            |sent| Some(describe(sent)),
+            |name, part| {
+                let name = name.unraw().to_string();
+                generate!(fields.add_part(#name, #part::describe);)
+            },
+        ),
+        pack: row.each(
+            with_codec(|name, codec, span| generate_at!(span => row.field(&self.#name, #codec);)),
+            |name, part| generate!(#part::pack(&self.#name, row);),
+        ),
+        build: generate!(::core::result::Result::Ok(Self { #reads #(#defaults,)* })),
+        apply: generate!(#updates ::core::result::Result::Ok(())),
+        overrides: generate!(#relevance #parts #announce #blend #conceal #refuses #pose),
+    };
+    let implementation = frame(ident, &Generics::default(), subject, bodies);
+    let codecs = Vec::from_iter(row.sent().map(|it| codec(&it)));
+    let codecs = (!codecs.is_empty()).then(|| generate!(impl #ident { #(#codecs)* }));
+    let rest = type_info::items(ident, fields, options);
+    generate!(#codecs #implementation #rest)
 }
 
 /// An impl for a type that is refused, so that its uses raise no errors of their own.
-pub fn stub(ident: &Ident, generics: &Generics) -> TokenStream {
+pub fn stub(
+    ident: &Ident,
+    generics: &Generics,
+    subject: Subject,
+    options: &TypeOptions,
+) -> TokenStream {
     let bodies = Bodies {
+        constants: type_info::constant(&[], subject, options),
         build: generate!(::core::unreachable!()),
         apply: generate!(::core::unreachable!()),
         ..Bodies::default()
     };
+    let rest = generics
+        .params
+        .is_empty()
+        .then(|| type_info::items(ident, &[], options));
     let mut generics = generics.clone();
     let bound = syn::parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static);
     generics.make_where_clause().predicates.push(bound);
-    frame(ident, &generics, bodies)
+    let implementation = frame(ident, &generics, subject, bodies);
+    generate!(#implementation #rest)
 }
 
-fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
+fn frame(ident: &Ident, generics: &Generics, subject: Subject, bodies: Bodies) -> TokenStream {
     let Bodies {
         constants,
         describe,
@@ -99,18 +165,22 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
         overrides,
     } = bodies;
     let name = ident.unraw().to_string();
-    let [fields, packer, reader, updates, cx] = [
+    let [fields, packer, reader, updates] = [
         (&describe, "fields"),
         (&pack, "row"),
         (&build, "row"),
         (&apply, "row"),
-        (&apply, "cx"),
     ]
     .map(|(body, name)| named_if(mentions(body.clone(), name), name));
+    let key = match subject {
+        Subject::Part => generate!(::tickwire::__private::AnyPart),
+        _ => generate!(Self),
+    };
     let (parameters, arguments, bounds) = generics.split_for_impl();
     generate! {
         #[automatically_derived]
         impl #parameters ::tickwire::__private::Fields for #ident #arguments #bounds {
+            type Key = #key;
             const NAME: &'static str = #name;
             #constants
 
@@ -132,7 +202,6 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
             fn apply(
                 &mut self,
                 #updates: &mut ::tickwire::__private::RowReader<'_>,
-                #cx: &mut ::tickwire::ClientCx<'_, Self>,
             ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
                 #apply
             }
@@ -140,20 +209,6 @@ fn frame(ident: &Ident, generics: &Generics, bodies: Bodies) -> TokenStream {
             #overrides
         }
     }
-}
-
-/// The constant that lists the fields of one side, if there are any.
-fn one_sided(fields: &[Field], side: Side) -> Option<TokenStream> {
-    let names: Vec<_> = fields
-        .iter()
-        .filter(|field| field.only.as_ref().is_some_and(|only| only.side == side))
-        .map(|field| {
-            let (cfgs, name) = (&field.cfgs, field.name());
-            generate!(#cfgs #name)
-        })
-        .collect();
-    let list = format_ident!("{}_ONLY", side.word().to_uppercase());
-    (!names.is_empty()).then(|| generate!(const #list: &'static [&'static str] = &[#(#names),*];))
 }
 
 fn codec((field, replicated): &Sent<'_>) -> TokenStream {
@@ -192,7 +247,7 @@ fn codec_of((field, replicated): &Sent<'_>) -> TokenStream {
 }
 
 fn describe((field, replicated): &Sent<'_>) -> TokenStream {
-    let Field { ty, cfgs, .. } = field;
+    let ty = &field.ty;
     let (name, codec) = (field.name(), codec_name(field));
     let interval = Literal::u32_unsuffixed(replicated.interval_ms);
     let interval = (replicated.interval_ms > 0).then(|| generate!(.interval_ms(#interval)));
@@ -213,58 +268,103 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     ];
     let marks = marks.map(|(is_set, call)| is_set.then_some(call));
     generate_at! { ty.span() =>
-        #cfgs fields.#add::<#ty>(#name, Self::#codec()) #interval #predicted #(#marks)*;
+        fields.#add::<#ty>(#name, Self::#codec()) #interval #predicted #(#marks)*;
     }
 }
 
-fn on_change((field, replicated): &Sent<'_>) -> Option<TokenStream> {
-    let method = replicated.on_change.as_ref()?;
-    let (cfgs, change) = (&field.cfgs, change(field));
-    Some(generate_at! { method.span() =>
-        #cfgs
-        ::tickwire::__private::on_change(self, cx, #change, Self::#method);
+fn parts(fields: &[Field]) -> Option<TokenStream> {
+    let add = |field: &Field| {
+        let (
+            Field {
+                ident, ty, cfgs, ..
+            },
+            name,
+        ) = (field, field.name());
+        generate_at! { ty.span() =>
+            #cfgs
+            parts.add::<#ty>(#name, ::core::mem::offset_of!(Self, #ident), |it| &it.#ident, |it| &mut it.#ident);
+        }
+    };
+    let statements = Vec::from_iter(fields.iter().filter(|it| it.part.is_some()).map(add));
+    (!statements.is_empty()).then(|| {
+        generate! {
+            fn __tickwire_parts(parts: &mut impl ::tickwire::__private::PartList<Self>) {
+                #(#statements)*
+            }
+        }
     })
 }
 
-/// The local that holds a field's change until every field is up to date.
-fn change(field: &Field) -> Ident {
-    local(&format!("{}_change", field.name()))
+/// Runs the hooks of the parts, and then its own in the order that their fields are `declared`.
+fn announce(row: &Row<'_>, declared: &[Field]) -> TokenStream {
+    let change = |field: &Field| local(&format!("{}_change", field.name()));
+    let reads = row.each(
+        |sent @ (field, replicated)| {
+            let (change, codec, ty) = (change(field), codec_of(sent), &field.ty);
+            Some(match replicated.on_change {
+                Some(_) => generate_at!(ty.span() => let #change = row.watch::<#ty>(#codec)?;),
+                None => generate!(row.skip();),
+            })
+        },
+        |name, part| {
+            generate!({
+                let cx = &mut cx.for_part(&self.#name);
+                #part::__tickwire_announce(&mut self.#name, row, cx)?;
+            })
+        },
+    );
+    let hooks = declared.iter().filter_map(|field| {
+        let method = field.replicated.as_ref()?.on_change.as_ref()?;
+        let (cfgs, change) = (&field.cfgs, change(field));
+        Some(generate_at!(method.span() => #cfgs ::tickwire::__private::on_change(self, cx, #change, Self::#method);))
+    });
+    let body = generate!(#reads #(#hooks)*);
+    let cx = named_if(row.may_have(|it| it.on_change.is_some()), "cx");
+    generate! {
+        fn __tickwire_announce(
+            &mut self,
+            row: &mut ::tickwire::__private::RowReader<'_>,
+            #cx: &mut ::tickwire::ClientCx<'_, Self>,
+        ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
+            #body
+            ::core::result::Result::Ok(())
+        }
+    }
 }
 
-fn blend(sorted: &[Sent<'_>]) -> Option<TokenStream> {
-    let statement = |sent @ (field, replicated): &Sent<'_>| {
-        let Field {
-            ident, ty, cfgs, ..
-        } = field;
-        let mix = match &replicated.interpolate.as_ref()?.value {
-            Some(function) => generate!(#function),
-            None => generate_at!(ty.span() => ::tickwire::Interpolate::interpolate),
-        };
-        let codec = codec_of(sent);
-        Some(generate_at!(ty.span() => #cfgs row.field(&mut self.#ident, #codec, #mix)?;))
-    };
-    let statements: Vec<_> = sorted.iter().filter_map(statement).collect();
+fn blend(row: &Row<'_>) -> Option<TokenStream> {
+    let statements = row.each(
+        |sent @ (field, replicated)| {
+            let (Field { ident, ty, .. }, codec) = (field, codec_of(sent));
+            let mix = match &replicated.interpolate.as_ref()?.value {
+                Some(function) => generate!(#function),
+                None => generate_at!(ty.span() => ::tickwire::Interpolate::interpolate),
+            };
+            Some(generate_at!(ty.span() => row.field(&mut self.#ident, #codec, #mix)?;))
+        },
+        |name, part| generate!(#part::blend(&mut self.#name, row)?;),
+    );
     (!statements.is_empty()).then(|| {
         generate! {
             fn blend(
                 &mut self,
                 row: &mut ::tickwire::__private::Blender<'_>,
             ) -> ::core::result::Result<(), ::tickwire::__private::Malformed> {
-                #(#statements)*
+                #statements
                 ::core::result::Result::Ok(())
             }
         }
     })
 }
 
-fn conceal(sorted: &[Sent<'_>]) -> Option<TokenStream> {
-    let statement = |(field, replicated): &Sent<'_>| {
-        let (cfgs, method) = (&field.cfgs, replicated.visible_if.as_ref()?);
-        Some(
-            generate_at!(method.span() => #cfgs fields.field(::tickwire::__private::is_visible(self, world, peer, Self::#method));),
-        )
-    };
-    let statements: Vec<_> = sorted.iter().filter_map(statement).collect();
+fn conceal(row: &Row<'_>) -> Option<TokenStream> {
+    let statements = row.each(
+        |(_, replicated)| {
+            let method = replicated.visible_if.as_ref()?;
+            Some(generate_at!(method.span() => fields.field(::tickwire::__private::is_visible(self, world, peer, Self::#method));))
+        },
+        |name, part| generate!(#part::__tickwire_conceal(&self.#name, world, peer, fields);),
+    );
     (!statements.is_empty()).then(|| {
         generate! {
             fn __tickwire_conceal(
@@ -273,89 +373,51 @@ fn conceal(sorted: &[Sent<'_>]) -> Option<TokenStream> {
                 peer: ::tickwire::PeerId,
                 fields: &mut ::tickwire::__private::Concealment,
             ) {
-                #(#statements)*
+                #statements
             }
         }
     })
 }
 
-/// Reads what the owner sent, runs every check, and only then writes.
-fn accept(sorted: &[Sent<'_>]) -> Option<TokenStream> {
-    sorted.iter().find(|(_, it)| it.writer.is_some())?;
-    let (mut reads, mut checks, mut writes) = (Vec::new(), Vec::new(), Vec::new());
-    for sent @ (field, replicated) in sorted {
-        let Field {
-            ident, ty, cfgs, ..
-        } = field;
-        if replicated.writer.is_none() {
-            reads.push(generate!(#cfgs row.skip();));
-            continue;
-        }
-        let (new, codec) = (local(&format!("new_{}", field.name())), codec_of(sent));
-        reads.push(generate_at!(ty.span() => #cfgs let #new = row.proposed::<#ty>(#codec)?;));
-        writes.push(
-            generate!(#cfgs if let ::core::option::Option::Some(new) = #new { self.#ident = new; }),
-        );
-        checks.extend(replicated.check.iter().map(|method| {
-            generate_at! { method.span() =>
-                #cfgs
-                if ::tickwire::__private::refuses(self, cx, #new.as_ref(), Self::#method) {
-                    return ::core::result::Result::Ok(false);
+/// Reads all that the owner sent, so that none is written if any is malformed, and runs every check.
+fn refuses(row: &Row<'_>) -> TokenStream {
+    let new = |field: &Field| local(&format!("new_{}", field.name()));
+    let reads = row.each(
+        |sent @ (field, replicated)| {
+            let (new, codec, ty) = (new(field), codec_of(sent), &field.ty);
+            Some(match (&replicated.writer, &replicated.check) {
+                (None, _) => generate!(row.skip();),
+                (_, None) => generate_at!(ty.span() => row.proposed::<#ty>(#codec)?;),
+                _ => generate_at!(ty.span() => let #new = row.proposed::<#ty>(#codec)?;),
+            })
+        },
+        |name, part| {
+            generate!({
+                let cx = &mut cx.for_part(&self.#name);
+                if #part::__tickwire_refuses(&mut self.#name, row, cx)? {
+                    return ::core::result::Result::Ok(true);
                 }
+            })
+        },
+    );
+    let checks = row.sent().filter_map(|(field, replicated)| {
+        let (method, cfgs, new) = (replicated.check.as_ref()?, &field.cfgs, new(field));
+        Some(generate_at! { method.span() =>
+            #cfgs
+            if ::tickwire::__private::refuses(self, cx, #new.as_ref(), Self::#method) {
+                return ::core::result::Result::Ok(true);
             }
-        }));
-    }
-    let cx = named_if(!checks.is_empty(), "cx");
-    Some(generate! {
-        fn __tickwire_accept(
+        })
+    });
+    let cx = named_if(row.may_have(|it| it.check.is_some()), "cx");
+    generate! {
+        fn __tickwire_refuses(
             &mut self,
             row: &mut ::tickwire::__private::RowReader<'_>,
             #cx: &mut ::tickwire::ServerCx<'_, Self>,
         ) -> ::core::result::Result<bool, ::tickwire::__private::Malformed> {
-            #(#reads)* #(#checks)* #(#writes)*
-            ::core::result::Result::Ok(true)
-        }
-    })
-}
-
-/// The accessors of the fields marked `position` and `rotation`.
-fn pose(declared: &[Sent<'_>]) -> Vec<TokenStream> {
-    let mut items = Vec::new();
-    let mut seen = Vec::new();
-    for (field, replicated) in declared {
-        let Field {
-            ident, ty, cfgs, ..
-        } = field;
-        let marks = [
-            (&replicated.position, "Vec3"),
-            (&replicated.rotation, "Quat"),
-        ];
-        for (getter, glam) in marks
-            .into_iter()
-            .filter_map(|(mark, glam)| Some((&mark.as_ref()?.name, glam)))
-        {
-            // A second mark has been reported already.
-            if cfgs.is_empty() && seen.contains(&getter) {
-                continue;
-            }
-            seen.push(getter);
-            if getter == "position" {
-                items.push(generate!(#cfgs const HAS_POSITION: bool = true;));
-            }
-            let (setter, glam) = (format_ident!("set_{getter}"), format_ident!("{glam}"));
-            let part = generate_at!(ty.span() => <#ty as ::tickwire::__private::PosePart<::tickwire::glam::#glam>>);
-            items.push(generate! {
-                #cfgs
-                fn #getter(&self) -> ::tickwire::glam::#glam {
-                    #part::get(&self.#ident)
-                }
-
-                #cfgs
-                fn #setter(&mut self, value: ::tickwire::glam::#glam) {
-                    #part::set(&mut self.#ident, value);
-                }
-            });
+            #reads #(#checks)*
+            ::core::result::Result::Ok(false)
         }
     }
-    items
 }

@@ -1,14 +1,15 @@
 //! Takes our attributes off a struct's fields.
 
 use quote::{ToTokens, quote};
-use syn::{Attribute, Ident, ItemStruct, Lit};
+use syn::{Attribute, Ident, ItemStruct, Lit, Meta, Type, parse_quote};
 
 use super::{Field, Replicated};
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
+use crate::manifest::{self, SERVER_CODE};
 use crate::options::{Options, Setting, literal};
-use crate::side::Only;
-use crate::syntax::{cfgs, mentions, refuse, refuse_conditional, take_one};
+use crate::side::{Only, Side};
+use crate::syntax::{cfgs, mentions, peel, refuse, refuse_conditional, take_one};
 
 /// The named fields, in declaration order.
 pub(super) fn fields(item: &mut ItemStruct, errors: &mut Errors) -> Vec<Field> {
@@ -48,15 +49,67 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
         errors.add(plain, message);
     }
     let is_predicted = predicted.is_some();
-    let replicated = (predicted.or(plain)).map(|it| replicated(it, is_predicted, errors));
-    let only = Only::take(attributes, errors);
+    let mut replicated = (predicted.or(plain)).map(|it| replicated(it, is_predicted, errors));
+    let (mut only, mut is_refused) = (Only::take(attributes, errors), false);
+    let mut part = take_one(attributes, "part", errors);
+    if let Some(attribute) = &part {
+        let other =
+            (replicated.as_ref().map(|it| &it.attribute)).or(only.as_ref().map(|it| &it.attribute));
+        if let Some(other) = other {
+            errors.add(
+                other,
+                "each field of a part says for itself how it is sent; keep only `#[part]` here",
+            );
+        } else if !matches!(attribute.meta, Meta::Path(_)) {
+            errors.add(
+                attribute,
+                "write `#[part]` with no options; the part's own fields have theirs",
+            );
+        }
+        if let Some(what) = container(&field.ty) {
+            let message = format!(
+                "a part is a fixed piece of its entity, and cannot be in {what}; give each a field, or make it a child entity"
+            );
+            part = errors.fail(&field.ty, message);
+            replicated = None;
+            is_refused = true;
+        } else {
+            (replicated, only) = (None, None);
+        }
+    }
+    if only.as_ref().is_some_and(|it| it.side == Side::Server)
+        && manifest::has_server_code_feature()
+    {
+        attributes.push(parse_quote!(#[cfg_attr(not(feature = #SERVER_CODE), allow(dead_code))]));
+    }
+    let lists = field.attrs.iter().filter(|it| it.path().is_ident("cfg"));
     Some(Field {
+        conditions: lists
+            .filter_map(|it| Some(it.meta.require_list().ok()?.tokens.clone()))
+            .collect(),
+        part,
+        is_refused,
         ident: field.ident.clone()?,
         ty: field.ty.clone(),
         cfgs: cfgs(&field.attrs),
         replicated,
         only,
     })
+}
+
+/// What a type is, if it plainly holds others.
+fn container(ty: &Type) -> Option<String> {
+    match peel(ty) {
+        Type::Array(_) => Some("an array".to_owned()),
+        Type::Tuple(_) => Some("a tuple".to_owned()),
+        Type::Path(path) => {
+            let name = &path.path.segments.last()?.ident;
+            let article = if name == "Option" { "an" } else { "a" };
+            (["Option", "Vec", "Box"].iter().any(|it| name == it))
+                .then(|| format!("{article} `{name}`"))
+        }
+        _ => None,
+    }
 }
 
 fn replicated(attribute: Attribute, is_predicted: bool, errors: &mut Errors) -> Replicated {

@@ -1,12 +1,13 @@
 //! Writes what the schema file declares: the codecs, the game's members and its registry.
 
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::format_ident;
+use quote::{format_ident, quote_spanned};
 use syn::{Ident, LitStr, ext::IdentExt};
 use tickwire_schema::file::{Codec, NamedCodec, Position, Precision, Scale, Schema, TypePath};
-use tickwire_schema::{BUILT_IN_CHANNELS, Channel};
+use tickwire_schema::{Channel, Delivery};
 
 use super::load::SchemaFile;
+use crate::needs;
 use crate::syntax::{generate, generate_at};
 
 pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
@@ -29,17 +30,36 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
         Some(Alias { name, .. }) => generate!(#name),
         None => generate!(()),
     };
-    let names = schema.entities.iter().map(|it| it.name().to_owned());
-    let members = std::iter::once((game, game.unraw().to_string()))
-        .chain(entities.iter().copied().zip(names))
-        .enumerate();
-    let members = members.map(|(kind, (member, name))| self::member(game, member, &name, kind));
-    let channels = BUILT_IN_CHANNELS
-        .map(|(name, _)| name)
-        .into_iter()
-        .chain(schema.channels.iter().map(|channel| &*channel.name));
+    let own_channels = schema
+        .channels
+        .iter()
+        .map(|it| (it.name.clone(), it.delivery == Delivery::Reliable));
+    let may_use = needs::channel_list(own_channels);
+    let names = schema.entities.iter().map(|it| {
+        (
+            it.name().to_owned(),
+            schema.library_entities.contains(&it.path),
+        )
+    });
+    let listed = Vec::from_iter(
+        std::iter::once((game, (game.unraw().to_string(), false)))
+            .chain(entities.iter().copied().zip(names)),
+    );
+    let members =
+        listed.iter().enumerate().map(
+            |(kind, &(member, (ref name, is_library)))| match is_library {
+                true => library_member(game, member, name),
+                false => self::member(game, member, name, kind, may_use.as_ref()),
+            },
+        );
+    let infos = listed.iter().map(|(member, _)| generate_at!(member.span() => <#member as ::tickwire::__private::Fields>::TYPE_INFO));
+    let channels = schema
+        .channels
+        .iter()
+        .map(|it| needs::channel_hash(&it.name));
+    let listed = Vec::from_iter(listed.iter().map(|(member, (name, _))| (*member, &**name)));
     let [matches, register_matches] = super::matches::expand(game, &schema.matches, &file.name);
-    let register = register(game, schema, &entities, &register_matches);
+    let register = register(schema, &listed, &register_matches);
     generate! {
         #codecs
 
@@ -47,12 +67,13 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
             #rebuild
             #(#aliases)*
             #(#members)*
+            #(#[automatically_derived] impl<Name> ::tickwire::__private::HasChannel<Name, #channels> for #game {})*
             #matches
 
             #[automatically_derived]
             impl ::tickwire::Game for #game {
                 type Input = #input;
-                const CHANNELS: &'static [&'static str] = &[#(#channels),*];
+                const ENTITIES: &'static [&'static ::tickwire::__private::TypeInfo] = &[#(#infos),*];
                 #register
             }
         };
@@ -83,24 +104,41 @@ pub(super) fn alias(role: &str, listed: &TypePath, file: &LitStr) -> Alias {
     Alias { name, definition }
 }
 
-fn member(game: &Ident, member: &Ident, name: &str, kind: usize) -> TokenStream {
+fn member(
+    game: &Ident,
+    member: &Ident,
+    name: &str,
+    kind: usize,
+    channels: Option<&TokenStream>,
+) -> TokenStream {
     let kind = Literal::usize_unsuffixed(kind);
+    let channels =
+        channels.map(|list| generate!(const CHANNELS: &'static [(&'static str, bool)] = #list;));
     generate_at! { member.span() =>
         #[automatically_derived]
-        impl ::tickwire::__private::Member for #member {
+        impl ::tickwire::__private::ListedUnderEntities for #member {
             type Game = #game;
-            const KIND: u16 = #kind;
+            const NUMBER: u16 = #kind;
             const LISTED_AS: &'static str = #name;
+            #channels
         }
+
+        #[automatically_derived]
+        impl ::tickwire::__private::Lists<#member> for #game {}
     }
 }
 
-fn register(
-    game: &Ident,
-    schema: &Schema,
-    entities: &[&Ident],
-    matches: &TokenStream,
-) -> TokenStream {
+fn library_member(game: &Ident, member: &Ident, name: &str) -> TokenStream {
+    let check = quote_spanned!(member.span()=> <#member as ::tickwire::__private::Fields>::TYPE_INFO.can_be_listed(#name));
+    generate_at! { member.span() =>
+        const _: () = #check;
+
+        #[automatically_derived]
+        impl ::tickwire::__private::Lists<#member> for #game {}
+    }
+}
+
+fn register(schema: &Schema, entities: &[(&Ident, &str)], matches: &TokenStream) -> TokenStream {
     let name = &schema.name;
     let limits = &schema.limits;
     let field_bytes = Literal::usize_unsuffixed(limits.field_bytes);
@@ -110,6 +148,17 @@ fn register(
     let channels = schema.channels.iter().map(|Channel { name, delivery }| {
         let delivery = format_ident!("{delivery:?}");
         generate!(registry.channel(#name, ::tickwire::__private::Delivery::#delivery);)
+    });
+    let entities = entities.iter().enumerate().map(|(kind, (entity, name))| {
+        let probe = generate_at!(entity.span() => ::tickwire::__private::Probe::<#entity>);
+        let constructor = match kind {
+            0 => generate!(::core::option::Option::None),
+            _ => generate!(#probe::DEFAULT),
+        };
+        generate! {
+            registry.entity::<#entity>(#name, #constructor);
+            #probe::offer::<Self>(&mut registry);
+        }
     });
     generate! {
         fn register() -> ::tickwire::__private::Registry {
@@ -127,16 +176,7 @@ fn register(
             };
             let mut registry = ::tickwire::__private::Registry::new::<Self>(settings);
             #(#channels)*
-            registry.entity::<#game>(
-                ::tickwire::__private::Probe::<#game>::METHODS,
-                ::core::option::Option::None,
-            );
-            #(
-                registry.entity::<#entities>(
-                    ::tickwire::__private::Probe::<#entities>::METHODS,
-                    ::tickwire::__private::Probe::<#entities>::DEFAULT,
-                );
-            )*
+            #(#entities)*
             #matches
             registry
         }

@@ -9,6 +9,7 @@ use tickwire_schema::file::{Position, Schema, TypePath};
 use tickwire_schema::text::FileKind;
 
 use crate::errors::Errors;
+use crate::manifest;
 use crate::options::{Options, literal};
 
 const DEFAULT_FILE: &str = "net.toml";
@@ -52,6 +53,20 @@ pub(super) fn schema_file(
                  remove it from `entities`"
             ),
         );
+    }
+    for TypePath { path, position } in &schema.entities {
+        let is_foreign = path
+            .split_once("::")
+            .is_some_and(|it| manifest::is_dependency(it.0));
+        if is_foreign && !schema.library_entities.contains(path) {
+            let (file, Position { line, column }) = (name.value(), position);
+            let message = format!(
+                "{file}:{line}:{column}: `{path}` is of another crate; move it to `library_entities`, \
+                 or write `self::{path}` if it is of a module of that name"
+            );
+            errors.add(&name, message);
+            schema.library_entities.push(path.clone());
+        }
     }
     SchemaFile { name, path, schema }
 }

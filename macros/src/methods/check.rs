@@ -6,7 +6,7 @@ use syn::{
 };
 use tickwire_schema::Target;
 
-use super::signature::{arguments, rpc_id};
+use super::signature::{arguments, returned, rpc_id};
 use super::{Event, Method, Payload, Role, Rpc};
 use crate::entity::Subject;
 use crate::errors::Errors;
@@ -31,6 +31,10 @@ pub(super) fn method(method: &Method, subject: Subject, errors: &mut Errors) {
     match &method.role {
         Role::Plain => {}
         Role::Step => step(method, subject, errors),
+        Role::Physics(word) if subject == Subject::Part => errors.add(
+            word,
+            format!("a `#[{word}]` is a whole entity's; move this method to the entity that holds the part"),
+        ),
         Role::Physics(word) => physics(method, word, errors),
         Role::Hook(events) => hook(method, events, subject, errors),
         Role::Rpc(rpc) => {
@@ -151,6 +155,10 @@ fn physics(method: &Method, word: &Ident, errors: &mut Errors) {
 fn handler(method: &Method, what: &str, contexts: &str, errors: &mut Errors) -> bool {
     let signature = &method.item.sig;
     qualifiers(signature, what, errors);
+    if method.rpc().is_none() && returned(signature).is_some() {
+        let message = format!("nobody receives what {what} returns; remove the return type");
+        errors.add(&signature.output, message);
+    }
     let receiver_message = format!("{what} takes `&self` or `&mut self` first");
     let context_message = format!("after `self`, {what} takes {contexts}");
     match (signature.receiver(), &method.context) {
@@ -193,12 +201,6 @@ fn qualifiers(signature: &Signature, what: &str, errors: &mut Errors) {
             format!("{what} cannot be generic; name the type that it takes"),
         );
     }
-    if let ReturnType::Type(_, ty) = &signature.output
-        && !matches!(peel(ty), Type::Tuple(unit) if unit.elems.is_empty())
-    {
-        let message = format!("nobody receives what {what} returns; remove the return type");
-        errors.add(&signature.output, message);
-    }
 }
 
 fn rpc_signature(method: &Method, rpc: &Rpc, errors: &mut Errors) {
@@ -221,6 +223,16 @@ fn rpc_signature(method: &Method, rpc: &Rpc, errors: &mut Errors) {
     }
     for argument in arguments(&method.item.sig) {
         rpc_argument(argument, errors);
+    }
+    match returned(&method.item.sig).map(peel) {
+        Some(_) if side == Some(Side::Client) => errors.add(
+            &method.item.sig.output,
+            "only an RPC with `to = Server` has a reply; remove the return type, and answer with such an RPC",
+        ),
+        Some(ty @ (Type::Reference(_) | Type::ImplTrait(_))) => {
+            errors.add(ty, "a reply is sent to the caller; return an owned type that is `Wire`");
+        }
+        _ => {}
     }
 }
 

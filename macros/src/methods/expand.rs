@@ -1,46 +1,67 @@
 //! Writes an entity's `impl` block, its method table and the checks that follow it.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{ImplItem, ItemImpl, Type};
 use tickwire_schema::{BUILT_IN_CHANNELS, Target};
 
 use super::field_uses::{self, FieldUse};
-use super::signature::arguments;
-use super::{Event, Method, Role, lints, rpc};
+use super::signature::{arguments, returned};
+use super::{Event, Method, Role, lints, part, rpc, server_code};
 use crate::entity::Subject;
+use crate::manifest;
 use crate::side::Side;
-use crate::syntax::{const_check, generate, generate_at, local, named_if, peel};
+use crate::syntax::{const_check, generate, generate_at, local, peel};
 
 pub(super) fn block(mut item: ItemImpl, methods: &[Method], subject: Subject) -> TokenStream {
     let sound = || methods.iter().filter(|method| !method.is_broken);
+    let has_feature = manifest::has_server_code_feature();
     for method in methods {
-        let function = function(&item.self_ty, method);
+        let function = function(&item.self_ty, method, subject, has_feature);
         item.items.push(ImplItem::Verbatim(function));
     }
 
     let entity = &item.self_ty;
     let registrations: TokenStream = sound().filter_map(registration).collect();
-    let table = named_if(!registrations.is_empty(), "methods");
-    let table = generate! {
-        #[automatically_derived]
-        impl ::tickwire::__private::OneAnnotatedBlock for #entity {
-            fn register(#table: &mut ::tickwire::__private::Methods<Self>) {
-                #registrations
+    let first = methods.first().map(Method::name);
+    let table = (!registrations.is_empty()).then(|| {
+        generate! {
+            enum __Block {}
+
+            #[automatically_derived]
+            impl ::tickwire::__private::ImplBlock<__Block> for #entity {
+                fn register(methods: &mut ::tickwire::__private::Methods<Self>) {
+                    #registrations
+                }
+            }
+
+            ::tickwire::__private::submit! {
+                ::tickwire::__private::Block::of::<#entity, __Block>(::core::module_path!(), ::core::line!(), #first)
             }
         }
+    });
+    let is_marked_right = match subject {
+        Subject::Part => Some(const_check(entity, "is_part", entity, None)),
+        Subject::Entity => {
+            let check = quote_spanned!(entity.span()=> ::tickwire::__private::is_entity(::tickwire::__private::Probe::<#entity>::IS_PART));
+            Some(generate!(use ::tickwire::__private::ProbeFallback as _; const _: () = #check;))
+        }
+        Subject::Game => None,
     };
     let checks = sound().flat_map(|method| {
         let checks = side_checks(entity, method)
             .into_iter()
             .chain(channel_check(entity, method))
+            .chain(reply_check(entity, method))
             .chain(owner_check(entity, method).filter(|_| subject == Subject::Entity));
         let cfgs = &method.cfgs;
         checks.map(move |check| quote!(#cfgs #check))
     });
-    quote!(#item #table #(#checks)*)
+    let rest = quote!(#table #is_marked_right #(#checks)*);
+    let rest = (!rest.is_empty()).then(|| generate!(const _: () = { #rest };));
+    quote!(#item #rest)
 }
 
 /// A block that cannot hold a method table, as the user wrote it but for our attributes.
@@ -52,15 +73,21 @@ pub(super) fn refused(mut item: ItemImpl, methods: &[Method]) -> TokenStream {
     generate!(#[allow(dead_code)] #item)
 }
 
-fn function(entity: &Type, method: &Method) -> TokenStream {
-    let item = &method.item;
+fn function(entity: &Type, method: &Method, subject: Subject, has_feature: bool) -> TokenStream {
+    let mut item = method.item.clone();
     match method.rpc() {
-        Some(rpc) => rpc::functions(entity, method, rpc),
+        Some(rpc) => {
+            let stub = rpc::stub_and_codecs(entity, method, rpc, subject);
+            let body = server_code::split(&rpc::body(method, rpc), method, has_feature);
+            generate!(#stub #body)
+        }
         None if method.is_broken => generate!(#[allow(dead_code)] #item),
         None => {
-            let mut item = item.clone();
             item.attrs.extend(lints::allowance(method));
-            item.into_token_stream()
+            if subject == Subject::Part && matches!(method.role, Role::Plain) {
+                part::widen_context(&mut item, method, entity);
+            }
+            server_code::split(&item, method, has_feature)
         }
     }
 }
@@ -135,9 +162,14 @@ fn side_checks(entity: &Type, method: &Method) -> Vec<TokenStream> {
         return Vec::new();
     };
     let function = format!("{}_may_use", side.word());
-    let check = |FieldUse { receiver, field }| {
-        let name = field.unraw().to_string();
-        const_check(quote!(#receiver #field), &function, entity, Some(&name))
+    let check = |FieldUse { receiver, path }| {
+        let names = path.iter().map(|it| it.unraw().to_string());
+        const_check(
+            quote!(#receiver #(#path)*),
+            &function,
+            entity,
+            Some(quote!(&[#(#names),*])),
+        )
     };
     let uses = field_uses::find(method.item.block.to_token_stream());
     uses.into_iter().map(check).collect()
@@ -148,7 +180,19 @@ fn channel_check(entity: &Type, method: &Method) -> Option<TokenStream> {
     let channel = method.rpc()?.channel.as_ref()?;
     let name = channel.unraw().to_string();
     let is_built_in = BUILT_IN_CHANNELS.iter().any(|(known, _)| *known == name);
-    (!is_built_in).then(|| const_check(channel, "has_channel", entity, Some(&name)))
+    (!is_built_in).then(|| const_check(channel, "has_channel", entity, Some(quote!(#name))))
+}
+
+/// Refuses a channel that is not reliable, for an RPC that returns a value.
+fn reply_check(entity: &Type, method: &Method) -> Option<TokenStream> {
+    let channel = returned(&method.item.sig).and(method.rpc()?.channel.as_ref())?;
+    let name = channel.unraw().to_string();
+    Some(const_check(
+        channel,
+        "can_reply_on",
+        entity,
+        Some(quote!(#name)),
+    ))
 }
 
 /// Refuses an RPC that needs an owner, where the game's block was marked as an entity's.

@@ -7,13 +7,13 @@ use syn::Ident;
 
 use crate::syntax::is_punct;
 
-/// One `self.field`.
+/// One `self.field`, with the fields of that which follow it.
 pub(super) struct FieldUse {
     pub receiver: Ident,
-    pub field: Ident,
+    pub path: Vec<Ident>,
 }
 
-/// The first use of each field in `body`.
+/// The first use of each path in `body`.
 pub(super) fn find(body: TokenStream) -> Vec<FieldUse> {
     let mut uses = Vec::new();
     collect(body, &mut uses);
@@ -32,16 +32,19 @@ fn collect(tokens: TokenStream, uses: &mut Vec<FieldUse>) {
                 let end = tail.iter().position(ends_a_function);
                 rest = end.map_or(tail, |end| &tail[end + 1..]);
             }
-            (TokenTree::Ident(receiver), [dot, TokenTree::Ident(field), after @ ..])
-                if receiver == "self"
+            (TokenTree::Ident(receiver), _) if receiver == "self" => {
+                let mut path = Vec::new();
+                while let [dot, TokenTree::Ident(field), after @ ..] = rest
                     && is_punct(dot, '.')
                     && !is_call(after)
-                    && uses.iter().all(|known| known.field != *field) =>
-            {
-                uses.push(FieldUse {
-                    receiver: receiver.clone(),
-                    field: field.clone(),
-                });
+                {
+                    path.push(field.clone());
+                    rest = after;
+                }
+                if !path.is_empty() && uses.iter().all(|known| known.path != path) {
+                    let receiver = receiver.clone();
+                    uses.push(FieldUse { receiver, path });
+                }
             }
             _ => {}
         }
@@ -79,8 +82,14 @@ mod tests {
         };
         let fields: Vec<_> = super::find(body)
             .iter()
-            .map(|it| it.field.to_string())
+            .map(|it| {
+                it.path
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(".")
+            })
             .collect();
-        assert_eq!(fields, ["a", "d", "f"]);
+        assert_eq!(fields, ["a", "a.b", "d", "f"]);
     }
 }

@@ -77,6 +77,8 @@ fn method(mut item: ImplItemFn, errors: &mut Errors) -> Method {
     refuse_conditional(&mut item.attrs, errors);
     let message = "`#[replicated]` goes on a field; a method takes `#[rpc]`";
     refuse(&mut item.attrs, "replicated", message, errors);
+    let message = "`#[part]` goes on a field whose type has `#[net_part]`";
+    refuse(&mut item.attrs, "part", message, errors);
     let message = "`#[wire]` goes on one of an RPC's arguments";
     refuse(&mut item.attrs, "wire", message, errors);
 

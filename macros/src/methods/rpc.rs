@@ -12,6 +12,8 @@ use tickwire_schema::Target;
 
 use super::signature::{self, LEADING};
 use super::{Method, Rpc, lints};
+use crate::codec::CodecOptions;
+use crate::entity::Subject;
 use crate::side::Side;
 use crate::syntax::{generate, generate_at, local, named_if};
 
@@ -38,17 +40,20 @@ pub(super) fn receiving_side(target: Target) -> Side {
     }
 }
 
-/// The stub, its arguments' codecs and the body.
-pub(super) fn functions(entity: &Type, method: &Method, rpc: &Rpc) -> TokenStream {
-    let stub = match rpc.target() {
+/// The stub, and the codecs of its arguments and its reply.
+pub(super) fn stub_and_codecs(
+    entity: &Type,
+    method: &Method,
+    rpc: &Rpc,
+    subject: Subject,
+) -> TokenStream {
+    match rpc.target() {
         Some(target) if !method.is_broken => {
-            let (stub, codecs) = (stub(entity, method, target), codecs(method, rpc));
+            let (stub, codecs) = (stub(entity, method, target, subject), codecs(method, rpc));
             generate!(#stub #codecs)
         }
         _ => lenient_stub(method, rpc),
-    };
-    let body = body(method, rpc);
-    generate!(#stub #body)
+    }
 }
 
 fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
@@ -58,13 +63,28 @@ fn codecs(method: &Method, rpc: &Rpc) -> TokenStream {
         let doc = format!(" How `{}` of `{}` is sent.", argument.name, method.name());
         codec.accessor(&argument.codec, argument.ty, &doc)
     });
+    let reply = reply(method).map(|(ty, name)| {
+        let doc = format!(" How the reply to `{}` is sent.", method.name());
+        CodecOptions::Plain.accessor(&name, ty, &doc)
+    });
+    let accessors = accessors.chain(reply);
     generate!(#(#cfgs #accessors)*)
 }
 
-fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
+/// The type that it returns, and the associated function that gives the codec of that.
+fn reply(method: &Method) -> Option<(&Type, Ident)> {
+    let ty = signature::returned(&method.item.sig)?;
+    Some((
+        ty,
+        format_ident!("__tickwire_reply_codec_of_{}", method.name()),
+    ))
+}
+
+fn stub(entity: &Type, method: &Method, target: Target, subject: Subject) -> TokenStream {
     let ImplItemFn { vis, sig, .. } = &method.item;
     let (attributes, name, id) = (stub_attributes(method), &sig.ident, id(method));
     let (context, call) = match target {
+        Target::Server if reply(method).is_some() => (generate!(Cx), generate!(request)),
         Target::Server => (generate!(Cx), generate!(call_server)),
         Target::Observers | Target::Owner => (generate!(ServerCx), generate!(call_clients)),
         Target::Peers => (generate!(ServerCx), generate!(call_peers)),
@@ -78,10 +98,26 @@ fn stub(entity: &Type, method: &Method, target: Target) -> TokenStream {
         writes.push(generate_at!(ty.span() => arguments.field(&#ident, Self::#codec());));
     }
     let packer = named_if(!writes.is_empty(), "arguments");
+    // A part's stub takes the context of whatever holds it, too.
+    let (of, cx) = match subject {
+        Subject::Part => (
+            generate!(impl ::core::marker::Sized),
+            generate!(&mut cx.for_part(self)),
+        ),
+        _ => (generate!(Self), generate!(cx)),
+    };
+    let (output, unpack, end) = match reply(method) {
+        Some((ty, codec)) => (
+            generate!(-> ::tickwire::Pending<#ty>),
+            generate_at!(ty.span() => , |reply| ::tickwire::__private::Codec::unpack(Self::#codec(), reply)),
+            generate!(),
+        ),
+        None => (generate!(), generate!(), generate!(;)),
+    };
     generate! {
         #(#attributes)*
-        #vis fn #name(&self, cx: &mut ::tickwire::#context<'_, Self>, #(#parameters),*) {
-            <#entity as ::tickwire::__private::Networked>::#call(self, cx, #id, #peers |#packer| { #(#writes)* });
+        #vis fn #name(&self, cx: &mut ::tickwire::#context<'_, #of>, #(#parameters),*) #output {
+            <#entity as ::tickwire::__private::Annotated>::#call(self, #cx, #id, #peers |#packer| { #(#writes)* } #unpack) #end
         }
     }
 }
@@ -96,8 +132,15 @@ fn lenient_stub(method: &Method, rpc: &Rpc) -> TokenStream {
         };
         *typed.pat = parse_quote!(_);
         if method.context.as_ref().is_some_and(|it| it.index == index) {
-            *typed.ty = parse_quote!(&mut ::tickwire::Cx<'_, Self>);
+            *typed.ty = parse_quote!(&mut ::tickwire::Cx<'_, impl ::core::marker::Sized>);
         }
+    }
+    if let Some((ty, _)) = reply(method)
+        .filter(|it| rpc.target() == Some(Target::Server) && !matches!(it.0, Type::ImplTrait(_)))
+    {
+        signature.output = parse_quote!(-> ::tickwire::Pending<#ty>);
+    } else {
+        signature.output = syn::ReturnType::Default;
     }
     if rpc.target() == Some(Target::Peers) {
         let peers = peers_parameter();
@@ -122,7 +165,7 @@ fn stub_attributes(method: &Method) -> impl Iterator<Item = Attribute> {
 }
 
 /// The user's function, under a private name.
-fn body(method: &Method, rpc: &Rpc) -> ImplItemFn {
+pub(super) fn body(method: &Method, rpc: &Rpc) -> ImplItemFn {
     let mut body = method.item.clone();
     body.vis = Visibility::Inherited;
     body.sig.ident = body_name(method);
@@ -175,12 +218,17 @@ pub(super) fn registration(method: &Method, rpc: &Rpc, target: Target) -> TokenS
         reads.push(generate_at!(ty.span() => let #ident = arguments.read(Self::#codec())?;));
         idents.push(ident);
     }
-    let list = named_if(!idents.is_empty(), "arguments");
+    let list = named_if(!idents.is_empty() || reply(method).is_some(), "arguments");
     // A context of the wrong entity is underlined.
     let context = method.context.as_ref();
     let place = context.map_or(body.span(), |it| it.ty.span());
     let cx = generate_at!(place => cx);
-    let call = generate_at!(body.span() => this.#body(#cx #(, #idents)*););
+    let mut call = generate_at!(body.span() => this.#body(#cx #(, #idents)*););
+    if let Some((ty, codec)) = reply(method) {
+        descriptions.push(generate_at!(ty.span() => arguments.returns::<#ty>(Self::#codec());));
+        call =
+            generate_at!(ty.span() => let reply = #call arguments.reply(&reply, Self::#codec()););
+    }
     generate! {
         #cfgs
         methods.#register(

@@ -3,10 +3,10 @@
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{FnArg, PatType, Signature, Type};
+use syn::{FnArg, PatType, ReturnType, Signature, Type};
 
 use crate::side::Side;
-use crate::syntax::{is_punct, referent};
+use crate::syntax::{is_punct, peel, referent};
 
 /// The parameters of a hook or an RPC that come before its arguments: `self` and the context.
 pub(super) const LEADING: usize = 2;
@@ -50,6 +50,16 @@ fn typed(parameter: &FnArg) -> Option<&PatType> {
 /// The parameters after `self` and the context.
 pub(super) fn arguments(signature: &Signature) -> impl Iterator<Item = &PatType> {
     signature.inputs.iter().skip(LEADING).filter_map(typed)
+}
+
+/// What a method returns, unless that is nothing.
+pub(super) fn returned(signature: &Signature) -> Option<&Type> {
+    match &signature.output {
+        ReturnType::Type(_, ty) if !matches!(peel(ty), Type::Tuple(unit) if unit.elems.is_empty()) => {
+            Some(ty)
+        }
+        _ => None,
+    }
 }
 
 /// The id of the RPC that has this signature.

@@ -103,7 +103,7 @@ impl<'a> Account<'a> {
     pub(super) fn note_call(&mut self, tick: Tick, call: &Call) {
         let (protocol, kind) = (&self.registry.protocol, call.entity.kind);
         let (mut words, mut arguments) = (&call.words[..], Map::new());
-        for (name, shape) in &protocol.entities[usize::from(kind)].rpcs[call.rpc].arguments {
+        for (name, shape) in &call.info(self.registry).spec.arguments {
             let value = to_json(shape, &protocol.types, &mut words);
             arguments.insert(name.clone(), value.into());
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{Interest, InterestState, Relevance, Viewpoint};
 use crate::{
     protocol::{AnyId, PeerId},
-    world::{ClientCx, Entity, ServerCx, SlotIndex, World},
+    world::{ClientCx, Networked, ServerCx, SlotIndex, World},
 };
 
 /// What the server knows of one peer's interest.
@@ -22,7 +22,7 @@ pub(super) struct PeerInterest {
     pub(crate) sees: FxHashSet<AnyId>,
 }
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Sets the rules of interest, from the next send on. The game's spawn hook is the usual place.
     ///
     /// Once anything can be hidden, the server encodes state for each client apart, which takes it

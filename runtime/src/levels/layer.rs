@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use crate::{
     protocol::AnyId,
-    world::{Cx, Entity, Id, ServerCx, World, not_the_game},
+    world::{AnyEntity, Cx, Id, InGame, Networked, ServerCx, World, not_the_game},
 };
 
 /// The worlds that load a layer.
@@ -134,7 +134,7 @@ impl Deref for LayerLoad {
     }
 }
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Loads a layer when the outermost handler returns, in place of any of the same name.
     ///
     /// Clients follow, and one that joins later loads the layers in the same order.
@@ -170,13 +170,17 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 }
 
-impl<T: Entity> Cx<'_, T> {
+impl<T: Networked> Cx<'_, T> {
     /// Places an *authored* entity in the layer that is being loaded, moved by its offset.
     ///
     /// Every world must place the same types in the same order, and each entity then has the same
     /// id in all of them. A client that differs ends with [`Reason::LevelMismatch`](crate::Reason).
     /// While such an entity is not relevant to a client, it is [frozen](World::is_frozen) there.
-    pub fn place<U: Entity<Game = T::Game>>(&mut self, layer: &LayerLoad, mut entity: U) -> Id<U> {
+    pub fn place<U: AnyEntity + InGame<T::Scope>>(
+        &mut self,
+        layer: &LayerLoad,
+        mut entity: U,
+    ) -> Id<U> {
         const { not_the_game::<U>() };
         if U::HAS_POSITION {
             entity.set_position(entity.position() + layer.offset);
@@ -189,7 +193,11 @@ impl<T: Entity> Cx<'_, T> {
     /// Slots go out in the order that they were placed, one to each peer: the first to a host's
     /// own player, and the others in order of joining. A slot is free again when its peer leaves.
     /// One whose owner the game has changed is never handed out again.
-    pub fn place_slot<U: Entity<Game = T::Game>>(&mut self, layer: &LayerLoad, entity: U) -> Id<U> {
+    pub fn place_slot<U: AnyEntity + InGame<T::Scope>>(
+        &mut self,
+        layer: &LayerLoad,
+        entity: U,
+    ) -> Id<U> {
         let id = self.place(layer, entity);
         if self.is_server() && layer.reach == Reach::Everywhere {
             self.world.levels_mut().slots.add(id.into(), layer.number);

@@ -10,7 +10,7 @@ use glam::Vec3;
 use super::{Layer, LayerEvent, LayerLoad, PlayerSlots, Reach};
 use crate::{
     protocol::AnyId,
-    world::{Condition, Entity, Event, Hook, Host, Id, Outgoing, SlotIndex, World},
+    world::{AnyEntity, Condition, Event, Hook, Host, Id, Outgoing, SlotIndex, World},
 };
 
 /// What a client must do to keep the server's layers.
@@ -150,18 +150,19 @@ impl World {
         }
     }
 
-    pub(super) fn place<U: Entity>(&mut self, load: &LayerLoad, entity: U) -> Id<U> {
+    pub(super) fn place<U: AnyEntity>(&mut self, load: &LayerLoad, entity: U) -> Id<U> {
+        let kind = self.kind_to_spawn::<U>();
         let id = if self.is_server() {
             let id = self.spawn(entity, None).into();
             if load.reach == Reach::Server {
                 self.notify(LayerEvent::SecretPlaced);
                 self.levels_mut().secrets.insert(id);
-                self.levels_mut().secret_kinds.insert(U::KIND);
+                self.levels_mut().secret_kinds.insert(kind);
             }
             id
         } else {
-            let id = self.id_to_place(load, U::KIND);
-            self.table_mut(U::KIND).insert(entity, Some(id), None);
+            let id = self.id_to_place(load, kind);
+            self.table_mut(kind).insert(entity, Some(id), None);
             self.defer(move |world| world.announce(id));
             id
         };

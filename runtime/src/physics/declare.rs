@@ -9,7 +9,7 @@ use super::{Collider, RigidBody, checked_pose, scene::PastScene, simulation};
 use crate::{
     prediction::Past,
     protocol::AnyId,
-    world::{Entity, EntityVTable, Hook, Methods, QueryPanics, World},
+    world::{AnyEntity, EntityVTable, Hook, Methods, QueryPanics, World},
 };
 
 /// What a `#[collider]` method may return: a [`Collider`], or an `Option`, array or `Vec` of them.
@@ -47,12 +47,12 @@ impl<C: Colliders> Colliders for Vec<C> {
 }
 
 #[doc(hidden)]
-pub fn __add_collider<T: Entity, R: Colliders>(methods: &mut Methods<T>, method: fn(&T) -> R) {
+pub fn __add_collider<T: AnyEntity, R: Colliders>(methods: &mut Methods<T>, method: fn(&T) -> R) {
     attach::<T, dyn ColliderMethod>(methods, Box::new(method));
 }
 
 #[doc(hidden)]
-pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> RigidBody) {
+pub fn __add_rigid_body<T: AnyEntity>(methods: &mut Methods<T>, method: fn(&T) -> RigidBody) {
     const {
         assert!(
             T::HAS_POSITION,
@@ -62,15 +62,18 @@ pub fn __add_rigid_body<T: Entity>(methods: &mut Methods<T>, method: fn(&T) -> R
     attach::<T, dyn BodyMethod>(methods, Box::new(method));
     // It goes first, so that the game's own spawn hooks find the body.
     methods.server_hook(Hook::Spawn, |entity, cx| {
-        let id = cx.id().into();
-        let description = Description::new(cx, T::KIND, entity, entity.pose());
+        let id = cx.entity();
+        let description = Description::new(cx, id.kind, entity, entity.pose());
         simulation::admit(cx.0.world, id, description);
     });
     methods.hooks.rotate_right(1);
 }
 
 /// Keeps a method with its entity type, and tells the simulation of each despawn.
-fn attach<T: Entity, M: Send + Sync + ?Sized + 'static>(methods: &mut Methods<T>, method: Box<M>) {
+fn attach<T: AnyEntity, M: Send + Sync + ?Sized + 'static>(
+    methods: &mut Methods<T>,
+    method: Box<M>,
+) {
     methods.attachments.push(Box::new(method));
     methods.server_hook(Hook::Despawn, |_, cx| {
         let id = cx.id().into();
@@ -79,33 +82,33 @@ fn attach<T: Entity, M: Send + Sync + ?Sized + 'static>(methods: &mut Methods<T>
 }
 
 /// An entity of the type that a method belongs to.
-type AnyEntity = dyn Any;
+type ErasedEntity = dyn Any;
 
 /// Takes an entity's id, its pose and one of its colliders.
 type Visit<'a> = dyn FnMut(AnyId, &Pose, Collider) + 'a;
 
 /// Finds an entity that is in its table, and its pose.
 pub(super) trait Finder {
-    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w AnyEntity, (Vec3, Quat))>;
+    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w ErasedEntity, (Vec3, Quat))>;
 }
 
-impl<T: Entity, R> Finder for fn(&T) -> R {
-    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w AnyEntity, (Vec3, Quat))> {
+impl<T: AnyEntity, R> Finder for fn(&T) -> R {
+    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w ErasedEntity, (Vec3, Quat))> {
         let entity = world.get::<T>(id.cast())?;
         Some((entity, entity.pose()))
     }
 }
 
 pub(super) trait ColliderMethod: Finder + Send + Sync {
-    fn call(&self, world: &World, entity: &AnyEntity, visit: &mut dyn FnMut(Collider));
+    fn call(&self, world: &World, entity: &ErasedEntity, visit: &mut dyn FnMut(Collider));
 
     fn each_in_world(&self, world: &World, visit: &mut Visit<'_>);
 
     fn each_in_past(&self, past: &Past, visit: &mut Visit<'_>);
 }
 
-impl<T: Entity, R: Colliders> ColliderMethod for fn(&T) -> R {
-    fn call(&self, world: &World, entity: &AnyEntity, visit: &mut dyn FnMut(Collider)) {
+impl<T: AnyEntity, R: Colliders> ColliderMethod for fn(&T) -> R {
+    fn call(&self, world: &World, entity: &ErasedEntity, visit: &mut dyn FnMut(Collider)) {
         let ask = || entity.downcast_ref().map(self);
         world.panics.queries.contain(T::NAME, ask).each(visit);
     }
@@ -124,7 +127,7 @@ impl<T: Entity, R: Colliders> ColliderMethod for fn(&T) -> R {
     }
 }
 
-fn visit_entity<T: Entity, R: Colliders>(
+fn visit_entity<T: AnyEntity, R: Colliders>(
     panics: &QueryPanics,
     method: fn(&T) -> R,
     id: AnyId,
@@ -138,14 +141,14 @@ fn visit_entity<T: Entity, R: Colliders>(
 }
 
 pub(super) trait BodyMethod: Finder + Send + Sync {
-    fn call(&self, world: &World, entity: &AnyEntity) -> Option<RigidBody>;
+    fn call(&self, world: &World, entity: &ErasedEntity) -> Option<RigidBody>;
 
     /// Moves the entity, and returns the pose that its fields then give.
     fn set_pose(&self, world: &mut World, id: AnyId, pose: &Pose) -> Option<(Vec3, Quat)>;
 }
 
-impl<T: Entity> BodyMethod for fn(&T) -> RigidBody {
-    fn call(&self, world: &World, entity: &AnyEntity) -> Option<RigidBody> {
+impl<T: AnyEntity> BodyMethod for fn(&T) -> RigidBody {
+    fn call(&self, world: &World, entity: &ErasedEntity) -> Option<RigidBody> {
         let entity = entity.downcast_ref()?;
         world.panics.queries.contain(T::NAME, || self(entity))
     }
@@ -196,7 +199,7 @@ impl Description {
         Some(description)
     }
 
-    fn new(world: &World, kind: u16, entity: &AnyEntity, pose: (Vec3, Quat)) -> Self {
+    fn new(world: &World, kind: u16, entity: &ErasedEntity, pose: (Vec3, Quat)) -> Self {
         let (kind, mut colliders) = (world.code.vtable(kind), Vec::new());
         for method in collider_methods(kind) {
             method.call(world, entity, &mut |collider| colliders.push(collider));

@@ -50,7 +50,8 @@ impl Hit {
         }
     }
 
-    /// The entity that was hit, if it is a `T`.
+    /// The entity that was hit, if it is a `T`. For a part or a library's entity, pass
+    /// [`any_entity`](Self::any_entity) to [`World::typed`](crate::World::typed).
     pub fn entity<T: Entity>(&self) -> Option<Id<T>> {
         self.any_entity()?.typed()
     }

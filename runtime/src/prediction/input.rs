@@ -5,7 +5,7 @@ use crate::{
     clock::Tick,
     protocol::PeerId,
     wire::{Malformed, PressQueue, Unpacker},
-    world::{Cx, Entity, Game, Input, World},
+    world::{Cx, Input, KnowsInput, Networked, World},
 };
 
 /// When a button was pressed, and what the player was looking at.
@@ -29,9 +29,13 @@ pub(super) struct PeerInput {
     pub(super) pressed_on: Option<Tick>,
 }
 
-impl<T: Entity> Cx<'_, T> {
-    /// The newest input of the entity's owner.
-    pub fn input(&self) -> Option<&<T::Game as Game>::Input> {
+impl<T: Networked> Cx<'_, T> {
+    /// The newest input of the entity's owner. A part or a library's entity gets the trait object that it
+    /// has [asked for](crate::net_part).
+    pub fn input(&self) -> Option<&<T::Scope as KnowsInput>::Seen>
+    where
+        T::Scope: KnowsInput,
+    {
         self.input_of(self.owner()?)
     }
 
@@ -44,18 +48,25 @@ impl<T: Entity> Cx<'_, T> {
 
     /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
     /// A client knows only its own.
-    pub fn input_of(&self, peer: PeerId) -> Option<&<T::Game as Game>::Input> {
+    pub fn input_of(&self, peer: PeerId) -> Option<&<T::Scope as KnowsInput>::Seen>
+    where
+        T::Scope: KnowsInput,
+    {
         let input = self.world.peer_state::<PeerInput>(peer)?.value.as_ref()?;
-        match self.world.panics.blame.shows_input_of(peer) {
-            true => input.downcast_ref(),
-            false => self.world.code.neutral.downcast_ref(),
-        }
+        let is_shown = self.world.panics.blame.shows_input_of(peer);
+        let input = if is_shown {
+            input
+        } else {
+            &self.world.code.neutral
+        };
+        Some(T::Scope::input(self, &**input))
     }
 }
 
 /// Makes `words` the input that the game reads for `peer`.
 pub(super) fn present(world: &mut World, peer: PeerId, words: &[u32]) -> Result<(), Malformed> {
-    let words = Unpacker::new(words, input_rules(&world.registry));
+    let registry = world.registry.clone();
+    let words = Unpacker::new(words, input_rules(&registry)).checking(Some(&registry.sites));
     let unpack = world.code.unpack_input;
     match world.peer_state_mut::<PeerInput>(peer) {
         Some(input) => unpack(&mut input.value, words),

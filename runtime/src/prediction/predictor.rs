@@ -10,7 +10,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, Layout, RowRef},
     wire::Malformed,
-    world::{Blend, Blender, Entity, Hook, RowPacker, RowReader, SlotIndex, World},
+    world::{Blend, Blender, Hook, Id, Networked, RowPacker, RowReader, SlotIndex, World},
 };
 
 /// The server's values for an entity, in the owner's view, and the newest tick that they hold for.
@@ -257,11 +257,12 @@ impl Predictor {
     }
 
     /// An entity made from its newest prediction.
-    pub(crate) fn predicted<T: Entity>(&self, world: &World, id: AnyId) -> Option<T> {
+    pub(crate) fn predicted<T: Networked>(&self, world: &World, id: Id<T>) -> Option<T> {
+        let (first, id) = (world.registry.site_of(id)?.first_field, AnyId::from(id));
         let fields = &self.entities.get(&key(world, id)?)?.newest().fields;
         let reading = world.registry.kind(id.kind).view(true).reading;
         let source = |field| Some(fields.words_of(field));
-        T::build(&mut RowReader::new(&source, reading)).ok()
+        T::build(&mut RowReader::new(&source, reading).from_field(first)).ok()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, SpawnKey},
     rpc::Call,
-    world::{Entity, Event, Hook, Id, World},
+    world::{AnyEntity, Event, Hook, Id, World},
 };
 
 /// No input is later than this, since a client keeps none for longer.
@@ -98,16 +98,16 @@ impl World {
         }
     }
 
-    pub(super) fn spawn_predicted<U: Entity>(&mut self, entity: U, spawner: AnyId) -> Id<U> {
-        let owner = self.owner_of(spawner);
+    pub(super) fn spawn_predicted<U: AnyEntity>(&mut self, entity: U, spawner: AnyId) -> Id<U> {
+        let (kind, owner) = (self.kind_to_spawn::<U>(), self.owner_of(spawner));
         let spawned = &mut self.provisionals().spawned;
-        let earlier = spawned.iter().filter(|&&other| other == (owner, U::KIND));
+        let earlier = spawned.iter().filter(|&&other| other == (owner, kind));
         let ordinal = earlier.count() as u32;
-        spawned.push((owner, U::KIND));
+        spawned.push((owner, kind));
         let pressed_on = owner.and_then(|owner| self.peer_state::<PeerInput>(owner)?.pressed_on);
         let key = SpawnKey {
             tick: pressed_on.unwrap_or(self.tick),
-            kind: U::KIND,
+            kind,
             ordinal,
         };
         if !self.is_server() {
@@ -123,36 +123,36 @@ impl World {
         }
         let id = self.spawn(entity, owner);
         if self.handlers.is_in_step && owner.is_some() {
-            self.table_mut(U::KIND).slots[AnyId::from(id).index as usize].spawn_key = Some(key);
+            self.table_mut(kind).slots[AnyId::from(id).index as usize].spawn_key = Some(key);
         }
         id
     }
 
     /// A replay has made an entity again. It keeps its local fields, and takes the new prediction.
-    fn predict_again<U: Entity>(&mut self, entity: U, id: AnyId) -> AnyId {
+    fn predict_again<U: AnyEntity>(&mut self, entity: U, id: AnyId) -> AnyId {
         if let Some(slot) = self.find(id)
             && let Some(pending) = self.provisionals().pending.get_mut(&id.index)
         {
             pending.is_orphan = false;
-            let mut packed = self.take_packer();
-            packed.pack_entity(&entity, true, self.registry.kind(U::KIND).teleports(0));
-            let _ = self.write_predicted(U::KIND, slot, &packed, None);
+            let kind = id.kind;
+            let packed = self.packed_value(kind, &entity, self.registry.kind(kind).teleports(0));
+            let _ = self.write_predicted(kind, slot, &packed, None);
             self.spare_packers.push(packed);
             self.prediction().born.push(id);
         }
         id
     }
 
-    fn spawn_provisional<U: Entity>(
+    fn spawn_provisional<U: AnyEntity>(
         &mut self,
         entity: U,
         key: SpawnKey,
         spawner: AnyId,
         is_pressed: bool,
     ) -> AnyId {
-        let id = self.make_up_id(U::KIND);
+        let id = self.make_up_id(key.kind);
         let owner = self.local_peer;
-        self.table_mut(U::KIND).insert(entity, Some(id), owner);
+        self.table_mut(key.kind).insert(entity, Some(id), owner);
         let pending = Pending {
             id,
             key,

@@ -12,7 +12,7 @@ use crate::{
         Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Spell, Trail, blend_last_leg,
         lag_of,
     },
-    world::{Entity, GameCode, Id, ServerCx, World},
+    world::{AnyEntity, GameCode, Id, Networked, Part, ServerCx, World},
 };
 
 /// What physics knows of a past moment, which this folder cannot name.
@@ -83,7 +83,7 @@ pub struct Past {
     pub(crate) scene: Option<Scene>,
 }
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// The world as the player saw it when they gave the input, or made the call, that is running.
     ///
     /// It goes back no further than [`Config::max_rewind`](crate::Config::max_rewind). For a call
@@ -143,13 +143,13 @@ impl Past {
         self.stamp.view
     }
 
-    /// An entity as it was, if the player had it then.
-    pub fn get<T: Entity>(&self, id: Id<T>) -> Option<T> {
-        let id = AnyId::from(id);
+    /// An entity or part as it was, if the player had it then.
+    pub fn get<T: Networked>(&self, id: Id<T>) -> Option<T> {
+        let (first, id) = (self.code.registry.site_of(id)?.first_field, AnyId::from(id));
         let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);
-        let (history, frames) = self.frames(T::KIND, number)?;
+        let (history, frames) = self.frames(id.kind, number)?;
         let registry = &self.code.registry;
-        let layout = &registry.kinds.get(usize::from(T::KIND))?.observer_view;
+        let layout = &registry.kind(id.kind).observer_view;
         let mut spell = match &self.knowledge {
             Some(knowledge) => knowledge.spell(id)?,
             None => Spell::default(),
@@ -165,7 +165,7 @@ impl Past {
             has_moved_since_spawn: false,
         };
         // The player had no row from outside the spell to blend with.
-        let (drawn, interval) = (self.position(T::KIND), registry.send_interval as f64);
+        let (drawn, interval) = (self.position(id.kind), registry.send_interval as f64);
         let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
         let position = drawn.min(last).max(spell.since.position());
         if let Some(knowledge) = self.knowledge.as_ref().filter(|_| drawn != self.stamp.view)
@@ -176,10 +176,10 @@ impl Past {
         let sample = trail.sample(position)?;
         let mut row = sample.from.to_row();
         row.conceal(layout, spell.hidden);
-        let mut entity: T = layout.build(row.as_ref())?;
+        let mut entity: T = layout.build(row.as_ref(), first)?;
         let is_shown = |field| !each_slot(spell.hidden).any(|it| layout.conditional[it] == field);
         let blended = trail.blend((sample, position), registry.send_interval, is_shown, |it| {
-            entity.blend(it)
+            entity.blend(it.from_field(first))
         });
         blended.ok()?;
 
@@ -193,15 +193,34 @@ impl Past {
             let is_kept =
                 |it: usize| is_shown(it) && matches!(layout.fields[it].place, Place::Lanes(_));
             let (rows, at) = ([sample.from, last], (end - interval..end, drawn));
-            blend_last_leg(trail, rows, at, is_kept, |it| entity.blend(it)).ok()?;
+            blend_last_leg(trail, rows, at, is_kept, |it| {
+                entity.blend(it.from_field(first))
+            })
+            .ok()?;
         }
         Some(entity)
     }
 
     /// Every entity of a type that the player had then, as it was. Some may have despawned since.
-    pub fn iter<T: Entity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
-        let blocks = (0..).map_while(|number| Some((number, self.frames(T::KIND, number)?.1)));
-        let ids = blocks.flat_map(|(number, frames)| {
+    pub fn iter<T: AnyEntity>(&self) -> impl Iterator<Item = (Id<T>, T)> {
+        self.all()
+    }
+
+    /// Every part of a type that the player had then, whatever held it, as it was.
+    pub fn parts<P: Part>(&self) -> impl Iterator<Item = (Id<P>, P)> {
+        self.all()
+    }
+
+    fn all<T: Networked>(&self) -> impl Iterator<Item = (Id<T>, T)> {
+        let sites = self.code.registry.sites.of::<T>().iter();
+        let ids = sites.flat_map(|site| self.ids(site.kind).map(|id| id.part(site.part)));
+        ids.filter_map(|id| Some((id, self.get(id)?)))
+    }
+
+    /// The entities of a kind that the player may have had.
+    fn ids(&self, kind: u16) -> impl Iterator<Item = AnyId> {
+        let blocks = (0..).map_while(move |number| Some((number, self.frames(kind, number)?.1)));
+        blocks.flat_map(move |(number, frames)| {
             let filled = frames
                 .iter()
                 .flatten()
@@ -209,18 +228,14 @@ impl Past {
             each_slot(filled).flat_map(move |slot| {
                 let [first, second] = frames.map(|frame| frame?.epoch(slot));
                 let epochs = first.into_iter().chain(second.filter(|_| second != first));
-                let (kind, index) = (T::KIND, (number * SLOTS + slot) as u32);
-                epochs.map(move |generation| {
-                    AnyId {
-                        kind,
-                        index,
-                        generation,
-                    }
-                    .cast()
+                let index = (number * SLOTS + slot) as u32;
+                epochs.map(move |generation| AnyId {
+                    kind,
+                    index,
+                    generation,
                 })
             })
-        });
-        ids.filter_map(|id| Some((id, self.get(id)?)))
+        })
     }
 
     /// Where the player drew the entities of a type, in ticks.

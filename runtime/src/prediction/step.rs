@@ -4,10 +4,12 @@ use super::input::PeerInput;
 use crate::{
     protocol::AnyId,
     wire::Malformed,
-    world::{Cx, Entity, Id, RowPacker, RowReader, SlotIndex, World, not_the_game},
+    world::{
+        AnyEntity, Cx, Id, InGame, Networked, RowPacker, RowReader, SlotIndex, World, not_the_game,
+    },
 };
 
-impl<T: Entity> Cx<'_, T> {
+impl<T: Networked> Cx<'_, T> {
     /// Spawns an entity from a predicted step, on both sides. This entity's owner owns it.
     ///
     /// The owner's copy is *provisional* until the server's spawn arrives and takes its place:
@@ -17,7 +19,7 @@ impl<T: Entity> Cx<'_, T> {
     /// order within both, with leeway for inputs that reached the server late.
     ///
     /// A call on a provisional entity, or with its id in an argument, waits for the server's id.
-    pub fn spawn_predicted<U: Entity<Game = T::Game>>(&mut self, entity: U) -> Id<U> {
+    pub fn spawn_predicted<U: AnyEntity + InGame<T::Scope>>(&mut self, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         self.world.spawn_predicted(entity, self.id().into())
     }
@@ -27,11 +29,11 @@ impl<T: Entity> Cx<'_, T> {
     /// The owner stops seeing it at once, and sees it again if the server disagrees. Its despawn
     /// hook runs when the server's despawn arrives, so [`emit`](Self::emit) any effect here.
     pub fn despawn_predicted(&mut self) {
-        let id = self.id().into();
+        let id = self.entity();
         if let Some(mut server) = self.server() {
             server.despawn(id);
         } else if let Some(slot) = self.find(id).filter(|_| self.handlers.is_in_step) {
-            self.world.table_mut(T::KIND).slots[slot].is_hidden = true;
+            self.world.table_mut(id.kind).slots[slot].is_hidden = true;
         }
     }
 

@@ -112,7 +112,7 @@ impl Layout {
             teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
             reading: Reading {
                 rules: rules(protocol.limits.field_bytes, protocol.limits, false),
-                is_exact: is_owner,
+                is_exact: is_owner && entries.iter().any(|it| it.field.predicted.is_some()),
             },
         };
         let send_interval = u64::from(protocol.tick_rate / protocol.send_rate);

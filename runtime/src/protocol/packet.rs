@@ -60,6 +60,8 @@ pub(crate) enum Tag {
     RelayedFragment,
     /// How much of each stream has arrived.
     Acks,
+    /// The round trips of some players.
+    RoundTrips,
     /// Anything about a rollback or lockstep match.
     Match = 32,
     /// Frames of speech, from a speaker or for a listener.
@@ -102,6 +104,7 @@ impl Tag {
             Receipt,
             RelayedFragment,
             Acks,
+            RoundTrips,
             Match,
             Voice,
             Ticket,

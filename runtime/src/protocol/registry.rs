@@ -1,8 +1,8 @@
 //! A game's protocol, compiled: the layout of each type's rows and of each call's arguments.
 
-use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Target};
+use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Shape, Target};
 
-use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, RowRef};
+use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, RowRef, Sites};
 use crate::{
     clock::Rate,
     wire::{BitReader, BitWriter, Form, IdType, Malformed, Rules, ValueLimits},
@@ -28,6 +28,8 @@ pub(crate) struct TypeRegistry {
     /// Whether any of the server's RPCs is on another channel than `Reliable`.
     pub(crate) has_side_calls: bool,
     pub(crate) kinds: Vec<EntityType>,
+    /// Empty where there is only the protocol, as for a capture.
+    pub(crate) sites: Sites,
 }
 
 impl TypeRegistry {
@@ -50,6 +52,7 @@ impl TypeRegistry {
                 .any(|rpc| rpc.spec.target != Target::Server && rpc.channel != MAIN_STREAM),
             protocol,
             kinds,
+            sites: Sites::default(),
         }
     }
 
@@ -199,6 +202,12 @@ impl EntityType {
         self.observer_view.teleports.map(|_| count)
     }
 
+    /// An RPC, or the reply to it.
+    pub(crate) fn rpc(&self, index: usize, is_reply: bool) -> &RpcInfo {
+        let info = &self.rpcs[index];
+        info.reply.as_deref().filter(|_| is_reply).unwrap_or(info)
+    }
+
     pub(crate) fn view(&self, as_owner: bool) -> &Layout {
         (self.owner_view.as_ref().filter(|_| as_owner)).unwrap_or(&self.observer_view)
     }
@@ -211,6 +220,9 @@ pub(crate) struct RpcInfo {
     pub(crate) channel: u8,
     pub(crate) delivery: Delivery,
     pub(crate) arguments: Vec<(String, Form)>,
+    /// If it returns a value: the call that takes that back. Its own last argument is then the number
+    /// of the request.
+    pub(crate) reply: Option<Box<RpcInfo>>,
 }
 
 impl RpcInfo {
@@ -218,14 +230,30 @@ impl RpcInfo {
         let channel = (protocol.channels.iter())
             .position(|it| it.name == rpc.channel)
             .expect("the macro, and the reader of a lock file, check that the channel exists");
-        let arguments = rpc.arguments.iter();
+        let mut spec = rpc.clone();
+        let reply = spec.reply.take().map(|value| {
+            let request = ("(request)".to_owned(), Shape::Unsigned(32));
+            spec.arguments.push(request.clone());
+            let failure = ("(failure)".to_owned(), Shape::Unsigned(8));
+            let value = ("(reply)".to_owned(), Shape::Option(Box::new(value)));
+            let reply = Rpc {
+                target: Target::Peers,
+                with_input: false,
+                channel: protocol.channels[usize::from(MAIN_STREAM)].name.clone(),
+                arguments: vec![request, failure, value],
+                ..spec.clone()
+            };
+            Box::new(Self::new(protocol, &reply))
+        });
+        let arguments = spec.arguments.iter();
         Self {
-            spec: rpc.clone(),
             channel: channel as u8,
             delivery: protocol.channels[channel].delivery,
             arguments: arguments
                 .map(|(name, shape)| (name.clone(), Form::new(shape, &protocol.types)))
                 .collect(),
+            spec,
+            reply,
         }
     }
 }

@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     protocol::PeerId,
-    world::{Entity, ServerCx, World},
+    world::{Networked, ServerCx, World},
 };
 
 /// Rollback and lockstep matches.
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Opens a match from `state`, with `players` in its first slots. It starts once every slot is
     /// full, at once if they fill it. A server may run any number, and a peer is in at most one.
     ///
@@ -20,7 +20,7 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If a setting is out of range, there are more players than slots, one is not in the session or
     /// plays in another match, or the state cannot be sent.
-    pub fn start_match<M: Match<Game = T::Game>>(
+    pub fn start_match<M: Match<Game = T::Scope>>(
         &mut self,
         state: M,
         players: &[PeerId],
@@ -132,7 +132,7 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 
     /// A match's newest confirmed state, if the server simulates it.
-    pub fn match_state<M: Match<Game = T::Game>>(&self, id: MatchId) -> Option<&M> {
+    pub fn match_state<M: Match<Game = T::Scope>>(&self, id: MatchId) -> Option<&M> {
         self.match_registry()?.get(id)?.view()
     }
 

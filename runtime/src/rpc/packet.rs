@@ -45,6 +45,8 @@ pub(crate) fn read_call(
     let rpcs = &registry.kind(entity.kind).rpcs;
     let rpc = input.bits(bits_to_choose(rpcs.len()))? as usize;
     let info = rpcs.get(rpc).ok_or(Malformed("an RPC does not exist"))?;
+    let is_reply = !from_client && info.reply.is_some();
+    let info = registry.kind(entity.kind).rpc(rpc, is_reply);
     if (info.spec.target == Target::Server) != from_client {
         return Err(Malformed("an RPC was sent in the wrong direction"));
     }
@@ -63,6 +65,8 @@ pub(crate) fn read_call(
     Ok(Call {
         entity,
         rpc,
+        is_reply,
+        follows: Vec::new(),
         words,
         encoded: BitWriter::default(),
     })

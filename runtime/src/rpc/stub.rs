@@ -3,11 +3,13 @@
 use rustc_hash::FxHashMap;
 use tickwire_schema::{Delivery, Target};
 
-use super::{Call, OutgoingCall, OwnCalls, Recipients};
+use super::{Call, NoReply, OutgoingCall, OwnCalls, Pending, Recipients, pending::Unpack, replies};
 use crate::{
-    protocol::{AnyId, PeerId, SLOTS, each_slot},
-    wire::BitWriter,
-    world::{Checks, Cx, Entity, Outgoing, RowPacker, ServerCx, Warning, World, check_value},
+    protocol::{AnyId, PeerId, SLOTS, Site, each_slot},
+    wire::{BitWriter, Plain},
+    world::{
+        Checks, Cx, Fields, Networked, Outgoing, RowPacker, ServerCx, Warning, World, check_value,
+    },
 };
 
 /// The most that the arguments of an unreliable call may take, so that it fits one datagram.
@@ -16,30 +18,61 @@ const MAX_UNRELIABLE_BYTES: usize = 1000;
 /// The same for a `with_input` call, which shares its datagram with inputs.
 pub(crate) const MAX_INPUT_CALL_BYTES: usize = 128;
 
-/// In a client's outbox: the entities that it may have written to since its last call, as they were
-/// when it made the next. One whose handler was further up the stack could not be packed.
-pub(crate) struct WritesSoFar(pub(crate) Vec<(AnyId, Option<RowPacker>)>);
+/// The fields of the running entity, or of its part that is making a call, and the position of the first.
+pub(crate) struct Running(usize, RowPacker);
+
+impl Running {
+    /// Puts them over those of the `whole` entity, as it was packed once its handler had returned.
+    pub(crate) fn over(&self, mut whole: RowPacker) -> RowPacker {
+        if !(whole.is_refused() || self.1.is_refused()) {
+            (0..self.1.field_count())
+                .for_each(|it| whole.replace_field(self.0 + it, self.1.words_of(it)));
+        }
+        whole
+    }
+}
+
+/// An entity as it was when a call was made.
+pub(crate) enum Snapshot {
+    Whole(RowPacker),
+    Part(Running),
+    /// Its handler was further up the stack.
+    Missing,
+}
+
+/// In a client's outbox: the entities that it may have written to since its last call.
+pub(crate) struct WritesSoFar(pub(crate) Vec<(AnyId, Snapshot)>);
 
 /// On the server: the entities that have fields for their owner alone, as they were at the last call
-/// that each owner is to be sent. The entity may have changed hands by the time that the call is.
+/// that each owner is to be sent, or else the part of them that made it. The entity may have changed hands by the time that the call is.
 #[derive(Default)]
-pub(crate) struct OwnersViews(pub(crate) FxHashMap<(AnyId, PeerId), RowPacker>);
+pub(crate) struct OwnersViews(pub(crate) FxHashMap<(AnyId, PeerId), Vec<(Site, RowPacker)>>);
 
 /// What the output for an `impl` block asks of its type.
 ///
-/// Generated code reaches all of these as `<Type as Networked>::..`. So for a type that is no entity
-/// the errors are all the same, and the compiler shows one. `Entity` as a supertrait would make them
+/// Generated code reaches all of these as `<Type as Annotated>::..`. So for a type that is no entity
+/// the errors are all the same, and the compiler shows one. `Networked` as a supertrait would make them
 /// differ.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an entity of any game",
-    note = "put `#[net_entity]` on its struct, and add it to `entities` in the schema file"
+    note = "put `#[net_entity]` on its struct, and add it to `entities` in the schema file",
+    note = "in a crate that knows no game, write `#[net_entity(library)]`; for a part, `#[net_part]`"
 )]
-pub trait Networked: Sized {
+pub trait Annotated: Sized {
     /// The checks of a method against the struct and the schema file.
     const CHECK: Checks;
 
     /// Sends an RPC with `to = Server`.
     fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker));
+
+    /// Sends one that returns a value.
+    fn request<R: Send + 'static>(
+        &self,
+        cx: &mut Cx<'_, Self>,
+        rpc: u32,
+        arguments: impl FnOnce(&mut RowPacker),
+        unpack: Unpack<R>,
+    ) -> Pending<R>;
 
     /// Sends an RPC with `to = Observers` or `to = Owner`.
     fn call_clients(
@@ -60,18 +93,37 @@ pub trait Networked: Sized {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Entity> Networked for T {
+impl<T: Networked> Annotated for T {
     const CHECK: Checks = Checks::of::<Self>();
 
     fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker)) {
-        if let Some(call) = prepare(cx, self, rpc, arguments) {
-            let info = call.info(&cx.world.registry);
-            let keeps_order = info.spec.with_input || info.delivery == Delivery::Reliable;
-            if keeps_order && cx.world.registry.has_writes && !cx.world.is_server() {
-                cx.world.note_writes(self, call.entity);
-            }
-            cx.world.send_to_server(call);
+        if let Some((call, site)) = prepare(cx, self, rpc, arguments) {
+            cx.world.send_to_server((self, site), call);
         }
+    }
+
+    fn request<R: Send + 'static>(
+        &self,
+        cx: &mut Cx<'_, Self>,
+        rpc: u32,
+        arguments: impl FnOnce(&mut RowPacker),
+        unpack: Unpack<R>,
+    ) -> Pending<R> {
+        let sent = replies::next_request(cx.world).and_then(|number| {
+            let numbered = |packed: &mut RowPacker| {
+                arguments(packed);
+                packed.field(&number, &Plain);
+            };
+            let (call, site) = prepare(cx, self, rpc, numbered).ok_or(NoReply::NotSent)?;
+            let with_input = call.info(&cx.world.registry).spec.with_input;
+            let is_sent = cx.world.send_to_server((self, site), call);
+            let (resolver, pending) = is_sent
+                .then(|| Pending::channel(unpack))
+                .ok_or(NoReply::Refused)?;
+            replies::wait(cx.world, resolver, with_input);
+            Ok(pending)
+        });
+        sent.unwrap_or_else(Pending::failed)
     }
 
     fn call_clients(
@@ -80,8 +132,8 @@ impl<T: Entity> Networked for T {
         rpc: u32,
         arguments: impl FnOnce(&mut RowPacker),
     ) {
-        if let Some(call) = prepare(cx, self, rpc, arguments) {
-            cx.world.send_to_clients(self, call, None);
+        if let Some((call, site)) = prepare(cx, self, rpc, arguments) {
+            cx.world.send_to_clients((self, site), call, None);
         }
     }
 
@@ -92,47 +144,77 @@ impl<T: Entity> Networked for T {
         peers: impl IntoIterator<Item = PeerId>,
         arguments: impl FnOnce(&mut RowPacker),
     ) {
-        if let Some(call) = prepare(cx, self, rpc, arguments) {
+        if let Some((call, site)) = prepare(cx, self, rpc, arguments) {
             let peers = peers.into_iter().collect();
-            cx.world.send_to_clients(self, call, Some(peers));
+            cx.world.send_to_clients((self, site), call, Some(peers));
         }
     }
 }
 
-fn prepare<T: Entity>(
+fn prepare<T: Networked>(
     cx: &mut Cx<'_, T>,
-    entity: &T,
+    value: &T,
     rpc: u32,
     arguments: impl FnOnce(&mut RowPacker),
-) -> Option<Call> {
+) -> Option<(Call, Site)> {
     if cx.world.handlers.is_replaying {
         return None;
     }
     let mut packed = RowPacker::new(cx.world.registry.call_rules(false).limits);
     arguments(&mut packed);
-    let (id, is_running) = (cx.id().into(), cx.is_running(entity));
-    let call = cx.world.check_call(id, is_running, rpc, &packed);
-    call.map_err(|warning| cx.world.warn(warning)).ok()
+    let (id, is_running) = (cx.id(), cx.is_running(value));
+    let sites = &cx.world.registry.sites;
+    // A part that is not in the running entity is named by the first place that its type has.
+    let site = cx
+        .world
+        .registry
+        .site_of(id)
+        .or(sites.of::<T>().first())
+        .copied();
+    let call = match site {
+        Some(site) => cx
+            .world
+            .check_call((id.into(), site), is_running, rpc, &packed),
+        None => Err(Warning::WrongContext {
+            item: T::NAME.to_owned(),
+        }),
+    };
+    call.map_err(|warning| cx.world.warn(warning))
+        .ok()
+        .zip(site)
 }
 
 impl World {
     fn check_call(
         &mut self,
-        entity: AnyId,
+        (entity, site): (AnyId, Site),
         is_running: bool,
         id: u32,
         packed: &RowPacker,
     ) -> Result<Call, Warning> {
+        let kind = self.registry.kind(site.kind);
+        let rpc = (kind
+            .rpcs
+            .binary_search_by_key(&(id ^ site.salt), |rpc| rpc.spec.id))
+        .expect("a stub and its entry in the method table are generated together");
+        if !is_running {
+            let item = format!("{}.{}", kind.name, kind.rpcs[rpc].spec.name);
+            return Err(Warning::WrongContext { item });
+        }
+        self.check_arguments(entity, (rpc, false), packed)
+    }
+
+    /// Makes a call of an RPC, or of its reply, if these arguments break no limit.
+    pub(super) fn check_arguments(
+        &mut self,
+        entity: AnyId,
+        (rpc, is_reply): (usize, bool),
+        packed: &RowPacker,
+    ) -> Result<Call, Warning> {
         let registry = self.registry.clone();
         let kind = registry.kind(entity.kind);
-        let rpc = (kind.rpcs.binary_search_by_key(&id, |rpc| rpc.spec.id))
-            .expect("a stub and its entry in the method table are generated together");
-        let info = &kind.rpcs[rpc];
+        let info = kind.rpc(rpc, is_reply);
         let method = || format!("{}.{}", kind.name, info.spec.name);
-        if !is_running {
-            return Err(Warning::WrongContext { item: method() });
-        }
-
         let mut rules = registry.call_rules(!self.is_server());
         if info.spec.with_input {
             rules.limits.bytes = rules.limits.bytes.min(MAX_INPUT_CALL_BYTES);
@@ -153,13 +235,15 @@ impl World {
         Ok(Call {
             entity,
             rpc,
+            is_reply,
+            follows: Vec::new(),
             words: packed.words().to_vec(),
             encoded,
         })
     }
 
-    /// Puts the owner's writes in the outbox, ahead of a call that the `running` entity is making.
-    fn note_writes<T: Entity>(&mut self, running: &T, running_id: AnyId) {
+    /// Puts the owner's writes in the outbox, ahead of a call that the `running` entity or part is making.
+    fn note_writes(&mut self, (running, site): (&impl Fields, Site), running_id: AnyId) {
         let (code, mut touched, mut writes) = (self.code.clone(), Vec::new(), Vec::new());
         let kinds = (0..).zip(&code.registry.kinds);
         for (kind, info) in kinds.filter(|(_, it)| !it.view(true).written.is_empty()) {
@@ -172,18 +256,25 @@ impl World {
                     continue;
                 }
                 if !code.vtable(kind).is_busy(self.table(kind), slot) {
-                    writes.push((id, Some(self.packed_exactly(kind, slot))));
+                    writes.push((id, Snapshot::Whole(self.packed_exactly(kind, slot))));
                     continue;
                 }
                 // Its handler may write again after the call.
                 self.table_mut(kind).touch(slot);
-                let fields = (id == running_id).then(|| {
-                    let mut fields = self.take_packer();
-                    fields.pack_entity(running, true, info.teleports(teleports));
-                    self.translate_row(kind, true, &mut fields);
-                    fields
-                });
-                writes.push((id, fields));
+                let snapshot = match site.part {
+                    _ if id != running_id => Snapshot::Missing,
+                    0 => {
+                        let mut fields =
+                            self.packed_value(kind, running, info.teleports(teleports));
+                        self.translate_row(kind, true, &mut fields);
+                        Snapshot::Whole(fields)
+                    }
+                    _ => Snapshot::Part(Running(
+                        site.first_field,
+                        self.packed_value(kind, running, None),
+                    )),
+                };
+                writes.push((id, snapshot));
             }
         }
         if !writes.is_empty() {
@@ -191,22 +282,35 @@ impl World {
         }
     }
 
-    fn send_to_server(&mut self, call: Call) {
-        let spec = &call.info(&self.registry).spec;
+    /// Returns `false` if the server would refuse it.
+    fn send_to_server(&mut self, running: (&impl Fields, Site), call: Call) -> bool {
+        let info = call.info(&self.registry);
         if self.is_server() {
             let cause = self.panics.cause;
             self.state_mut::<OwnCalls>().0.push((call, cause));
-        } else if spec.require_owner && !self.owns(call.entity) {
-            let entity = self.registry.kind(call.entity.kind).name;
-            let item = format!("{entity}.{}", spec.name);
-            self.warn(Warning::NotOwner { item });
-        } else {
-            self.outbox
-                .push(Outgoing::other(OutgoingCall(call, Recipients::Server)));
+            return true;
         }
+        if info.spec.require_owner && !self.owns(call.entity) {
+            let entity = self.registry.kind(call.entity.kind).name;
+            let item = format!("{entity}.{}", info.spec.name);
+            self.warn(Warning::NotOwner { item });
+            return false;
+        }
+        if self.registry.has_writes && (info.spec.with_input || info.delivery == Delivery::Reliable)
+        {
+            self.note_writes(running, call.entity);
+        }
+        self.outbox
+            .push(Outgoing::other(OutgoingCall(call, Recipients::Server)));
+        true
     }
 
-    fn send_to_clients(&mut self, running: &impl Entity, call: Call, named: Option<Vec<PeerId>>) {
+    fn send_to_clients(
+        &mut self,
+        (running, site): (&impl Fields, Site),
+        call: Call,
+        named: Option<Vec<PeerId>>,
+    ) {
         let spec = &call.info(&self.registry).spec;
         let owner = self.owner_of(call.entity);
         let except = owner.filter(|_| spec.exclude_owner);
@@ -223,11 +327,15 @@ impl World {
         if let Some(owner) = owner.filter(|&it| recipients.include(it))
             && fields.iter().any(|it| it.default.is_some())
         {
-            let mut view = self.take_packer();
-            view.pack_entity(running, true, None);
-            let views = &mut self.state_mut::<OwnersViews>().0;
-            let older = views.insert((call.entity, owner), view);
-            self.spare_packers.extend(older);
+            let view = self.packed_value(call.entity.kind, running, None);
+            let views = self
+                .state_mut::<OwnersViews>()
+                .0
+                .entry((call.entity, owner))
+                .or_default();
+            let older = views.extract_if(.., |it| it.0.part == site.part).next();
+            views.push((site, view));
+            self.spare_packers.extend(older.map(|it| it.1));
         }
         self.outbox
             .push(Outgoing::other(OutgoingCall(call, recipients)));

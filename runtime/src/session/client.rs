@@ -34,7 +34,7 @@ use crate::{
     },
     replication::{Replica, WriteSender},
     rollback,
-    rpc::{CallBatches, CallReader},
+    rpc::{self, CallBatches, CallReader},
     transport::{ConnectionId, MAX_DATAGRAM, Transport},
     voice,
     wire::BitWriter,
@@ -202,6 +202,9 @@ impl Client {
         self.stats.state_age = self.pacing.state_age(self.now, round_trip);
         self.loss_meter.poll(self.now, &mut self.stats);
         let input_lag = self.simulate()?;
+        if self.world.registry.has_input_calls {
+            rpc::expire(&mut self.world);
+        }
         if let Some(layer) = self.world.levels_mut().mismatch.take() {
             return Err(Reason::LevelMismatch { layer });
         }
@@ -339,6 +342,7 @@ impl Client {
         }
         if is_resuming {
             self.keep_deeds();
+            rpc::interrupt(&mut self.world);
             self.writes.set_aside(&mut self.world, &self.replica);
             self.world.set_roster_aside();
             self.world.empty();

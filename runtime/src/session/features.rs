@@ -3,7 +3,7 @@
 use crate::{
     auth, interest, levels,
     messages::Messages,
-    prediction, replication,
+    prediction, replication, round_trips, rpc,
     world::{TypeMap, World},
 };
 
@@ -11,6 +11,8 @@ use crate::{
 pub(super) fn install(world: &mut World) {
     auth::install(world);
     world.state_mut::<Messages>();
+    rpc::install(world);
+    round_trips::install(world);
     levels::install(world);
     interest::install(world);
     replication::install(world);

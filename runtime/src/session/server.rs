@@ -19,8 +19,8 @@ use crate::{
         Batch, Clients, Handshake, MAIN_STREAM, PeerId, Reason, Sink, Stats, client_reason,
     },
     replication::Publisher,
-    rollback,
-    rpc::OwnCalls,
+    rollback, round_trips,
+    rpc::{self, OwnCalls},
     transport::{Incoming, Transport},
     voice,
     wire::BitReader,
@@ -135,6 +135,7 @@ impl Server {
         }
         let clients = &mut (&mut self.clients, &mut self.transports);
         rollback::serve(&mut self.world, now, clients);
+        round_trips::serve(&mut self.world, now, clients);
         self.send_messages();
         let clients = &mut (&mut self.clients, &mut self.transports);
         let voice_limit = self.config.voice_bytes_per_second;
@@ -311,7 +312,9 @@ impl Server {
             let with_input = call.info(&self.world.registry).spec.with_input;
             let stamp = with_input.then(|| self.world.present_stamp());
             // The arguments were checked when they were packed, so they unpack.
-            let run = |world: &mut World| world.on_behalf_of(cause, |it| it.run_call(&call, None));
+            let run = |world: &mut World| {
+                world.on_behalf_of(cause, |it| rpc::run(it, &call, None, &mut Stats::default()))
+            };
             let _ = self.world.as_seen(stamp, run);
         }
     }

@@ -7,7 +7,7 @@ use thiserror::Error;
 use super::{Config, Endpoints, client::Client, features, server::Server};
 use crate::{
     transport::{Link, SimNetwork, Transport, TransportLimits},
-    world::{Game, GameCode, Session, World},
+    world::{Game, GameCode, Session, TypeInfo, World},
 };
 
 /// Why a session could not start.
@@ -89,6 +89,7 @@ impl<G: Game> SessionBuilder<G> {
     }
 
     fn make_server(&self, game: G) -> Server {
+        const { TypeInfo::can_serve(G::ENTITIES) };
         let world = World::for_server(self.code.clone(), game, self.seed);
         Server::new(world, self.config.clone())
     }

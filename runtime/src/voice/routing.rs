@@ -10,7 +10,7 @@ use glam::Vec3;
 use crate::{
     clock::RateLimiter,
     protocol::PeerId,
-    world::{Entity, ServerCx, World},
+    world::{Networked, ServerCx, World},
 };
 
 /// What a datagram counts for beyond its bytes, so that tiny ones are limited too.
@@ -129,7 +129,7 @@ impl Router {
     }
 }
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Sets who hears the speakers that have no [listeners of their own](Self::set_listeners).
     /// Until this is called, nobody does. For proximity chat, pass `Listeners::everyone().within(22.0)`.
     pub fn set_default_listeners(&mut self, listeners: Listeners) {

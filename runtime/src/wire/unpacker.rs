@@ -1,5 +1,7 @@
 //! Hands out words that may come from anyone.
 
+use std::{any::TypeId, fmt::Debug};
+
 use super::limits::{Malformed, Meter, Rules};
 
 /// How the fields of a row are unpacked.
@@ -8,6 +10,11 @@ pub(crate) struct Reading {
     pub rules: Rules,
     /// Whether the row is in the owner's view.
     pub is_exact: bool,
+}
+
+/// Knows where in a game each entity or part type can be, and so whether an id is of its type.
+pub(crate) trait IdCheck: Debug {
+    fn has(&self, ty: TypeId, kind: u16, part: u16) -> bool;
 }
 
 /// The words that values are unpacked from.
@@ -19,6 +26,8 @@ pub struct Unpacker<'a> {
     pub(super) is_exact: bool,
     /// Whether a position is being unpacked, which may lie outside its range.
     pub(super) is_unbounded: bool,
+    /// Only for words from a client, which may name the wrong kind of entity on purpose.
+    pub(crate) ids: Option<&'a dyn IdCheck>,
     meter: Meter,
 }
 
@@ -30,6 +39,7 @@ impl<'a> Unpacker<'a> {
             finite: rules.finite,
             is_exact: false,
             is_unbounded: false,
+            ids: None,
             meter: Meter::new(rules.limits),
         }
     }
@@ -40,6 +50,11 @@ impl<'a> Unpacker<'a> {
             is_exact,
             ..Self::new(words, rules)
         }
+    }
+
+    #[inline]
+    pub(crate) fn checking(self, ids: Option<&'a dyn IdCheck>) -> Self {
+        Self { ids, ..self }
     }
 
     #[inline]

@@ -43,6 +43,13 @@ impl<'a> Blender<'a> {
         }
     }
 
+    /// For a part, whose fields start at this position.
+    pub(crate) fn from_field(&mut self, first: usize) -> &mut Self {
+        let fields = self.fields.as_slice();
+        self.fields = fields[fields.partition_point(|&it| it < first)..].iter();
+        self
+    }
+
     /// Writes the next interpolated field.
     #[inline]
     pub fn field<T>(

@@ -6,8 +6,8 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use super::{AccessError, Entity, Id, Role, World};
-use crate::protocol::{AnyId, PeerId};
+use super::{AccessError, Game, Id, InGame, KnowsGame, Networked, Part, PartOwner, Role, World};
+use crate::protocol::{AnyId, PeerId, Site};
 
 /// The context of a handler of `T` that may run on the server or on a client.
 ///
@@ -42,7 +42,8 @@ use crate::protocol::{AnyId, PeerId};
 pub struct Cx<'w, T> {
     pub(crate) world: &'w mut World,
     id: Id<T>,
-    /// Where the running entity is, to tell it from another of its type.
+    /// Where the running entity is, and where the `T` in it is, to tell those from others of their types.
+    base: usize,
     address: usize,
     sender: Option<PeerId>,
 }
@@ -74,16 +75,51 @@ pub struct ClientCx<'w, T>(Cx<'w, T>);
 
 impl<'w, T> Cx<'w, T> {
     #[inline]
-    pub(super) fn new(world: &'w mut World, id: Id<T>, entity: &T, sender: Option<PeerId>) -> Self {
+    pub(super) fn new(world: &'w mut World, id: AnyId, entity: &T, sender: Option<PeerId>) -> Self {
+        let address = std::ptr::from_ref(entity).addr();
         Self {
             world,
-            id,
-            address: std::ptr::from_ref(entity).addr(),
+            id: id.cast(),
+            base: address,
+            address,
             sender,
         }
     }
 
-    /// The id of the entity whose handler this is.
+    /// The context of the entity's part of this number.
+    #[inline]
+    pub(super) fn at_part<P>(&mut self, number: u16, part: &P) -> Cx<'_, P> {
+        Cx {
+            id: self.id.entity.part(number),
+            address: std::ptr::from_ref(part).addr(),
+            base: self.base,
+            sender: self.sender,
+            world: self.world,
+        }
+    }
+
+    /// The context of a `part`, found by its address. One that is not in this entity gets an id that
+    /// names nothing.
+    #[inline]
+    fn find_part<P: 'static>(&mut self, part: &P) -> Cx<'_, P> {
+        let offset = std::ptr::from_ref(part).addr().wrapping_sub(self.base);
+        let sites = || self.world.registry.sites.within::<P>(self.id.entity.kind);
+        // Parts of no size may share an address, or have none to speak of.
+        let is_own = |it: &&Site| it.offset == offset && it.part == self.id.part;
+        let site = (sites()
+            .find(is_own)
+            .or_else(|| sites().find(|it| it.offset == offset)))
+        .or_else(|| sites().find(|_| size_of::<P>() == 0));
+        let number = site.map_or(u16::MAX, |it| it.part);
+        self.at_part(number, part)
+    }
+
+    /// The id of the entity whose handler this is, or that holds the part whose handler it is.
+    pub fn entity(&self) -> AnyId {
+        self.id.entity
+    }
+
+    /// The id of the entity or part whose handler this is.
     pub fn id(&self) -> Id<T> {
         self.id
     }
@@ -122,7 +158,8 @@ impl<'w, T> Cx<'w, T> {
     }
 
     pub(crate) fn is_running(&self, entity: &T) -> bool {
-        size_of::<T>() == 0 || std::ptr::from_ref(entity).addr() == self.address
+        self.id.part != u16::MAX
+            && (size_of::<T>() == 0 || std::ptr::from_ref(entity).addr() == self.address)
     }
 
     #[inline]
@@ -144,7 +181,7 @@ impl<'w, T> Cx<'w, T> {
     }
 }
 
-impl<T: Entity> Cx<'_, T> {
+impl<T: Networked> Cx<'_, T> {
     /// What this world is to the entity.
     pub fn role(&self) -> Role {
         self.role_of(self.id)
@@ -156,27 +193,36 @@ impl<T: Entity> Cx<'_, T> {
     }
 
     /// The game's id, for [`with`](Self::with) and [`later`](Self::later).
-    pub fn game_id(&self) -> Id<T::Game> {
+    pub fn game_id(&self) -> Id<T::Scope>
+    where
+        T::Scope: Game,
+    {
         AnyId::GAME.cast()
     }
 
-    /// The game, unless one of its own handlers is running.
-    pub fn game(&self) -> Option<&T::Game> {
-        self.get(self.game_id())
+    /// The game, unless one of its own handlers is running. A part or a library's entity gets the trait
+    /// object that it has [asked for](crate::net_part).
+    pub fn game(&self) -> Option<&<T::Scope as KnowsGame>::Seen>
+    where
+        T::Scope: KnowsGame,
+    {
+        let (kind, slot) = (AnyId::GAME.kind, self.find(AnyId::GAME)?);
+        let game = self.code.vtable(kind).value(self.table(kind), slot, 0)?;
+        Some(T::Scope::game(self, game))
     }
 }
 
 /// The methods that hand their closure a context of the same side as their own.
 macro_rules! reaching_methods {
-    ($context:ident, $narrow:ident) => {
-        impl<T: Entity> $context<'_, T> {
-            /// Runs `handler` on another entity, now.
+    ($context:ident, $narrow:ident, $wrap:path) => {
+        impl<T: Networked> $context<'_, T> {
+            /// Runs `handler` on another entity, or on a part of one, now.
             ///
             /// # Errors
             ///
             /// If the entity is absent, or one of its handlers is further up the stack.
             #[inline]
-            pub fn with<U: Entity<Game = T::Game>, R>(
+            pub fn with<U: Networked + InGame<T::Scope>, R>(
                 &mut self,
                 id: Id<U>,
                 handler: impl FnOnce(&mut U, &mut $context<'_, U>) -> R,
@@ -187,9 +233,65 @@ macro_rules! reaching_methods {
                 })
             }
 
-            /// Runs `handler` on an entity when the outermost handler has returned, if the entity
+            /// Runs `handler` on another entity's part of the type that `handler` takes, now. Of several,
+            /// it is the [first](World::parts_of), unless `of` is the id of one.
+            ///
+            /// # Errors
+            ///
+            /// If the entity is absent or has no such part, or one of its handlers is further up the stack.
+            pub fn with_part<P: Part, R>(
+                &mut self,
+                of: impl PartOwner,
+                handler: impl FnOnce(&mut P, &mut $context<'_, P>) -> R,
+            ) -> Result<R, AccessError> {
+                let cx: &mut Cx<'_, T> = self;
+                let id = cx.world.find_part(of)?;
+                cx.world
+                    .with(id, cx.sender, |part, cx| handler(part, &mut cx.$narrow()))
+            }
+
+            /// Lends the game to `handler`, along with this context. A part or a library's entity is lent
+            /// the trait object that it has [asked for](crate::net_part).
+            ///
+            /// # Errors
+            ///
+            /// If one of the game's handlers is running.
+            pub fn with_game<R>(
+                &mut self,
+                handler: impl FnOnce(&mut <T::Scope as KnowsGame>::Seen, &mut $context<'_, T>) -> R,
+            ) -> Result<R, AccessError>
+            where
+                T::Scope: KnowsGame,
+            {
+                let cx: &mut Cx<'_, T> = self;
+                let Cx {
+                    id,
+                    base,
+                    address,
+                    sender,
+                    ..
+                } = *cx;
+                let slot = cx.find(AnyId::GAME).ok_or(AccessError::Absent)?;
+                cx.world
+                    .with_any((AnyId::GAME.kind, slot, 0), sender, |game, inner| {
+                        let (game, world) = (T::Scope::game_mut(inner, game), &mut *inner.world);
+                        handler(
+                            game,
+                            &mut Cx {
+                                world,
+                                id,
+                                base,
+                                address,
+                                sender,
+                            }
+                            .$narrow(),
+                        )
+                    })
+            }
+
+            /// Runs `handler` on an entity or part when the outermost handler has returned, if the entity
             /// is still there. It may be this entity, or one that is running further up the stack.
-            pub fn later<U: Entity<Game = T::Game>>(
+            pub fn later<U: Networked + InGame<T::Scope>>(
                 &mut self,
                 id: Id<U>,
                 handler: impl FnOnce(&mut U, &mut $context<'_, U>) + Send + Sync + 'static,
@@ -222,7 +324,17 @@ macro_rules! reaching_methods {
             }
         }
 
-        impl<T: Entity> fmt::Debug for $context<'_, T> {
+        impl<T> $context<'_, T> {
+            /// The context of one of the running entity's parts. A part's own methods call this for
+            /// themselves, so it is needed only for a function outside its annotated blocks.
+            #[inline]
+            pub fn for_part<P: 'static>(&mut self, part: &P) -> $context<'_, P> {
+                let cx: &mut Cx<'_, T> = self;
+                $wrap(cx.find_part(part))
+            }
+        }
+
+        impl<T: Networked> fmt::Debug for $context<'_, T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_tuple(stringify!($context))
                     .field(&self.id())
@@ -232,9 +344,9 @@ macro_rules! reaching_methods {
     };
 }
 
-reaching_methods!(Cx, as_shared);
-reaching_methods!(ServerCx, as_server);
-reaching_methods!(ClientCx, as_client);
+reaching_methods!(Cx, as_shared, std::convert::identity);
+reaching_methods!(ServerCx, as_server, ServerCx);
+reaching_methods!(ClientCx, as_client, ClientCx);
 
 impl<T> Deref for Cx<'_, T> {
     type Target = World;

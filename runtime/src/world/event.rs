@@ -199,6 +199,9 @@ pub enum AccessError {
     /// One of the entity's handlers is running further up the stack. `later` is never busy.
     #[error("the entity is busy: one of its own handlers is running")]
     Busy,
+    /// The entity's type holds no part of the type that was asked for.
+    #[error("the entity has no such part")]
+    NoSuchPart,
 }
 
 /// Why [`ServerCx::spawn_named`](crate::ServerCx::spawn_named) spawned nothing.

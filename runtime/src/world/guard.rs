@@ -1,11 +1,11 @@
 //! Undoes what client code writes to fields that only the server may change.
 
-use super::{Cx, Entity, Role, RowPacker, RowReader, Warning};
+use super::{Cx, Fields, Role, RowPacker, RowReader, Warning};
 
 /// Runs a game's handler. On a client, any replicated field that it changes is then put back, unless
 /// the entity is its own and the field is one that it predicts, in a step, or writes.
 #[inline]
-pub(super) fn guarded<T: Entity, R>(
+pub(super) fn guarded<T: Fields, R>(
     entity: &mut T,
     cx: &mut Cx<'_, T>,
     handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
@@ -13,9 +13,10 @@ pub(super) fn guarded<T: Entity, R>(
     if cx.world.is_server() {
         return handler(entity, cx);
     }
-    let before = pack(entity, cx);
+    let kind = cx.entity().kind;
+    let before = cx.world.packed_value(kind, entity, None);
     let result = handler(entity, cx);
-    let after = pack(entity, cx);
+    let after = cx.world.packed_value(kind, entity, None);
     if before.words() != after.words() || !after.is_clean() {
         restore(entity, cx, &before, &after);
     }
@@ -23,16 +24,10 @@ pub(super) fn guarded<T: Entity, R>(
     result
 }
 
-fn pack<T: Entity>(entity: &T, cx: &mut Cx<'_, T>) -> RowPacker {
-    let mut row = cx.world.take_packer();
-    row.pack_entity(entity, true, None);
-    row
-}
-
-fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, after: &RowPacker) {
+fn restore<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, after: &RowPacker) {
     let registry = cx.world.registry.clone();
-    let layout = registry.kind(T::KIND).view(true);
-    let is_owner = cx.role().contains(Role::Owner);
+    let layout = registry.kind(cx.entity().kind).view(true);
+    let is_owner = cx.role_of(cx.entity()).contains(Role::Owner);
     let is_predicting = cx.world.handlers.is_in_step && is_owner;
     let forbidden = |field: usize| {
         let old = before.words_of(field);
@@ -48,7 +43,7 @@ fn restore<T: Entity>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
     if written.peek().is_some() {
         // These words came from this entity a moment ago, so they unpack.
         let mut old = RowReader::new(&forbidden, layout.reading);
-        let _ = entity.apply(&mut old, &mut cx.as_client());
+        let _ = entity.apply(&mut old);
     }
     for field in written {
         let item = format!("{}.{}", T::NAME, layout.fields[field].name);

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Entity, Id, Lifecycle, ServerCx, World, server_context::not_the_game};
+use super::{
+    AnyEntity, Id, InGame, Lifecycle, Networked, ServerCx, World, server_context::not_the_game,
+};
 use crate::protocol::{AnyId, PeerId};
 
 /// Who is whose child. A link lasts until one of its ends has left its slot.
@@ -59,7 +61,7 @@ impl Rigs {
     }
 }
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Spawns an entity as a child of `parent`, usually from the parent's spawn hook.
     ///
     /// A child has its parent's owner, is relevant whenever its parent is, and despawns with it.
@@ -85,7 +87,7 @@ impl<T: Entity> ServerCx<'_, T> {
     /// # });
     /// # }
     /// ```
-    pub fn spawn_child<U: Entity<Game = T::Game>>(
+    pub fn spawn_child<U: AnyEntity + InGame<T::Scope>>(
         &mut self,
         parent: impl Into<AnyId>,
         entity: U,
@@ -103,7 +105,7 @@ impl<T: Entity> ServerCx<'_, T> {
         };
         let (parent, world) = (parent.into(), &mut *self.0.world);
         let id = world.spawn(entity, world.owner_of(parent));
-        world.table_mut(U::KIND).slots[AnyId::from(id).index as usize].avatar_of = None;
+        world.table_mut(id.entity.kind).slots[id.entity.index as usize].avatar_of = None;
         if world.contains(parent) {
             world.attach(parent, id.into());
         } else {

@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    AccessError, Cx, Entity, Erased, Event, Hook, Id, Lifecycle, Presence, RowReader, SlotIndex,
-    World, guard::guarded,
+    AccessError, AnyEntity, Cx, Erased, Event, Fields, Hook, Id, Lifecycle, Networked, Presence,
+    RowReader, SlotIndex, World, guard::guarded, known_mut,
 };
 use crate::{
     protocol::{AnyId, PeerId},
@@ -60,47 +60,73 @@ pub(crate) struct Handlers {
     /// Whether the entity that is despawning has only gone out of this client's sight.
     pub(crate) is_unseen: bool,
     pub(crate) is_ending: bool,
+    /// While a call runs that owes a reply: the entities that it has reached.
+    pub(crate) entered: Option<Vec<AnyId>>,
 }
 
 impl World {
-    /// Runs a game's handler on an entity.
+    /// Runs a game's handler on an entity or a part.
     #[inline]
-    pub(crate) fn with<T: Entity, R>(
+    pub(crate) fn with<T: Networked, R>(
         &mut self,
         id: Id<T>,
         sender: Option<PeerId>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
     ) -> Result<R, AccessError> {
-        let slot = self.find_visible(id.into()).ok_or(AccessError::Absent)?;
-        self.enter(slot, sender, handler).ok_or(AccessError::Busy)
+        let slot = self.find_typed(id).ok_or(AccessError::Absent)?;
+        if !T::TYPE_INFO.is_part {
+            return (self.enter((id.entity.kind, slot), sender, handler)).ok_or(AccessError::Busy);
+        }
+        self.with_any((id.entity.kind, slot, id.part), sender, |part, cx| {
+            let part = known_mut::<T>(part);
+            handler(part, &mut cx.at_part(id.part, part))
+        })
+    }
+
+    /// The same for the part of this number, or the entity, in a slot of this kind.
+    pub(super) fn with_any<R>(
+        &mut self,
+        (kind, slot, part): (u16, SlotIndex, u16),
+        sender: Option<PeerId>,
+        handler: impl FnOnce(&mut dyn Any, &mut Cx<'_, ()>) -> R,
+    ) -> Result<R, AccessError> {
+        let (code, mut handler, mut result) = (self.code.clone(), Some(handler), None);
+        code.vtable(kind)
+            .visit(self, (slot, part), sender, &mut |value, cx| {
+                result = handler.take().map(|handler| handler(value, cx));
+            });
+        result.ok_or(AccessError::Busy)
     }
 
     #[inline]
-    pub(super) fn enter<T: Entity, R>(
+    pub(super) fn enter<T: Fields, R>(
         &mut self,
-        slot: SlotIndex,
+        at: (u16, SlotIndex),
         sender: Option<PeerId>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
     ) -> Option<R> {
-        self.enter_unguarded(slot, sender, |entity, cx| guarded(entity, cx, handler))
+        self.enter_unguarded(at, sender, |entity, cx| guarded(entity, cx, handler))
     }
 
     /// Takes the entity out of its table for `handler`, unless it is out already.
     #[inline]
-    pub(super) fn enter_unguarded<T: Entity, R>(
+    pub(super) fn enter_unguarded<T: Fields, R>(
         &mut self,
-        slot: SlotIndex,
+        (kind, slot): (u16, SlotIndex),
         sender: Option<PeerId>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
     ) -> Option<R> {
-        let table = self.table_mut(T::KIND);
+        let table = &mut self.tables[usize::from(kind)];
         let mut entity = table.values_mut::<T>()[slot].take()?;
-        let id = table.slots[slot].id.cast();
+        let id = table.slots[slot].id;
         table.touch(slot);
+        if let Some(entered) = &mut self.handlers.entered {
+            entered.push(id);
+        }
         self.handlers.depth += 1;
         let mut cx = Cx::new(self, id, &entity, sender);
         let result = catch_unwind(AssertUnwindSafe(|| handler(&mut entity, &mut cx)));
-        self.table_mut(T::KIND).values_mut()[slot] = Some(entity);
+        self.table_mut(kind).values_mut()[slot] = Some(entity);
         // A panic leaves the depth as it is, for whoever contains it to put right.
         let result = result.unwrap_or_else(|payload| resume_unwind(payload));
         self.handlers.depth -= 1;
@@ -142,8 +168,28 @@ impl World {
     }
 
     /// Adds an entity to the server's world. Its hooks are deferred.
-    pub(crate) fn spawn<T: Entity>(&mut self, entity: T, owner: Option<PeerId>) -> Id<T> {
-        let table = self.table_mut(T::KIND);
+    pub(crate) fn spawn<T: AnyEntity>(&mut self, entity: T, owner: Option<PeerId>) -> Id<T> {
+        self.spawn_as(self.kind_to_spawn::<T>(), entity, owner)
+            .cast()
+    }
+
+    /// A library's code can name an entity that its game does not list.
+    pub(crate) fn kind_to_spawn<T: AnyEntity>(&self) -> u16 {
+        let (name, game) = (T::NAME, &self.registry.protocol.name);
+        self.kind_of::<T>().unwrap_or_else(|| {
+            panic!(
+                "`{name}` is not an entity of the game `{game}`; add it to that game's schema file"
+            )
+        })
+    }
+
+    pub(super) fn spawn_as<T: Fields>(
+        &mut self,
+        kind: u16,
+        entity: T,
+        owner: Option<PeerId>,
+    ) -> AnyId {
+        let table = self.table_mut(kind);
         let slot = table.insert(entity, None, owner);
         table.touch(slot);
         let id = table.slots[slot].id;
@@ -153,11 +199,11 @@ impl World {
         }
         if self.handlers.is_ending {
             // A hook that respawns what despawns would otherwise never let the session end.
-            self.table_mut(T::KIND).slots[slot].presence = Presence::Departed;
+            self.table_mut(kind).slots[slot].presence = Presence::Departed;
         } else {
             self.defer(move |world| world.announce(id));
         }
-        id.cast()
+        id
     }
 
     /// Adds the server's entity to a client's world. [`Self::announce`] runs its hooks.

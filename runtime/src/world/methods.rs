@@ -1,11 +1,14 @@
-//! The table of an entity type's hooks and RPCs, which its annotated impl block fills.
+//! The table of an entity type's hooks and RPCs, which its annotated impl blocks and its parts fill.
 
-use std::any::Any;
+use std::any::{Any, TypeId, type_name};
 
 use tickwire_schema::{Rpc, Shape, Target, Types};
 
-use super::{ClientCx, Cx, Entity, ServerCx, codegen::InputOf};
-use crate::wire::{Codec, Malformed, Unpacker};
+use super::{ClientCx, Cx, Networked, RowPacker, ServerCx, codegen::InputOf, known};
+use crate::{
+    protocol::Site,
+    wire::{Codec, Malformed, Unpacker},
+};
 
 /// A moment in an entity's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,7 @@ pub struct RpcSpec {
 pub struct ArgumentList<'a> {
     types: &'a mut Types,
     arguments: Vec<(String, Shape)>,
+    reply: Option<Shape>,
 }
 
 impl ArgumentList<'_> {
@@ -67,21 +71,36 @@ impl ArgumentList<'_> {
         self.arguments
             .push((name.to_owned(), codec.shape(self.types)));
     }
+
+    /// Says what the RPC returns.
+    pub fn returns<T>(&mut self, codec: &impl Codec<T>) {
+        self.reply = Some(codec.shape(self.types));
+    }
 }
 
-/// The arguments of a received call.
-pub struct Arguments<'a>(pub(super) Unpacker<'a>);
+/// The arguments of a received call, and the place for what it returns.
+pub struct Arguments<'a>(
+    pub(crate) Unpacker<'a>,
+    pub(crate) Option<&'a mut RowPacker>,
+);
 
 impl Arguments<'_> {
     /// Takes the next argument.
     pub fn read<T>(&mut self, codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
         codec.unpack(&mut self.0)
     }
+
+    /// Takes what the body returned.
+    pub fn reply<T>(&mut self, value: &T, codec: &impl Codec<T>) {
+        if let Some(reply) = &mut self.1 {
+            reply.present(value, codec);
+        }
+    }
 }
 
 type Describe = fn(&mut ArgumentList<'_>);
-type ServerRpc<T> = fn(&mut T, &mut ServerCx<'_, T>, &mut Arguments<'_>) -> Result<(), Malformed>;
-type ClientRpc<T> = fn(&mut T, &mut ClientCx<'_, T>, &mut Arguments<'_>) -> Result<(), Malformed>;
+type Outcome = Result<(), Malformed>;
+type RpcBody<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &mut Arguments<'_>) -> Outcome + Send + Sync>;
 
 /// A method, and whatever it is passed after its context.
 type Handler<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &dyn Any) + Send + Sync>;
@@ -98,47 +117,37 @@ impl<T> HookEntry<T> {
     }
 }
 
-fn passed<P: 'static>(payload: &dyn Any) -> &P {
-    (payload.downcast_ref()).expect("a method is registered for what it is passed")
-}
-
-enum RpcBody<T> {
-    Server(ServerRpc<T>),
-    Client(ClientRpc<T>),
-}
-
 pub(super) struct RpcEntry<T> {
     spec: RpcSpec,
+    /// The path of its part and a dot, or nothing.
+    prefix: String,
     describe: Describe,
-    body: RpcBody<T>,
+    pub(super) body: RpcBody<T>,
 }
 
 impl<T> RpcEntry<T> {
+    pub(super) fn id(&self) -> u32 {
+        self.spec.id
+    }
+
     pub(super) fn describe(&self, types: &mut Types) -> Rpc {
-        let (spec, arguments) = (self.spec, Vec::new());
-        let mut list = ArgumentList { types, arguments };
+        let (spec, arguments, reply) = (self.spec, Vec::new(), None);
+        let mut list = ArgumentList {
+            types,
+            arguments,
+            reply,
+        };
         (self.describe)(&mut list);
         Rpc {
             id: spec.id,
-            name: spec.name.to_owned(),
+            name: format!("{}{}", self.prefix, spec.name),
             target: spec.target,
             require_owner: spec.require_owner,
             exclude_owner: spec.exclude_owner,
             with_input: spec.with_input,
             channel: spec.channel.to_owned(),
             arguments: list.arguments,
-        }
-    }
-
-    pub(super) fn run(
-        &self,
-        entity: &mut T,
-        cx: &mut Cx<'_, T>,
-        arguments: &mut Arguments<'_>,
-    ) -> Result<(), Malformed> {
-        match self.body {
-            RpcBody::Server(body) => body(entity, &mut cx.as_server(), arguments),
-            RpcBody::Client(body) => body(entity, &mut cx.as_client(), arguments),
+            reply: list.reply,
         }
     }
 }
@@ -148,24 +157,69 @@ pub struct Methods<T> {
     pub(crate) hooks: Vec<HookEntry<T>>,
     pub(super) rpcs: Vec<RpcEntry<T>>,
     pub(super) steps: Vec<Handler<T>>,
+    /// The types that steps take for the input without knowing the game: each with its name, and
+    /// that of the step's own type.
+    pub(super) assumed_inputs: Vec<(TypeId, [&'static str; 2])>,
     /// What features keep with the type, such as its `#[collider]` methods.
     #[cfg(feature = "physics")]
     pub(crate) attachments: Vec<super::Erased>,
 }
 
-impl<T: 'static> Methods<T> {
-    /// The table that `fill` writes, with its RPCs in the order of their ids.
-    pub(super) fn collect(fill: fn(&mut Self)) -> Self {
-        let mut methods = Self {
+impl<T> Default for Methods<T> {
+    fn default() -> Self {
+        Self {
             hooks: Vec::new(),
             rpcs: Vec::new(),
             steps: Vec::new(),
+            assumed_inputs: Vec::new(),
             #[cfg(feature = "physics")]
             attachments: Vec::new(),
+        }
+    }
+}
+
+impl<T: 'static> Methods<T> {
+    /// Adds the methods of the part that `get` reaches, which has this path and site.
+    pub(super) fn nest<P: 'static>(
+        &mut self,
+        part: Methods<P>,
+        (path, site): (&str, Site),
+        get: impl Fn(&mut T) -> &mut P + Copy + Send + Sync + 'static,
+    ) {
+        let handler = |body: Handler<P>| -> Handler<T> {
+            Box::new(move |entity, cx, payload| {
+                let part = get(entity);
+                body(part, &mut cx.at_part(site.part, part), payload);
+            })
         };
-        fill(&mut methods);
-        methods.rpcs.sort_by_key(|rpc| rpc.spec.id);
-        methods
+        self.hooks
+            .extend(part.hooks.into_iter().map(|it| HookEntry {
+                hook: it.hook,
+                is_for_server: it.is_for_server,
+                body: handler(it.body),
+            }));
+        self.steps.extend(part.steps.into_iter().map(handler));
+        self.assumed_inputs.extend(part.assumed_inputs);
+        for RpcEntry {
+            spec,
+            describe,
+            body,
+            ..
+        } in part.rpcs
+        {
+            self.rpcs.push(RpcEntry {
+                spec: RpcSpec {
+                    id: spec.id ^ site.salt,
+                    ..spec
+                },
+                prefix: format!("{path}."),
+                describe,
+                body: Box::new(move |entity, cx, arguments| {
+                    let part = get(entity);
+                    body(part, &mut cx.at_part(site.part, part), arguments)
+                }),
+            });
+        }
     }
 
     /// Adds a hook for the server's world.
@@ -189,7 +243,7 @@ impl<T: 'static> Methods<T> {
         body: fn(&mut T, &mut ServerCx<'_, T>, &P),
     ) {
         self.add_hook(hook, true, move |entity, cx, payload| {
-            body(entity, &mut cx.as_server(), passed(payload));
+            body(entity, &mut cx.as_server(), known(payload));
         });
     }
 
@@ -200,18 +254,32 @@ impl<T: 'static> Methods<T> {
         body: fn(&mut T, &mut ClientCx<'_, T>, &P),
     ) {
         self.add_hook(hook, false, move |entity, cx, payload| {
-            body(entity, &mut cx.as_client(), passed(payload));
+            body(entity, &mut cx.as_client(), known(payload));
         });
     }
 
     /// Adds an RPC that the server runs.
-    pub fn server_rpc(&mut self, spec: RpcSpec, describe: Describe, body: ServerRpc<T>) {
-        self.add_rpc(spec, describe, RpcBody::Server(body));
+    pub fn server_rpc(
+        &mut self,
+        spec: RpcSpec,
+        describe: Describe,
+        body: fn(&mut T, &mut ServerCx<'_, T>, &mut Arguments<'_>) -> Outcome,
+    ) {
+        let body: RpcBody<T> =
+            Box::new(move |this, cx, list| body(this, &mut cx.as_server(), list));
+        self.add_rpc(spec, describe, body);
     }
 
     /// Adds an RPC that clients run.
-    pub fn client_rpc(&mut self, spec: RpcSpec, describe: Describe, body: ClientRpc<T>) {
-        self.add_rpc(spec, describe, RpcBody::Client(body));
+    pub fn client_rpc(
+        &mut self,
+        spec: RpcSpec,
+        describe: Describe,
+        body: fn(&mut T, &mut ClientCx<'_, T>, &mut Arguments<'_>) -> Outcome,
+    ) {
+        let body: RpcBody<T> =
+            Box::new(move |this, cx, list| body(this, &mut cx.as_client(), list));
+        self.add_rpc(spec, describe, body);
     }
 
     /// Adds a predicted step.
@@ -221,14 +289,16 @@ impl<T: 'static> Methods<T> {
     }
 
     /// Adds a predicted step that is passed the input.
-    pub fn step_with<I: InputOf<T::Game, Form>, Form>(
+    pub fn step_with<I: InputOf<T::Scope, Form> + ?Sized, Form>(
         &mut self,
         body: fn(&mut T, &mut Cx<'_, T>, &I),
     ) where
-        T: Entity,
+        T: Networked,
     {
+        let names = [type_name::<I>(), T::NAME];
+        self.assumed_inputs.extend(I::ASSUMED.map(|ty| (ty, names)));
         self.steps.push(Box::new(move |entity, cx, input| {
-            body(entity, cx, passed(input))
+            body(entity, cx, I::of(cx.world, input))
         }));
     }
 
@@ -249,6 +319,7 @@ impl<T: 'static> Methods<T> {
     fn add_rpc(&mut self, spec: RpcSpec, describe: Describe, body: RpcBody<T>) {
         self.rpcs.push(RpcEntry {
             spec,
+            prefix: String::new(),
             describe,
             body,
         });

@@ -1,15 +1,19 @@
 //! Gathers a game's types, as `#[net_game]` lists them, into its protocol and its code.
 
-use std::sync::Arc;
+use std::{
+    any::{Any, TypeId},
+    sync::Arc,
+};
 
 use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, Protocol, Types};
 
 use super::{
-    Entity, Erased, FieldList, Game, Hook, Input, Methods,
+    Erased, FieldList, Fields, Game, Hook, Input, TypeMap, parts,
+    scope::{GameAs, InputAs},
     vtable::{EntityVTable, Typed},
 };
 use crate::{
-    protocol::{TypeOptions, TypeRegistry, rules},
+    protocol::{Site, Sites, TypeOptions, TypeRegistry, rules},
     wire::{Malformed, Packer, Unpacker, Wire},
 };
 
@@ -18,6 +22,8 @@ pub struct Registry {
     pub(crate) protocol: Protocol,
     pub(crate) matches: Vec<Erased>,
     options: Vec<TypeOptions>,
+    sites: Sites,
+    offers: TypeMap,
     vtables: Vec<Box<dyn EntityVTable>>,
     neutral_input: Vec<u32>,
     neutral: Input,
@@ -76,6 +82,8 @@ impl Registry {
             protocol,
             matches: Vec::new(),
             options: Vec::new(),
+            sites: Sites::default(),
+            offers: TypeMap::default(),
             vtables: Vec::new(),
             neutral_input: neutral.words().to_vec(),
             neutral: Arc::new(quantised.unwrap_or_default()),
@@ -93,38 +101,108 @@ impl Registry {
         self.protocol.channels.push(Channel { name, delivery });
     }
 
+    /// Lets a library's types see the game as a trait object.
+    pub fn offer_game<T: ?Sized + 'static>(
+        &mut self,
+        get: fn(&dyn Any) -> &T,
+        get_mut: fn(&mut dyn Any) -> &mut T,
+    ) {
+        self.offers.insert(GameAs { get, get_mut });
+    }
+
+    /// The same for its input.
+    pub fn offer_input<T: ?Sized + 'static>(&mut self, get: fn(&dyn Any) -> &T) {
+        self.offers.insert(InputAs(get));
+    }
+
     /// Adds the entity type with the next kind number.
-    pub fn entity<T: Entity>(&mut self, fill: fn(&mut Methods<T>), constructor: Option<fn() -> T>) {
-        let methods = Methods::collect(fill);
+    pub fn entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>) {
+        let (kind, (parts, mut methods)) = (self.vtables.len() as u16, parts::collect::<T>());
+        methods.rpcs.sort_by_key(|rpc| rpc.id());
         let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
         T::describe(&mut fields);
-        let fields = fields.finish();
+        self.sites.add(
+            TypeId::of::<T>(),
+            Site {
+                kind,
+                ..Site::default()
+            },
+        );
+        for part in &parts {
+            let listed = fields.parts.iter().find(|it| it.0 == part.path);
+            let first_field = listed.expect("a part is listed among the fields too").1;
+            self.sites.add(
+                part.ty,
+                Site {
+                    kind,
+                    first_field,
+                    ..part.site
+                },
+            );
+        }
+        let has_step = !methods.steps.is_empty();
+        let fields = fields.finish(has_step);
         let types = &mut self.protocol.types;
-        let rpcs = methods.rpcs.iter().map(|rpc| rpc.describe(types)).collect();
-        self.protocol.entities.push(tickwire_schema::EntityType {
-            name: protocol_name::<T>(),
+        let entity = tickwire_schema::EntityType {
+            name: protocol_name::<T>(listed_as),
             fields: fields.iter().map(|entry| entry.field.clone()).collect(),
-            rpcs,
-            has_step: !methods.steps.is_empty(),
-        });
+            rpcs: methods.rpcs.iter().map(|rpc| rpc.describe(types)).collect(),
+            has_step,
+        };
+        self.check(&entity, &methods.assumed_inputs);
+        self.vtables.push(Box::new(Typed {
+            kind,
+            is_predicted: entity.fields.iter().any(|it| it.predicted.is_some()),
+            constructor,
+            parts,
+            methods,
+        }));
+        self.protocol.entities.push(entity);
         self.options.push(TypeOptions {
             name: T::NAME,
-            is_always_relevant: T::ALWAYS_RELEVANT || T::KIND == 0,
+            is_always_relevant: T::ALWAYS_RELEVANT || kind == 0,
             is_conditional: T::IS_CONDITIONAL,
             priority: T::PRIORITY,
             fields,
         });
-        self.vtables.push(Box::new(Typed {
-            methods,
-            constructor,
-        }));
+    }
+
+    /// Refuses what no macro can see, since it lies between a type's blocks, or between those and the game.
+    fn check(&self, entity: &tickwire_schema::EntityType, inputs: &[(TypeId, [&str; 2])]) {
+        let name = &entity.name;
+        if let Some((_, [input, part])) = inputs.iter().find(|it| it.0 != (*self.neutral).type_id())
+        {
+            panic!(
+                "a step of `{part}` takes `{input}`, which is not the input of the game `{}`; \
+                 name it as `input` in the schema file, or ask for a trait with `input = Trait` on the struct",
+                self.protocol.name
+            );
+        }
+        if let Some([a, b]) = entity.rpcs.array_windows().find(|[a, b]| a.id == b.id) {
+            panic!(
+                "the RPCs `{}` and `{}` of `{name}` have the same id; rename one",
+                a.name, b.name
+            );
+        }
+        for rpc in entity.rpcs.iter().filter(|it| it.reply.is_some()) {
+            let mut channels = self.protocol.channels.iter();
+            assert!(
+                channels.any(|it| it.name == rpc.channel && it.delivery == Delivery::Reliable),
+                "`{name}.{}` returns a value, so its channel `{}` must be reliable; change that in the schema file",
+                rpc.name,
+                rpc.channel
+            );
+        }
     }
 
     pub(crate) fn finish(self) -> GameCode {
+        let mut registry = TypeRegistry::new(self.protocol, self.options);
+        registry.sites = self.sites;
         GameCode {
-            registry: Arc::new(TypeRegistry::new(self.protocol, self.options)),
+            registry: Arc::new(registry),
             vtables: self.vtables,
             matches: self.matches,
+            offers: self.offers,
             neutral_input: self.neutral_input,
             neutral: self.neutral,
             unpack_input: self.unpack_input,
@@ -135,10 +213,10 @@ impl Registry {
 /// What the protocol calls an entity type: `Door`, or `Gate(Door)` if it is listed by an alias.
 ///
 /// Two structs may have one name, and an alias may be pointed at another struct, so it takes both.
-pub(super) fn protocol_name<T: Entity>() -> String {
-    match T::LISTED_AS == T::NAME {
+pub(super) fn protocol_name<T: Fields>(listed_as: &str) -> String {
+    match listed_as == T::NAME {
         true => T::NAME.to_owned(),
-        false => format!("{}({})", T::LISTED_AS, T::NAME),
+        false => format!("{listed_as}({})", T::NAME),
     }
 }
 
@@ -149,6 +227,8 @@ pub(crate) struct GameCode {
     pub(crate) vtables: Vec<Box<dyn EntityVTable>>,
     /// The types of match, in the order of the protocol's.
     pub(crate) matches: Vec<Erased>,
+    /// How the game and its input are seen as the traits that libraries ask for.
+    pub(super) offers: TypeMap,
     /// The input type's default value: packed, and as it is after its codecs.
     pub(crate) neutral_input: Vec<u32>,
     pub(crate) neutral: Input,

@@ -32,7 +32,8 @@ impl World {
         self.local_peer
     }
 
-    /// The round trip between a peer and the server. A client knows only its own.
+    /// The round trip between a peer and the server. A client measures its own, and is told the others'
+    /// once a second, to within a tenth or 4 ms.
     pub fn round_trip(&self, peer: PeerId) -> Option<Duration> {
         self.peers.get(&peer)?.round_trip
     }

@@ -1,13 +1,11 @@
 //! What generated code uses to turn fields into words, and words back into fields.
 
-use super::{
-    Blender, ClientCx, Entity, SlotIndex, Warning, World, codegen::ChangeHook, guard::guarded,
-};
+use super::{Blender, ClientCx, Fields, SlotIndex, Warning, World, codegen::ChangeHook};
 use crate::{
-    protocol::{Layout, RowRef, Slots},
+    protocol::{Layout, RowRef, Slots, TypeRegistry},
     wire::{
-        Codec, Form, Malformed, PackFlags, Packer, Plain, Reading, Rules, Unpacker, ValueLimits,
-        Violation,
+        Codec, Form, IdCheck, Malformed, PackFlags, Packer, Plain, Reading, Rules, Unpacker,
+        ValueLimits, Violation,
     },
 };
 
@@ -40,6 +38,12 @@ impl RowPacker {
         self.ends.push(self.packer.len() as u32);
     }
 
+    /// Packs the next field as an `Option` that holds `value`.
+    pub(super) fn present<T>(&mut self, value: &T, codec: &impl Codec<T>) {
+        self.packer.variant(1);
+        self.field(value, codec);
+    }
+
     #[cold]
     fn flag(&mut self) {
         self.flagged
@@ -51,7 +55,7 @@ impl RowPacker {
     #[inline]
     pub(crate) fn pack_entity(
         &mut self,
-        entity: &impl Entity,
+        entity: &impl Fields,
         is_exact: bool,
         teleports: Option<u32>,
     ) {
@@ -63,7 +67,7 @@ impl RowPacker {
     #[inline]
     pub(super) fn add_entity(
         &mut self,
-        entity: &impl Entity,
+        entity: &impl Fields,
         is_exact: bool,
         teleports: Option<u32>,
     ) {
@@ -99,7 +103,7 @@ impl RowPacker {
         }
     }
 
-    pub(super) fn field_count(&self) -> usize {
+    pub(crate) fn field_count(&self) -> usize {
         self.ends.len()
     }
 
@@ -144,7 +148,8 @@ pub(crate) type FieldSource<'a> = &'a dyn Fn(usize) -> Option<&'a [u32]>;
 pub struct RowReader<'a> {
     source: FieldSource<'a>,
     /// What a change hook is told the field was. Where it gives nothing, no hook runs.
-    previous: FieldSource<'a>,
+    previous: Option<FieldSource<'a>>,
+    ids: Option<&'a dyn IdCheck>,
     reading: Reading,
     next: usize,
 }
@@ -159,14 +164,41 @@ impl<'a> RowReader<'a> {
     pub(crate) fn new(source: FieldSource<'a>, reading: Reading) -> Self {
         Self {
             source,
-            previous: &|_| None,
+            previous: None,
+            ids: None,
             reading,
             next: 0,
         }
     }
 
     pub(crate) fn with_previous(self, previous: FieldSource<'a>) -> Self {
+        let previous = Some(previous);
         Self { previous, ..self }
+    }
+
+    /// For a row that a client sent.
+    pub(crate) fn checking(self, ids: &'a dyn IdCheck) -> Self {
+        let ids = Some(ids);
+        Self { ids, ..self }
+    }
+
+    /// For a part, whose fields start at this position.
+    pub(crate) fn from_field(self, next: usize) -> Self {
+        Self { next, ..self }
+    }
+
+    pub(super) fn restart(&mut self) -> &mut Self {
+        self.next = 0;
+        self
+    }
+
+    /// Goes back to the first field, and says whether any has a change hook to run.
+    #[inline]
+    pub(super) fn restart_for_hooks(&mut self, registry: &TypeRegistry, kind: u16) -> bool {
+        self.restart().previous.is_some_and(|previous| {
+            let mut watched = registry.kind(kind).observer_view.watched.iter();
+            watched.any(|&field| (self.source)(field).and(previous(field)).is_some())
+        })
     }
 
     /// The next field of an entity that is being built.
@@ -202,17 +234,13 @@ impl<'a> RowReader<'a> {
         Ok(())
     }
 
-    /// Writes the next field if it changed, and returns what its hook should be shown.
+    /// What the hook of the next field should be shown, if it changed.
     pub fn watch<T>(
         &mut self,
-        field: &mut T,
         codec: &(impl Codec<T> + ?Sized),
     ) -> Result<Option<Change<T>>, Malformed> {
-        let Some(words) = self.next_words() else {
-            return Ok(None);
-        };
-        *field = self.unpack(words, codec)?;
-        let Some(old) = (self.previous)(self.next - 1) else {
+        let old = self.previous.and_then(|previous| previous(self.next));
+        let Some((words, old)) = self.next_words().zip(old) else {
             return Ok(None);
         };
         // The hook borrows the whole entity, so it needs copies, and `T` need not be `Clone`.
@@ -228,29 +256,28 @@ impl<'a> RowReader<'a> {
 
     #[inline]
     fn unpack<T>(&self, words: &[u32], codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
-        codec.unpack(&mut Unpacker::for_field(words, self.reading))
+        codec.unpack(&mut Unpacker::for_field(words, self.reading).checking(self.ids))
     }
 }
 
 /// Runs a field's change hook, if the field changed.
-pub fn on_change<E: Entity, T, Form>(
+pub fn on_change<E, T, Form>(
     entity: &mut E,
     cx: &mut ClientCx<'_, E>,
     change: Option<Change<T>>,
     hook: impl ChangeHook<E, T, Form>,
 ) {
     if let Some(Change { old, new }) = change {
-        guarded(entity, cx, |entity, cx| {
-            hook.run(entity, &mut cx.as_client(), &old, &new);
-        });
+        hook.run(entity, cx, &old, &new);
     }
 }
 
 impl Layout {
-    /// An entity made from `row`, with defaults in the fields that are not replicated.
-    pub(crate) fn build<T: Entity>(&self, row: RowRef<'_>) -> Option<T> {
+    /// An entity made from `row`, or the part whose fields start at `first`, with defaults in the fields
+    /// that are not replicated.
+    pub(crate) fn build<T: Fields>(&self, row: RowRef<'_>, first: usize) -> Option<T> {
         let source = |field| Some(self.field(row, field));
-        T::build(&mut RowReader::new(&source, self.reading)).ok()
+        T::build(&mut RowReader::new(&source, self.reading).from_field(first)).ok()
     }
 }
 
@@ -298,6 +325,22 @@ impl World {
         rows.allow_offsets(self.has_offsets);
         let has_teleports = self.registry.kind(kind).observer_view.teleports.is_some();
         vtable.pack_block(table, block, slots, has_teleports, rows) && rows.is_clean()
+    }
+
+    /// A value that is out of its table, packed for the owner of an entity of this kind.
+    pub(crate) fn packed_value(
+        &mut self,
+        kind: u16,
+        value: &impl Fields,
+        teleports: Option<u32>,
+    ) -> RowPacker {
+        let mut row = self.take_packer();
+        row.pack_entity(
+            value,
+            self.registry.kind(kind).view(true).reading.is_exact,
+            teleports,
+        );
+        row
     }
 
     /// An entity packed for its owner.

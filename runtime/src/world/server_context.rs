@@ -1,14 +1,14 @@
 //! What only the server may do: spawn, despawn, hand over, kick and keep a secret.
 
-use super::{Entity, Id, Lifecycle, Member, ServerCx, SpawnError};
+use super::{AnyEntity, Id, InGame, Lifecycle, Networked, Scoped, ServerCx, SpawnError};
 use crate::protocol::{AnyId, PeerId, Reason};
 
-impl<T: Entity> ServerCx<'_, T> {
+impl<T: Networked> ServerCx<'_, T> {
     /// Spawns an entity that the server owns.
     ///
     /// It exists at once. Its spawn hook runs when the outermost handler returns, and clients
     /// receive it as it is when state is next sent.
-    pub fn spawn<U: Entity<Game = T::Game>>(&mut self, entity: U) -> Id<U> {
+    pub fn spawn<U: AnyEntity + InGame<T::Scope>>(&mut self, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         self.0.world.spawn(entity, None)
     }
@@ -16,7 +16,7 @@ impl<T: Entity> ServerCx<'_, T> {
     /// Spawns an entity that `peer` owns. It despawns when that peer leaves, unless it has changed
     /// hands by then or is [marked to stay](Self::mark_to_stay). If the peer has already left, it
     /// despawns as soon as this handler returns.
-    pub fn spawn_for<U: Entity<Game = T::Game>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
+    pub fn spawn_for<U: AnyEntity + InGame<T::Scope>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
         let id = self.0.world.spawn(entity, owner);
@@ -41,11 +41,29 @@ impl<T: Entity> ServerCx<'_, T> {
     ///
     /// If the schema lists no such type, or it does not implement `Default`.
     pub fn spawn_named(&mut self, name: &str) -> Result<AnyId, SpawnError> {
+        self.spawn_default(name, None)
+    }
+
+    /// [Spawns by name](Self::spawn_named) an entity that `peer` owns, as [`spawn_for`](Self::spawn_for) does.
+    ///
+    /// # Errors
+    ///
+    /// If the schema lists no such type, or it does not implement `Default`.
+    pub fn spawn_named_for(&mut self, peer: PeerId, name: &str) -> Result<AnyId, SpawnError> {
+        let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
+        let id = self.spawn_default(name, owner)?;
+        if owner.is_none() {
+            self.despawn(id);
+        }
+        Ok(id)
+    }
+
+    fn spawn_default(&mut self, name: &str, owner: Option<PeerId>) -> Result<AnyId, SpawnError> {
         let code = self.0.world.code.clone();
         let (_, vtable) = (code.registry.kinds.iter().zip(&code.vtables).skip(1))
             .find(|(kind, _)| kind.name == name)
             .ok_or_else(|| SpawnError::UnknownName(name.to_owned()))?;
-        let id = vtable.spawn_default(self.0.world);
+        let id = vtable.spawn_default(self.0.world, owner);
         id.ok_or_else(|| SpawnError::NoDefault(name.to_owned()))
     }
 
@@ -59,7 +77,7 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 
     /// Despawns every entity of a type.
-    pub fn despawn_all<U: Entity<Game = T::Game>>(&mut self) {
+    pub fn despawn_all<U: AnyEntity + InGame<T::Scope>>(&mut self) {
         const { not_the_game::<U>() };
         for id in self.ids::<U>() {
             self.despawn(id);
@@ -110,9 +128,9 @@ impl<T: Entity> ServerCx<'_, T> {
     }
 }
 
-pub(crate) const fn not_the_game<U: Member>() {
+pub(crate) const fn not_the_game<U: Scoped>() {
     assert!(
-        U::KIND != 0,
+        !matches!(U::KIND, Some(0)),
         "a session has one game, for as long as it lasts"
     );
 }

@@ -3,7 +3,10 @@
 
 use std::{any::Any, fmt, marker::PhantomData};
 
-use super::{AccessError, ClientCx, Cx, Entity, Event, Game, Id, Role, ServerCx, TypeMap, World};
+use super::{
+    AccessError, AnyEntity, ClientCx, Cx, Event, Game, Id, InGame, Networked, Part, PartOwner,
+    Role, ServerCx, TypeMap, World,
+};
 use crate::{
     protocol::{AnyId, PeerId, Reason},
     transport::Transport,
@@ -96,12 +99,12 @@ impl<G: Game> Session<G> {
         self.driver.status()
     }
 
-    /// Runs `handler` on an entity of the local world, typically to call one of its RPCs.
+    /// Runs `handler` on an entity or part of the local world, typically to call one of its RPCs.
     ///
     /// # Errors
     ///
     /// If the entity is absent.
-    pub fn with<T: Entity<Game = G>, R>(
+    pub fn with<T: Networked + InGame<G>, R>(
         &mut self,
         id: Id<T>,
         handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
@@ -109,6 +112,22 @@ impl<G: Game> Session<G> {
         let world = self.world_mut();
         world.settle();
         world.with(id, None, handler)
+    }
+
+    /// Runs `handler` on an entity's part of the type that `handler` takes. Of several, it is the
+    /// [first](World::parts_of), unless `of` is the id of one.
+    ///
+    /// # Errors
+    ///
+    /// If the entity is absent, or has no such part.
+    pub fn with_part<P: Part, R>(
+        &mut self,
+        of: impl PartOwner,
+        handler: impl FnOnce(&mut P, &mut Cx<'_, P>) -> R,
+    ) -> Result<R, AccessError> {
+        let world = self.world_mut();
+        world.settle();
+        world.with(world.find_part(of)?, None, handler)
     }
 
     /// Runs `handler` on the game in the server's world, if this machine has that world.
@@ -181,12 +200,22 @@ impl<G: Game> Session<G> {
     }
 
     /// Every entity of a type in the local world, as it should be drawn now.
-    pub fn view<T: Entity<Game = G>>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
+    pub fn view<T: AnyEntity + InGame<G>>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
         self.world().iter()
     }
 
-    /// An entity of the local world.
-    pub fn get<T: Entity<Game = G>>(&self, id: Id<T>) -> Option<&T> {
+    /// Every part of a type in the local world, whatever holds it, as it should be drawn now.
+    pub fn view_parts<P: Part>(&self) -> impl Iterator<Item = (Id<P>, &P)> {
+        self.world().parts()
+    }
+
+    /// An entity's part of this type, in the local world. Of several, it is the [first](World::parts_of).
+    pub fn part<P: Part>(&self, of: impl PartOwner) -> Option<&P> {
+        self.world().part(of)
+    }
+
+    /// An entity or part of the local world.
+    pub fn get<T: Networked + InGame<G>>(&self, id: Id<T>) -> Option<&T> {
         self.world().get(id)
     }
 
@@ -195,8 +224,8 @@ impl<G: Game> Session<G> {
         self.get(AnyId::GAME.cast())
     }
 
-    /// An entity of this type that this machine's player owns.
-    pub fn mine<T: Entity<Game = G>>(&self) -> Option<Id<T>> {
+    /// An entity of this type that this machine's player owns, or a part of this type in one.
+    pub fn mine<T: Networked + InGame<G>>(&self) -> Option<Id<T>> {
         self.world().owned_by(self.local_peer()?).next()
     }
 

@@ -5,16 +5,19 @@ use std::any::Any;
 use glam::Vec3;
 
 use super::{
-    Blender, Concealment, Cx, Entity, Hook, Methods, RowPacker, RowReader, SlotIndex, Table, World,
-    methods::Arguments,
+    Blender, Concealment, Cx, Fields, Hook, Methods, RowPacker, RowReader, SlotIndex, Table, World,
+    guard::guarded, methods::Arguments, parts::Accessor,
 };
 use crate::{
     protocol::{AnyId, PeerId, SLOTS, Slots, each_slot},
-    wire::{Malformed, Unpacker},
+    wire::Malformed,
 };
 
 /// The `visible_if` of one entity's struct, with the entity.
 pub(crate) type Condition = Box<dyn Fn(&World, PeerId) -> bool + Send + Sync>;
+
+/// A handler that does not know the type of its entity.
+pub(super) type Visitor<'a> = dyn FnMut(&mut dyn Any, &mut Cx<'_, ()>) + 'a;
 
 /// What the runtime can do with an entity without knowing its type.
 pub(crate) trait EntityVTable: Send + Sync {
@@ -23,7 +26,19 @@ pub(crate) trait EntityVTable: Send + Sync {
     fn attachments(&self) -> &[super::Erased];
 
     /// Spawns the type's default value, if it has one.
-    fn spawn_default(&self, world: &mut World) -> Option<AnyId>;
+    fn spawn_default(&self, world: &mut World, owner: Option<PeerId>) -> Option<AnyId>;
+
+    /// An entity, or its part of this number. `None` while one of its handlers is running.
+    fn value<'a>(&self, table: &'a Table, slot: SlotIndex, part: u16) -> Option<&'a dyn Any>;
+
+    /// Runs a handler on that value, unless it is busy.
+    fn visit(
+        &self,
+        world: &mut World,
+        at: (SlotIndex, u16),
+        sender: Option<PeerId>,
+        handler: &mut Visitor<'_>,
+    );
 
     fn vacate(&self, table: &mut Table, slot: SlotIndex);
 
@@ -112,19 +127,23 @@ pub(crate) trait EntityVTable: Send + Sync {
         slot: SlotIndex,
         rpc: usize,
         sender: Option<PeerId>,
-        arguments: Unpacker<'_>,
+        arguments: &mut Arguments<'_>,
     ) -> Result<(), Malformed>;
 }
 
 /// The vtable of `T`.
 pub(super) struct Typed<T> {
+    pub(super) kind: u16,
+    /// Whether its owner is sent any field without its codec.
+    pub(super) is_predicted: bool,
+    pub(super) parts: Vec<Accessor<T>>,
     pub(super) methods: Methods<T>,
     pub(super) constructor: Option<fn() -> T>,
 }
 
-impl<T: Entity> EntityVTable for Typed<T> {
+impl<T: Fields> EntityVTable for Typed<T> {
     fn new_table(&self) -> Table {
-        Table::new::<T>(T::KIND)
+        Table::new::<T>(self.kind)
     }
 
     #[cfg(feature = "physics")]
@@ -132,8 +151,32 @@ impl<T: Entity> EntityVTable for Typed<T> {
         &self.methods.attachments
     }
 
-    fn spawn_default(&self, world: &mut World) -> Option<AnyId> {
-        Some(world.spawn(self.constructor?(), None).into())
+    fn spawn_default(&self, world: &mut World, owner: Option<PeerId>) -> Option<AnyId> {
+        Some(world.spawn_as(self.kind, self.constructor?(), owner))
+    }
+
+    fn value<'a>(&self, table: &'a Table, slot: SlotIndex, part: u16) -> Option<&'a dyn Any> {
+        let entity = table.values::<T>()[slot].as_ref()?;
+        match usize::from(part).checked_sub(1) {
+            None => Some(entity),
+            Some(index) => Some((self.parts.get(index)?.get)(entity)),
+        }
+    }
+
+    fn visit(
+        &self,
+        world: &mut World,
+        (slot, part): (SlotIndex, u16),
+        sender: Option<PeerId>,
+        handler: &mut Visitor<'_>,
+    ) {
+        world.enter((self.kind, slot), sender, |entity: &mut T, cx| {
+            let value: &mut dyn Any = match usize::from(part).checked_sub(1) {
+                None => entity,
+                Some(index) => (self.parts[index].get_mut)(entity),
+            };
+            handler(value, &mut cx.at_part(part, &()));
+        });
     }
 
     fn vacate(&self, table: &mut Table, slot: SlotIndex) {
@@ -149,7 +192,11 @@ impl<T: Entity> EntityVTable for Typed<T> {
         row: &mut RowPacker,
     ) {
         let entity = table.values::<T>()[slot].as_ref();
-        row.pack_entity(entity.expect("no handler is running"), is_exact, teleports);
+        row.pack_entity(
+            entity.expect("no handler is running"),
+            is_exact && self.is_predicted,
+            teleports,
+        );
     }
 
     fn is_busy(&self, table: &Table, slot: SlotIndex) -> bool {
@@ -165,7 +212,7 @@ impl<T: Entity> EntityVTable for Typed<T> {
     ) -> Result<(), Malformed> {
         let mut entity = T::build(row)?;
         entity.blend(blender)?;
-        out.pack_entity(&entity, true, teleports);
+        out.pack_entity(&entity, self.is_predicted, teleports);
         Ok(())
     }
 
@@ -200,10 +247,10 @@ impl<T: Entity> EntityVTable for Typed<T> {
     }
 
     fn run_steps(&self, world: &mut World, slot: SlotIndex, input: &dyn Any) {
-        let owner = world.table(T::KIND).slots[slot].owner;
+        let owner = world.table(self.kind).slots[slot].owner;
         // What a step defers is its owner's doing too. A client's panic would cost only itself.
         world.on_behalf_of(owner.filter(|_| world.is_server()), |world| {
-            run_contained(world, slot, None, |entity, cx| {
+            run_contained(world, (self.kind, slot), None, |entity, cx| {
                 (self.methods.steps.iter()).for_each(|step| step(entity, cx, input));
             })
         });
@@ -226,8 +273,14 @@ impl<T: Entity> EntityVTable for Typed<T> {
         row: &mut RowReader<'_>,
     ) -> Result<(), Malformed> {
         let apply = |world: &mut World| {
-            world.enter_unguarded(slot, None, |entity: &mut T, cx| {
-                entity.apply(row, &mut cx.as_client())
+            world.enter_unguarded((self.kind, slot), None, |entity: &mut T, cx| {
+                entity.apply(row)?;
+                if !row.restart_for_hooks(&cx.world.registry, self.kind) {
+                    return Ok(());
+                }
+                guarded(entity, cx, |entity, cx| {
+                    entity.__tickwire_announce(row, &mut cx.as_client())
+                })
             })
         };
         let applied = world.contain(|| T::NAME.to_owned(), apply);
@@ -239,7 +292,7 @@ impl<T: Entity> EntityVTable for Typed<T> {
         let hooks = self.methods.hooks.iter();
         let mut hooks = hooks.filter(|it| it.answers(hook, on_server)).peekable();
         if hooks.peek().is_some() {
-            run_contained(world, slot, None, |entity, cx| {
+            run_contained(world, (self.kind, slot), None, |entity, cx| {
                 hooks.for_each(|entry| (entry.body)(entity, cx, payload));
             });
         }
@@ -255,7 +308,7 @@ impl<T: Entity> EntityVTable for Typed<T> {
     }
 
     fn is_visible_to(&self, world: &World, slot: SlotIndex, peer: PeerId) -> bool {
-        let entity = world.table(T::KIND).values::<T>()[slot].as_ref();
+        let entity = world.table(self.kind).values::<T>()[slot].as_ref();
         entity.is_some_and(|entity| is_visible(entity, world, peer))
     }
 
@@ -268,10 +321,10 @@ impl<T: Entity> EntityVTable for Typed<T> {
 
     fn conceal(&self, world: &World, slot: SlotIndex, peer: PeerId) -> Concealment {
         let mut fields = Concealment::default();
-        if let Some(entity) = &world.table(T::KIND).values::<T>()[slot] {
+        if let Some(entity) = &world.table(self.kind).values::<T>()[slot] {
             let ask = || entity.__tickwire_conceal(world, peer, &mut fields);
             if world.panics.queries.contain(T::NAME, ask).is_none() {
-                fields.hide_rest(world.registry.kind(T::KIND).view(false).conditional.len());
+                fields.hide_rest(world.registry.kind(self.kind).view(false).conditional.len());
             }
         }
         fields
@@ -283,9 +336,12 @@ impl<T: Entity> EntityVTable for Typed<T> {
         slot: SlotIndex,
         row: &mut RowReader<'_>,
     ) -> Result<bool, Malformed> {
-        let owner = world.table(T::KIND).slots[slot].owner;
-        let accepted = run_contained(world, slot, owner, |entity: &mut T, cx| {
-            entity.__tickwire_accept(row, &mut cx.as_server())
+        let owner = world.table(self.kind).slots[slot].owner;
+        let accepted = run_contained(world, (self.kind, slot), owner, |entity: &mut T, cx| {
+            if entity.__tickwire_refuses(row, &mut cx.as_server())? {
+                return Ok(false);
+            }
+            entity.apply(row.restart()).map(|()| true)
         });
         accepted.unwrap_or(Ok(false))
     }
@@ -296,10 +352,10 @@ impl<T: Entity> EntityVTable for Typed<T> {
         }
         let mut slots = std::mem::take(&mut world.spare_slots);
         slots.clear();
-        slots.extend(world.table(T::KIND).live().map(|(slot, _)| slot));
+        slots.extend(world.table(self.kind).live().map(|(slot, _)| slot));
         // No slot is filled again before the next capture, so a live one holds the same entity.
         for &slot in &slots {
-            let entry = &world.table(T::KIND).slots[slot];
+            let entry = &world.table(self.kind).slots[slot];
             let run = |world: &mut World| self.run_hooks(world, slot, hook, payload);
             match entry.is_visible() {
                 true if hook == Hook::Tick && world.is_server() => world.watch_tick(entry.id, run),
@@ -316,29 +372,29 @@ impl<T: Entity> EntityVTable for Typed<T> {
         slot: SlotIndex,
         rpc: usize,
         sender: Option<PeerId>,
-        arguments: Unpacker<'_>,
+        arguments: &mut Arguments<'_>,
     ) -> Result<(), Malformed> {
-        let ran = world.enter(slot, sender, |entity, cx| {
-            self.methods.rpcs[rpc].run(entity, cx, &mut Arguments(arguments))
+        let ran = world.enter((self.kind, slot), sender, |entity, cx| {
+            (self.methods.rpcs[rpc].body)(entity, cx, arguments)
         });
         ran.unwrap_or(Ok(()))
     }
 }
 
 /// A `visible_if` that panics hides its entity.
-fn is_visible<T: Entity>(entity: &T, world: &World, peer: PeerId) -> bool {
+fn is_visible<T: Fields>(entity: &T, world: &World, peer: PeerId) -> bool {
     let ask = || entity.__tickwire_is_visible(world, peer);
     world.panics.queries.contain(T::NAME, ask) == Some(true)
 }
 
 /// Runs a handler on an entity. Returns `None` if it was busy, or a panic was contained.
 #[inline]
-fn run_contained<T: Entity, R>(
+fn run_contained<T: Fields, R>(
     world: &mut World,
-    slot: SlotIndex,
+    at: (u16, SlotIndex),
     sender: Option<PeerId>,
     handler: impl FnOnce(&mut T, &mut Cx<'_, T>) -> R,
 ) -> Option<R> {
-    let run = |world: &mut World| world.enter(slot, sender, handler);
+    let run = |world: &mut World| world.enter(at, sender, handler);
     world.contain(|| T::NAME.to_owned(), run).flatten()
 }

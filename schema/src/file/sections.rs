@@ -13,7 +13,14 @@ const HALF_RATE_FROM: u32 = 40;
 const MAX_NAME_BYTES: usize = 64;
 
 const SECTIONS: &[&str] = &["protocol", "codecs", "channels", "matches", "limits"];
-const PROTOCOL_KEYS: &[&str] = &["name", "tick_rate", "send_rate", "input", "entities"];
+const PROTOCOL_KEYS: &[&str] = &[
+    "name",
+    "tick_rate",
+    "send_rate",
+    "input",
+    "entities",
+    "library_entities",
+];
 const LIMIT_KEYS: &[&str] = &["field_bytes", "rpc_bytes", "depth"];
 
 pub(super) fn read(reader: &mut Reader<'_>, root: &DeTable<'_>) -> Schema {
@@ -97,8 +104,17 @@ fn types(reader: &mut Reader<'_>, table: &Table<'_>, schema: &mut Schema) {
         schema.input = type_path(reader, entry);
     }
     if let Some(entry) = table.get("entities") {
-        schema.entities = entities(reader, entry);
+        schema.entities = entities(reader, entry, Vec::new());
     }
+    if let Some(entry) = table.get("library_entities") {
+        let own = schema.entities.len();
+        schema.entities = entities(reader, entry, std::mem::take(&mut schema.entities));
+        schema.library_entities = schema.entities[own..]
+            .iter()
+            .map(|it| it.path.clone())
+            .collect();
+    }
+    schema.entities.sort_by(|a, b| a.name().cmp(b.name()));
 }
 
 fn name<'a>(reader: &mut Reader<'_>, entry: &Entry<'a>) -> Option<&'a str> {
@@ -160,11 +176,18 @@ pub(super) fn parse_path(
     })
 }
 
-fn entities(reader: &mut Reader<'_>, list: &Entry<'_>) -> Vec<TypePath> {
-    let cause = "takes a list of types, as in `entities = [\"Player\", \"Door\"]`";
-    let elements = reader.expect(list, list.elements(), cause);
+/// Adds the types in a `list` to those of another.
+fn entities(
+    reader: &mut Reader<'_>,
+    list: &Entry<'_>,
+    mut entities: Vec<TypePath>,
+) -> Vec<TypePath> {
+    let cause = format!(
+        "takes a list of types, as in `{} = [\"Player\", \"Door\"]`",
+        list.key
+    );
+    let elements = reader.expect(list, list.elements(), &cause);
     let elements = elements.or_else(|| list.value.is_str().then(|| vec![list.clone()]));
-    let mut entities: Vec<TypePath> = Vec::new();
     for entry in elements.iter().flatten() {
         let Some(entity) = type_path(reader, entry) else {
             continue;
@@ -184,7 +207,6 @@ fn entities(reader: &mut Reader<'_>, list: &Entry<'_>) -> Vec<TypePath> {
         };
         reader.report(&entry.span, cause);
     }
-    entities.sort_by(|a, b| a.name().cmp(b.name()));
     entities
 }
 

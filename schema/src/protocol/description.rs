@@ -83,7 +83,9 @@ fn describe_rpc(rpc: &Rpc) -> String {
         (rpc.with_input, ", with_input"),
     ]);
     let (arguments, target, channel, id) = (arguments.join(", "), rpc.target, &rpc.channel, rpc.id);
-    format!("({arguments}) to {target:?}{options}, on {channel}, id {id:#010x}")
+    let reply = rpc.reply.as_ref().map(|it| format!(", returns {it}"));
+    let reply = reply.unwrap_or_default();
+    format!("({arguments}) to {target:?}{options}{reply}, on {channel}, id {id:#010x}")
 }
 
 /// The marks of the options that are on.

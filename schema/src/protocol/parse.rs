@@ -69,7 +69,12 @@ impl Protocol {
                 if !self.channels.iter().any(|it| it.name == rpc.channel) {
                     return Err(format!("there is no channel `{}`", quote(&rpc.channel)));
                 }
-                shapes.extend(rpc.arguments.iter().map(|(_, shape)| shape));
+                shapes.extend(
+                    rpc.arguments
+                        .iter()
+                        .map(|(_, shape)| shape)
+                        .chain(&rpc.reply),
+                );
             }
         }
         shapes.extend(self.matches.iter().flat_map(|it| [&it.input, &it.order]));
@@ -248,6 +253,10 @@ fn rpc(name: &str, value: &mut Cursor<'_>) -> Option<Rpc> {
     };
     let [require_owner, exclude_owner, with_input] =
         [", require_owner", ", exclude_owner", ", with_input"].map(|it| value.take(it));
+    let reply = match target == Target::Server && value.take(", returns ") {
+        true => Some(value.shape()?),
+        false => None,
+    };
     let channel = value.expect(", on ").and_then(|()| value.word())?;
     let id = value.expect(", id 0x").and_then(|()| value.word())?;
     Some(Rpc {
@@ -259,6 +268,7 @@ fn rpc(name: &str, value: &mut Cursor<'_>) -> Option<Rpc> {
         with_input,
         channel: channel.to_owned(),
         arguments,
+        reply,
     })
 }
 

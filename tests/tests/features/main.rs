@@ -11,6 +11,7 @@ mod levels;
 mod link;
 mod manual;
 mod messages;
+mod parts;
 #[cfg(feature = "physics")]
 mod physics;
 mod prediction;

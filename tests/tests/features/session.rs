@@ -6,6 +6,7 @@ mod corners;
 mod hosting;
 mod leaving;
 mod logs;
+mod roster;
 mod seams;
 mod ticks;
 mod turmoil;

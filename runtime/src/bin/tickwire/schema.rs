@@ -156,6 +156,11 @@ fn show(protocol: &Protocol, out: &mut impl Write) -> io::Result<()> {
             for (name, shape) in &rpc.arguments {
                 rows.push(row(format!("    {name}"), shape, ""));
             }
+            rows.extend(
+                rpc.reply
+                    .iter()
+                    .map(|it| row("    its reply".to_owned(), it, "")),
+            );
         }
     }
     for kind in &protocol.matches {

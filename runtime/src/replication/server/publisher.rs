@@ -13,7 +13,7 @@ pub(crate) use self::stand_in::StandIn;
 use super::{backlog::Backlog, block::Block, subscriber::Pass};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, PeerId, SLOTS, Slots, TypeRegistry, each_slot},
+    protocol::{AnyId, PeerId, SLOTS, Site, Slots, TypeRegistry, each_slot},
     replication::{
         Disclosures, Outlet, Rewindable, SendContext, Sent, Subscriber,
         coding::{
@@ -87,7 +87,7 @@ pub(crate) struct Publisher {
     owners: FxHashMap<AnyId, Option<PeerId>>,
     revealed: FxHashSet<(PeerId, AnyId)>,
     /// The entities on which an owner has been sent a call since the last send, as they were then.
-    pub(crate) owners_views: FxHashMap<(AnyId, PeerId), RowPacker>,
+    pub(crate) owners_views: FxHashMap<(AnyId, PeerId), Vec<(Site, RowPacker)>>,
     parting: BTreeMap<AnyId, parting::Parting>,
     named: Vec<AnyId>,
     rig: Vec<AnyId>,
@@ -198,7 +198,7 @@ impl Publisher {
         self.touched = touched;
         self.capture_named(world);
         self.urgent.clear();
-        (world.spare_packers).extend(self.owners_views.drain().map(|it| it.1));
+        (world.spare_packers).extend(self.owners_views.drain().flat_map(|it| it.1).map(|it| it.1));
         self.find_first_owners(&world.outbox);
         let (has_fired, named) = &mut self.shared_hooks;
         named.clear();

@@ -6,7 +6,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, Jumps, PeerId},
     wire::Malformed,
-    world::{Cx, Entity, RowPacker, RowReader, SlotIndex, World},
+    world::{Cx, Networked, RowPacker, RowReader, SlotIndex, World},
 };
 
 /// An owner's new values for some of an entity's fields.
@@ -51,7 +51,7 @@ pub(in crate::replication) struct OwnerWrites {
     pub(super) teleported: BTreeSet<AnyId>,
 }
 
-impl<T: Entity> Cx<'_, T> {
+impl<T: Networked> Cx<'_, T> {
     /// Says that this entity has jumped, so that no view and no rewind shows it on the way.
     pub fn teleport(&mut self) {
         self.world.teleport(self.id().into());
@@ -120,7 +120,7 @@ impl World {
         }
         // What the checks defer runs afterwards, so that a write of theirs is seen as the server's.
         self.handlers.depth += 1;
-        let mut reader = RowReader::new(&source, reading);
+        let mut reader = RowReader::new(&source, reading).checking(&code.registry.sites);
         let is_accepted = code.vtable(id.kind).accept(self, slot, &mut reader);
         self.handlers.depth -= 1;
         if !is_accepted? {

@@ -1,6 +1,6 @@
 //! A client's clocks: its own tick, ahead of the server, and its view of the others, behind.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     clock::{Estimator, Rate, SlewedClock, Tick},
@@ -51,8 +51,9 @@ pub(super) struct Pacing {
 impl Pacing {
     pub(super) fn new(registry: &TypeRegistry, config: &Config) -> Self {
         let rate = registry.rate;
-        let own_delays = (config.type_delays.iter())
-            .filter(|(kind, _)| usize::from(**kind) < registry.kinds.len());
+        let own_delays: BTreeMap<_, _> = (config.type_delays.iter())
+            .filter_map(|(&ty, &delay)| Some((registry.sites.of_type(ty).first()?.kind, delay)))
+            .collect();
         Self {
             rate,
             send_interval: registry.send_interval as f64,
@@ -62,8 +63,9 @@ impl Pacing {
             view_clock: SlewedClock::new(rate),
             frame: Default::default(),
             fixed_delay: config.interpolation_delay.map(|delay| rate.ticks(delay)),
-            lags: own_delays.clone().map(|(&kind, _)| (kind, 0.0)).collect(),
+            lags: own_delays.keys().map(|&kind| (kind, 0.0)).collect(),
             own_delays: own_delays
+                .iter()
                 .map(|(&kind, &delay)| (kind, rate.ticks(delay), SlewedClock::new(rate)))
                 .collect(),
             max_extrapolation: rate.ticks(config.max_extrapolation),

@@ -7,7 +7,7 @@ use crate::{
     clock::widen,
     messages::{MessageKind, Messages},
     protocol::{MAIN_STREAM, OUT_OF_PLACE, Options, Reason, StateHeader, Tag, Welcome, read_tick},
-    rollback,
+    rollback, round_trips,
     session::{Arrival, ServerEvent},
     transport::Incoming,
     voice,
@@ -58,6 +58,9 @@ impl Client {
             (Tag::Acks, Some(MAIN_STREAM)) => self.read_acks(input)?,
             (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => self.read_welcome(input)?,
             (Tag::Events, Some(MAIN_STREAM)) if is_welcome => self.read_events(input)?,
+            (Tag::RoundTrips, Some(MAIN_STREAM)) => {
+                round_trips::handle_packet(&mut self.world, input)?
+            }
             (Tag::Ticket, Some(MAIN_STREAM)) if !is_welcome => self.read_ticket(input)?,
             (Tag::Detail, Some(MAIN_STREAM)) => self.detail = Some(input.bytes(bytes.len() - 1)?),
             (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {

@@ -130,7 +130,7 @@ fn forward<'a>(
     if let Some(OutgoingCall(call, recipients)) = item.downcast() {
         let ids = call.entities(&world.registry);
         for client in clients.filter(|it| recipients.include(it.peer)) {
-            if publisher.is_known(world, client.peer, call.entity) {
+            if call.is_reply || publisher.is_known(world, client.peer, call.entity) {
                 client.keep_call(world, publisher, call, &ids);
                 client.push_call(world, publisher, call, &ids);
             }
@@ -159,10 +159,9 @@ fn forward<'a>(
 /// Keeps `item` for a client that is away, if it is a call or a bulk message that it would have been sent.
 fn keep(world: &World, publisher: &Publisher, item: &Outgoing, client: &mut ClientConnection) {
     if let Some(OutgoingCall(call, recipients)) = item.downcast() {
-        if recipients.include(client.peer)
-            && publisher.is_known(world, client.peer, call.entity)
-            && world.sees(client.peer, call.entity)
-        {
+        let has_entity = publisher.is_known(world, client.peer, call.entity)
+            && world.sees(client.peer, call.entity);
+        if recipients.include(client.peer) && (call.is_reply || has_entity) {
             client.keep_call(world, publisher, call, &call.entities(&world.registry));
         }
     } else if let Some(bulk) = item.downcast::<QueuedMessage>()

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, marker::PhantomData};
 
-use tickwire_schema::{Shape, Types};
+use tickwire_schema::{Definition, Shape, TypeField, Types, Variant};
 
 use crate::wire::{Malformed, Packer, Unpacker, Wire};
 
@@ -75,6 +75,39 @@ impl<T: Wire> Wire for Option<T> {
     #[inline]
     fn unpack(unpacker: &mut Unpacker<'_>) -> Result<Self, Malformed> {
         unpack_option(unpacker, T::unpack)
+    }
+}
+
+impl<T: Wire, E: Wire> Wire for Result<T, E> {
+    fn shape(types: &mut Types) -> Shape {
+        let shapes = [T::shape(types), E::shape(types)];
+        let arguments = shapes.each_ref().map(Shape::to_string);
+        let variants = ["Ok", "Err"].into_iter().zip(shapes);
+        let variants =
+            variants.map(|(name, shape)| Variant::new(name, [TypeField::new("0", shape)]));
+        types.define::<Self>("Result", &arguments, |_| {
+            Definition::Enum(variants.collect())
+        })
+    }
+
+    #[inline]
+    fn pack(&self, packer: &mut Packer) {
+        packer.nested(|packer| {
+            packer.variant(self.is_err().into());
+            match self {
+                Ok(value) => value.pack(packer),
+                Err(error) => error.pack(packer),
+            }
+        });
+    }
+
+    #[inline]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Result<Self, Malformed> {
+        unpacker.nested(|unpacker| match unpacker.variant()? {
+            0 => T::unpack(unpacker).map(Ok),
+            1 => E::unpack(unpacker).map(Err),
+            _ => unpacker.unknown_variant(),
+        })
     }
 }
 

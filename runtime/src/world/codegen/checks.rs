@@ -3,67 +3,88 @@
 //! Generated code calls each in a constant, so a panic here is a compile error. `#[track_caller]`
 //! puts that error on the user's own token.
 
-use crate::world::{Entity, Game};
+use super::TypeInfo;
+use crate::world::Networked;
 
 /// The room for a message. A longer one loses its last parts.
 const MAX_MESSAGE_BYTES: usize = 512;
 /// A longer name is given no suggestion.
 const MAX_NAME_BYTES: usize = 64;
 
-/// What the checks need to know of an entity type.
+/// What the checks need to know of an entity or a part.
 pub struct Checks {
-    is_game: bool,
-    server_only: &'static [&'static str],
-    client_only: &'static [&'static str],
-    channels: &'static [&'static str],
+    kind: Option<u16>,
+    info: &'static TypeInfo,
+    channels: Channels,
 }
 
+/// Each channel's name, and whether it is reliable.
+type Channels = &'static [(&'static str, bool)];
+
 impl Checks {
-    pub(crate) const fn of<T: Entity>() -> Self {
+    pub(crate) const fn of<T: Networked>() -> Self {
         Self {
-            is_game: T::KIND == 0,
-            server_only: T::SERVER_ONLY,
-            client_only: T::CLIENT_ONLY,
-            channels: <T::Game as Game>::CHANNELS,
+            kind: T::KIND,
+            info: T::TYPE_INFO,
+            channels: T::MAY_USE,
         }
     }
 
-    /// Refuses a `#[client_only]` field in a method that runs on the server.
+    /// Refuses a `#[client_only]` field, at this path from `self`, in a method that runs on the server.
     #[track_caller]
-    pub const fn server_may_use(&self, field: &str) {
+    pub const fn server_may_use(&self, path: &[&str]) {
         let cause = "` is `#[client_only]`, and this method runs on the server; \
                      use it where there is a `ClientCx`, or take the attribute off the field";
-        if lists(self.client_only, field) {
+        if let Some(field) = self.info.one_sided(path, false) {
             refuse(&["`", field, cause]);
         }
     }
 
     /// Refuses a `#[server_only]` field in a method that runs on a client.
     #[track_caller]
-    pub const fn client_may_use(&self, field: &str) {
+    pub const fn client_may_use(&self, path: &[&str]) {
         let cause = "` is `#[server_only]`, and this method runs on the client; \
                      use it where there is a `ServerCx`, or take the attribute off the field";
-        if lists(self.server_only, field) {
+        if let Some(field) = self.info.one_sided(path, true) {
             refuse(&["`", field, cause]);
         }
     }
 
-    /// Refuses a channel that the game does not have.
+    /// Refuses a channel that the game does not have, or that a library's type has not asked for.
     #[track_caller]
     pub const fn has_channel(&self, name: &str) {
-        if lists(self.channels, name) {
+        if is_reliable(self.channels, name).is_some() {
             return;
         }
         let start = "unknown channel `";
-        match nearest(self.channels, name) {
-            Some(meant) => refuse(&[start, name, "`; did you mean `", meant, "`?"]),
-            None => refuse(&[
+        match (nearest(self.channels, name), self.kind) {
+            (Some(meant), _) => refuse(&[start, name, "`; did you mean `", meant, "`?"]),
+            (None, Some(_)) => refuse(&[
                 start,
                 name,
                 "`; add `[channels.",
                 name,
                 "]` to the schema file",
             ]),
+            (None, None) => refuse(&[
+                start,
+                name,
+                "`; ask the game for it with `channels = [",
+                name,
+                "]` in the attribute on the struct",
+            ]),
+        }
+    }
+
+    /// Refuses a channel that may lose a call whose caller waits for the reply.
+    #[track_caller]
+    pub const fn can_reply_on(&self, name: &str) {
+        if let Some(false) = is_reliable(self.channels, name) {
+            refuse(&[
+                "`",
+                name,
+                "` may lose a call, and its caller would wait for ever; use a reliable channel, or return nothing",
+            ]);
         }
     }
 
@@ -71,15 +92,53 @@ impl Checks {
     #[track_caller]
     pub const fn can_be_owned(&self) {
         assert!(
-            !self.is_game,
+            !matches!(self.kind, Some(0)),
             "no peer owns the game; mark its `impl` block `#[net_game]`"
+        );
+    }
+
+    /// Refuses a `#[net_part]` block of an entity.
+    #[track_caller]
+    pub const fn is_part(&self) {
+        assert!(
+            self.info.is_part,
+            "this type is an entity; mark its `impl` block `#[net_entity]`"
         );
     }
 }
 
+/// Refuses a `#[net_entity]` block of a part.
+#[track_caller]
+pub const fn is_entity(is_part: bool) {
+    assert!(
+        !is_part,
+        "this type is a part; mark its `impl` block `#[net_part]`"
+    );
+}
+
+/// Refuses a field whose type is a part, and that has no attribute.
+#[track_caller]
+pub const fn is_local(is_part: bool) {
+    assert!(
+        !is_part,
+        "this field's type is a part, and none of it would be sent; add `#[part]`, \
+         or keep it local with `#[server_only]` or `#[client_only]`"
+    );
+}
+
+const fn is_reliable(mut channels: Channels, name: &str) -> Option<bool> {
+    while let [(first, is_reliable), rest @ ..] = channels {
+        if same_bytes(first.as_bytes(), name.as_bytes()) {
+            return Some(*is_reliable);
+        }
+        channels = rest;
+    }
+    None
+}
+
 /// Panics with `parts` end to end, since a constant cannot format.
 #[track_caller]
-const fn refuse(mut parts: &[&str]) -> ! {
+pub(super) const fn refuse(mut parts: &[&str]) -> ! {
     let (mut buffer, mut length) = ([0; MAX_MESSAGE_BYTES], 0);
     while let [part, rest @ ..] = parts
         && let Some((room, _)) = buffer
@@ -96,7 +155,7 @@ const fn refuse(mut parts: &[&str]) -> ! {
     }
 }
 
-const fn lists(mut names: &[&str], name: &str) -> bool {
+pub(super) const fn lists(mut names: &[&str], name: &str) -> bool {
     while let [first, rest @ ..] = names {
         if same_bytes(first.as_bytes(), name.as_bytes()) {
             return true;
@@ -106,7 +165,7 @@ const fn lists(mut names: &[&str], name: &str) -> bool {
     false
 }
 
-const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
+pub(super) const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
     while let ([x, a_rest @ ..], [y, b_rest @ ..]) = (a, b) {
         if *x != *y {
             return false;
@@ -117,12 +176,12 @@ const fn same_bytes(mut a: &[u8], mut b: &[u8]) -> bool {
 }
 
 /// The one of `names` that `name` most likely misspells, if any is close enough.
-const fn nearest<'a>(mut names: &[&'a str], name: &str) -> Option<&'a str> {
+const fn nearest<'a>(mut names: &[(&'a str, bool)], name: &str) -> Option<&'a str> {
     if name.len() > MAX_NAME_BYTES {
         return None;
     }
     let (mut found, mut to_beat) = (None, name.len().div_ceil(3) + 1);
-    while let [first, rest @ ..] = names {
+    while let [(first, _), rest @ ..] = names {
         let distance = edit_distance(first.as_bytes(), name.as_bytes());
         if distance < to_beat {
             (found, to_beat) = (Some(*first), distance);
@@ -163,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_slip_finds_the_nearest_name_and_another_word_finds_none() {
-        let names = ["Reliable", "Unreliable", "Maps", "Mail"];
+        let names = ["Reliable", "Unreliable", "Maps", "Mail"].map(|it| (it, true));
         for (written, meant) in [
             ("Map", Some("Maps")),
             ("Mpas", Some("Maps")),

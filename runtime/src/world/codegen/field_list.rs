@@ -12,6 +12,10 @@ pub struct FieldList<'a> {
     types: &'a mut Types,
     limits: ValueLimits,
     entries: Vec<FieldEntry>,
+    /// The path of the part that is being listed, and a dot.
+    prefix: String,
+    /// The path of each part, and the position of its first field.
+    pub(crate) parts: Vec<(String, usize)>,
 }
 
 impl<'a> FieldList<'a> {
@@ -20,13 +24,15 @@ impl<'a> FieldList<'a> {
             types,
             limits: rules(limits.field_bytes, limits, false).limits,
             entries: Vec::new(),
+            prefix: String::new(),
+            parts: Vec::new(),
         }
     }
 
     /// Adds a field that every observer is sent.
     pub fn add<T>(&mut self, name: &str, codec: &(impl Codec<T> + ?Sized)) -> &mut Self {
         let field = Field {
-            name: name.to_owned(),
+            name: format!("{}{name}", self.prefix),
             shape: codec.shape(self.types),
             audience: Audience::Observers,
             interval_ms: 0,
@@ -37,6 +43,15 @@ impl<'a> FieldList<'a> {
         };
         self.entries.push(field.into());
         self
+    }
+
+    /// Adds the fields of a part.
+    pub fn add_part(&mut self, name: &str, describe: fn(&mut FieldList<'_>)) {
+        let (outer, path) = (self.prefix.len(), format!("{}{name}", self.prefix));
+        self.prefix = format!("{path}.");
+        self.parts.push((path, self.entries.len()));
+        describe(self);
+        self.prefix.truncate(outer);
     }
 
     /// Adds a field that only the owner is sent.
@@ -109,7 +124,13 @@ impl<'a> FieldList<'a> {
 
     /// The fields. If any is interpolated or written by the owner, one of Tickwire's own follows
     /// that counts the entity's [`Jumps`](crate::protocol::Jumps).
-    pub(crate) fn finish(mut self) -> Vec<FieldEntry> {
+    pub(crate) fn finish(mut self, has_step: bool) -> Vec<FieldEntry> {
+        // A part serves entities that predict and those that do not, whose owners should interpolate it.
+        let predicts_itself =
+            |it: &FieldEntry| it.field.predicted.is_some() && !it.field.name.contains('.');
+        if !has_step && !self.entries.iter().any(predicts_itself) {
+            (self.entries.iter_mut()).for_each(|it| it.field.predicted = None);
+        }
         let can_jump = |field: &Field| field.is_interpolated || field.is_owner_written;
         if self.entries.iter().any(|entry| can_jump(&entry.field)) {
             let is_predicted = self.entries.iter().any(|it| it.field.predicted.is_some());

@@ -1,36 +1,42 @@
-//! Finds out what an entity type has that it need not have.
+//! Finds out what a type has that it need not have.
 
 use std::marker::PhantomData;
 
-use crate::world::Methods;
-
-/// The hooks, RPCs and steps of a type's annotated `impl` block. A second such block is a conflicting
-/// implementation of this trait, so its name is the error message.
-pub trait OneAnnotatedBlock: Sized {
-    /// Adds them to the table.
-    fn register(methods: &mut Methods<Self>);
-}
+use crate::world::{Fits, HasNeeds, Part, Registry};
 
 /// Has a constant for each thing that `T` has. For the rest, lookup goes on to [`ProbeFallback`].
 /// That works only where `T` is concrete, so only macro output may use it.
 pub struct Probe<T>(PhantomData<T>);
-
-impl<T: OneAnnotatedBlock> Probe<T> {
-    /// Fills the table of methods.
-    pub const METHODS: fn(&mut Methods<T>) = T::register;
-}
 
 impl<T: Default> Probe<T> {
     /// Makes an entity from nothing.
     pub const DEFAULT: Option<fn() -> T> = Some(T::default);
 }
 
+impl<T: Part> Probe<T> {
+    /// It has `#[net_part]`.
+    pub const IS_PART: bool = true;
+}
+
+impl<T: HasNeeds> Probe<T> {
+    /// Gives `T` what it asks of the game `G`, and does not compile if that lacks any of it.
+    pub fn offer<G>(registry: &mut Registry)
+    where
+        T: Fits<G>,
+    {
+        T::offer(registry);
+    }
+}
+
 /// What a [`Probe`] gives for a type that lacks something.
 pub trait ProbeFallback<T> {
-    /// Leaves the table empty.
-    const METHODS: fn(&mut Methods<T>) = |_| {};
     /// Nothing.
     const DEFAULT: Option<fn() -> T> = None;
+    /// No.
+    const IS_PART: bool = false;
+
+    /// It asks for nothing.
+    fn offer<G>(_: &mut Registry) {}
 }
 
 impl<T> ProbeFallback<T> for Probe<T> {}

@@ -3,31 +3,66 @@
 //! A method may ask for less than it is offered: `&self` for `&mut self`, a `Cx` for a side's own
 //! context, a `&str` for a `&String`. The parameter `Form` tells those impls apart, and is inferred.
 
-use std::borrow::Borrow;
+use std::{
+    any::{Any, TypeId},
+    borrow::Borrow,
+};
 
 use crate::{
     protocol::PeerId,
-    world::{ClientCx, Cx, Game, ServerCx, World},
+    wire::Wire,
+    world::{AnyGame, Asks, ClientCx, Cx, Game, KnowsInput, ServerCx, World, known},
 };
 
 /// Implemented by nothing. When a trait has just one impl, the compiler reports what that impl
 /// lacks, and not the trait's own message. So such a trait has a second, under this bound.
 pub trait Decoy {}
 
-/// The `input` of the game `G`.
+/// The `input` of the game `G`, or the trait of it that a library's type has asked for.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not the input of the game `{G}`",
     label = "a predicted step is passed the game's input",
     note = "take the type that the schema file names as `input`, \
-            or name this one there: `input = \"{Self}\"`"
+            or name this one there: `input = \"{Self}\"`",
+    note = "a part or a library's entity takes `&dyn Trait` if the attribute on its struct has `input = Trait`"
 )]
-pub trait InputOf<G, Form>: 'static {}
+pub trait InputOf<G, Form>: 'static {
+    /// The type that the input must be, where only the start of a session can check that.
+    const ASSUMED: Option<TypeId> = None;
+
+    /// Sees the input as this.
+    fn of<'a>(world: &World, input: &'a dyn Any) -> &'a Self;
+}
 
 #[diagnostic::do_not_recommend]
-impl<G: Game> InputOf<G, [(); 0]> for G::Input {}
+impl<G: Game> InputOf<G, [(); 0]> for G::Input {
+    fn of<'a>(_: &World, input: &'a dyn Any) -> &'a Self {
+        known(input)
+    }
+}
 
 #[diagnostic::do_not_recommend]
-impl<G, I: Decoy + 'static> InputOf<G, [(); 1]> for I {}
+impl<G, I: Wire + 'static> InputOf<AnyGame<G, ()>, [(); 1]> for I {
+    const ASSUMED: Option<TypeId> = Some(TypeId::of::<I>());
+
+    fn of<'a>(_: &World, input: &'a dyn Any) -> &'a Self {
+        known(input)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<G, I: ?Sized + 'static> InputOf<AnyGame<G, Asks<I>>, [(); 2]> for I {
+    fn of<'a>(world: &World, input: &'a dyn Any) -> &'a Self {
+        AnyGame::<G, Asks<I>>::input(world, input)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<G, I: Decoy + ?Sized + 'static> InputOf<G, [(); 3]> for I {
+    fn of<'a>(_: &World, _: &'a dyn Any) -> &'a Self {
+        unreachable!()
+    }
+}
 
 /// A method that `on_change` can name, for a field of type `T`.
 #[diagnostic::on_unimplemented(

@@ -41,7 +41,8 @@ namesakes! { OnClient:
 }
 
 namesakes! { OnServer:
-    spawn(entity) spawn_for(peer, entity) spawn_named(name) spawn_child(parent, entity)
+    spawn(entity) spawn_for(peer, entity) spawn_named(name) spawn_named_for(peer, name)
+    spawn_child(parent, entity)
     despawn(id) despawn_all() despawn_everything() mark_to_stay(id)
     give_ownership(id, peer) take_ownership(id) kick(peer, reason) rewind() private_seed()
     load_layer(layer) unload_layer(name) load_scene(layers) switch_layer(name, is_on)

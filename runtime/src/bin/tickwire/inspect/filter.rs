@@ -137,7 +137,8 @@ fn type_of(entity: &str) -> &str {
 
 /// `Player.health` without its type.
 pub fn member(name: &str) -> &str {
-    name.rsplit(['.', ':']).next().unwrap_or(name)
+    let path = name.split_once(['.', ':']).map_or(name, |it| it.1);
+    path.trim_start_matches(':')
 }
 
 fn is_called(name: &str, wanted: &str) -> bool {

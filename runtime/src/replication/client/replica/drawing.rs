@@ -6,7 +6,7 @@ use crate::{
     protocol::AnyId,
     replication::{Sample, Trail, blend_last_leg, coding::handle::BlockId},
     wire::Malformed,
-    world::{Blender, Entity, World},
+    world::{Blender, Id, Networked, World},
 };
 
 /// The moment to draw.
@@ -90,30 +90,36 @@ impl Replica {
     }
 
     /// An entity made from its two newest rows, `fraction` of the way from the older to the newer.
-    pub(crate) fn blend_newest<T: Entity>(
+    pub(crate) fn blend_newest<T: Networked>(
         &self,
         world: &World,
-        id: AnyId,
+        id: Id<T>,
         fraction: f32,
     ) -> Option<T> {
+        let (first, id) = (world.registry.site_of(id)?.first_field, AnyId::from(id));
         let (_, shown) = self.shown(world, id)?;
         let mut trail = self.trail(shown)?;
         // The row shown may have come with a change, or from the row that the entity had before.
         if trail.rows().next().is_none_or(|it| it.0 < shown.latest) {
-            return shown.layout(&self.code).build(shown.row.as_ref());
+            return shown.layout(&self.code).build(shown.row.as_ref(), first);
         }
         if shown.is_owners == shown.handle.block.is_owners() && trail.origin.is_none() {
             trail.origin = Some((shown.tick, shown.row.as_ref()));
         }
         let mut rows = trail.rows().map(|(_, row, _)| row);
         let (layout, to) = (trail.layout, rows.next()?);
-        let mut entity: T = layout.build(to)?;
+        let mut entity: T = layout.build(to, first)?;
         if let Some(from) = rows.next()
             && fraction != 1.0
             && !layout.has_teleported(from, to)
         {
             let sample = Sample { from, to, fraction };
-            (sample.blend_where(layout, |_| true, |blender| entity.blend(blender))).ok()?;
+            (sample.blend_where(
+                layout,
+                |_| true,
+                |blender| entity.blend(blender.from_field(first)),
+            ))
+            .ok()?;
         }
         Some(entity)
     }

@@ -30,12 +30,24 @@ impl Publisher {
             &self.registry,
             world.packed_exactly(id.kind, id.index as usize),
         );
-        if fields.is_refused() || called.is_refused() {
+        let layout = registry.kind(id.kind).view(true);
+        let before = self.subscribers[&peer].private.get(handle.block);
+        let is_sound = !fields.is_refused() && called.iter().all(|it| !it.1.is_refused());
+        let Some(before) = before.and_then(|it| it.row(handle)).filter(|_| is_sound) else {
             return;
-        }
-        let all = registry.kind(id.kind).view(true).fields.iter().enumerate();
-        for (index, _) in all.filter(|it| it.1.default.is_some()) {
-            fields.replace_field(index, called.words_of(index));
+        };
+        // A call of a part says nothing of the rest of its entity, which stays as it was last recorded.
+        for (index, _) in layout
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.default.is_some())
+        {
+            let newest = called.iter().rev().find_map(|(site, packed)| {
+                let own = index.checked_sub(site.first_field)?;
+                (own < packed.field_count()).then(|| packed.words_of(own))
+            });
+            fields.replace_field(index, newest.unwrap_or(layout.field(before, index)));
         }
         let mut block = Block::default();
         block.record(world, registry, handle, &fields, true);

@@ -7,24 +7,27 @@ use super::{Before, Client, Deed};
 use crate::{
     clock::Tick,
     protocol::{After, AnyId, LoggedSink, MAIN_STREAM, Options, Tag, write_tick},
+    rpc::Snapshot,
     wire::{BitWriter, Malformed},
     world::RowPacker,
 };
 
 impl Client {
-    /// An entity that comes with no fields is packed as it is now.
-    pub(super) fn enqueue_writes(
-        &mut self,
-        entities: Vec<(AnyId, Option<RowPacker>)>,
-        before: Before,
-    ) {
+    /// What is missing of an entity is packed as it is now.
+    pub(super) fn enqueue_writes(&mut self, entities: Vec<(AnyId, Snapshot)>, before: Before) {
         let world = &mut self.world;
         let packed = entities.into_iter().filter_map(|(id, fields)| {
             let slot = world.find(id).filter(|_| world.is_at_rest())?;
-            Some((
-                id,
-                fields.unwrap_or_else(|| world.packed_exactly(id.kind, slot)),
-            ))
+            let fields = match fields {
+                Snapshot::Whole(fields) => fields,
+                Snapshot::Missing => world.packed_exactly(id.kind, slot),
+                Snapshot::Part(part) => {
+                    let mut fields = part.over(world.packed_exactly(id.kind, slot));
+                    world.translate_row(id.kind, true, &mut fields);
+                    fields
+                }
+            };
+            Some((id, fields))
         });
         let packed: Vec<_> = packed.collect();
         if !packed.is_empty() {
@@ -34,7 +37,7 @@ impl Client {
 
     pub(super) fn enqueue_all_writes(&mut self, before: Before) {
         let owned = self.writes.find_owned(&self.world).iter();
-        let entities = owned.map(|&id| (id, None)).collect();
+        let entities = owned.map(|&id| (id, Snapshot::Missing)).collect();
         self.enqueue_writes(entities, before);
     }
 

@@ -31,7 +31,7 @@ impl KeptCalls {
         if let Some(kept) = self.channels.get_mut(usize::from(channel)) {
             self.bytes += size(call);
             kept.items.push_back(call.cloned());
-            if let Some(call) = call {
+            if let Some(call) = call.filter(|it| !it.is_reply) {
                 self.entities.entry(call.entity).or_default().0 += 1;
             }
         }
@@ -41,8 +41,9 @@ impl KeptCalls {
         for (channel, kept) in (0..).zip(&mut self.channels) {
             for call in kept.handle_ack(acks.count(channel)) {
                 self.bytes -= size(call.as_ref());
-                if let Some(Entry::Occupied(mut entry)) =
-                    call.map(|it| self.entities.entry(it.entity))
+                if let Some(Entry::Occupied(mut entry)) = call
+                    .filter(|it| !it.is_reply)
+                    .map(|it| self.entities.entry(it.entity))
                 {
                     entry.get_mut().0 -= 1;
                     if entry.get().0 == 0 {

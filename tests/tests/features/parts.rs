@@ -1,0 +1,9 @@
+//! Parts, the types of libraries, and types with several annotated blocks.
+
+mod blocks;
+mod fields;
+mod game;
+mod handlers;
+mod ids;
+mod libraries;
+mod queries;
