@@ -7,7 +7,7 @@ use survival_game::{
     Action, Campfire, Controls, Island, Offer, RADIUS, Recipe, Survivor,
     items::{self, BERRY, WOOD},
 };
-use survival_parts::{Deposit, Health, Interactable};
+use survival_parts::{Deposit, Health, Interactable, REACH};
 use tickwire::prelude::*;
 
 use crate::net::{Bots, Error, Player, amount, score};
@@ -96,6 +96,9 @@ fn draw_island(net: &Session<Island>) {
 
     mq::clear_background(Color::from_hex(0x16324a));
     disc(Vec2::ZERO, RADIUS + 0.5, 0x33452f);
+    for (_, me) in (net.view::<Survivor>()).filter(|&(id, _)| net.mine() == Some(id)) {
+        disc(me.spot.place(), REACH, 0x41573b);
+    }
     for (_, fire) in net.view::<Campfire>() {
         disc(fire.spot.place(), 0.6, 0xd9661f);
         label(fire.spot.place(), "fire", mq::WHITE);

@@ -157,3 +157,23 @@ fn a_stew_heals_and_whoever_starves_starts_again() {
     sim.run_until(|sim| health(sim) > 90);
     assert_eq!(held(&sim, STEW), [0]);
 }
+
+#[test]
+fn the_guide_quotes_this_example() {
+    let flatten = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let source = flatten(concat!(
+        include_str!("../../parts/src/deposit.rs"),
+        include_str!("../../game/src/gathering.rs"),
+        include_str!("../../game/src/trading.rs"),
+        include_str!("../../game/net.toml"),
+        include_str!("../../game/Cargo.toml"),
+        include_str!("../Cargo.toml"),
+    ));
+    let blocks = include_str!("../../../../docs/guides/large-games.md").split("```");
+    let code = |it: &'static str| it.strip_prefix("rust").or(it.strip_prefix("toml"));
+    let quotes: Vec<_> = blocks.filter_map(code).collect();
+    assert!(!quotes.is_empty());
+    for quote in quotes {
+        assert!(source.contains(&flatten(quote)), "{quote}");
+    }
+}
