@@ -2,7 +2,10 @@
 
 use std::{env, fs, path::Path};
 
+use proc_macro2::TokenStream;
 use toml::de::{DeTable, DeValue};
+
+use crate::errors::Errors;
 
 /// A package that declares this feature has its server's code only while that is on.
 pub const SERVER_CODE: &str = "server-code";
@@ -32,4 +35,12 @@ fn has_key(tables: &[&str], key: &str) -> bool {
             .get(name)
             .is_some_and(|it| is_in(it.get_ref()))
     })
+}
+
+/// Refuses a piece of the protocol whose `cfgs` name that feature, since a client could then not join.
+pub fn refuse_gate(cfgs: &TokenStream, fix: &str, errors: &mut Errors) {
+    if cfgs.to_string().contains(&format!("{SERVER_CODE:?}")) {
+        let cause = "a client and its server need the same protocol; remove this `cfg`";
+        errors.add(cfgs, format!("{cause}{fix}"));
+    }
 }

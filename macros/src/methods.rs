@@ -120,6 +120,9 @@ impl Rpc {
 /// The block without our attributes, with its RPC stubs, its method table and its checks.
 pub fn expand(mut item: ItemImpl, subject: Subject, errors: &mut Errors) -> TokenStream {
     let mut methods = parse::methods(&mut item, errors);
+    if server_code::is_trait_block(&item, &methods) {
+        return server_code::trait_block(item, &methods);
+    }
     if !check::block(&item, subject, errors) {
         return expand::refused(item, &methods);
     }

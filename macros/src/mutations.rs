@@ -17,7 +17,7 @@ const ODDITIES: &str = r#"
     r#type r#to _ self Self crate async unsafe const dyn impl mut pub enum union where 名前
     0 -1 1e999 1e-320 0x10 340282366920938463463374607431768211456 2u8 1.5f32 true
     "" "a b" "r#x" "../" "\0" 'a' b"x" c"x" () [] {} (,) [cfg] [on] [rpc] [wire = 1] [cfg_attr(a, on)]
-    [predicted] [collider] [net_game] [net_entity] [rollback(skip)] [server_only] [client_only]
+    [predicted] [part] [net_part] [collider] [net_game] [net_entity] [rollback(skip)] [server_only] [client_only]
     , ; = & < > ! # . : ? * |
 "#;
 

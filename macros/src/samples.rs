@@ -41,6 +41,17 @@ pub fn all() -> Vec<Sample> {
             arguments: quote!(priority = 4, visible_if = is_lit),
             ..sample("entity_secrets", entity, entity_secrets())
         },
+        sample("entity_with_parts", entity, entity_with_parts()),
+        Sample {
+            arguments: quote!(
+                game = Rules,
+                input = Steering,
+                channels = [Maps],
+                spawns = [Coin]
+            ),
+            ..sample("part_struct", entity::expand_part, part_struct())
+        },
+        sample("part_methods", entity::expand_part, part_methods()),
         sample("entity_hooks", entity, entity_hooks()),
         sample("entity_rpcs", entity, entity_rpcs()),
         sample("entity_steps_and_physics", entity, steps_and_physics()),
@@ -56,6 +67,48 @@ pub fn all() -> Vec<Sample> {
         sample("wire_struct", wire, wire_struct()),
         sample("wire_enum", wire, wire_enum()),
     ]
+}
+
+fn entity_with_parts() -> TokenStream {
+    quote! {
+        pub struct Player {
+            #[part]
+            pub health: Health,
+            #[replicated]
+            name: String,
+            #[cfg(feature = "bodies")]
+            #[part]
+            pub body: Transform,
+        }
+    }
+}
+
+fn part_struct() -> TokenStream {
+    quote! {
+        pub struct Health {
+            #[replicated(on_change = changed)]
+            pub points: u16,
+            #[server_only]
+            wounds: u32,
+        }
+    }
+}
+
+fn part_methods() -> TokenStream {
+    quote! {
+        impl Health {
+            #[server_only]
+            pub fn hurt(&mut self, cx: &mut ServerCx<Self>, amount: u16) {
+                self.points -= amount;
+                cx.emit(amount);
+            }
+
+            #[rpc(to = Server)]
+            pub fn use_medkit(&mut self, cx: &mut ServerCx<Self>) -> Result<u16, NoMedkit> {
+                Ok(self.points)
+            }
+        }
+    }
 }
 
 fn entity_struct() -> TokenStream {

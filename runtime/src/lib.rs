@@ -98,8 +98,8 @@ pub use crate::{
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
     wire::{Button, Wire, codec},
     world::{
-        AccessError, AnyEntity, ClientCx, Cx, Entity, Event, Game, Id, InGame, Networked, Part,
-        PartOwner, Role, ServerCx, Session, SpawnError, Status, Warning, World,
+        AccessError, AnyEntity, ClientCx, Cx, Entity, EntityOf, Event, Game, Id, InGame, Networked,
+        Part, PartOwner, Role, ServerCx, Session, SpawnError, Status, Warning, World,
     },
 };
 

@@ -33,7 +33,7 @@ pub(crate) fn install(world: &mut World) {
         Lifecycle::PeerJoined if !world.is_server() => show(world),
         Lifecycle::PeerLeft(peer) => drop(world.state_mut::<RoundTrips>().figures.remove(&peer)),
         Lifecycle::PeerSuspended(peer) => {
-            drop(world.peer_state_mut::<HasAll>(peer).map(std::mem::take))
+            world.peer_state_mut::<HasAll>(peer).map(std::mem::take);
         }
         _ => {}
     });
@@ -47,7 +47,7 @@ pub(crate) fn serve(world: &mut World, now: Duration, clients: &mut impl Clients
     world.with_state(|state: &mut RoundTrips, world| {
         state.due = now + INTERVAL;
         let mut changed = BTreeMap::new();
-        for peer in world.peers() {
+        for &peer in world.peers.keys() {
             let new = world.round_trip(peer).map(|it| it.as_millis() as u32);
             let is_near = |old: &u32, new: u32| old.abs_diff(new) < MIN_CHANGE_MS.max(old / 10);
             let old = state.figures.get(&peer);
@@ -57,27 +57,25 @@ pub(crate) fn serve(world: &mut World, now: Duration, clients: &mut impl Clients
             );
         }
         state.figures.extend(&changed);
-        let mut packets = [write(&changed), write(&state.figures)];
-        for peer in world
-            .peers()
-            .into_iter()
-            .filter(|&it| clients.is_introduced(it))
-            .collect::<Vec<_>>()
-        {
-            let has_all = world
-                .peer_state_mut(peer)
-                .map(|it: &mut HasAll| std::mem::replace(&mut it.0, true));
-            if let Some((packet, mut sink)) = packets[usize::from(has_all != Some(true))]
-                .as_mut()
-                .zip(clients.sink(peer))
-            {
+        let (mut news, mut all) = (None, None);
+        for (&peer, entry) in &mut world.peers {
+            if !clients.is_introduced(peer) {
+                continue;
+            }
+            let HasAll(has_all) = entry.features.or_default();
+            let (packet, figures) = match std::mem::replace(has_all, true) {
+                true => (&mut news, &changed),
+                false => (&mut all, &state.figures),
+            };
+            if let Some(mut sink) = clients.sink(peer).filter(|_| !figures.is_empty()) {
+                let packet = packet.get_or_insert_with(|| write(figures));
                 sink.send(Some(MAIN_STREAM), packet.finish());
             }
         }
     });
 }
 
-fn write(figures: &BTreeMap<PeerId, u32>) -> Option<BitWriter> {
+fn write(figures: &BTreeMap<PeerId, u32>) -> BitWriter {
     let mut out = BitWriter::default();
     Tag::RoundTrips.write(&mut out);
     for (&peer, &milliseconds) in figures {
@@ -85,7 +83,7 @@ fn write(figures: &BTreeMap<PeerId, u32>) -> Option<BitWriter> {
         out.golomb(milliseconds.into(), 6);
     }
     PeerId::write(None, &mut out);
-    (!figures.is_empty()).then_some(out)
+    out
 }
 
 /// Reads what follows the tag.

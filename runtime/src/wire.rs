@@ -58,7 +58,8 @@ pub(crate) use self::codec::{Plain, to_bytes};
     message = "`{Self}` cannot be sent over the network",
     label = "this type does not implement `Wire`",
     note = "if the type is yours, add `#[derive(Wire)]` to it",
-    note = "if it implements serde's traits, add `codec = tickwire::codec::Serde` to the field"
+    note = "if it implements serde's traits, add `codec = tickwire::codec::Serde` to the field",
+    note = "if it is a `#[net_part]`, mark its field `#[part]`"
 )]
 pub trait Wire: Sized + 'static {
     /// The layout of the words. Structs and enums that it mentions are added to `types`.

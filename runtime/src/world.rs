@@ -73,8 +73,8 @@ pub use self::{
     role::Role,
     row::{RowPacker, RowReader, on_change},
     scope::{
-        AnyGame, AnyPart, Asks, Fits, HasChannel, HasNeeds, Held, InGame, KnowsGame, KnowsInput,
-        Lists, known, known_mut,
+        AnyGame, AnyPart, Asks, EntityOf, Fits, HasChannel, HasNeeds, Held, InGame, KnowsGame,
+        KnowsInput, Lists, known, known_mut,
     },
     session::{Session, Status},
 };

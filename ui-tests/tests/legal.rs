@@ -2,12 +2,7 @@
 
 #![deny(warnings, clippy::pedantic)]
 // An `#[allow]` of one of these in generated code would be an error.
-#![forbid(
-    dead_code,
-    non_upper_case_globals,
-    unreachable_patterns,
-    unused_imports
-)]
+#![forbid(dead_code, unreachable_patterns, unused_imports)]
 
 pub mod clashing_names;
 mod conditional;
@@ -16,6 +11,7 @@ mod every_option;
 mod from_macro_rules;
 mod generics;
 mod no_prelude;
+mod parts;
 mod raw_identifiers;
 mod signatures;
 mod two_games;

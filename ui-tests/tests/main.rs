@@ -3,3 +3,4 @@
 mod debugger;
 pub mod legal;
 mod mistakes;
+mod server_code;

@@ -11,10 +11,11 @@ fn each_mistake_gives_its_error() {
 }
 
 /// The cases that give several errors, and how many. Every other gives one.
-const SEVERAL: [(&str, usize); 6] = [
+const SEVERAL: [(&str, usize); 7] = [
     // These hold that many mistakes.
     ("fields/mistakes_after_a_garbled_option", 3),
     ("fields/several_mistakes", 2),
+    ("libraries/another_crates_type_under_entities", 2),
     ("rollback/rollback_function", 2),
     ("schema/several_mistakes", 3),
     // No macro runs on the struct, so the compiler has its own say about the field.

@@ -5,6 +5,7 @@ use syn::{Fields, ItemStruct};
 use super::{Field, Replicated};
 use crate::entity::Subject;
 use crate::errors::Errors;
+use crate::manifest::refuse_gate;
 use crate::options::Setting;
 
 /// The runtime keeps a bit for each field that has a `visible_if`.
@@ -42,6 +43,9 @@ pub(super) fn fields(fields: &[Field], subject: Subject, errors: &mut Errors) {
         errors.add(extra, message);
     }
     for field in fields {
+        if field.replicated.is_some() || field.part.is_some() {
+            refuse_gate(&field.cfgs, ", or make the field `#[server_only]`", errors);
+        }
         let Some(replicated) = &field.replicated else {
             continue;
         };

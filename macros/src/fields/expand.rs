@@ -282,7 +282,7 @@ fn parts(fields: &[Field]) -> Option<TokenStream> {
         ) = (field, field.name());
         generate_at! { ty.span() =>
             #cfgs
-            parts.add::<#ty>(#name, ::core::mem::offset_of!(Self, #ident), |it| &it.#ident, |it| &mut it.#ident);
+            <#ty as ::tickwire::__private::Fields>::__tickwire_join(parts, #name, ::core::mem::offset_of!(Self, #ident), |it| &it.#ident, |it| &mut it.#ident);
         }
     };
     let statements = Vec::from_iter(fields.iter().filter(|it| it.part.is_some()).map(add));

@@ -52,7 +52,7 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
                 false => self::member(game, member, name, kind, may_use.as_ref()),
             },
         );
-    let infos = listed.iter().map(|(member, _)| generate_at!(member.span() => <#member as ::tickwire::__private::Fields>::TYPE_INFO));
+    let infos = listed.iter().map(|(member, _)| generate_at!(member.span() => ::tickwire::__private::Probe::<#member>::TYPE_INFO));
     let channels = schema
         .channels
         .iter()
@@ -64,6 +64,8 @@ pub(super) fn game(game: &Ident, file: &SchemaFile) -> TokenStream {
         #codecs
 
         const _: () = {
+            use ::tickwire::__private::ProbeFallback as _;
+
             #rebuild
             #(#aliases)*
             #(#members)*
@@ -162,8 +164,6 @@ fn register(schema: &Schema, entities: &[(&Ident, &str)], matches: &TokenStream)
     });
     generate! {
         fn register() -> ::tickwire::__private::Registry {
-            use ::tickwire::__private::ProbeFallback as _;
-
             let settings = ::tickwire::__private::Settings {
                 name: #name,
                 tick_rate: #tick_rate,

@@ -10,6 +10,7 @@ use super::signature::{arguments, returned, rpc_id};
 use super::{Event, Method, Payload, Role, Rpc};
 use crate::entity::Subject;
 use crate::errors::Errors;
+use crate::manifest::refuse_gate;
 use crate::side::Side;
 use crate::syntax::peel;
 
@@ -17,7 +18,9 @@ use crate::syntax::peel;
 pub(super) fn block(item: &ItemImpl, subject: Subject, errors: &mut Errors) -> bool {
     let attribute = subject.attribute();
     if let Some((path, _)) = &item.trait_ {
-        let message = format!("{attribute} goes on the type's own `impl` block, not on a trait's");
+        let message = format!(
+            "{attribute} goes on the type's own `impl` block, not on a trait's, unless that has only plain methods and one takes a `ServerCx`"
+        );
         errors.add(path, message);
     } else if !item.generics.params.is_empty() {
         let message = format!("a {attribute} type has no generic parameters; remove these");
@@ -28,6 +31,10 @@ pub(super) fn block(item: &ItemImpl, subject: Subject, errors: &mut Errors) -> b
 
 pub(super) fn method(method: &Method, subject: Subject, errors: &mut Errors) {
     let before = errors.count();
+    if matches!(method.role, Role::Rpc(_) | Role::Step) {
+        let fix = ", since the body of a server's method is left out anyway";
+        refuse_gate(&method.cfgs, fix, errors);
+    }
     match &method.role {
         Role::Plain => {}
         Role::Step => step(method, subject, errors),

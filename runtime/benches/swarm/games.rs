@@ -73,3 +73,55 @@ swarm_game!(
     (position, codec = POSITION),
     (codec = ROTATION)
 );
+
+/// The quantised game, with its fields in parts.
+pub mod parts {
+    use super::*;
+
+    #[net_game(schema = "quantised.toml")]
+    #[derive(Default)]
+    pub struct Hive;
+
+    #[net_part]
+    #[derive(Default)]
+    struct Pose {
+        #[replicated(position, codec = POSITION)]
+        position: Vec3,
+        #[replicated(codec = ROTATION)]
+        rotation: Quat,
+    }
+
+    #[net_part]
+    #[derive(Default)]
+    struct Health {
+        #[replicated]
+        points: u16,
+    }
+
+    #[net_entity]
+    #[derive(Default)]
+    pub struct Mover {
+        #[part]
+        pose: Pose,
+        #[part]
+        health: Health,
+    }
+
+    impl SwarmGame for Hive {
+        type Mover = Mover;
+
+        fn write(Mover { pose, health }: &mut Mover, state: &State) {
+            pose.position = state.position.into();
+            pose.rotation = Quat::from_array(state.rotation);
+            health.points = state.health;
+        }
+
+        fn read(Mover { pose, health }: &Mover) -> State {
+            State {
+                position: pose.position.into(),
+                rotation: pose.rotation.into(),
+                health: health.points,
+            }
+        }
+    }
+}

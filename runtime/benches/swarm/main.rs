@@ -20,8 +20,8 @@ use crate::{
 /// Times a server and its clients on worlds of moving entities, and counts the bits.
 #[derive(Parser)]
 struct Arguments {
-    /// A, B, C, D, A-f32, A-rough or E; or, to show how cost grows, B-entities, B-movers,
-    /// D-entities or A-clients. The default is the first seven.
+    /// A, B, C, D, A-f32, A-parts, A-rough or E; or, to show how cost grows, B-entities, B-movers,
+    /// D-entities or A-clients. The default is the first eight.
     cases: Vec<String>,
     /// Prints a line of JSON for each case and link, in place of a table.
     #[arg(long)]
@@ -118,7 +118,7 @@ fn peer_case(case: &Case) -> Option<&'static str> {
             .iter()
             .any(|it| it.name == case.name)
             .then_some(case.name),
-        Style::Lossless | Style::Rough => Some("A"),
+        Style::Lossless | Style::Parts | Style::Rough => Some("A"),
         Style::Open => Some("C"),
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tickwire::{Viewpoint, prelude::*, testing::Sim};
 
 use super::{
-    games::{STEP, SwarmGame, lossless, open, quantised},
+    games::{STEP, SwarmGame, lossless, open, parts, quantised},
     workload::{Case, Figures, MEASURED, State, Stopwatch, Style, Swarm, WARM_UP},
 };
 
@@ -46,6 +46,7 @@ pub fn run(case: Case, links: Links) -> Outcome {
     match case.style {
         Style::Circles | Style::Rough => play::<quantised::Hive>(case, links),
         Style::Lossless => play::<lossless::Hive>(case, links),
+        Style::Parts => play::<parts::Hive>(case, links),
         Style::Open => play::<open::Hive>(case, links),
     }
 }

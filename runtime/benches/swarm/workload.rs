@@ -13,6 +13,8 @@ pub enum Style {
     Circles,
     /// The same, with no codecs.
     Lossless,
+    /// The same as circles, with the fields in two parts.
+    Parts,
     /// Sudden changes of speed and turns about every axis.
     Rough,
     /// Circles on a grid of 10 m, at 30 Hz. Each client sees 60 m around one of them.
@@ -39,12 +41,13 @@ const fn case(name: &'static str, style: Style, entities: u32, every: u32, clien
     }
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 8] = [
     case("A", Style::Circles, 1000, 1, 16),
     case("B", Style::Circles, 10_000, 10, 16),
     case("C", Style::Circles, 1000, 1, 64),
     case("D", Style::Circles, 10_000, 0, 16),
     case("A-f32", Style::Lossless, 1000, 1, 16),
+    case("A-parts", Style::Parts, 1000, 1, 16),
     case("A-rough", Style::Rough, 1000, 1, 16),
     case("E", Style::Open, 10_000, 1, 500),
 ];

@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use crate::{
     protocol::AnyId,
-    world::{AnyEntity, Cx, Id, InGame, Networked, ServerCx, World, not_the_game},
+    world::{Cx, EntityOf, Id, Networked, ServerCx, World, not_the_game},
 };
 
 /// The worlds that load a layer.
@@ -176,11 +176,7 @@ impl<T: Networked> Cx<'_, T> {
     /// Every world must place the same types in the same order, and each entity then has the same
     /// id in all of them. A client that differs ends with [`Reason::LevelMismatch`](crate::Reason).
     /// While such an entity is not relevant to a client, it is [frozen](World::is_frozen) there.
-    pub fn place<U: AnyEntity + InGame<T::Scope>>(
-        &mut self,
-        layer: &LayerLoad,
-        mut entity: U,
-    ) -> Id<U> {
+    pub fn place<U: EntityOf<T::Scope>>(&mut self, layer: &LayerLoad, mut entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         if U::HAS_POSITION {
             entity.set_position(entity.position() + layer.offset);
@@ -193,11 +189,7 @@ impl<T: Networked> Cx<'_, T> {
     /// Slots go out in the order that they were placed, one to each peer: the first to a host's
     /// own player, and the others in order of joining. A slot is free again when its peer leaves.
     /// One whose owner the game has changed is never handed out again.
-    pub fn place_slot<U: AnyEntity + InGame<T::Scope>>(
-        &mut self,
-        layer: &LayerLoad,
-        entity: U,
-    ) -> Id<U> {
+    pub fn place_slot<U: EntityOf<T::Scope>>(&mut self, layer: &LayerLoad, entity: U) -> Id<U> {
         let id = self.place(layer, entity);
         if self.is_server() && layer.reach == Reach::Everywhere {
             self.world.levels_mut().slots.add(id.into(), layer.number);

@@ -262,7 +262,7 @@ impl Predictor {
         let fields = &self.entities.get(&key(world, id)?)?.newest().fields;
         let reading = world.registry.kind(id.kind).view(true).reading;
         let source = |field| Some(fields.words_of(field));
-        T::build(&mut RowReader::new(&source, reading).from_field(first)).ok()
+        T::build(&mut RowReader::new(&source, reading).starting_at(first)).ok()
     }
 }
 

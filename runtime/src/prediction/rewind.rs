@@ -179,7 +179,7 @@ impl Past {
         let mut entity: T = layout.build(row.as_ref(), first)?;
         let is_shown = |field| !each_slot(spell.hidden).any(|it| layout.conditional[it] == field);
         let blended = trail.blend((sample, position), registry.send_interval, is_shown, |it| {
-            entity.blend(it.from_field(first))
+            entity.blend(it.starting_at(first))
         });
         blended.ok()?;
 
@@ -194,7 +194,7 @@ impl Past {
                 |it: usize| is_shown(it) && matches!(layout.fields[it].place, Place::Lanes(_));
             let (rows, at) = ([sample.from, last], (end - interval..end, drawn));
             blend_last_leg(trail, rows, at, is_kept, |it| {
-                entity.blend(it.from_field(first))
+                entity.blend(it.starting_at(first))
             })
             .ok()?;
         }

@@ -4,9 +4,7 @@ use super::input::PeerInput;
 use crate::{
     protocol::AnyId,
     wire::Malformed,
-    world::{
-        AnyEntity, Cx, Id, InGame, Networked, RowPacker, RowReader, SlotIndex, World, not_the_game,
-    },
+    world::{Cx, EntityOf, Id, Networked, RowPacker, RowReader, SlotIndex, World, not_the_game},
 };
 
 impl<T: Networked> Cx<'_, T> {
@@ -19,7 +17,7 @@ impl<T: Networked> Cx<'_, T> {
     /// order within both, with leeway for inputs that reached the server late.
     ///
     /// A call on a provisional entity, or with its id in an argument, waits for the server's id.
-    pub fn spawn_predicted<U: AnyEntity + InGame<T::Scope>>(&mut self, entity: U) -> Id<U> {
+    pub fn spawn_predicted<U: EntityOf<T::Scope>>(&mut self, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         self.world.spawn_predicted(entity, self.id().into())
     }

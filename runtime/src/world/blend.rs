@@ -44,7 +44,7 @@ impl<'a> Blender<'a> {
     }
 
     /// For a part, whose fields start at this position.
-    pub(crate) fn from_field(&mut self, first: usize) -> &mut Self {
+    pub(crate) fn starting_at(&mut self, first: usize) -> &mut Self {
         let fields = self.fields.as_slice();
         self.fields = fields[fields.partition_point(|&it| it < first)..].iter();
         self

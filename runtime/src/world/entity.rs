@@ -109,6 +109,18 @@ pub trait Fields: Sized + Send + Sync + 'static {
     /// Lists the parts, in the order that they are declared.
     fn __tickwire_parts(_: &mut impl PartList<Self>) {}
 
+    /// Adds itself to its holder's list. Were the holder to call the list, a type that is no part would
+    /// give a second error.
+    fn __tickwire_join<H>(
+        parts: &mut impl PartList<H>,
+        name: &str,
+        offset: usize,
+        get: impl Fn(&H) -> &Self + Copy + Send + Sync + 'static,
+        get_mut: impl Fn(&mut H) -> &mut Self + Copy + Send + Sync + 'static,
+    ) {
+        parts.add(name, offset, get, get_mut);
+    }
+
     /// Quantises the fields.
     fn pack(&self, row: &mut RowPacker);
 

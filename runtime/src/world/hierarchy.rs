@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    AnyEntity, Id, InGame, Lifecycle, Networked, ServerCx, World, server_context::not_the_game,
-};
+use super::{EntityOf, Id, Lifecycle, Networked, ServerCx, World, server_context::not_the_game};
 use crate::protocol::{AnyId, PeerId};
 
 /// Who is whose child. A link lasts until one of its ends has left its slot.
@@ -87,7 +85,7 @@ impl<T: Networked> ServerCx<'_, T> {
     /// # });
     /// # }
     /// ```
-    pub fn spawn_child<U: AnyEntity + InGame<T::Scope>>(
+    pub fn spawn_child<U: EntityOf<T::Scope>>(
         &mut self,
         parent: impl Into<AnyId>,
         entity: U,

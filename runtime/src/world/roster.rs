@@ -9,7 +9,7 @@ use crate::protocol::{PeerId, Reason};
 #[derive(Default)]
 pub(crate) struct Peer {
     pub(crate) round_trip: Option<Duration>,
-    pub(super) features: TypeMap,
+    pub(crate) features: TypeMap,
 }
 
 /// Whether the server has a player of its own.

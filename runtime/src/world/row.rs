@@ -183,7 +183,7 @@ impl<'a> RowReader<'a> {
     }
 
     /// For a part, whose fields start at this position.
-    pub(crate) fn from_field(self, next: usize) -> Self {
+    pub(crate) fn starting_at(self, next: usize) -> Self {
         Self { next, ..self }
     }
 
@@ -277,7 +277,7 @@ impl Layout {
     /// that are not replicated.
     pub(crate) fn build<T: Fields>(&self, row: RowRef<'_>, first: usize) -> Option<T> {
         let source = |field| Some(self.field(row, field));
-        T::build(&mut RowReader::new(&source, self.reading).from_field(first)).ok()
+        T::build(&mut RowReader::new(&source, self.reading).starting_at(first)).ok()
     }
 }
 

@@ -2,10 +2,21 @@
 
 use std::{any::Any, marker::PhantomData};
 
-use super::{Fields, Game, Registry, World};
+use super::{AnyEntity, Fields, Game, Registry, World};
 
-/// An entity that the schema file of `G` lists, or any part. Use it in a bound that should admit a
-/// library's entities too: `T: AnyEntity + InGame<Arena>`.
+/// An entity that the schema file of `G` lists, be it the game's own or a library's.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an entity of the game `{G}`",
+    note = "put `#[net_entity]` on its struct, and add it to `entities` in that game's schema file, \
+            or to `library_entities` if it is a library's",
+    note = "a part is no entity: hold it in a `#[part]` field of one, and find it with `view_parts`"
+)]
+pub trait EntityOf<G>: AnyEntity + InGame<G> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: AnyEntity + InGame<G>, G> EntityOf<G> for T {}
+
+/// An entity that the schema file of `G` lists, or any part.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an entity of the game `{G}`",
     note = "add it to `entities` in that game's schema file, or to `library_entities` if it is a library's"

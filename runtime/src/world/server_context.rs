@@ -1,6 +1,6 @@
 //! What only the server may do: spawn, despawn, hand over, kick and keep a secret.
 
-use super::{AnyEntity, Id, InGame, Lifecycle, Networked, Scoped, ServerCx, SpawnError};
+use super::{EntityOf, Id, Lifecycle, Networked, Scoped, ServerCx, SpawnError};
 use crate::protocol::{AnyId, PeerId, Reason};
 
 impl<T: Networked> ServerCx<'_, T> {
@@ -8,7 +8,7 @@ impl<T: Networked> ServerCx<'_, T> {
     ///
     /// It exists at once. Its spawn hook runs when the outermost handler returns, and clients
     /// receive it as it is when state is next sent.
-    pub fn spawn<U: AnyEntity + InGame<T::Scope>>(&mut self, entity: U) -> Id<U> {
+    pub fn spawn<U: EntityOf<T::Scope>>(&mut self, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         self.0.world.spawn(entity, None)
     }
@@ -16,7 +16,7 @@ impl<T: Networked> ServerCx<'_, T> {
     /// Spawns an entity that `peer` owns. It despawns when that peer leaves, unless it has changed
     /// hands by then or is [marked to stay](Self::mark_to_stay). If the peer has already left, it
     /// despawns as soon as this handler returns.
-    pub fn spawn_for<U: AnyEntity + InGame<T::Scope>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
+    pub fn spawn_for<U: EntityOf<T::Scope>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
         let id = self.0.world.spawn(entity, owner);
@@ -77,7 +77,7 @@ impl<T: Networked> ServerCx<'_, T> {
     }
 
     /// Despawns every entity of a type.
-    pub fn despawn_all<U: AnyEntity + InGame<T::Scope>>(&mut self) {
+    pub fn despawn_all<U: EntityOf<T::Scope>>(&mut self) {
         const { not_the_game::<U>() };
         for id in self.ids::<U>() {
             self.despawn(id);

@@ -4,8 +4,8 @@
 use std::{any::Any, fmt, marker::PhantomData};
 
 use super::{
-    AccessError, AnyEntity, ClientCx, Cx, Event, Game, Id, InGame, Networked, Part, PartOwner,
-    Role, ServerCx, TypeMap, World,
+    AccessError, ClientCx, Cx, EntityOf, Event, Game, Id, InGame, Networked, Part, PartOwner, Role,
+    ServerCx, TypeMap, World,
 };
 use crate::{
     protocol::{AnyId, PeerId, Reason},
@@ -200,7 +200,7 @@ impl<G: Game> Session<G> {
     }
 
     /// Every entity of a type in the local world, as it should be drawn now.
-    pub fn view<T: AnyEntity + InGame<G>>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
+    pub fn view<T: EntityOf<G>>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
         self.world().iter()
     }
 

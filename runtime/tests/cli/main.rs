@@ -6,6 +6,7 @@ mod game;
 mod listing;
 mod lock;
 mod page;
+mod parts;
 mod recording;
 mod schema;
 mod services;

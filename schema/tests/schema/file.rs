@@ -147,6 +147,7 @@ fn each_protocol_mistake_gives_one_error() {
         ("entities = 'Door'", "takes a list"),
         ("entities = ['Door', 'Door']", "listed twice"),
         ("entities = ['a::Door', 'b::Door']", "share a name"),
+        ("library_entities = 'kit::Door'", "takes a list"),
     ] {
         assert_one_mistake(file(line), 3, cause);
     }
@@ -229,6 +230,18 @@ fn habits_from_other_formats_are_named() {
     ] {
         assert_one_mistake(file(rest), line, cause);
     }
+}
+
+#[test]
+fn a_librarys_entities_are_sorted_among_the_games_own_and_cannot_share_a_name() {
+    let text = file("library_entities = ['kit::Chest']\nentities = ['Door', 'Axe']");
+    let (schema, mistakes) = Schema::read(text.as_bytes());
+    let entities: Vec<_> = schema.entities.iter().map(|it| &*it.path).collect();
+    assert_eq!(entities, ["Axe", "kit::Chest", "Door"]);
+    assert_eq!(schema.library_entities, ["kit::Chest"]);
+    assert_eq!(mistakes.len(), 0);
+    let text = file("entities = ['Door']\nlibrary_entities = ['kit::Door']");
+    assert_one_mistake(text, 4, "share a name");
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn arena() -> Protocol {
             with_input: false,
             channel: "Reliable".into(),
             arguments: vec![("power".into(), Shape::F32)],
+            reply: None,
         }],
     };
     Protocol {

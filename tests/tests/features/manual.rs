@@ -1,6 +1,7 @@
 //! The manual's examples compile and work, and its pages quote them exactly.
 
 mod game;
+mod parts;
 
 use std::{
     collections::HashMap,
@@ -127,6 +128,13 @@ fn the_pages_quote_this_code() {
     }
     let schema = read("tests/tests/features/manual/net.toml");
     assert_quotes("docs/reference/attributes.md", "toml", &schema);
+}
+
+#[test]
+fn the_pages_on_parts_and_replies_quote_their_game() {
+    let source = read("tests/tests/features/manual/parts.rs");
+    assert_quotes("docs/guides/parts.md", "rust", &source);
+    assert_quotes("docs/guides/replies.md", "rust", &source);
 }
 
 #[test]

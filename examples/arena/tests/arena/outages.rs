@@ -73,8 +73,12 @@ fn clients_stay_connected_through_outages_and_converge_on_what_is_in_range() {
     for net in &sim.clients {
         let me = sim.server.get(net.mine::<Player>().unwrap()).unwrap();
         for (id, it) in sim.server.view::<Crate>() {
-            let is_near = it.position.distance(me.position) <= game::RANGE;
-            assert_eq!(net.get(id).is_some(), is_near);
+            let distance = it.position.distance(me.position);
+            // The hysteresis keeps a crate that has been in range for a tenth further.
+            match net.get(id) {
+                Some(_) => assert!(distance <= 1.1 * game::RANGE, "{distance}"),
+                None => assert!(distance > game::RANGE, "{distance}"),
+            }
         }
         assert_eq!(net.view::<Player>().count(), BOTS);
         assert_eq!(net.view::<Drone>().count(), 50);

@@ -19,18 +19,14 @@ impl Island {
             cx.spawn(Deposit::new([WOOD, BERRY, STONE][n % 3], way * distance));
         }
     }
+}
 
-    fn roll(&mut self, cx: &mut ServerCx<Deposit>, item: Item, pack: &Inventory) -> Stack {
+#[net_game]
+impl Loot for Island {
+    fn loot(&mut self, cx: &mut ServerCx<Deposit>, item: Item, pack: &Inventory) -> Stack {
         let dice = (self.dice).get_or_insert_with(|| SeedableRng::seed_from_u64(cx.private_seed()));
         let count = 1 + u8::from(dice.next_u32().is_multiple_of(4));
         let is_chopped = item == WOOD && pack.count(AXE) > 0;
         item.times(if is_chopped { 2 * count } else { count })
-    }
-}
-
-impl Loot for Island {
-    fn loot(&mut self, cx: &mut ServerCx<Deposit>, item: Item, pack: &Inventory) -> Stack {
-        // A trait's block is in every build, so the rule itself is in an annotated one.
-        self.roll(cx, item, pack)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::world::{Fits, HasNeeds, Part, Registry};
+use super::TypeInfo;
+use crate::world::{Fields, Fits, HasNeeds, Part, Registry};
 
 /// Has a constant for each thing that `T` has. For the rest, lookup goes on to [`ProbeFallback`].
 /// That works only where `T` is concrete, so only macro output may use it.
@@ -11,6 +12,11 @@ pub struct Probe<T>(PhantomData<T>);
 impl<T: Default> Probe<T> {
     /// Makes an entity from nothing.
     pub const DEFAULT: Option<fn() -> T> = Some(T::default);
+}
+
+impl<T: Fields> Probe<T> {
+    /// Its struct is annotated.
+    pub const TYPE_INFO: &'static TypeInfo = T::TYPE_INFO;
 }
 
 impl<T: Part> Probe<T> {
@@ -32,6 +38,8 @@ impl<T: HasNeeds> Probe<T> {
 pub trait ProbeFallback<T> {
     /// Nothing.
     const DEFAULT: Option<fn() -> T> = None;
+    /// Another use of the type reports that it has none.
+    const TYPE_INFO: &'static TypeInfo = &TypeInfo::PLAIN;
     /// No.
     const IS_PART: bool = false;
 

@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod duels;
 mod order;
+pub mod replies;
 mod settle;
 pub mod timeline;
 

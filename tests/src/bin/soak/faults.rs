@@ -240,7 +240,7 @@ impl<G: Fair> Soak<'_, G> {
         // After an outage a client may spend twice the timeout's worth.
         let calls = 0..(3 + 2 * TIMEOUT.as_secs() as u32) * CALLS_PER_SECOND;
         typed!(G, id, |id| machine.session.with(id, |it, cx| {
-            calls.for_each(|_| it.call(cx, Route::ServerSide, &[], Token::default(), None));
+            calls.for_each(|_| drop(it.call(cx, Route::ServerSide, &[], Token::default(), None)));
         }))
         .ok()?;
         machine.is_doomed = true;

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem::ManuallyDrop, time::Duration};
 use tickwire::{Config, PeerId, ServerCx, Session, testing::Network};
 
 use crate::{
-    checks::{calls::Lanes, duels::Bout},
+    checks::{calls::Lanes, duels::Bout, replies::Request},
     dice::Dice,
     game::{Fair, SEND_INTERVAL, open, props::Route, veiled},
     machine::Machine,
@@ -41,6 +41,7 @@ pub struct Soak<'a, G: Fair> {
     pub has_tight_budget: bool,
     /// The order in which the server has run what it was sent.
     pub lanes: Lanes,
+    pub requests: Vec<Request>,
     pub bouts: Vec<Bout>,
     pub kicked: BTreeSet<PeerId>,
     pub rogues: BTreeSet<PeerId>,
@@ -95,6 +96,7 @@ impl<'a, G: Fair> Soak<'a, G> {
             is_offline,
             has_tight_budget,
             lanes: Lanes::default(),
+            requests: Vec::new(),
             bouts: Vec::new(),
             kicked: BTreeSet::new(),
             rogues: BTreeSet::new(),

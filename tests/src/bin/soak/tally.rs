@@ -64,7 +64,7 @@ counted! {
     Check in checks:
     NoWarning, PutBack, NotReentrant,
     Presence, NotEarly, InOrder, ViewMoves, StateFirst, OwnOrder, WriteFirst,
-    CallOnce, CallOrder, CallArrives, MessageWhole,
+    CallOnce, CallOrder, CallArrives, MessageWhole, RightReply,
     Atomic, Converges, TrafficStops, OwnerWrites,
     FreshId, StaleId, RightEntity,
     SameInput, NoCorrection, CorrectionsStop,

@@ -45,7 +45,7 @@ fn transcript() -> (String, BTreeSet<u8>) {
 fn the_packets_of_a_session() {
     let (text, tags) = transcript();
     // The tag that is missing, 3, belongs to a farewell.
-    assert_eq!(tags, [1, 2, 4, 5, 6, 7, 8, 16].into());
+    assert_eq!(tags, [1, 2, 4, 5, 6, 7, 8, 16, 17].into());
     assert_eq!(text, transcript().0, "one seed gave two transcripts");
     insta::assert_snapshot!("session", text);
 }
@@ -123,7 +123,10 @@ fn the_packets_of_writes_messages_layers_relevance_and_voice() {
     sim.lines[other].inject(&Packet::datagram(Direction::Up, speech));
     scene(&mut sim, "another's voice");
 
-    assert_eq!(tags, [4, 6, 8, 9, 10, 11, 12, 13, 14, 16, 48, 64].into());
+    assert_eq!(
+        tags,
+        [4, 6, 8, 9, 10, 11, 12, 13, 14, 16, 17, 48, 64].into()
+    );
     insta::assert_snapshot!("others", out);
 }
 

@@ -117,7 +117,7 @@ impl Replica {
             (sample.blend_where(
                 layout,
                 |_| true,
-                |blender| entity.blend(blender.from_field(first)),
+                |blender| entity.blend(blender.starting_at(first)),
             ))
             .ok()?;
         }

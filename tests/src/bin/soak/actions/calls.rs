@@ -6,6 +6,7 @@ use tickwire::{AnyId, MessageKind, PeerId, To};
 
 use super::{DONE, Outcome};
 use crate::{
+    checks::replies::Request,
     game::{
         Fair,
         note::Token,
@@ -85,7 +86,13 @@ impl<G: Fair> Soak<'_, G> {
             token,
             None
         )));
-        assert!(reached.is_ok(), "a client has lost {id:?}");
+        let reply = reached.unwrap_or_else(|_| panic!("a client has lost {id:?}"));
+        (self.requests).extend(reply.map(|reply| Request {
+            index,
+            id,
+            number,
+            reply,
+        }));
         self.list(number, Way::Call(route, id), Some(index), &[None]);
         let thing = self
             .model

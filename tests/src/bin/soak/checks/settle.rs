@@ -213,6 +213,7 @@ impl<G: Fair> Soak<'_, G> {
             }
         }
         self.check_arrivals(tally)?;
+        self.check_all_answered(tally)?;
         self.check_endings(tally)
     }
 

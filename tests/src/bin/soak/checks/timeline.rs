@@ -59,6 +59,12 @@ pub struct Witness {
     view: f64,
 }
 
+impl Witness {
+    pub fn has_stand_in(&self, id: AnyId) -> bool {
+        self.stand_ins.get(&id) == Some(&true)
+    }
+}
+
 /// Where and when a note was made.
 #[derive(Clone, Copy)]
 pub struct Moment {
@@ -97,6 +103,7 @@ impl<G: Fair> Soak<'_, G> {
             };
             (notes.iter()).try_for_each(|note| self.follow_note(moment, note))?;
         }
+        self.check_replies(index)?;
         self.check_view(index, peer)
     }
 

@@ -3,7 +3,7 @@
 //! A wagon has every sort of field, and a flag is the same but always relevant. A mote has only
 //! numbers, which take a faster path through the server.
 
-use tickwire::{Entity, prelude::*};
+use tickwire::{Entity, Transform, prelude::*};
 
 use super::note::Token;
 
@@ -118,6 +118,23 @@ impl Route {
     }
 }
 
+/// A part with a part in it, which every prop has.
+#[net_part]
+#[derive(Default)]
+pub struct Trace {
+    #[part]
+    pub body: Transform,
+    #[replicated]
+    pub echo: u64,
+}
+
+/// What a call that needs the owner returns: its own number, and the stamp that it found.
+#[derive(Wire, Debug)]
+pub struct Answer {
+    pub number: Option<u32>,
+    pub stamp: u32,
+}
+
 pub trait Prop: Entity + Default {
     fn state(&self) -> State;
 
@@ -131,7 +148,7 @@ pub trait Prop: Entity + Default {
         peers: &[PeerId],
         token: Token,
         named: Option<AnyId>,
-    );
+    ) -> Option<Pending<Answer>>;
 
     fn new(state: &State) -> Self {
         let mut prop = Self::default();
@@ -165,12 +182,10 @@ macro_rules! prop {
         #[net_entity($($option)*)]
         #[derive(Default)]
         pub struct $name {
-            #[replicated(position, interpolate, range = -256.0..=256.0, step = 0.25)]
-            position: Vec3,
+            #[part]
+            trace: Trace,
             #[replicated(on_change = number_changed)]
             stamp: u32,
-            #[replicated]
-            echo: u64,
             #[replicated(on_change = number_changed)]
             phase: u32,
             $($(#[$face_attribute])* $face: $face_type,)*
@@ -179,9 +194,9 @@ macro_rules! prop {
 
         impl Prop for $name {
             fn state(&self) -> State {
-                let mut state = State { x: self.position.x, ..State::default() };
+                let mut state = State { x: self.trace.body.position.x, ..State::default() };
                 let face = &mut state.face;
-                (face.stamp, face.echo, face.phase) = (self.stamp, self.echo, self.phase);
+                (face.stamp, face.echo, face.phase) = (self.stamp, self.trace.echo, self.phase);
                 $(face.$face.clone_from(&self.$face);)*
                 $(state.$state = self.$state;)*
                 state
@@ -189,13 +204,13 @@ macro_rules! prop {
 
             fn set(&mut self, state: &State) {
                 let face = &state.face;
-                (self.stamp, self.echo, self.phase) = (face.stamp, face.echo, face.phase);
-                self.position.x = state.x;
+                (self.stamp, self.trace.echo, self.phase) = (face.stamp, face.echo, face.phase);
+                self.trace.body.position.x = state.x;
                 $(self.$face.clone_from(&face.$face);)*
                 $(self.$state = state.$state;)*
             }
 
-            fn call(&self, cx: &mut Cx<Self>, route: Route, peers: &[PeerId], token: Token, named: Option<AnyId>) {
+            fn call(&self, cx: &mut Cx<Self>, route: Route, peers: &[PeerId], token: Token, named: Option<AnyId>) -> Option<Pending<Answer>> {
                 let peers = peers.iter().copied();
                 match (route, &mut cx.server()) {
                     (Route::Observers, Some(cx)) => self.observers(cx, token, named),
@@ -206,13 +221,14 @@ macro_rules! prop {
                     (Route::OwnerSequenced, Some(cx)) => self.owner_sequenced(cx, token, named),
                     (Route::Peers, Some(cx)) => self.peers(cx, peers, token, named),
                     (Route::OtherPeersSide, Some(cx)) => self.other_peers_side(cx, peers, token, named),
-                    (Route::Server, _) => self.server(cx, token, named),
+                    (Route::Server, _) => return Some(self.server(cx, token, named)),
                     (Route::ServerSide, _) => self.server_side(cx, token, named),
                     (Route::ServerSequenced, _) => self.server_sequenced(cx, token, named),
                     (Route::ServerUnreliable, _) => self.server_unreliable(cx, token, named),
-                    (Route::WithInput, _) => self.with_input(cx, token, named),
+                    (Route::WithInput, _) => return Some(self.with_input(cx, token, named)),
                     (_, None) => unreachable!("a client has no way to call {route:?}"),
                 }
+                None
             }
         }
 
@@ -226,28 +242,29 @@ macro_rules! prop {
             owner_sequenced OwnerSequenced (to = Owner, channel = UnreliableSequenced)
             peers Peers (to = Peers)
             other_peers_side OtherPeersSide (to = Peers, exclude_owner, channel = Side)
-            server Server (to = Server)
+            server Server (to = Server) -> Answer
             server_side ServerSide (to = Server, require_owner = false, channel = Side)
             server_sequenced ServerSequenced
                 (to = Server, require_owner = false, channel = UnreliableSequenced)
             server_unreliable ServerUnreliable
                 (to = Server, require_owner = false, channel = Unreliable)
-            with_input WithInput (to = Server, with_input)
+            with_input WithInput (to = Server, with_input) -> Answer
         }
     };
 }
 pub(super) use prop;
 
 macro_rules! methods {
-    ($name:ident $($rpc:ident $route:ident ($($option:tt)*))*) => {
+    ($name:ident $($rpc:ident $route:ident ($($option:tt)*) $(-> $answer:ident)?)*) => {
         #[net_entity]
         impl $name {
             $(
                 #[rpc($($option)*)]
-                fn $rpc(&mut self, cx: &mut Cx<Self>, token: Token, named: Option<AnyId>) {
+                fn $rpc(&mut self, cx: &mut Cx<Self>, token: Token, named: Option<AnyId>) $(-> $answer)? {
                     let (id, route, sender) = (cx.id().into(), Route::$route, cx.sender());
                     let found = look(cx, self.state(), named);
-                    cx.emit(Note::Called { id, route, token, sender, found });
+                    cx.emit(Note::Called { id, route, token: token.clone(), sender, found });
+                    $($answer { number: token.number(), stamp: self.stamp })?
                 }
             )*
 

@@ -6,12 +6,8 @@ pub struct House;
 #[net_entity]
 pub struct Door;
 
+#[net_part]
 #[net_entity]
-impl Door {
-    #[rpc(to = Server)]
-    pub fn open(&mut self, _cx: &mut ServerCx<Self>) -> bool {
-        true
-    }
-}
+pub struct Health;
 
 fn main() {}

@@ -1,0 +1,25 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_part]
+#[derive(Default)]
+pub struct Health {
+    #[replicated]
+    pub points: u16,
+}
+
+#[net_entity]
+pub struct Door {
+    #[part]
+    pub health: Health,
+}
+
+#[net_entity]
+impl Health {
+    #[on(tick)]
+    fn heal(&mut self, _cx: &mut ServerCx<Self>) {}
+}
+
+fn main() {}

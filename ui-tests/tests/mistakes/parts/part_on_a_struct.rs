@@ -1,0 +1,12 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door;
+
+#[part]
+pub struct Health;
+
+fn main() {}

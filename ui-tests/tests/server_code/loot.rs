@@ -1,0 +1,3 @@
+pub fn table() -> &'static str {
+    "SECRET in the dependency"
+}
