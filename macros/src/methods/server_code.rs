@@ -8,7 +8,7 @@ use tickwire_schema::Target;
 use super::{Method, Role, Rpc};
 use crate::manifest::{SERVER_CODE, has_server_code_feature};
 use crate::side::Side;
-use crate::syntax::generate;
+use crate::syntax::{generate, mentions};
 
 /// The `function` that holds a method's body. If only the server runs it, and the package `has_feature`,
 /// a second stands in for it while that is off. Its signature stays, for shared code and for the protocol.
@@ -19,6 +19,10 @@ pub(super) fn split(function: &ImplItemFn, method: &Method, has_feature: bool) -
     let ImplItemFn {
         attrs, vis, sig, ..
     } = function;
+    // No stand-in can return an `impl Trait`, and only server code can call the method.
+    if mentions(sig.output.to_token_stream(), "impl") {
+        return generate!(#[cfg(feature = #SERVER_CODE)] #function);
+    }
     let kept = ["cfg", "doc", "deprecated", "must_use"];
     let attributes = attrs.iter().filter(|it| {
         matches!(it.style, syn::AttrStyle::Outer)

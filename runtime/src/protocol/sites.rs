@@ -10,8 +10,10 @@ use crate::wire::IdCheck;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Site {
     pub(crate) kind: u16,
-    /// Its number among that type's parts, from 1. The entity itself is 0.
+    /// Its number among that type's parts, from 1, in the order of their paths. The entity itself is 0.
     pub(crate) part: u16,
+    /// The same in the order that they are declared, which two builds need not share.
+    pub(crate) rank: u16,
     /// How many parts enclose it.
     pub(crate) depth: u16,
     /// The position of its first field in the entity's row, and its offset in the entity's memory.
@@ -29,7 +31,7 @@ impl Sites {
     pub(crate) fn add(&mut self, ty: TypeId, site: Site) {
         let sites = self.0.entry(ty).or_default();
         sites.push(site);
-        sites.sort_by_key(|it| (it.kind, it.depth, it.part));
+        sites.sort_by_key(|it| (it.kind, it.depth, it.rank));
     }
 
     pub(crate) fn of_type(&self, ty: TypeId) -> &[Site] {

@@ -40,6 +40,22 @@ pub(crate) enum Snapshot {
     Missing,
 }
 
+impl Snapshot {
+    /// Takes what is missing from the entity as it is now, while no handler runs.
+    pub(crate) fn complete(self, world: &mut World, id: AnyId) -> Option<RowPacker> {
+        let slot = world.find(id)?;
+        Some(match self {
+            Self::Whole(fields) => fields,
+            Self::Missing => world.packed_exactly(id.kind, slot),
+            Self::Part(part) => {
+                let mut fields = part.over(world.packed_exactly(id.kind, slot));
+                world.translate_row(id.kind, true, &mut fields);
+                fields
+            }
+        })
+    }
+}
+
 /// In a client's outbox: the entities that it may have written to since its last call.
 pub(crate) struct WritesSoFar(pub(crate) Vec<(AnyId, Snapshot)>);
 
@@ -277,9 +293,23 @@ impl World {
                 writes.push((id, snapshot));
             }
         }
+        if writes.iter().any(|it| !matches!(it.1, Snapshot::Whole(_))) {
+            self.defer(Self::complete_snapshots);
+        }
         if !writes.is_empty() {
             self.outbox.push(Outgoing::other(WritesSoFar(writes)));
         }
+    }
+
+    /// It runs as soon as the handlers have returned, before a later one can write.
+    fn complete_snapshots(&mut self) {
+        let mut outbox = std::mem::take(&mut self.outbox);
+        for WritesSoFar(writes) in outbox.iter_mut().filter_map(Outgoing::downcast_mut) {
+            let whole =
+                |(id, it): (_, Snapshot)| Some((id, Snapshot::Whole(it.complete(self, id)?)));
+            *writes = writes.drain(..).filter_map(whole).collect();
+        }
+        self.outbox = outbox;
     }
 
     /// Returns `false` if the server would refuse it.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{AccessError, Game, Id, InGame, KnowsGame, Networked, Part, PartOwner, Role, World};
-use crate::protocol::{AnyId, PeerId, Site};
+use crate::protocol::{AnyId, PeerId};
 
 /// The context of a handler of `T` that may run on the server or on a client.
 ///
@@ -42,8 +42,7 @@ use crate::protocol::{AnyId, PeerId, Site};
 pub struct Cx<'w, T> {
     pub(crate) world: &'w mut World,
     id: Id<T>,
-    /// Where the running entity is, and where the `T` in it is, to tell those from others of their types.
-    base: usize,
+    /// Where the running `T` is, to tell it from others of its type.
     address: usize,
     sender: Option<PeerId>,
 }
@@ -80,7 +79,6 @@ impl<'w, T> Cx<'w, T> {
         Self {
             world,
             id: id.cast(),
-            base: address,
             address,
             sender,
         }
@@ -92,26 +90,33 @@ impl<'w, T> Cx<'w, T> {
         Cx {
             id: self.id.entity.part(number),
             address: std::ptr::from_ref(part).addr(),
-            base: self.base,
             sender: self.sender,
             world: self.world,
         }
     }
 
-    /// The context of a `part`, found by its address. One that is not in this entity gets an id that
-    /// names nothing.
+    /// The context of a `part` of any running entity, found by its address. One that is in none gets an id
+    /// that names nothing.
     #[inline]
     fn find_part<P: 'static>(&mut self, part: &P) -> Cx<'_, P> {
-        let offset = std::ptr::from_ref(part).addr().wrapping_sub(self.base);
-        let sites = || self.world.registry.sites.within::<P>(self.id.entity.kind);
-        // Parts of no size may share an address, or have none to speak of.
-        let is_own = |it: &&Site| it.offset == offset && it.part == self.id.part;
-        let site = (sites()
-            .find(is_own)
-            .or_else(|| sites().find(|it| it.offset == offset)))
-        .or_else(|| sites().find(|_| size_of::<P>() == 0));
-        let number = site.map_or(u16::MAX, |it| it.part);
-        self.at_part(number, part)
+        let (address, sites) = (std::ptr::from_ref(part).addr(), &self.world.registry.sites);
+        let holders = self.world.handlers.holders.iter().rev();
+        let mut places = holders.flat_map(|&(id, base)| {
+            (sites.within::<P>(id.kind)).map(move |site| (id.part(site.part), base + site.offset))
+        });
+        // A part of no size has no address to speak of, and an entity holds at most one of each such type.
+        let found = places.find(|it| it.1 == address || size_of::<P>() == 0);
+        drop(places);
+        let nothing = AnyId {
+            generation: 0,
+            ..self.id.entity
+        };
+        Cx {
+            id: found.map_or(nothing.part(u16::MAX), |it| it.0),
+            address,
+            sender: self.sender,
+            world: self.world,
+        }
     }
 
     /// The id of the entity whose handler this is, or that holds the part whose handler it is.
@@ -266,7 +271,6 @@ macro_rules! reaching_methods {
                 let cx: &mut Cx<'_, T> = self;
                 let Cx {
                     id,
-                    base,
                     address,
                     sender,
                     ..
@@ -280,7 +284,6 @@ macro_rules! reaching_methods {
                             &mut Cx {
                                 world,
                                 id,
-                                base,
                                 address,
                                 sender,
                             }

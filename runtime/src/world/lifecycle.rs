@@ -45,6 +45,13 @@ impl Outgoing {
             _ => None,
         }
     }
+
+    pub(crate) fn downcast_mut<T: 'static>(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Other(item) => item.downcast_mut(),
+            _ => None,
+        }
+    }
 }
 
 /// The game's handlers that are running, and what they are being run for.
@@ -62,6 +69,8 @@ pub(crate) struct Handlers {
     pub(crate) is_ending: bool,
     /// While a call runs that owes a reply: the entities that it has reached.
     pub(crate) entered: Option<Vec<AnyId>>,
+    /// The running entities that hold parts, each with its address.
+    pub(super) holders: Vec<(AnyId, usize)>,
 }
 
 impl World {
@@ -124,8 +133,15 @@ impl World {
             entered.push(id);
         }
         self.handlers.depth += 1;
+        let has_parts = const { !T::TYPE_INFO.parts.is_empty() };
+        if has_parts {
+            (self.handlers.holders).push((id, std::ptr::from_ref(&entity).addr()));
+        }
         let mut cx = Cx::new(self, id, &entity, sender);
         let result = catch_unwind(AssertUnwindSafe(|| handler(&mut entity, &mut cx)));
+        if has_parts {
+            self.handlers.holders.pop();
+        }
         self.table_mut(kind).values_mut()[slot] = Some(entity);
         // A panic leaves the depth as it is, for whoever contains it to put right.
         let result = result.unwrap_or_else(|payload| resume_unwind(payload));

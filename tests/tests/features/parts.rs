@@ -4,6 +4,7 @@ mod blocks;
 mod fields;
 mod game;
 mod handlers;
+mod holders;
 mod ids;
 mod libraries;
 mod queries;

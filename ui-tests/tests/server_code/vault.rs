@@ -76,3 +76,10 @@ impl Rules for Vault {
 
 #[used]
 static JUDGE: fn(&Vault, &mut ServerCx<Vault>) -> &'static str = Vault::judge;
+
+#[net_entity]
+impl Vault {
+    pub fn tellers(&self, cx: &ServerCx<Self>) -> impl Iterator<Item = PeerId> + use<> {
+        cx.peers().into_iter()
+    }
+}

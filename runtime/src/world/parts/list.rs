@@ -35,22 +35,51 @@ pub(in crate::world) struct Accessor<T> {
 
 /// The parts of `T` by number, and its methods. Those of a part go before those of its holder.
 pub(in crate::world) fn collect<T: Fields>() -> (Vec<Accessor<T>>, Methods<T>) {
-    let mut found = (Vec::new(), Methods::default());
+    let (mut found, mut paths) = ((Vec::new(), Methods::default()), Paths::default());
+    T::__tickwire_parts(&mut paths);
+    paths.all.sort_unstable();
     T::__tickwire_parts(&mut Walk {
         found: &mut found,
+        paths: &paths.all,
         prefix: String::new(),
         within: Site::default(),
         get: reading(|entity: &T| entity),
         get_mut: writing(|entity: &mut T| entity),
     });
+    found.0.sort_unstable_by_key(|it| it.site.part);
     found.1.add_blocks();
     found
+}
+
+/// Lists the path of each part.
+#[derive(Default)]
+struct Paths {
+    all: Vec<String>,
+    prefix: String,
+}
+
+impl<H> PartList<H> for Paths {
+    fn add<P: Fields>(
+        &mut self,
+        name: &str,
+        _: usize,
+        _: impl Fn(&H) -> &P,
+        _: impl Fn(&mut H) -> &mut P,
+    ) {
+        let outer = self.prefix.len();
+        self.all.push(format!("{}{name}", self.prefix));
+        self.prefix.extend([name, "."]);
+        P::__tickwire_parts(self);
+        self.prefix.truncate(outer);
+    }
 }
 
 /// The walk, at a holder that `get` reaches from the entity. Closures compose at compile time, so a
 /// nested part is no slower to reach.
 struct Walk<'a, T, G, M> {
     found: &'a mut (Vec<Accessor<T>>, Methods<T>),
+    /// All of the entity's, sorted.
+    paths: &'a [String],
     prefix: String,
     within: Site,
     get: G,
@@ -73,8 +102,18 @@ where
         let get = reading(move |entity: &T| get(holder(entity)));
         let get_mut = writing(move |entity: &mut T| get_mut(holder_mut(entity)));
         let path = format!("{}{name}", self.prefix);
+        let twin = self.found.0.iter().find(|it| it.ty == TypeId::of::<P>());
+        if let Some(twin) = twin.filter(|_| size_of::<P>() == 0) {
+            panic!(
+                "`{}.{}` and `{path}` cannot be told apart, since `{}` has no size; give it a field",
+                T::NAME,
+                twin.path,
+                P::NAME
+            );
+        }
         let site = Site {
-            part: self.found.0.len() as u16 + 1,
+            part: self.paths.partition_point(|it| *it <= path) as u16,
+            rank: self.found.0.len() as u16 + 1,
             depth: self.within.depth + 1,
             offset: self.within.offset + offset,
             salt: tickwire_schema::hash(&path) as u32,
@@ -89,6 +128,7 @@ where
         });
         P::__tickwire_parts(&mut Walk {
             found: self.found,
+            paths: self.paths,
             prefix: format!("{path}."),
             within: site,
             get,

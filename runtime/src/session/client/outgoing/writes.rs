@@ -17,17 +17,7 @@ impl Client {
     pub(super) fn enqueue_writes(&mut self, entities: Vec<(AnyId, Snapshot)>, before: Before) {
         let world = &mut self.world;
         let packed = entities.into_iter().filter_map(|(id, fields)| {
-            let slot = world.find(id).filter(|_| world.is_at_rest())?;
-            let fields = match fields {
-                Snapshot::Whole(fields) => fields,
-                Snapshot::Missing => world.packed_exactly(id.kind, slot),
-                Snapshot::Part(part) => {
-                    let mut fields = part.over(world.packed_exactly(id.kind, slot));
-                    world.translate_row(id.kind, true, &mut fields);
-                    fields
-                }
-            };
-            Some((id, fields))
+            Some((id, world.is_at_rest().then(|| fields.complete(world, id))??))
         });
         let packed: Vec<_> = packed.collect();
         if !packed.is_empty() {
