@@ -79,6 +79,7 @@ static JUDGE: fn(&Vault, &mut ServerCx<Vault>) -> &'static str = Vault::judge;
 
 #[net_entity]
 impl Vault {
+    #[allow(dead_code, reason = "it need only compile")]
     pub fn tellers(&self, cx: &ServerCx<Self>) -> impl Iterator<Item = PeerId> + use<> {
         cx.peers().into_iter()
     }

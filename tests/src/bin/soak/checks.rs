@@ -148,6 +148,7 @@ impl<G: Fair> Soak<'_, G> {
                     let is_excused = match reason {
                         Reason::Left => machine.has_left,
                         Reason::Kicked(_) => !self.kicked.is_empty(),
+                        Reason::TooSlow => machine.is_battered,
                         Reason::TimedOut | Reason::NoAnswer | Reason::CannotResume => may_time_out,
                         _ => false,
                     };
@@ -157,6 +158,13 @@ impl<G: Fair> Soak<'_, G> {
                     let is_excused = match reason {
                         Some(Reason::Left | Reason::TimedOut) => true,
                         Some(Reason::Kicked(_)) => self.kicked.contains(&peer),
+                        // Its link may have taken none of a message for the timeout.
+                        Some(Reason::TooSlow)
+                            if (self.machines.iter())
+                                .any(|it| it.peer == Some(peer) && it.is_battered) =>
+                        {
+                            true
+                        }
                         Some(_) => self.rogues.contains(&peer),
                         None => false,
                     };

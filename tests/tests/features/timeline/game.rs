@@ -19,6 +19,13 @@ impl Town {
         cx.emit(format!("load {}", layer.name()));
     }
 
+    #[on(layer_loaded)]
+    fn furnish(&mut self, cx: &mut ServerCx<Self>, layer: &LayerLoad) {
+        if layer.name() == "vault" {
+            cx.place(layer, chest(7));
+        }
+    }
+
     #[on(message)]
     fn read(&mut self, cx: &mut Cx<Self>, message: &Message) {
         cx.emit(format!("{:?} {}", message.kind(), message.bytes().len()));

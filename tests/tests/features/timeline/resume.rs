@@ -156,6 +156,21 @@ fn a_call_is_kept_only_if_the_player_could_see_its_entity_then() {
 }
 
 #[test]
+fn a_call_is_kept_on_what_the_player_owns_of_a_server_only_layer() {
+    let mut sim = join(config());
+    let (peer, vault) = (sim.peer(0), Layer::new("vault").server_only());
+    sim.server.with_server(|_, cx| cx.load_layer(vault));
+    let id = sim.server.world().ids::<Chest>()[0];
+    sim.server.with_server(|_, cx| cx.give_ownership(id, peer));
+    sim.run(SECOND);
+    cut(&mut sim);
+    on_server(&mut sim.server, id, |it, cx| it.ring(cx, "ring".to_owned()));
+    sim.run(ms(100));
+    mend(&mut sim, clean());
+    assert_eq!(only(&notes(&mut sim.clients[0]), &["ring"]), ["ring"]);
+}
+
+#[test]
 fn an_entity_that_has_gone_comes_back_for_the_calls_that_were_missed_on_it() {
     for is_hidden in [false, true] {
         let mut sim = join(config());

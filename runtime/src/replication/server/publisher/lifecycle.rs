@@ -28,7 +28,11 @@ impl Publisher {
             Some(subscriber) if self.filtered[usize::from(id.kind)] => {
                 subscriber.known.contains_key(&id)
             }
-            _ => self.is_published(id) && !world.levels().is_secret(id),
+            // One who is away has kept what they own of a server-only layer.
+            None => {
+                self.is_published(id) && (!world.levels().is_secret(id) || world.sees(peer, id))
+            }
+            Some(_) => self.is_published(id) && !world.levels().is_secret(id),
         }
     }
 

@@ -171,10 +171,11 @@ impl<G: Fair> Soak<'_, G> {
                     || (item.way.lane() == Some(Lane::Side) && !is_told))
                 && due.is_some_and(|it| it.tick < visit.start && !it.has_run)
         };
-        let is_lent = (hook == Hook::Spawn || self.model.ids.get(&id) == Some(&true))
+        let is_built = self.model.ids.get(&id) == Some(&true);
+        let is_lent = (hook == Hook::Spawn || is_built)
             && first.is_none_or(|it| it.tick > visit.start)
             && self.model.post.items.values().any(is_missed);
-        if is_lent && *face != Face::default() {
+        if is_lent && !(is_built && *face == Face::default()) {
             witness
                 .stand_ins
                 .insert(id, !matches!(hook, Hook::Despawn | Hook::Vanish));

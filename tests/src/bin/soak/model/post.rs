@@ -107,7 +107,8 @@ impl Post {
                     .get_mut(number)
                     .expect("a waiting call is listed");
                 let is_kept = |id: AnyId| has.contains(&id) && things[&id].life == Life::Live;
-                // One who has only just lost the prop is sent what was theirs when the call was made.
+                // One who has only just lost the prop is sent what was theirs when the call was made,
+                // unless it spawned in this send.
                 let thing = &things[id];
                 let secret = item.floor.secret.filter(|it| it.0 == peer);
                 let was_owner =
@@ -133,7 +134,7 @@ impl Post {
                 let due = Due {
                     tick,
                     has_named: item.floor.named.is_some_and(|it| is_kept(it.0)),
-                    is_owner: things[id].owner == Some(peer) || was_owner,
+                    is_owner: things[id].owner == Some(peer) || (was_owner && !thing.is_fresh),
                     has_run: false,
                 };
                 item.to.insert(Some(peer), due);
