@@ -58,6 +58,8 @@ pub struct Config {
     pub(crate) correction_fade: Duration,
     pub(crate) max_rewind: Option<Duration>,
     pub(crate) input_margin: Option<Duration>,
+    /// The longest, and its largest share of the round trip.
+    pub(crate) input_delay: (Duration, f64),
     /// Where ticks and each connection's counts start. Unlike the rest, peers must agree on it.
     pub(crate) first_count: u64,
     pub(crate) online: online::Online,
@@ -88,6 +90,7 @@ impl Default for Config {
             correction_fade: Duration::from_millis(200),
             max_rewind: None,
             input_margin: None,
+            input_delay: (Duration::ZERO, 0.0),
             first_count: 0,
             online: online::Online::default(),
         }
@@ -260,6 +263,20 @@ impl Config {
     /// and adds as much to the wait for the server's state and to the [rewind](Self::max_rewind).
     pub fn input_margin(mut self, time: Duration) -> Self {
         self.input_margin = Some(time.min(MAX_HISTORY / 2));
+        self
+    }
+
+    /// Shows a client's own input this much later, up to half a second, and so predicts that much less.
+    /// That makes corrections of other players smaller. It is never longer than the round trip, and the
+    /// default is none.
+    pub fn input_delay(mut self, time: Duration) -> Self {
+        self.input_delay = (time.min(MAX_HISTORY / 2), 1.0);
+        self
+    }
+
+    /// An [`input_delay`](Self::input_delay) of half the round trip, up to `most`.
+    pub fn adaptive_input_delay(mut self, most: Duration) -> Self {
+        self.input_delay = (most.min(MAX_HISTORY / 2), 0.5);
         self
     }
 

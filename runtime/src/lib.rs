@@ -74,6 +74,8 @@ pub use tickwire_macros::*;
 
 #[cfg(feature = "tokens")]
 pub use crate::auth::token;
+#[cfg(feature = "physics")]
+pub use crate::physics::Contact;
 #[cfg(feature = "quic")]
 pub use crate::transport::{Authorities, Certificate, Fingerprint, KeyError, relay};
 pub use crate::{
@@ -85,7 +87,7 @@ pub use crate::{
     interest::{Interest, Relevance, Sightline, Viewpoint},
     levels::{Layer, LayerLoad},
     messages::{DecodeError, Message, MessageKind, Progress, SendError, To, Transfer},
-    prediction::{NoStamp, Past},
+    prediction::{Cause, Correction, NoStamp, Past, Predict},
     protocol::{AnyId, Denial, PeerId, Reason, Stats, Withheld},
     replication::{Interpolate, interpolate_angle},
     rollback::{

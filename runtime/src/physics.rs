@@ -6,25 +6,33 @@
 //! | build the level | [`Cx::add_static`](crate::Cx::add_static) |
 //! | cast rays and shapes | [`World::raycast`](crate::World::raycast), [`Past::raycast`](crate::Past::raycast), [`Query`] |
 //! | have the server simulate an entity | a `#[rigid_body]` method that returns a [`RigidBody`] |
-//! | walk in a predicted step | [`World::move_character`](crate::World::move_character), [`Character`] |
+//! | walk in a predicted step | [`Cx::move_character`](crate::Cx::move_character), [`Character`] |
+//! | sit in a vehicle | [`Cx::ride`](crate::Cx::ride) |
+//! | join two bodies | [`RigidBody::joint`], [`Joint`] |
+//! | hear of a touch | an `#[on(contact)]` hook that takes a [`Contact`], [`Collider::sensor`] |
 //!
 //! The defaults suit metres, kilograms and seconds, with Y up.
 
 mod approach;
 mod body;
+mod broad_phase;
 mod cast;
 mod ccd;
 mod character;
 mod character_move;
 mod collider;
+mod contact;
 mod control;
 mod declare;
 mod dynamics;
 mod hit;
+mod joint;
 mod layer_history;
 mod level;
+mod predicted;
 mod proxy;
 mod query;
+mod riding;
 mod scene;
 mod sight;
 mod simulation;
@@ -39,17 +47,28 @@ pub use self::{
     body::RigidBody,
     character::{Character, Movement},
     collider::Collider,
+    contact::Contact,
     declare::{__add_collider, __add_rigid_body, Colliders},
     hit::Hit,
+    joint::Joint,
     level::StaticId,
     query::Query,
 };
 use self::{
-    layer_history::LayerHistory, level::Level, scene::PastScene, sight::Occluders,
+    broad_phase::{BroadPhase, PastTrees},
+    contact::ContactLog,
+    layer_history::LayerHistory,
+    level::Level,
+    riding::Riding,
+    scene::PastScene,
+    sight::Occluders,
     simulation::Simulation,
 };
-pub(crate) use self::{layer_history::handle_send, simulation::step};
-use crate::{levels::LayerEvent, prediction::Prediction, world::World};
+use crate::{
+    levels::LayerEvent,
+    prediction::Prediction,
+    world::{Hook, World},
+};
 
 /// The largest magnitude of a coordinate, size, mass, velocity or impulse.
 ///
@@ -66,13 +85,35 @@ struct Physics {
     pieces: BTreeMap<u32, Vec<StaticId>>,
     history: LayerHistory,
     occluders: Occluders,
+    broad_phase: BroadPhase,
+    past_trees: PastTrees,
+    riding: Riding,
+    contacts: ContactLog,
+    /// By kind: whether it has a contact hook on this side.
+    reporting: Arc<[bool]>,
     /// The first rigid body or setting creates it.
     simulation: Option<Box<Simulation>>,
 }
 
 /// A resumed client's hooks build the level again.
 pub(crate) fn install(world: &mut World) {
-    world.features.insert(Physics::default());
+    let (code, on_server) = (world.code.clone(), world.is_server());
+    let reporting = code.vtables.iter().map(|kind| {
+        [Hook::Contact, Hook::ContactEnded]
+            .iter()
+            .any(|&it| kind.has_hook(it, on_server))
+    });
+    let reporting: Arc<[bool]> = reporting.collect();
+    let has_contacts = reporting.contains(&true);
+    world.features.insert(Physics {
+        reporting,
+        ..Physics::default()
+    });
+    if has_contacts && on_server {
+        Simulation::of(world);
+    }
+    broad_phase::install(world);
+    world.state_mut::<Prediction>().mechanics = Some(&predicted::Rapier);
     world.state_mut::<Prediction>().capture_scene =
         Some(|world, caller, stamp| Arc::new(PastScene::new(world, caller, stamp)));
     world.observe(|world, event| match event {
@@ -81,6 +122,17 @@ pub(crate) fn install(world: &mut World) {
         LayerEvent::Switched(index) => level::switch_layer(world, index),
         LayerEvent::SecretPlaced => {}
     });
+}
+
+/// Runs what follows the steps and tick hooks of the server's tick.
+pub(crate) fn step(world: &mut World) {
+    riding::around(world, simulation::step);
+}
+
+/// The server has sent state.
+pub(crate) fn handle_send(world: &mut World) {
+    layer_history::handle_send(world);
+    broad_phase::handle_send(world);
 }
 
 fn is_in_range(vector: Vec3) -> bool {

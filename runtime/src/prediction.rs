@@ -1,24 +1,33 @@
-//! Inputs, client-side prediction with server reconciliation, predicted spawns and lag compensation.
+//! Inputs, client-side prediction with server reconciliation, the predicted set, predicted spawns and lag compensation.
 
 mod buffer;
+mod corrections;
 mod input;
 mod input_calls;
 mod predictor;
 mod provisional;
 mod rewind;
 mod sender;
+mod set;
 mod smoothing;
 mod step;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::buffer::read_inputs;
-pub use self::rewind::{NoStamp, Past};
+#[cfg(feature = "physics")]
+pub(crate) use self::set::{Ahead, Bond, Manner, Motion, SavedBodies};
 pub(crate) use self::{
     buffer::InputBuffer,
     input_calls::{InputCalls, MAX_LAGS, read_lags, write_lags},
     predictor::Predictor,
     rewind::ViewTimestamp,
     sender::InputSender,
+    set::{Mechanics, SetSender},
+};
+pub use self::{
+    corrections::{Cause, Correction},
+    rewind::{NoStamp, Past},
+    set::Predict,
 };
 use self::{input::PeerInput, provisional::Provisionals, rewind::Scene};
 use crate::{
@@ -48,6 +57,9 @@ pub(crate) struct Prediction {
     stamp: Option<ViewTimestamp>,
     /// What a [`Past`] keeps for another feature's queries.
     pub(crate) capture_scene: Option<fn(&World, AnyId, &ViewTimestamp) -> Scene>,
+    pub(crate) mechanics: Option<&'static dyn Mechanics>,
+    /// On the server: what the game has said of who predicts each entity.
+    marks: std::collections::BTreeMap<AnyId, Predict>,
     /// On a client: the newest of its inputs that the server is known to have used.
     consumed_input: Option<Tick>,
     provisionals: Provisionals,
@@ -69,6 +81,15 @@ pub(crate) fn install(world: &mut World) {
                 Lifecycle::PeerKicked(_) => input.is_guessed = true,
                 _ => input.stamp = None,
             }
+            world
+                .peer_state_mut::<set::SharedInputs>(peer)
+                .map(std::mem::take);
+            world.peer_state_mut::<set::Ahead>(peer).map(std::mem::take);
+        }
+    });
+    world.observe(|world, event| {
+        if let Lifecycle::Despawned(id, _) = event {
+            world.prediction().marks.remove(&id);
         }
     });
     world.observe(|world, event| match event {

@@ -22,6 +22,7 @@ use crate::{
     clock::Tick,
     config::Config,
     messages::{Progress, Transfer},
+    prediction::Correction,
     protocol::{PeerId, Reason, Stats},
     rollback,
     transport::{Link, Transport},
@@ -197,6 +198,12 @@ impl<G: Game> Session<G> {
     pub fn predicted<T: Networked + InGame<G>>(&self, id: Id<T>) -> Option<T> {
         let client = self.client()?;
         client.predictor.predicted(&client.world, id)
+    }
+
+    /// The last 64 predictions of this machine's player that the server disagreed with, oldest first.
+    /// [`Stats::corrections`] and [`Stats::set_corrections`] count them all.
+    pub fn corrections(&self) -> impl DoubleEndedIterator<Item = &Correction> {
+        (self.client().into_iter()).flat_map(|client| &client.predictor.corrections.0)
     }
 
     /// The server's tick at which others are being drawn, with its fraction. It never decreases.

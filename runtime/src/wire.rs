@@ -13,7 +13,6 @@ mod button;
 pub mod codec;
 mod float;
 mod form;
-#[cfg(feature = "cli")]
 mod json;
 mod limits;
 mod marks;
@@ -32,8 +31,7 @@ pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzig
 pub use button::Button;
 pub use codec::Codec;
 pub(crate) use form::{Form, IdType, Lane};
-#[cfg(feature = "cli")]
-pub(crate) use json::to_json;
+pub(crate) use json::{single_to_json, to_json};
 pub use limits::Malformed;
 pub(crate) use limits::{Rules, ValueLimits, Violation};
 #[cfg(feature = "cli")]
@@ -73,4 +71,12 @@ pub trait Wire: Sized + 'static {
     /// Builds a value from the next words, which may come from anyone.
     #[doc(hidden)]
     fn unpack(unpacker: &mut Unpacker<'_>) -> Result<Self, Malformed>;
+
+    /// Whether any field is `#[wire(shared)]`.
+    #[doc(hidden)]
+    const HAS_SHARED: bool = false;
+
+    /// Swaps those fields with another value's.
+    #[doc(hidden)]
+    fn swap_shared(&mut self, _: &mut Self) {}
 }

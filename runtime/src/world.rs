@@ -12,6 +12,8 @@ mod features;
 mod guard;
 mod hierarchy;
 mod id;
+#[cfg(feature = "physics")]
+mod journal;
 mod lifecycle;
 mod local_ids;
 mod mailbox;

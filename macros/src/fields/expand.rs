@@ -263,6 +263,7 @@ fn describe((field, replicated): &Sent<'_>) -> TokenStream {
     let marks = [
         (replicated.interpolate.is_some(), generate!(.interpolated())),
         (replicated.position.is_some(), generate!(.position())),
+        (replicated.rotation.is_some(), generate!(.rotation())),
         (replicated.writer.is_some(), generate!(.owner_written())),
         (replicated.on_change.is_some(), generate!(.watched())),
     ];

@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::side::Only;
 use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
 
-const EVENTS: [Event; 12] = [
+const EVENTS: [Event; 14] = [
     event("spawn", "Spawn", None),
     event("despawn", "Despawn", None),
     event("authority_gained", "AuthorityGained", None),
@@ -23,6 +23,8 @@ const EVENTS: [Event; 12] = [
     event("peer_left", "PeerLeft", PEER),
     event("reconcile", "Reconcile", None),
     event("rejected", "Rejected", None),
+    event("contact", "Contact", CONTACT),
+    event("contact_ended", "ContactEnded", CONTACT),
     event("layer_loaded", "LayerLoaded", of_game("layer", "LayerLoad")),
     event("layer_unloaded", "LayerUnloaded", of_game("layer", "Layer")),
     event("message", "Message", of_game("message", "Message")),
@@ -31,6 +33,12 @@ const EVENTS: [Event; 12] = [
 const PEER: Option<Payload> = Some(Payload {
     noun: "peer",
     ty: "PeerId",
+    is_of_game: false,
+});
+
+const CONTACT: Option<Payload> = Some(Payload {
+    noun: "contact",
+    ty: "Contact",
     is_of_game: false,
 });
 

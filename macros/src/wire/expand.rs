@@ -44,6 +44,7 @@ pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
             quote!(#packer.nested(|#inner_packer| #pack);),
             quote!(#unpacker.nested(|#inner_unpacker| #unpack)),
         ],
+        sharing(body),
     )
 }
 
@@ -54,6 +55,7 @@ pub fn stub(input: &DeriveInput) -> TokenStream {
         &[quote!(Self: 'static)],
         [quote!(_), quote!(_), quote!(_)],
         [body.clone(), body.clone(), body],
+        None,
     )
 }
 
@@ -62,6 +64,7 @@ fn wire_impl(
     predicates: &[TokenStream],
     [types, packer, unpacker]: [TokenStream; 3],
     [shape, pack, unpack]: [TokenStream; 3],
+    sharing: Option<TokenStream>,
 ) -> TokenStream {
     let name = &input.ident;
     let (parameters, arguments, own_clause) = input.generics.split_for_impl();
@@ -86,8 +89,24 @@ fn wire_impl(
             ) -> ::core::result::Result<Self, ::tickwire::__private::Malformed> {
                 #unpack
             }
+
+            #sharing
         }
     }
+}
+
+fn sharing(body: &Body<'_>) -> Option<TokenStream> {
+    let shared = body.fields().into_iter().filter(|it| it.is_shared);
+    let (members, other) = (Vec::from_iter(shared.map(|it| &it.member)), local("other"));
+    (!members.is_empty()).then(|| {
+        quote! {
+            const HAS_SHARED: bool = true;
+
+            fn swap_shared(&mut self, #other: &mut Self) {
+                #(::core::mem::swap(&mut self.#members, &mut #other.#members);)*
+            }
+        }
+    })
 }
 
 fn parameters() -> [Ident; 3] {

@@ -4,6 +4,7 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
 
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
+use crate::options::Options;
 
 pub enum Body<'a> {
     Struct(Vec<Field<'a>>),
@@ -20,6 +21,8 @@ pub struct Field<'a> {
     pub member: Member,
     pub ty: &'a Type,
     pub treatment: Treatment,
+    /// Whether other players may be sent it, if it is of the game's input.
+    pub is_shared: bool,
 }
 
 /// How a field is sent.
@@ -51,13 +54,13 @@ pub fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Body<'a> {
         );
     }
     match &input.data {
-        Data::Struct(data) => Body::Struct(fields(&data.fields, errors)),
+        Data::Struct(data) => Body::Struct(fields(&data.fields, true, errors)),
         Data::Enum(data) => {
             let variants = data.variants.iter().map(|variant| {
                 reject_attributes(&variant.attrs, "variant", errors);
                 Variant {
                     name: &variant.ident,
-                    fields: fields(&variant.fields, errors),
+                    fields: fields(&variant.fields, false, errors),
                 }
             });
             Body::Enum(variants.collect())
@@ -81,31 +84,41 @@ fn reject_attributes(attributes: &[Attribute], place: &str, errors: &mut Errors)
     }
 }
 
-fn fields<'a>(fields: &'a Fields, errors: &mut Errors) -> Vec<Field<'a>> {
+fn fields<'a>(fields: &'a Fields, is_struct: bool, errors: &mut Errors) -> Vec<Field<'a>> {
+    let known = [CodecOptions::NAMES, &["skip", "shared"]].concat();
     (fields.iter().zip(fields.members()).enumerate())
-        .map(|(position, (field, member))| Field {
-            position,
-            member,
-            ty: &field.ty,
-            treatment: treatment(&field.attrs, errors),
+        .map(|(position, (field, member))| {
+            let options = CodecOptions::read(&field.attrs, &known, errors);
+            let shared = options.as_ref().and_then(|it| it.flag("shared", errors));
+            let treatment = options.as_ref().map_or(Treatment::Plain, |it| treatment(it, errors));
+            if let Some(shared) = &shared {
+                if !is_struct {
+                    errors.add(shared, "`shared` goes on a field of the input's struct; mark the one that holds this enum");
+                } else if matches!(treatment, Treatment::Skip) {
+                    errors.add(shared, "a skipped field is never sent; remove `shared` or `skip`");
+                }
+            }
+            Field {
+                position,
+                member,
+                ty: &field.ty,
+                treatment,
+                is_shared: shared.is_some(),
+            }
         })
         .collect()
 }
 
-fn treatment(attributes: &[Attribute], errors: &mut Errors) -> Treatment {
-    let known = [CodecOptions::NAMES, &["skip"]].concat();
-    let Some(options) = CodecOptions::read(attributes, &known, errors) else {
-        return Treatment::Plain;
-    };
+fn treatment(options: &Options, errors: &mut Errors) -> Treatment {
     let is_skipped = options.flag("skip", errors).is_some();
-    match CodecOptions::first_given(&options) {
+    match CodecOptions::first_given(options) {
         Some(codec) if is_skipped => {
             let name = &codec.name;
             let message = format!("a skipped field is never sent; remove `{name}` or `skip`");
             errors.add(codec, message);
             Treatment::Skip
         }
-        Some(_) => Treatment::Codec(CodecOptions::from_options(&options, errors)),
+        Some(_) => Treatment::Codec(CodecOptions::from_options(options, errors)),
         None if is_skipped => Treatment::Skip,
         None => Treatment::Plain,
     }

@@ -119,6 +119,7 @@ impl Connection {
             }
             (Tag::Match, _) => return Ok(Item::Other("matches")),
             (Tag::Voice, _) => return Ok(Item::Other("voice")),
+            (Tag::PredictedSet, true) => return Ok(Item::Other("predicted set")),
             (Tag::RoundTrips, true) => return Ok(Item::Overhead("round trips")),
             (Tag::Acks, _) => return Ok(HEADERS),
             (Tag::Marker | Tag::Receipt, _) => return Ok(MESSAGES),

@@ -69,7 +69,7 @@ impl World {
             let (bytes, limit) = (bytes.len(), kind.max_bytes());
             return Err(SendError::TooLarge { bytes, limit });
         }
-        if self.handlers.is_replaying {
+        if self.handlers.are_muted() {
             return Ok(());
         }
         let message = Message {

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rapier3d::dynamics;
 
-use super::{MAX_MAGNITUDE, is_in_range, non_negative, positive};
+use super::{Joint, MAX_MAGNITUDE, is_in_range, non_negative, positive};
 
 /// What a `#[rigid_body]` method returns: how the server simulates the entity.
 ///
@@ -28,6 +28,7 @@ pub struct RigidBody {
     is_rotation_locked: bool,
     /// `None` leaves it to the body's speed.
     pub(super) has_ccd: Option<bool>,
+    pub(super) joint: Option<Joint>,
 }
 
 impl Default for RigidBody {
@@ -49,6 +50,7 @@ impl RigidBody {
             gravity_scale: 1.0,
             is_rotation_locked: false,
             has_ccd: None,
+            joint: None,
         }
     }
 
@@ -110,6 +112,12 @@ impl RigidBody {
     /// near them.
     pub fn ccd(mut self, is_on: bool) -> Self {
         self.has_ccd = Some(is_on);
+        self
+    }
+
+    /// Joins it to something. A body declares one joint, and any number of others may be joined to it.
+    pub fn joint(mut self, joint: impl Into<Option<Joint>>) -> Self {
+        self.joint = joint.into();
         self
     }
 

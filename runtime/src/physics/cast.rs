@@ -18,6 +18,7 @@ const RUN_UP: f32 = 0.1;
 const MAX_REACH: f32 = 16.0 * MAX_MAGNITUDE;
 
 /// A point or a shape that moves along a line. Its numbers are all in range.
+#[derive(Clone, Copy)]
 pub(super) struct Sweep<'a> {
     shape: Option<Solid<'a>>,
     /// The path of the centre of its bounds, with a unit direction.

@@ -9,9 +9,10 @@ use glam::Vec3;
 use rapier3d::math::Pose;
 
 use super::{
-    Collider, Hit, character_move::CharacterMove, collider::Name, is_in_range, non_negative, unit,
+    Collider, Hit, character_move::CharacterMove, collider::Name, declare::body_method,
+    is_in_range, non_negative, unit,
 };
-use crate::world::World;
+use crate::{protocol::AnyId, world::World};
 
 /// The shape and the abilities of something that walks, for [`World::move_character`].
 ///
@@ -25,13 +26,14 @@ use crate::world::World;
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Character {
-    shape: Collider,
+    pub(super) shape: Collider,
     pub(super) up: Vec3,
     pub(super) max_slope: f32,
     pub(super) step_height: f32,
     pub(super) snap_distance: f32,
     pub(super) blocked_by: Vec<Name>,
     pub(super) passes_through: Vec<Name>,
+    pub(super) mass: Option<f32>,
 }
 
 impl Character {
@@ -45,6 +47,7 @@ impl Character {
             snap_distance: 0.3,
             blocked_by: Vec::new(),
             passes_through: Vec::new(),
+            mass: None,
         }
     }
 
@@ -73,10 +76,16 @@ impl Character {
         self
     }
 
-    /// Lets entities' colliders on these layers block it too.
+    /// Has every rigid body block it, and lets the two push each other according to their masses.
+    /// Give its entity a `#[collider]` too, for the bodies to bounce off.
+    pub fn mass(mut self, mass: f32) -> Self {
+        self.mass = super::positive(mass);
+        self
+    }
+
+    /// Lets entities' colliders on these layers block it too, and carry it when it stands on them.
     ///
-    /// A client sees other entities later than the server has them, so meeting one that moves or
-    /// changes can cause a correction.
+    /// Meeting one that moves or changes can cause a correction, unless the client predicts that.
     pub fn blocked_by(
         mut self,
         layers: impl IntoIterator<Item = impl Into<Cow<'static, str>>>,
@@ -85,7 +94,7 @@ impl Character {
         self
     }
 
-    /// Lets it through the level's colliders on these layers.
+    /// Lets it through the colliders of the level, and of rigid bodies, on these layers.
     pub fn passes_through(
         mut self,
         layers: impl IntoIterator<Item = impl Into<Cow<'static, str>>>,
@@ -93,6 +102,19 @@ impl Character {
         self.passes_through
             .extend(layers.into_iter().map(Into::into));
         self
+    }
+
+    pub(super) fn meets_entities(&self) -> bool {
+        self.mass.is_some() || !self.blocked_by.is_empty()
+    }
+
+    pub(super) fn is_blocked_by(&self, world: &World, id: AnyId, collider: &Collider) -> bool {
+        let is_pushed = || {
+            self.mass.is_some()
+                && body_method(world.code.vtable(id.kind)).is_some()
+                && !self.passes_through.contains(&collider.layer)
+        };
+        !collider.is_sensor && (self.blocked_by.contains(&collider.layer) || is_pushed())
     }
 }
 
@@ -105,6 +127,8 @@ pub struct Movement {
     pub position: Vec3,
     /// Whether it stands on ground that is not too steep. Never true of a move upwards.
     pub is_grounded: bool,
+    /// The entity that it stands on, if that ground is not the level's.
+    pub carrier: Option<AnyId>,
     /// What it ran into on the way, in order. A collider may be listed more than once.
     pub hits: Vec<Hit>,
 }
@@ -113,7 +137,8 @@ impl World {
     /// Works out where a character at `position` gets to if it tries to move by `translation`. It
     /// slides along walls, climbs slopes and steps, and follows the ground down.
     ///
-    /// This changes nothing, and adds no gravity. Against the level, the same arguments give the
+    /// This changes nothing, and adds no gravity. [A context's](crate::Cx::move_character) also has the
+    /// character ride and push. Against the level, the same arguments give the
     /// same bits on the server and on every client. With an argument that is NaN or beyond
     /// [`MAX_MAGNITUDE`](crate::physics::MAX_MAGNITUDE), the character stays where it is.
     pub fn move_character(
@@ -129,6 +154,7 @@ impl World {
             .unwrap_or(Movement {
                 position,
                 is_grounded: false,
+                carrier: None,
                 hits: Vec::new(),
             })
     }

@@ -11,11 +11,16 @@ use rapier3d::{
     parry::{bounding_volume::BoundingVolume, query::ShapeCastOptions},
 };
 
-use super::{Character, Hit, Movement, collider::Solid, hit::Touch, surroundings::Surroundings};
+use super::{
+    Character, Hit, Movement,
+    collider::Solid,
+    hit::{Holder, Touch},
+    surroundings::Surroundings,
+};
 use crate::world::World;
 
 /// The gap that a character keeps from what blocks it.
-const SKIN: f32 = 0.01;
+pub(super) const SKIN: f32 = 0.01;
 /// How far below a character the ground may be while it stands on it.
 const GROUND_REACH: f32 = 0.05;
 /// How much further a step must get a character for it to be taken.
@@ -83,15 +88,21 @@ impl<'a> CharacterMove<'a> {
             progress = self.step_up(progress.moved).unwrap_or(progress);
         }
 
-        let stands = |progress: &Progress| !is_rising && self.ground(progress.moved).is_some();
-        let stood = stands(&progress);
+        let stands = |progress: &Progress| (!is_rising).then(|| self.ground(progress.moved))?;
+        let ground = stands(&progress);
         if self.rise != 0.0 {
-            let manner = if stood { Manner::Stop } else { manner };
+            let manner = if ground.is_some() {
+                Manner::Stop
+            } else {
+                manner
+            };
             self.pass(&mut progress, self.character.up * self.rise, manner);
         }
+        let ground = ground.or_else(|| stands(&progress));
         Movement {
             position: position + progress.moved,
-            is_grounded: stood || stands(&progress),
+            is_grounded: ground.is_some(),
+            carrier: ground.and_then(|it| it.1.entity()),
             hits: progress.hits,
         }
     }
@@ -99,7 +110,7 @@ impl<'a> CharacterMove<'a> {
     /// Goes up, across and down, if that gets further than `blocked` and ends on low enough ground.
     fn step_up(&self, blocked: Vec3) -> Option<Progress> {
         let (up, height) = (self.character.up, self.character.step_height);
-        let from = self.ground(Vec3::ZERO)?;
+        let (from, _) = self.ground(Vec3::ZERO)?;
         let mut progress = Progress::default();
         self.pass(&mut progress, up * height, Manner::Stop);
         let lift = progress.moved;
@@ -108,7 +119,7 @@ impl<'a> CharacterMove<'a> {
             return None;
         }
         self.pass(&mut progress, -lift, Manner::Stop);
-        let onto = self.ground(progress.moved)?;
+        let (onto, _) = self.ground(progress.moved)?;
         ((onto - from).dot(up) <= height + SKIN).then_some(progress)
     }
 
@@ -136,8 +147,8 @@ impl<'a> CharacterMove<'a> {
         progress.moved += result.translation;
     }
 
-    /// The point that it stands on. Rapier's own answer counts any slope, and some walls.
-    fn ground(&self, moved: Vec3) -> Option<Vec3> {
+    /// The point that it stands on, and whose that is. Rapier's own answer counts any slope, and some walls.
+    fn ground(&self, moved: Vec3) -> Option<(Vec3, Holder)> {
         let up = self.character.up;
         // With half the usual gap, a floor is met before the steep slope that it also touches.
         let options = ShapeCastOptions {
@@ -146,7 +157,7 @@ impl<'a> CharacterMove<'a> {
             ..ShapeCastOptions::with_max_time_of_impact(GROUND_REACH + SKIN)
         };
         let queries = self.surroundings.pipeline();
-        let (_, hit) = queries.cast_shape(&self.pose(moved), -up, self.body.shape, options)?;
+        let (handle, hit) = queries.cast_shape(&self.pose(moved), -up, self.body.shape, options)?;
         // On the edge of a step the contact is steep, and the surface just beyond it is not.
         let is_on_edge = || {
             let inward = -hit.normal1.reject_from_normalized(up).normalize_or_zero();
@@ -156,7 +167,8 @@ impl<'a> CharacterMove<'a> {
                 .normal_along(above, -up, 2.0 * GROUND_REACH);
             surface.is_some_and(|normal| self.is_walkable(normal))
         };
-        (self.is_walkable(hit.normal1) || is_on_edge()).then_some(hit.witness1)
+        (self.is_walkable(hit.normal1) || is_on_edge())
+            .then(|| (hit.witness1, self.surroundings.holder(handle)))
     }
 
     fn is_walkable(&self, normal: Vec3) -> bool {

@@ -41,6 +41,7 @@ pub struct Collider {
     friction: f32,
     restitution: f32,
     pub(super) density: f32,
+    pub(super) is_sensor: bool,
 }
 
 impl Collider {
@@ -117,6 +118,7 @@ impl Collider {
             friction: 0.5,
             restitution: 0.0,
             density: 1.0,
+            is_sensor: false,
         }
     }
 
@@ -161,6 +163,14 @@ impl Collider {
         self
     }
 
+    /// Makes it a sensor, which stops nothing and weighs nothing, and only reports [contacts](super::Contact).
+    pub fn sensor(self) -> Self {
+        Self {
+            is_sensor: true,
+            ..self.density(0.0)
+        }
+    }
+
     pub(super) fn moved_by(self, distance: Vec3) -> Self {
         let offset = self.offset + distance;
         self.offset(offset)
@@ -187,7 +197,7 @@ impl Collider {
 
     /// Whether the two differ in nothing but offset and rotation.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        let material = |of: &Self| (of.friction, of.restitution, of.density);
+        let material = |of: &Self| (of.friction, of.restitution, of.density, of.is_sensor);
         self.geometry == other.geometry
             && self.layer == other.layer
             && material(self) == material(other)
@@ -219,6 +229,7 @@ impl Solid<'_> {
             .restitution(self.collider.restitution)
             .restitution_combine_rule(CoefficientCombineRule::Max)
             .density(self.collider.density)
+            .sensor(self.collider.is_sensor)
     }
 }
 

@@ -87,24 +87,14 @@ type ErasedEntity = dyn Any;
 /// Takes an entity's id, its pose and one of its colliders.
 type Visit<'a> = dyn FnMut(AnyId, &Pose, Collider) + 'a;
 
-/// Finds an entity that is in its table, and its pose.
-pub(super) trait Finder {
-    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w ErasedEntity, (Vec3, Quat))>;
-}
-
-impl<T: AnyEntity, R> Finder for fn(&T) -> R {
-    fn find<'w>(&self, world: &'w World, id: AnyId) -> Option<(&'w ErasedEntity, (Vec3, Quat))> {
-        let entity = world.get::<T>(id.cast())?;
-        Some((entity, entity.pose()))
-    }
-}
-
-pub(super) trait ColliderMethod: Finder + Send + Sync {
+pub(super) trait ColliderMethod: Send + Sync {
     fn call(&self, world: &World, entity: &ErasedEntity, visit: &mut dyn FnMut(Collider));
 
     fn each_in_world(&self, world: &World, visit: &mut Visit<'_>);
 
     fn each_in_past(&self, past: &Past, visit: &mut Visit<'_>);
+
+    fn one_in_past(&self, past: &Past, id: AnyId, visit: &mut Visit<'_>);
 }
 
 impl<T: AnyEntity, R: Colliders> ColliderMethod for fn(&T) -> R {
@@ -125,6 +115,12 @@ impl<T: AnyEntity, R: Colliders> ColliderMethod for fn(&T) -> R {
             visit_entity(panics, *self, id.into(), &entity, visit);
         }
     }
+
+    fn one_in_past(&self, past: &Past, id: AnyId, visit: &mut Visit<'_>) {
+        if let Some(entity) = past.get::<T>(id.cast()) {
+            visit_entity(&PastScene::of(past).panics, *self, id, &entity, visit);
+        }
+    }
 }
 
 fn visit_entity<T: AnyEntity, R: Colliders>(
@@ -140,25 +136,14 @@ fn visit_entity<T: AnyEntity, R: Colliders>(
     }
 }
 
-pub(super) trait BodyMethod: Finder + Send + Sync {
+pub(super) trait BodyMethod: Send + Sync {
     fn call(&self, world: &World, entity: &ErasedEntity) -> Option<RigidBody>;
-
-    /// Moves the entity, and returns the pose that its fields then give.
-    fn set_pose(&self, world: &mut World, id: AnyId, pose: &Pose) -> Option<(Vec3, Quat)>;
 }
 
 impl<T: AnyEntity> BodyMethod for fn(&T) -> RigidBody {
     fn call(&self, world: &World, entity: &ErasedEntity) -> Option<RigidBody> {
         let entity = entity.downcast_ref()?;
         world.panics.queries.contain(T::NAME, || self(entity))
-    }
-
-    fn set_pose(&self, world: &mut World, id: AnyId, pose: &Pose) -> Option<(Vec3, Quat)> {
-        let written = world.with(id.cast(), None, |entity: &mut T, _| {
-            entity.set_pose(pose.translation, pose.rotation);
-            entity.pose()
-        });
-        written.ok()
     }
 }
 
@@ -188,10 +173,11 @@ impl Description {
     /// `None` if the entity is absent or running, or its type has neither collider nor body.
     pub(super) fn find(world: &World, id: AnyId) -> Option<Self> {
         let kind = &**world.code.vtables.get(usize::from(id.kind))?;
-        let (entity, pose) = match body_method(kind) {
-            Some(method) => method.find(world, id),
-            None => collider_methods(kind).next()?.find(world, id),
-        }?;
+        let slot = world
+            .find_visible(id)
+            .filter(|_| !kind.attachments().is_empty())?;
+        let table = world.table(id.kind);
+        let (entity, pose) = (kind.value(table, slot, 0)?, kind.pose(table, slot)?);
         let mut description = Self::new(world, id.kind, entity, pose);
         if world.levels().off.contains(&id) {
             (description.colliders, description.body) = (Vec::new(), None);

@@ -15,6 +15,22 @@ pub(super) enum Holder {
     Entity(AnyId),
 }
 
+impl Holder {
+    pub(super) fn entity(self) -> Option<AnyId> {
+        match self {
+            Self::Entity(id) => Some(id),
+            Self::Static(_) => None,
+        }
+    }
+
+    pub(super) fn piece(self) -> Option<StaticId> {
+        match self {
+            Self::Static(id) => Some(id),
+            Self::Entity(_) => None,
+        }
+    }
+}
+
 /// Where a ray or a shape meets a collider.
 #[derive(Clone, Copy)]
 pub(super) struct Touch {
@@ -58,18 +74,12 @@ impl Hit {
 
     /// The entity that was hit, of whatever type. `None` if it was the level.
     pub fn any_entity(&self) -> Option<AnyId> {
-        match self.holder {
-            Holder::Entity(id) => Some(id),
-            Holder::Static(_) => None,
-        }
+        self.holder.entity()
     }
 
     /// The piece of the level that was hit. `None` if it was an entity.
     pub fn static_id(&self) -> Option<StaticId> {
-        match self.holder {
-            Holder::Static(id) => Some(id),
-            Holder::Entity(_) => None,
-        }
+        self.holder.piece()
     }
 
     /// The collider's layer.

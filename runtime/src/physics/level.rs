@@ -211,14 +211,19 @@ fn remove(world: &mut World, id: StaticId) -> bool {
 
 /// Puts a piece into the queries and the simulation, or takes it out of them.
 fn switch(world: &mut World, id: StaticId, is_on: bool) {
+    // A client's simulation takes what is near on each tick.
+    let is_server = world.is_server();
     let Physics {
         level, simulation, ..
     } = world.state_mut();
     if Arc::make_mut(level).switch(id, is_on)
-        && let Some(simulation) = simulation
+        && let Some(simulation) = simulation.as_mut().filter(|_| is_server)
     {
         match level.get(Source::ALL, id.slot) {
-            Some((_, solid)) => simulation.dynamics.add_static(id, solid),
+            Some((_, solid)) => {
+                simulation.dynamics.wake_around(solid);
+                simulation.dynamics.add_static(id, solid);
+            }
             None => simulation.dynamics.remove_static(id),
         }
     }

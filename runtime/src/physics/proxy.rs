@@ -6,19 +6,27 @@ use rapier3d::{
     math::Pose,
 };
 
-use super::{Collider, RigidBody, checked_pose, collider::Solid, dynamics::Dynamics};
+use super::{Collider, RigidBody, checked_pose, collider::Solid, dynamics::Dynamics, hit::Holder};
+use crate::protocol::AnyId;
 
 /// A kinematic collider that moves faster than this, in units a second, has been teleported. It
 /// arrives with no velocity, so that a respawn flings nothing.
 const MAX_PUSHING_SPEED: f32 = 60.0;
 
+/// A dormant body wakes at this speed, in units or radians a second.
+const WAKING_SPEED: f32 = 0.05;
+
 /// An entity that the simulation moves.
+#[derive(Clone)]
 pub(super) struct Dynamic {
+    id: AnyId,
     pub(super) handle: RigidBodyHandle,
     /// What the entity's fields last said. If they say otherwise, the game has moved it.
     pub(super) pose: (Vec3, Quat),
     /// Whether it has yet to be stepped.
     pub(super) is_new: bool,
+    /// On a client: where the server has it asleep. Rapier cannot be told to put one body to sleep.
+    pub(super) dormant: Option<Pose>,
     pub(super) settings: RigidBody,
     colliders: Vec<Collider>,
 }
@@ -26,6 +34,7 @@ pub(super) struct Dynamic {
 impl Dynamic {
     pub(super) fn new(
         dynamics: &mut Dynamics,
+        id: AnyId,
         pose: (Vec3, Quat),
         settings: RigidBody,
         colliders: Vec<Collider>,
@@ -35,9 +44,11 @@ impl Dynamic {
             .linvel(settings.velocity)
             .angvel(settings.angular_velocity);
         let proxy = Self {
+            id,
             handle: dynamics.rapier.insert_body(body),
             pose,
             is_new: true,
+            dormant: None,
             settings,
             colliders,
         };
@@ -74,6 +85,18 @@ impl Dynamic {
         }
     }
 
+    /// After a step: puts a dormant body back, unless something has moved it in earnest.
+    pub(super) fn hold(&mut self, dynamics: &mut Dynamics) {
+        let body = &mut dynamics.rapier.bodies[self.handle];
+        let is_stirred = body.linvel().length().max(body.angvel().length()) > WAKING_SPEED;
+        self.dormant.take_if(|_| is_stirred);
+        if let Some(pose) = self.dormant {
+            body.set_position(pose, false);
+            body.set_linvel(Vec3::ZERO, false);
+            body.set_angvel(Vec3::ZERO, false);
+        }
+    }
+
     /// A pose that is out of range leaves the body where it is, and the next step writes over it.
     fn teleport(&mut self, dynamics: &mut Dynamics, pose: (Vec3, Quat)) {
         let body = &mut dynamics.rapier.bodies[self.handle];
@@ -85,7 +108,7 @@ impl Dynamic {
             body.set_position(target, true);
         }
         body.wake_up(true);
-        self.pose = pose;
+        (self.pose, self.dormant) = (pose, None);
     }
 
     fn build_colliders(&self, dynamics: &mut Dynamics) {
@@ -98,8 +121,13 @@ impl Dynamic {
             (false, mass) => (0.0, mass.unwrap_or(1.0)),
         };
         for solid in solids() {
-            let collider = (dynamics.collider(solid)).density(solid.collider.density * scale);
-            dynamics.rapier.insert_collider(collider, Some(self.handle));
+            let density = solid.collider.density * scale;
+            dynamics.insert(
+                Holder::Entity(self.id),
+                solid,
+                |it| it.density(density),
+                Some(self.handle),
+            );
         }
         // Rapier would wait for the next step, and an impulse before that would find no mass.
         let body = &mut dynamics.rapier.bodies[self.handle];
@@ -112,16 +140,18 @@ impl Dynamic {
 /// An entity that the game moves, and that pushes bodies.
 ///
 /// Each collider is a body of its own, so that one whose offset changes has a velocity too.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Kinematic {
     parts: Vec<(Collider, RigidBodyHandle)>,
 }
 
 impl Kinematic {
-    /// Has the colliders reach their new places during the next step, which lasts `dt`.
+    /// Has the colliders reach their new places during the next step, which lasts `dt`. If that is zero,
+    /// they are there at once.
     pub(super) fn follow(
         &mut self,
         dynamics: &mut Dynamics,
+        id: AnyId,
         pose: (Vec3, Quat),
         colliders: &[Collider],
         dt: f32,
@@ -140,8 +170,14 @@ impl Kinematic {
                     }
                     dynamics.wake_around(solid);
                     let body = RigidBodyBuilder::kinematic_position_based().pose(solid.pose);
-                    let collider = dynamics.collider(solid).position(Pose::IDENTITY);
-                    dynamics.rapier.insert(body, collider).0
+                    let body = dynamics.rapier.insert_body(body);
+                    dynamics.insert(
+                        Holder::Entity(id),
+                        solid,
+                        |it| it.position(Pose::IDENTITY),
+                        Some(body),
+                    );
+                    body
                 }
             };
             self.parts.push((solid.collider.clone(), handle));
@@ -164,7 +200,7 @@ fn move_part(dynamics: &mut Dynamics, handle: RigidBodyHandle, target: Pose, dt:
         return;
     }
     let body = &mut dynamics.rapier.bodies[handle];
-    if now.translation.distance(target.translation) > MAX_PUSHING_SPEED * dt {
+    if now.translation.distance(target.translation) >= MAX_PUSHING_SPEED * dt {
         body.set_position(target, true);
     } else {
         body.set_next_kinematic_position(target);

@@ -7,6 +7,7 @@ use rapier3d::{math::Pose, parry::bounding_volume::BoundingVolume};
 
 use super::{
     Collider, Hit,
+    broad_phase::Region,
     cast::{Sweep, overlap},
     collider::Solid,
     hit::Holder,
@@ -62,7 +63,7 @@ impl<'a> Query<'a> {
         self
     }
 
-    /// Sees only colliders on these layers, and on those of earlier calls.
+    /// Sees only colliders on these layers, and on those of earlier calls. Only then does it see sensors.
     pub fn only_layers(mut self, layers: impl IntoIterator<Item = &'a str>) -> Self {
         self.only.get_or_insert_default().extend(layers);
         self
@@ -106,7 +107,7 @@ impl<'a> Query<'a> {
             .flat_map(|(level, sources)| level.near(sources, &region))
             .filter(|(_, solid)| self.admits(solid.collider))
             .for_each(|(id, solid)| test(Holder::Static(id), solid));
-        self.each_of_entities(|id, solid| {
+        self.each_of_entities(&|it| it.intersects(&region), |id, solid| {
             if solid.bounds().intersects(&region) {
                 test(Holder::Entity(id), solid);
             }
@@ -121,7 +122,11 @@ impl<'a> Query<'a> {
         let mut nearest = (self.scene.levels())
             .filter_map(|(level, sources)| level.cast(sources, &sweep, |it| self.admits(it)))
             .min_by(|a, b| a.distance.total_cmp(&b.distance));
-        self.each_of_entities(|id, solid| {
+        sweep.reach = sweep
+            .reach
+            .min(nearest.as_ref().map_or(f32::INFINITY, |hit| hit.distance));
+        let whole = sweep;
+        self.each_of_entities(&|it| whole.entry(it).is_some(), |id, solid| {
             let limit = nearest.as_ref().map_or(f32::INFINITY, |hit| hit.distance);
             sweep.reach = sweep.reach.min(limit);
             if let Some(touch) = sweep.meet(&solid).filter(|touch| touch.distance < limit) {
@@ -131,16 +136,19 @@ impl<'a> Query<'a> {
         nearest
     }
 
-    fn each_of_entities(&self, visit: impl FnMut(AnyId, Solid<'_>)) {
+    fn each_of_entities(&self, region: Region<'_>, visit: impl FnMut(AnyId, Solid<'_>)) {
         if self.sees_entities {
             let admits = |id, it: &Collider| !self.skipped.contains(&id) && self.admits(it);
-            self.scene.each_of_entities(admits, visit);
+            self.scene.each_of_entities(region, admits, visit);
         }
     }
 
     fn admits(&self, collider: &Collider) -> bool {
         let layer = &*collider.layer;
-        self.only.as_ref().is_none_or(|only| only.contains(&layer)) && !self.except.contains(&layer)
+        self.only
+            .as_ref()
+            .map_or(!collider.is_sensor, |only| only.contains(&layer))
+            && !self.except.contains(&layer)
     }
 }
 

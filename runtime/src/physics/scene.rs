@@ -8,14 +8,16 @@ use std::{
 use rapier3d::math::Pose;
 
 use super::{
-    Collider, Physics, checked_pose,
+    Collider, Physics,
+    broad_phase::{self, PastTrees, Region},
+    checked_pose,
     collider::Solid,
     declare::{Description, collider_methods},
     level::{Level, Source},
 };
 use crate::{
     clock::Tick,
-    prediction::{Past, ViewTimestamp},
+    prediction::{Ahead, Past, ViewTimestamp},
     protocol::{AnyId, PeerId},
     world::{QueryPanics, World},
 };
@@ -36,7 +38,8 @@ pub(super) struct PastScene {
     /// rig, which is left out, and the others, whose colliders follow.
     ahead: BTreeSet<AnyId>,
     colliders_ahead: Vec<Placed>,
-    /// The rest, gathered by the first query that needs them.
+    trees: PastTrees,
+    /// Those of the types that the trees cannot hold, gathered by the first query that needs them.
     entities: OnceLock<Vec<Placed>>,
     pub(super) panics: QueryPanics,
 }
@@ -61,6 +64,7 @@ impl PastScene {
             off: earlier.map_or(&world.levels().off, |it| &it.off).clone(),
             ahead: world.rigs.members(world.rigs.root(caller)).collect(),
             colliders_ahead: Vec::new(),
+            trees: world.state::<Physics>().past_trees.clone(),
             entities: OnceLock::new(),
             panics: world.panics.queries.clone(),
         };
@@ -88,7 +92,13 @@ fn moved_by(world: &World, player: PeerId) -> impl Iterator<Item = AnyId> {
             && collider_methods(world.code.vtable(number)).next().is_some()
     });
     let tables = moved.map(|(_, number)| world.table(number));
-    tables.flat_map(move |table| table.owned_by(player).map(|slot| table.slots[slot].id))
+    let own = tables.flat_map(move |table| table.owned_by(player).map(|slot| table.slots[slot].id));
+    own.chain(
+        world
+            .peer_state::<Ahead>(player)
+            .into_iter()
+            .flat_map(|it| it.0.iter().copied()),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -124,9 +134,10 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Visits the colliders that it `admits`, of every entity but the calling one.
+    /// Visits the colliders that it `admits` and that may be in a `region`, of every entity but the calling one.
     pub(super) fn each_of_entities(
         self,
+        region: Region<'_>,
         admits: impl Fn(AnyId, &Collider) -> bool,
         mut visit: impl FnMut(AnyId, Solid<'_>),
     ) {
@@ -139,27 +150,51 @@ impl<'a> Scene<'a> {
         };
         match self {
             // An entity is out of its table while its handler runs, which leaves the caller out.
-            Self::Present(world) => Self::each_in_world(world, &mut |id, origin, collider| {
-                place(id, origin, &collider)
-            }),
+            Self::Present(world) => {
+                for id in broad_phase::near(world, region) {
+                    if let Some(entity) = Description::find(world, id)
+                        && let Some(origin) = checked_pose(entity.pose)
+                    {
+                        (entity.colliders.iter()).for_each(|it| place(id, &origin, it));
+                    }
+                }
+            }
             Self::Past(past) => {
-                for (id, origin, collider) in
-                    PastScene::of(past).entities.get_or_init(|| gather(past))
-                {
+                let scene = PastScene::of(past);
+                for (id, origin, collider) in scene.entities.get_or_init(|| gather(past)) {
                     place(*id, origin, collider);
+                }
+                for (kind, vtable) in (0..).zip(&past.code.vtables) {
+                    for method in collider_methods(&**vtable) {
+                        let near = scene.trees.near(past, kind, region).into_iter().flatten();
+                        for id in near.filter(|&id| scene.is_behind(id)) {
+                            method.one_in_past(past, id, &mut |id, origin, it| {
+                                place(id, origin, &it)
+                            });
+                        }
+                    }
                 }
             }
         }
     }
 }
 
+impl PastScene {
+    /// Whether the player drew an entity where it was.
+    fn is_behind(&self, id: AnyId) -> bool {
+        !self.ahead.contains(&id) && !self.off.contains(&id)
+    }
+}
+
 fn gather(past: &Past) -> Vec<Placed> {
     let scene = PastScene::of(past);
     let mut gathered = scene.colliders_ahead.clone();
-    let kinds = past.code.vtables.iter();
-    for method in kinds.flat_map(|it| collider_methods(&**it)) {
+    let kinds = (0..)
+        .zip(&past.code.vtables)
+        .filter(|it| past.span_of(it.0).is_none());
+    for method in kinds.flat_map(|it| collider_methods(&**it.1)) {
         method.each_in_past(past, &mut |id, origin, collider| {
-            if !scene.ahead.contains(&id) && !scene.off.contains(&id) {
+            if scene.is_behind(id) {
                 gathered.push((id, *origin, collider));
             }
         });

@@ -1,6 +1,6 @@
-//! The server's simulation: reads the entities that changed, steps, and writes back what moved.
+//! A world's simulation: reads the entities that changed, steps, and writes back what moved.
 //!
-//! It first steps once there is a body.
+//! The server's first steps once there is a body or a contact hook. A client's holds only its predicted set.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +11,23 @@ use super::{
     ccd::choose_bullets,
     declare::{Description, body_method, collider_methods},
     dynamics::Dynamics,
+    joint::Joints,
     proxy::{Dynamic, Kinematic},
+    riding::Riding,
 };
 use crate::{protocol::AnyId, world::World};
 
-#[derive(Default)]
+/// How many pieces of the level a client expects to have around its members.
+const NEARBY_STATICS: usize = 32;
+
+#[derive(Clone, Default)]
 pub(super) struct Simulation {
     pub(super) dynamics: Dynamics,
-    bodies: BTreeMap<AnyId, Dynamic>,
-    kinematics: BTreeMap<AnyId, Kinematic>,
+    pub(super) bodies: BTreeMap<AnyId, Dynamic>,
+    pub(super) kinematics: BTreeMap<AnyId, Kinematic>,
+    pub(super) joints: Joints,
+    /// The speed of the fastest body after the last step.
+    pub(super) top_speed: f32,
     /// Entities to read at the next step, besides those that the game has touched.
     stale: Vec<AnyId>,
     has_stepped: bool,
@@ -29,13 +37,14 @@ pub(super) struct Simulation {
 ///
 /// It learns what changed from the tables' touched slots, so none of the game's code may run between
 /// it and the capture that clears them.
-pub(crate) fn step(world: &mut World) {
-    // Deferred work must not run while the simulation is out of the world.
-    world.settle();
+pub(super) fn step(world: &mut World) {
     let Some(mut simulation) = world.state_mut::<Physics>().simulation.take() else {
         return;
     };
-    if simulation.has_stepped || !simulation.bodies.is_empty() {
+    if simulation.has_stepped
+        || !simulation.bodies.is_empty()
+        || simulation.dynamics.reporting.contains(&true)
+    {
         simulation.read_entities(world);
         simulation.advance(world);
     } else {
@@ -60,15 +69,29 @@ pub(super) fn mark_stale(world: &mut World, id: AnyId) {
 }
 
 impl Simulation {
-    /// The world's simulation, which starts with the level in it.
+    /// The world's simulation, which on the server starts with the level in it.
     pub(super) fn of(world: &mut World) -> &mut Self {
+        let (is_server, predicts) = (world.is_server(), world.registry.predicts);
         let Physics {
-            level, simulation, ..
+            level,
+            simulation,
+            reporting,
+            ..
         } = world.state_mut();
         simulation.get_or_insert_with(|| {
             let mut simulation = Box::<Self>::default();
-            for (id, solid) in level.iter() {
+            simulation.dynamics.reporting = reporting.clone();
+            // A recycled contact depends on where it began, which a client may not have seen.
+            simulation
+                .dynamics
+                .rapier
+                .integration_parameters
+                .contact_recycling = !predicts;
+            for (id, solid) in level.iter().filter(|_| is_server) {
                 simulation.dynamics.add_static(id, solid);
+            }
+            for _ in (0..NEARBY_STATICS).filter(|_| !is_server) {
+                simulation.dynamics.keep_static_index();
             }
             simulation
         })
@@ -89,6 +112,11 @@ impl Simulation {
         (self.dynamics.rapier.bodies).get_mut(self.bodies.get(&id)?.handle)
     }
 
+    pub(super) fn is_asleep(&self, id: AnyId) -> bool {
+        self.body(id)
+            .is_some_and(|it| it.is_sleeping() || self.bodies[&id].dormant.is_some())
+    }
+
     fn read_entities(&mut self, world: &World) {
         let mut stale = std::mem::take(&mut self.stale);
         if !std::mem::replace(&mut self.has_stepped, true) {
@@ -103,18 +131,38 @@ impl Simulation {
         stale.sort_unstable();
         stale.dedup();
         for id in stale.drain(..) {
-            match Description::find(world, id) {
-                Some(description) => self.follow(id, description, world.dt()),
-                None => self.remove(id),
-            }
-            if let Some(body) = self.bodies.get_mut(&id) {
-                body.is_new = false;
-            }
+            self.read_entity(world, id, true, world.dt());
         }
         self.stale = stale;
     }
 
+    /// Follows an entity's fields. Its body is simulated only if it `may_move`, and is an obstacle otherwise.
+    pub(super) fn read_entity(&mut self, world: &World, id: AnyId, may_move: bool, dt: f32) {
+        let Some(mut entity) = Description::find(world, id) else {
+            return self.remove(id);
+        };
+        entity.body.take_if(|_| !may_move);
+        let carrier = Riding::of(world).carrier_of(id);
+        if entity.body.is_none()
+            && carrier.is_some_and(|it| body_method(world.code.vtable(it.kind)).is_some())
+        {
+            // It follows its carrier only after the step, and would be in its way.
+            entity.colliders.retain(|it| it.is_sensor);
+        }
+        self.follow(id, entity, dt);
+        if let Some(body) = self.bodies.get_mut(&id) {
+            body.is_new = false;
+        }
+    }
+
     fn follow(&mut self, id: AnyId, entity: Description, dt: f32) {
+        match entity.body.and_then(|it| it.joint) {
+            Some(joint) => self.joints.declared.insert(id, joint),
+            None => self.joints.declared.remove(&id),
+        };
+        if entity.body.is_none() && self.bodies.contains_key(&id) {
+            self.remove(id);
+        }
         let dynamics = &mut self.dynamics;
         match (entity.body, self.bodies.get_mut(&id)) {
             (Some(settings), Some(body)) => {
@@ -125,19 +173,19 @@ impl Simulation {
                 if let Some(kinematic) = self.kinematics.remove(&id) {
                     kinematic.remove(dynamics);
                 }
-                let body = Dynamic::new(dynamics, entity.pose, settings, entity.colliders);
+                let body = Dynamic::new(dynamics, id, entity.pose, settings, entity.colliders);
                 dynamics.rapier.bodies[body.handle].user_data = to_user_data(id);
                 self.bodies.insert(id, body);
             }
-            (None, Some(_)) => self.remove(id),
-            (None, None) => {
+            (None, _) => {
                 let kinematic = self.kinematics.entry(id).or_default();
-                kinematic.follow(dynamics, entity.pose, &entity.colliders, dt);
+                kinematic.follow(dynamics, id, entity.pose, &entity.colliders, dt);
             }
         }
     }
 
-    fn remove(&mut self, id: AnyId) {
+    pub(super) fn remove(&mut self, id: AnyId) {
+        self.joints.declared.remove(&id);
         if let Some(body) = self.bodies.remove(&id) {
             self.dynamics.rapier.remove_body(body.handle);
         }
@@ -147,7 +195,10 @@ impl Simulation {
     }
 
     /// Steps, and writes the pose of each body that was awake before the step or is after it.
-    fn advance(&mut self, world: &mut World) {
+    pub(super) fn advance(&mut self, world: &mut World) {
+        let body_of = |id| self.bodies.get(&id).map(|it| it.handle);
+        self.joints
+            .follow(world, &mut self.dynamics.rapier, body_of);
         let mut awake: Vec<_> = self.awake().collect();
         let settings = awake.iter().filter_map(|&handle| {
             let id = from_user_data(self.dynamics.rapier.bodies[handle].user_data);
@@ -155,20 +206,22 @@ impl Simulation {
         });
         let settings: Vec<_> = settings.collect();
         choose_bullets(&mut self.dynamics, &settings, world.dt());
-        self.dynamics.step(world.dt());
+        world.state_mut::<Physics>().contacts.waiting = self.dynamics.step(world.dt());
         awake.extend(self.awake());
         awake.sort_unstable_by_key(|handle| handle.into_raw_parts());
         awake.dedup();
 
-        let code = world.code.clone();
-        let bodies = &self.dynamics.rapier.bodies;
-        for body in awake.into_iter().filter_map(|handle| bodies.get(handle)) {
-            let id = from_user_data(body.user_data);
-            if let Some(proxy) = self.bodies.get_mut(&id)
-                && let Some(method) = body_method(code.vtable(id.kind))
-                && let Some(pose) = method.set_pose(world, id, body.position())
-            {
-                proxy.pose = pose;
+        self.top_speed = 0.0;
+        for handle in awake {
+            let id = from_user_data(self.dynamics.rapier.bodies[handle].user_data);
+            if let Some(proxy) = self.bodies.get_mut(&id) {
+                if proxy.dormant.is_some() {
+                    proxy.hold(&mut self.dynamics);
+                }
+                let body = &self.dynamics.rapier.bodies[handle];
+                world.set_pose(id, body.translation(), Some(*body.rotation()));
+                proxy.pose = world.pose_of(id).unwrap_or(proxy.pose);
+                self.top_speed = self.top_speed.max(body.linvel().length());
             }
         }
     }

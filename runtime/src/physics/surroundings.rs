@@ -41,11 +41,13 @@ impl Surroundings {
         };
         (scene.levels())
             .flat_map(|(level, sources)| level.near(sources, region))
-            .filter(|(_, solid)| !character.passes_through.contains(&solid.collider.layer))
+            .filter(|(_, it)| {
+                !it.collider.is_sensor && !character.passes_through.contains(&it.collider.layer)
+            })
             .for_each(|(id, solid)| add(Holder::Static(id), solid));
-        if !character.blocked_by.is_empty() {
-            let blocks = |_, it: &Collider| character.blocked_by.contains(&it.layer);
-            scene.each_of_entities(blocks, |id, solid| {
+        if character.meets_entities() {
+            let blocks = |id, it: &Collider| character.is_blocked_by(world, id, it);
+            scene.each_of_entities(&|it| it.intersects(region), blocks, |id, solid| {
                 if solid.bounds().intersects(region) {
                     add(Holder::Entity(id), solid);
                 }
@@ -78,6 +80,10 @@ impl Surroundings {
             colliders: &self.colliders,
             filter: QueryFilter::default(),
         }
+    }
+
+    pub(super) fn holder(&self, handle: ColliderHandle) -> Holder {
+        self.sources[handle.into_raw_parts().0 as usize].0
     }
 
     pub(super) fn hit(&self, handle: ColliderHandle, touch: Touch) -> Hit {

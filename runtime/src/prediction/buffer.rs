@@ -32,6 +32,8 @@ pub(crate) struct InputBuffer {
     presses: Presses,
     /// The tick of the press that the steps of this tick are given.
     pressed_on: Option<Tick>,
+    /// The last tick whose input had to be guessed.
+    pub(crate) guessed_on: Option<Tick>,
     /// The words that the game reads on this tick.
     presented: Vec<u32>,
     /// The entity types that the player draws with a delay of their own.
@@ -134,6 +136,15 @@ impl InputBuffer {
         self.spare.extend(self.current.replace(input));
     }
 
+    /// The input of the tick `now`, and those that have come for the ticks after it.
+    pub(super) fn upcoming(&self, now: Tick) -> impl Iterator<Item = &[u32]> {
+        let waiting = (self.waiting.iter().zip(1..)).take_while(move |(it, n)| it.tick == now + *n);
+        let all = [&*self.presented]
+            .into_iter()
+            .chain(waiting.map(|it| &*it.0.words));
+        all.filter(|_| self.current.is_some())
+    }
+
     /// Drops the presses that no step has taken yet.
     pub(crate) fn forget_presses(&mut self) {
         self.presses.forget();
@@ -167,6 +178,9 @@ impl InputBuffer {
             input.is_guessed = current.tick != now;
             input.pressed_on = self.pressed_on;
             input.stamp = Some(ViewTimestamp { viewer, view, lags });
+        }
+        if current.tick != now {
+            self.guessed_on = Some(now);
         }
         stats.inputs_due += 1;
         stats.inputs_late += u64::from(current.tick != now);

@@ -17,7 +17,7 @@ pub(super) struct Press {
 
 pub(super) type Presses = PressQueue<Press>;
 
-/// One peer's input for the tick that is running. A client knows only its own.
+/// One peer's input for the tick that is running.
 #[derive(Default)]
 pub(super) struct PeerInput {
     pub(super) value: Option<Input>,
@@ -47,7 +47,7 @@ impl<T: Networked> Cx<'_, T> {
     }
 
     /// A peer's newest input that is due: the one for this tick. `None` until it has sent one.
-    /// A client knows only its own.
+    /// A client knows its own, and the `shared` fields of those whom it predicts.
     pub fn input_of(&self, peer: PeerId) -> Option<&<T::Scope as KnowsInput>::Seen>
     where
         T::Scope: KnowsInput,

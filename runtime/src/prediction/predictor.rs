@@ -1,53 +1,59 @@
-//! Runs a client's own entities ahead of the server, and runs them again when the server disagrees.
+//! Runs a client's predicted entities ahead of the server, and runs them again when the server disagrees.
+
+mod drawing;
+mod members;
+mod tracked;
 
 use std::{
     collections::{BTreeMap, VecDeque},
     time::Duration,
 };
 
-use super::{InputSender, sender::HISTORY, smoothing::Smoother};
+use self::tracked::{Tracked, Verdict};
+use super::{
+    InputSender,
+    corrections::{Cause, Corrections, Difference},
+    sender::HISTORY,
+    set::{Poses, SavedBodies, SetReceiver},
+    smoothing::Smoother,
+};
 use crate::{
     clock::Tick,
-    protocol::{AnyId, Layout, RowRef},
+    protocol::{AnyId, RowRef},
     wire::Malformed,
-    world::{Blend, Blender, Hook, Id, Networked, RowPacker, RowReader, SlotIndex, World},
+    world::{Hook, Id, Networked, RowReader, SlotIndex, World},
 };
+
+/// For how long after a surprise, or a late input, corrections are put down to it.
+const BLAME: Duration = Duration::from_millis(250);
 
 /// The server's values for an entity, in the owner's view, and the newest tick that they hold for.
 type AuthoritativeState<'a> = (Tick, RowRef<'a>);
 
-/// An entity after the steps of one tick.
-#[derive(Debug)]
-struct Snapshot {
-    tick: Tick,
-    fields: RowPacker,
-    is_hidden: bool,
-}
-
-/// The prediction history of one entity.
-#[derive(Debug)]
-struct Tracked {
-    id: AnyId,
-    slot: SlotIndex,
-    /// Never empty. The first is where a replay starts: the server's state, or a predicted spawn.
-    history: VecDeque<Snapshot>,
-    /// The tick of the last state of the server's that was checked.
-    checked: Option<Tick>,
-    /// The values that its change hooks last saw.
-    announced: RowPacker,
-    /// The values that it was last drawn with, before they were restored.
-    drawn: RowPacker,
-}
+/// An entity that the server had otherwise on a tick.
+type Wrong = (AnyId, Tick, Vec<Difference>);
 
 /// Client-side prediction with server reconciliation.
 ///
-/// Each update: [`restore`](Self::restore); [`reconcile`](Self::reconcile), both before and after
-/// what has arrived is shown; [`step`](Self::step) on each tick; and [`draw`](Self::draw).
+/// Each update: [`restore`](Self::restore); [`reconcile`](Self::reconcile); show what has arrived, between
+/// taking back what is [`borrowed`](Self::borrowed) and [`regroup`](Self::regroup); `reconcile` again;
+/// [`step`](Self::step) on each tick; and [`draw`](Self::draw).
 #[derive(Debug)]
 pub(crate) struct Predictor {
     /// By the id that each had when it was first seen, which is the order of their steps.
     entities: BTreeMap<AnyId, Tracked>,
     smoother: Smoother,
+    poses: Poses,
+    set: SetReceiver,
+    /// While there is a set: the tick of the frame that was last checked, from which every history is kept.
+    floor: Option<Tick>,
+    /// The rigid bodies on each tick since then that a frame may be of.
+    bodies: VecDeque<(Tick, SavedBodies)>,
+    /// Whether the members have changed since the last replay.
+    is_regrouped: bool,
+    pub(crate) corrections: Corrections,
+    /// The last tick on which the server is known to have guessed this client's input.
+    pub(crate) guessed_on: Option<Tick>,
 }
 
 impl Predictor {
@@ -56,6 +62,13 @@ impl Predictor {
         Self {
             entities: BTreeMap::new(),
             smoother: Smoother::new(fade),
+            poses: Poses::new(fade),
+            set: SetReceiver::default(),
+            floor: None,
+            bodies: VecDeque::new(),
+            is_regrouped: false,
+            corrections: Corrections::default(),
+            guessed_on: None,
         }
     }
 
@@ -63,8 +76,15 @@ impl Predictor {
         self.entities.is_empty()
     }
 
+    /// Whether it predicts any entity of the client's own, so that inputs must flow.
+    pub(crate) fn has_own(&self) -> bool {
+        self.entities.values().any(|it| it.is_own)
+    }
+
     /// Puts the predicted values back in place of those that were drawn.
     pub(crate) fn restore(&mut self, world: &mut World) -> Result<(), Malformed> {
+        self.entities
+            .retain(|_, it| world.find(it.id) == Some(it.slot));
         self.entities.values_mut().try_for_each(|entity| {
             world.pack(entity.id.kind, entity.slot, true, &mut entity.drawn);
             entity.write(world, entity.newest())
@@ -72,47 +92,94 @@ impl Predictor {
     }
 
     /// Checks each prediction against the server's state, and replays up to the world's tick if one
-    /// was wrong or ticks were skipped. Returns how many were wrong.
+    /// was wrong or ticks were skipped. Returns how many were wrong: of its own, and of the rest.
     pub(crate) fn reconcile<'a>(
         &mut self,
         world: &mut World,
         inputs: &InputSender,
         now: Duration,
         state_of: impl Fn(&World, AnyId) -> Option<AuthoritativeState<'a>>,
-    ) -> Result<u64, Malformed> {
-        let mut handovers = std::mem::take(&mut world.prediction().handovers);
-        for (id, was) in &mut handovers {
-            if let Some(entity) = key(world, *id).and_then(|key| self.entities.get_mut(&key)) {
-                std::mem::swap(was, &mut entity.drawn);
-            }
-        }
-        world.prediction().handovers = handovers;
-
-        self.entities
-            .retain(|_, it| world.find(it.id) == Some(it.slot) && world.owns(it.id));
-        let (mut wrong, mut needs_replay) = (Vec::new(), false);
+    ) -> Result<[u64; 2], Malformed> {
+        (self.entities).retain(|_, it| {
+            world.find(it.id) == Some(it.slot) && (!it.is_own || world.owns(it.id))
+        });
+        let (mut wrong, mut needs_replay) = (Vec::new(), std::mem::take(&mut self.is_regrouped));
+        let samples = self.newest_samples(world);
         for (id, slot) in self.newly_owned(world) {
             if let Some(state) = state_of(world, id) {
                 // Its fields may be older than that state, but nothing was predicted to be wrong.
-                let verdict = self.track(world, id, slot, state.0).check(world, state);
+                let verdict = self
+                    .track(world, id, slot, state.0)
+                    .check(world, state, None);
                 needs_replay |= !matches!(verdict, Verdict::Right);
             }
         }
+        needs_replay |= self.check_frame(world, &mut wrong);
         for entity in self.entities.values_mut() {
-            match state_of(world, entity.id).map(|state| entity.check(world, state)) {
-                Some(Verdict::Wrong) => wrong.push(entity.id),
-                Some(Verdict::Unknown) => needs_replay = true,
-                Some(Verdict::Right) | None => {}
+            let state = state_of(world, entity.id).filter(|_| entity.is_own);
+            match state.map(|state| (state.0, entity.check(world, state, self.floor))) {
+                Some((tick, Verdict::Wrong(how))) => wrong.push((entity.id, tick, how)),
+                Some((_, Verdict::Unknown)) => needs_replay = true,
+                Some((_, Verdict::Right)) | None => {}
             }
             needs_replay |= entity.newest().tick < world.tick;
         }
         if needs_replay || !wrong.is_empty() {
             self.replay(world, inputs, now)?;
+            let newer = self.newest_samples(world);
+            for (id, was, became) in samples
+                .into_iter()
+                .filter_map(|(id, was)| Some((id, was, *newer.get(&id)?)))
+            {
+                self.poses.correct(world, id, [was, became], now);
+            }
         }
-        for &id in &wrong {
-            world.run_hooks(id, Hook::Reconcile);
+        Ok(self.report(world, inputs, wrong))
+    }
+
+    fn report(&mut self, world: &mut World, inputs: &InputSender, wrong: Vec<Wrong>) -> [u64; 2] {
+        let has_bodies = self.entities.values().any(Tracked::is_moved);
+        let firsts = wrong.into_iter().filter_map(|(id, tick, all)| {
+            Some((
+                id,
+                tick,
+                all.into_iter().find(|it| !(has_bodies && it.is_slight()))?,
+            ))
+        });
+        let mut wrong = Vec::from_iter(firsts);
+        wrong.sort_by_key(|it| it.0);
+        wrong.dedup_by_key(|it| it.0);
+        let mut counts = [0; 2];
+        for (id, tick, difference) in wrong {
+            let cause = self.cause(world, inputs, id, tick);
+            self.corrections
+                .push(&world.registry, (id, tick), difference, cause);
+            counts[usize::from(!world.owns(id))] += 1;
+            if world.owns(id) {
+                world.run_hooks(id, Hook::Reconcile);
+            }
         }
-        Ok(wrong.len() as u64)
+        counts
+    }
+
+    fn cause(&self, world: &World, inputs: &InputSender, id: AnyId, tick: Tick) -> Cause {
+        let window = world.registry.rate.ticks(BLAME) as u64;
+        let is_late = self.guessed_on.is_some_and(|it| {
+            tick.since(it) <= window && inputs.changes_in(Tick(it.0.saturating_sub(window))..=tick)
+        });
+        let surprise = self
+            .set
+            .surprise
+            .filter(|it| tick.since(it.0) <= window)
+            .map(|it| it.1);
+        let is_stepped = self.entities.get(&id).is_some_and(|it| it.has_fields);
+        match world.owner_of(id).filter(|_| !world.owns(id)) {
+            Some(owner) if !is_stepped || self.set.has_surprised(owner, tick, window) => {
+                Cause::OtherPlayer(owner)
+            }
+            None if is_late => Cause::LateInput,
+            _ => surprise.map_or(Cause::Unpredicted, Cause::OtherPlayer),
+        }
     }
 
     fn newly_owned(&self, world: &World) -> Vec<(AnyId, SlotIndex)> {
@@ -127,15 +194,7 @@ impl Predictor {
 
     /// Starts to predict an entity from its present values, which are those of `tick`.
     fn track(&mut self, world: &mut World, id: AnyId, slot: SlotIndex, tick: Tick) -> &mut Tracked {
-        let mut entity = Tracked {
-            id,
-            slot,
-            history: VecDeque::new(),
-            checked: None,
-            announced: world.packed_exactly(id.kind, slot),
-            drawn: world.packed_exactly(id.kind, slot),
-        };
-        entity.save(world, tick);
+        let entity = Tracked::new(world, id, slot, tick);
         self.entities.entry(id).insert_entry(entity).into_mut()
     }
 
@@ -148,21 +207,32 @@ impl Predictor {
         let mut drawn = Vec::new();
         for entity in self.entities.values_mut() {
             let (id, slot) = (entity.id, entity.slot);
-            drawn.push((id, self.smoother.displaced(world, id, slot, now)?));
-            let undone = entity.history.drain(1..).map(|snapshot| snapshot.fields);
-            world.spare_packers.extend(undone);
-            entity.write(world, entity.newest())?;
+            if entity.has_fields {
+                drawn.push((id, self.smoother.displaced(world, id, slot, now)?));
+            }
+            entity.go_back(world)?;
         }
         let end = world.tick;
         let ticks = self.entities.values().map(|entity| entity.newest().tick);
         let start = ticks.min().unwrap_or(end).max(oldest_kept(world));
+        world.tick = start;
+        self.restore_bodies(world);
         world.handlers.is_replaying = true;
-        let replayed = (start.0 + 1..=end.0).try_for_each(|tick| {
+        let replayed: Result<(), Malformed> = (start.0 + 1..=end.0).try_for_each(|tick| {
             world.tick = Tick(tick);
-            self.run_steps(world, inputs)
+            self.run_steps(world, inputs)?;
+            // One of the client's own started from an older state than the frame that the rest start from.
+            if self.floor == Some(world.tick) {
+                (self.entities.values()).try_for_each(|it| it.write(world, it.newest()))?;
+                self.restore_bodies(world);
+            }
+            Ok(())
         });
         (world.handlers.is_replaying, world.tick) = (false, end);
         replayed?;
+        for entity in self.entities.values_mut() {
+            entity.catch_up(world)?;
+        }
         for (id, was) in drawn {
             self.smoother.start(world, id, was, now, Duration::ZERO);
         }
@@ -187,18 +257,19 @@ impl Predictor {
     fn run_steps(&mut self, world: &mut World, inputs: &InputSender) -> Result<(), Malformed> {
         let tick = world.tick;
         inputs.present(world)?;
+        self.set.present(world)?;
         world.begin_steps();
         let is_behind = |entity: &Tracked| entity.newest().tick < tick;
         for entity in self.entities.values().filter(|it| is_behind(it)) {
-            world.step(entity.id);
+            entity.step(world);
         }
+        self.step_bodies(world);
         for entity in self.entities.values_mut().filter(|it| is_behind(it)) {
-            entity.save(world, tick);
+            entity.end_tick(world)?;
         }
         for id in std::mem::take(&mut world.prediction().born) {
             if let Some(entity) = self.entities.get_mut(&id) {
-                entity.history.clear();
-                entity.save(world, tick);
+                entity.start_again(world);
             } else if let Some(slot) = world.find(id)
                 && world.registry.kind(id.kind).is_predicted
             {
@@ -208,9 +279,9 @@ impl Predictor {
         Ok(())
     }
 
-    /// Runs the change hooks of the predicted fields that differ from what the hooks last saw.
+    /// Runs the change hooks of the client's own predicted fields that differ from what the hooks last saw.
     fn announce(&mut self, world: &mut World) -> Result<(), Malformed> {
-        for entity in self.entities.values_mut() {
+        for entity in self.entities.values_mut().filter(|it| it.is_own) {
             let (kind, slot) = (entity.id.kind, entity.slot);
             let mut current = world.packed_exactly(kind, slot);
             if !current.is_refused() && current.words() != entity.announced.words() {
@@ -222,47 +293,13 @@ impl Predictor {
         Ok(())
     }
 
-    /// Writes the values to draw: `fraction` of the way through the last tick, less any correction
-    /// that has yet to fade. `view_of` says where the others of a type are drawn.
-    pub(crate) fn draw(
-        &mut self,
-        world: &mut World,
-        fraction: f32,
-        now: Duration,
-        view_of: impl Fn(u16) -> f64,
-    ) -> Result<(), Malformed> {
-        let registry = world.registry.clone();
-        for entity in self.entities.values() {
-            let layout = registry.kind(entity.id.kind).view(true);
-            let (to, from) = (&entity.newest().fields, entity.history.iter().nth_back(1));
-            if let Some(Snapshot { fields: from, .. }) = from
-                && (layout.teleports).is_some_and(|n| from.words_of(n) == to.words_of(n))
-                // An offset from one parent does not blend with that from another.
-                && (layout.links.iter()).all(|&n| from.words_of(n) == to.words_of(n))
-            {
-                let from = |n: usize| layout.fields[n].is_predicted.then(|| from.words_of(n));
-                let to = |n| Some(to.words_of(n));
-                let mut blender = Blender::new(layout, &from, &to, Blend::Mix(fraction));
-                world.blend(entity.id.kind, entity.slot, &mut blender)?;
-            }
-        }
-        for (id, was) in std::mem::take(&mut world.prediction().handovers) {
-            let shift = world
-                .registry
-                .rate
-                .time(world.tick.position() - view_of(id.kind));
-            self.smoother.start(world, id, was, now, shift);
-        }
-        self.smoother.draw(world, now)
-    }
-
     /// An entity made from its newest prediction.
     pub(crate) fn predicted<T: Networked>(&self, world: &World, id: Id<T>) -> Option<T> {
-        let (first, id) = (world.registry.site_of(id)?.first_field, AnyId::from(id));
+        let (site, id) = (world.registry.site_of(id)?, AnyId::from(id));
         let fields = &self.entities.get(&key(world, id)?)?.newest().fields;
         let reading = world.registry.kind(id.kind).view(true).reading;
         let source = |field| Some(fields.words_of(field));
-        T::build(&mut RowReader::new(&source, reading).starting_at(first)).ok()
+        T::build(&mut RowReader::new(&source, reading).starting_at(site.first_field)).ok()
     }
 }
 
@@ -277,77 +314,4 @@ fn key(world: &World, id: AnyId) -> Option<AnyId> {
     let index = world.find(id)?;
     let slot = &world.table(id.kind).slots[index];
     Some(slot.alias.unwrap_or(slot.id))
-}
-
-enum Verdict {
-    Right,
-    Wrong,
-    /// There was no prediction for the tick of the server's state.
-    Unknown,
-}
-
-impl Tracked {
-    fn newest(&self) -> &Snapshot {
-        self.history.back().expect("a history is never empty")
-    }
-
-    /// Adds the entity's present values as those of `tick`. Values that break a limit are not kept.
-    fn save(&mut self, world: &mut World, tick: Tick) {
-        let fields = world.packed_exactly(self.id.kind, self.slot);
-        let is_hidden = world.table(self.id.kind).slots[self.slot].is_hidden;
-        match self.history.back_mut().filter(|_| fields.is_refused()) {
-            Some(last) => last.tick = tick,
-            None => self.history.push_back(Snapshot {
-                tick,
-                fields,
-                is_hidden,
-            }),
-        }
-    }
-
-    fn write(&self, world: &mut World, snapshot: &Snapshot) -> Result<(), Malformed> {
-        world.table_mut(self.id.kind).slots[self.slot].is_hidden = snapshot.is_hidden;
-        if snapshot.fields.is_refused() {
-            return Ok(());
-        }
-        world.write_predicted(self.id.kind, self.slot, &snapshot.fields, None)
-    }
-
-    fn forget_before(&mut self, world: &mut World, tick: Tick) {
-        while self.history.len() > 1 && self.history[0].tick < tick {
-            let old = self.history.pop_front().map(|snapshot| snapshot.fields);
-            world.spare_packers.extend(old);
-        }
-    }
-
-    /// Compares the server's state with what was predicted for its tick, and starts the replay from it.
-    fn check(&mut self, world: &mut World, (tick, row): AuthoritativeState<'_>) -> Verdict {
-        if self.checked >= Some(tick) {
-            return Verdict::Right;
-        }
-        self.checked = Some(tick);
-        self.forget_before(world, tick);
-        let registry = world.registry.clone();
-        let (layout, first) = (registry.kind(self.id.kind).view(true), &mut self.history[0]);
-        // It may have been predicted before the server named an entity that it holds the id of.
-        world.translate_row(self.id.kind, true, &mut first.fields);
-        let verdict = match first.tick == tick {
-            true if first.agrees(layout, row) => return Verdict::Right,
-            true => Verdict::Wrong,
-            false => Verdict::Unknown,
-        };
-        (first.tick, first.is_hidden) = (tick, false);
-        first.fields.copy_row(layout, row);
-        verdict
-    }
-}
-
-impl Snapshot {
-    fn agrees(&self, layout: &Layout, row: RowRef<'_>) -> bool {
-        let mut fields = layout.fields.iter().enumerate();
-        !self.is_hidden
-            && fields.all(|(n, it)| {
-                !it.is_predicted || it.is_same(self.fields.words_of(n), layout.field(row, n))
-            })
-    }
 }

@@ -100,6 +100,10 @@ impl World {
 
     pub(super) fn spawn_predicted<U: AnyEntity>(&mut self, entity: U, spawner: AnyId) -> Id<U> {
         let (kind, owner) = (self.kind_to_spawn::<U>(), self.owner_of(spawner));
+        if self.handlers.is_in_guests_step {
+            // The server's spawn is the only one, since this client would never be told its key.
+            return self.make_up_id(kind).cast();
+        }
         let spawned = &mut self.provisionals().spawned;
         let earlier = spawned.iter().filter(|&&other| other == (owner, kind));
         let ordinal = earlier.count() as u32;

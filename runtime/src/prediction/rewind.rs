@@ -4,7 +4,7 @@ use std::{any::Any, fmt, sync::Arc};
 
 use thiserror::Error;
 
-use super::Prediction;
+use super::{Prediction, set::Ahead};
 use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, SLOTS, each_slot},
@@ -39,7 +39,8 @@ pub struct NoStamp;
 ///
 /// It holds only the entities that the player had been told of at that moment. Each has its
 /// replicated fields, blended as they were drawn. Its other fields, those that go `to = Owner`, and
-/// those that a `visible_if` hid from the player, are their defaults.
+/// those that a `visible_if` hid from the player, are their defaults. One in the player's predicted set
+/// is as it was last sent.
 ///
 /// ```
 /// # use tickwire::{prelude::*, testing::Sim};
@@ -76,6 +77,8 @@ pub struct Past {
     limit: f64,
     /// What the player had been told of. `None` for the server's own code.
     knowledge: Option<Knowledge>,
+    /// What they predicted, and so drew as it is on this tick.
+    ahead: (Ahead, f64),
     #[cfg_attr(
         not(feature = "physics"),
         expect(dead_code, reason = "only physics has one")
@@ -102,7 +105,9 @@ impl<T: Networked> ServerCx<'_, T> {
             let disclosures = world.peer_state(viewer).and_then(Option::clone);
             Knowledge::new(disclosures, stamp.view, seen)
         });
+        let ahead = stamp.viewer.and_then(|it| world.peer_state::<Ahead>(it));
         Ok(Past {
+            ahead: (ahead.cloned().unwrap_or_default(), world.tick.position()),
             code: world.code.clone(),
             caller,
             archive: world.state::<Rewindable>().archive.clone(),
@@ -145,6 +150,10 @@ impl Past {
 
     /// An entity or part as it was, if the player had it then.
     pub fn get<T: Networked>(&self, id: Id<T>) -> Option<T> {
+        let (Ahead(ahead), now) = &self.ahead;
+        if ahead.contains(&id.into()) {
+            return self.at(*now, self.knowledge.clone()).get(id);
+        }
         let (first, id) = (self.code.registry.site_of(id)?.first_field, AnyId::from(id));
         let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);
         let (history, frames) = self.frames(id.kind, number)?;
@@ -235,6 +244,39 @@ impl Past {
                     generation,
                 })
             })
+        })
+    }
+
+    /// The world at another position, with every type alike.
+    fn at(&self, position: f64, knowledge: Option<Knowledge>) -> Self {
+        Self {
+            stamp: ViewTimestamp {
+                view: position,
+                ..ViewTimestamp::default()
+            },
+            seen: position,
+            limit: position,
+            knowledge,
+            ahead: Default::default(),
+            ..self.clone()
+        }
+    }
+
+    /// The tick of the send from which the player drew a type's entities, and how anyone saw them then and
+    /// just before the next. `None` if players may see that type differently.
+    #[cfg(feature = "physics")]
+    pub(crate) fn span_of(&self, kind: u16) -> Option<(Tick, impl Iterator<Item = Self>)> {
+        let registry = &self.code.registry;
+        let is_alike = self.position(kind) == self.stamp.view
+            && registry.kind(kind).observer_view.conditional.is_empty();
+        let interval = registry.send_interval;
+        let start = Tick(Tick::reached_at(self.stamp.view).0 / interval * interval);
+        let ends = [0.0, interval as f64 - 1.0 / super::VIEW_STEPS].into_iter();
+        is_alike.then(|| {
+            (
+                start,
+                ends.map(move |it| self.at(start.position() + it, None)),
+            )
         })
     }
 

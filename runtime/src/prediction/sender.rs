@@ -125,6 +125,14 @@ impl InputSender {
         self.history.back().map(|input| input.tick)
     }
 
+    /// Whether the input of any of these `ticks` differs from the one before, or has calls.
+    pub(super) fn changes_in(&self, ticks: std::ops::RangeInclusive<Tick>) -> bool {
+        let mut pairs = self.history.iter().zip(self.history.iter().skip(1));
+        pairs.any(|(old, new)| {
+            ticks.contains(&new.tick) && (old.words != new.words || !new.attached.is_empty())
+        })
+    }
+
     /// Whether the server may lack an input that has calls.
     pub(crate) fn has_unacked_calls(&self) -> bool {
         (self.history.iter()).any(|it| it.tick > self.acked && !it.attached.is_empty())

@@ -49,7 +49,7 @@ impl Smoother {
     }
 
     /// Starts to fade from `was` to the entity as it is now, unless it has teleported since. It has moved
-    /// to a timeline that is `shift` from its last.
+    /// to a timeline that is `shift` from its last. Returns whether it glides.
     pub(super) fn start(
         &mut self,
         world: &mut World,
@@ -57,8 +57,10 @@ impl Smoother {
         was: RowPacker,
         now: Duration,
         shift: Duration,
-    ) {
-        let Some(slot) = world.find(id) else { return };
+    ) -> bool {
+        let Some(slot) = world.find(id) else {
+            return false;
+        };
         let became = world.packed_exactly(id.kind, slot);
         let layout = &world.registry.kind(id.kind).observer_view;
         // The gap between the offsets from two parents is no distance.
@@ -83,6 +85,13 @@ impl Smoother {
             };
             self.fades.insert((id.kind, slot), fade);
         }
+        glides
+    }
+
+    pub(super) fn is_fading(&self, world: &World, id: AnyId) -> bool {
+        world
+            .find(id)
+            .is_some_and(|slot| self.fades.contains_key(&(id.kind, slot)))
     }
 
     /// Displaces each fading entity, whose fields must have been freshly drawn.

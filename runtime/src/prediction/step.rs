@@ -30,7 +30,10 @@ impl<T: Networked> Cx<'_, T> {
         let id = self.entity();
         if let Some(mut server) = self.server() {
             server.despawn(id);
-        } else if let Some(slot) = self.find(id).filter(|_| self.handlers.is_in_step) {
+        } else if let Some(slot) = self
+            .find(id)
+            .filter(|_| self.handlers.is_in_step && self.owns(id))
+        {
             self.world.table_mut(id.kind).slots[slot].is_hidden = true;
         }
     }
@@ -92,10 +95,11 @@ impl World {
             self.begin_replay(id);
         }
         self.handlers.is_in_step = true;
+        self.handlers.is_in_guests_step = self.table(id.kind).slots[slot].is_guest;
         self.as_seen(Some(stamp), |world| {
             code.vtable(id.kind).run_steps(world, slot, &*input)
         });
-        self.handlers.is_in_step = false;
+        (self.handlers.is_in_step, self.handlers.is_in_guests_step) = (false, false);
     }
 
     /// Writes an entity's predicted fields from `fields`, in the owner's view. With `previous`, it

@@ -19,6 +19,7 @@ pub(crate) struct FieldEntry {
     pub(crate) is_conditional: bool,
     /// Whether it has a change hook.
     pub(crate) is_watched: bool,
+    pub(crate) is_rotation: bool,
 }
 
 /// An entry with only what the protocol says of a field.
@@ -29,6 +30,7 @@ impl From<Field> for FieldEntry {
             default: None,
             is_conditional: false,
             is_watched: false,
+            is_rotation: false,
         }
     }
 }
@@ -56,6 +58,8 @@ pub(crate) struct Layout {
     pub(crate) conditional: Vec<usize>,
     /// The positions of the fields that this audience writes.
     pub(crate) written: Vec<usize>,
+    /// The positions of the fields marked `position` or `rotation`.
+    pub(crate) pose: Vec<usize>,
     /// The position of the field that counts teleports.
     pub(crate) teleports: Option<usize>,
     pub(crate) reading: Reading,
@@ -109,6 +113,7 @@ impl Layout {
             frames_kept: (protocol.send_rate as usize * 5 / 4).max(16),
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
+            pose: positions(&|entry| entry.field.is_position || entry.is_rotation),
             teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
             reading: Reading {
                 rules: rules(protocol.limits.field_bytes, protocol.limits, false),

@@ -18,6 +18,8 @@ const AFTER: u64 = 2;
 const WRITES: u64 = 3;
 const COPY: u64 = 4;
 const UNCOPIED: u64 = 5;
+const SET: u64 = 6;
+const GUESSED: u64 = 7;
 
 /// The Exp-Golomb order of a count of events or packets.
 pub(crate) const COUNT_ORDER: u32 = 8;
@@ -46,6 +48,10 @@ pub(crate) struct Options {
     /// On a report or writes: how many packets the main stream has had, and the tick after which the
     /// first was made that is neither acknowledged nor copied.
     pub(crate) uncopied: Option<(u64, Tick)>,
+    /// On a report: the newest frame of the client's predicted set that has come.
+    pub(crate) set: Option<Tick>,
+    /// On state: how many ticks ago the server had to guess the client's input, if that was lately.
+    pub(crate) guessed: Option<u64>,
 }
 
 impl Options {
@@ -78,6 +84,12 @@ impl Options {
             begin(UNCOPIED, out).golomb(count, COUNT_ORDER);
             write_whole_tick(tick, out);
         }
+        if let Some(tick) = self.set {
+            write_whole_tick(tick, begin(SET, out));
+        }
+        if let Some(age) = self.guessed {
+            begin(GUESSED, out).golomb(age, 1);
+        }
         out.bit(false);
     }
 
@@ -101,6 +113,8 @@ impl Options {
                 UNCOPIED => {
                     options.uncopied = Some((input.golomb(COUNT_ORDER)?, read_whole_tick(input)?));
                 }
+                SET => options.set = Some(read_whole_tick(input)?),
+                GUESSED => options.guessed = Some(input.golomb(1)?),
                 _ => return Err(Malformed("a packet has an option of no known kind")),
             }
         }

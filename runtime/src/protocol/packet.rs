@@ -62,6 +62,8 @@ pub(crate) enum Tag {
     Acks,
     /// The round trips of some players.
     RoundTrips,
+    /// The exact state of what a client predicts besides its own fields.
+    PredictedSet,
     /// Anything about a rollback or lockstep match.
     Match = 32,
     /// Frames of speech, from a speaker or for a listener.
@@ -105,6 +107,7 @@ impl Tag {
             RelayedFragment,
             Acks,
             RoundTrips,
+            PredictedSet,
             Match,
             Voice,
             Ticket,

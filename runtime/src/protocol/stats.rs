@@ -25,8 +25,10 @@ pub struct Stats {
     pub input_lead: Duration,
     /// Datagrams of state that came after both a newer one and the view had passed them.
     pub stale_drops: u64,
-    /// How many times the server disagreed with the client's prediction of an entity.
+    /// How many times the server disagreed with the client's prediction of an entity that it owns.
     pub corrections: u64,
+    /// The same for the rest of its predicted set. The client only.
+    pub set_corrections: u64,
     /// The ticks that the server has run since the client's first input. The server only.
     pub inputs_due: u64,
     /// Those of them whose input had not arrived, and was guessed. The server only.

@@ -173,7 +173,7 @@ fn prepare<T: Networked>(
     rpc: u32,
     arguments: impl FnOnce(&mut RowPacker),
 ) -> Option<(Call, Site)> {
-    if cx.world.handlers.is_replaying {
+    if cx.world.handlers.are_muted() {
         return None;
     }
     let mut packed = RowPacker::new(cx.world.registry.call_rules(false).limits);

@@ -90,6 +90,7 @@ pub(super) struct Client {
     inputs: InputSender,
     input_calls: InputCalls,
     pub(super) predictor: Predictor,
+    predicted_tick: Tick,
     progress: VecDeque<Settling>,
     /// The newest tick on which the server's verdict on all this client's own entities is known.
     settled: Option<Tick>,
@@ -118,6 +119,7 @@ impl Client {
             handshake: Handshake::new(registry, &config.content),
             input_calls: InputCalls::default(),
             predictor: Predictor::new(config.correction_fade),
+            predicted_tick: Tick(0),
             progress: VecDeque::new(),
             settled: None,
             has_ticked: false,
@@ -263,6 +265,7 @@ impl Client {
     fn send_report(&mut self, stream: Option<u8>, input_lag: f64) {
         let Some(to) = self.connection else { return };
         let mut options = self.report_options();
+        options.set = self.predictor.take_ack();
         if self.world.registry.has_side_calls && self.now >= self.events_due {
             self.events_due = self.now + EVENTS_INTERVAL;
             options.events = Some(self.timeline.done_count());

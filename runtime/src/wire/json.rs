@@ -30,7 +30,7 @@ pub(crate) fn to_json(shape: &Shape, types: &Types, words: &mut &[u32]) -> Optio
             let value = (wide(bits, words)? << spare) as i128 >> spare;
             i64::try_from(value).map_or_else(|_| json!(value.to_string()), Value::from)
         }
-        Shape::F32 => float(single::decode(next(words)?).to_string().parse().ok()?),
+        Shape::F32 => single_to_json(single::decode(next(words)?)),
         Shape::F64 => float(double::decode(wide(64, words)? as u64)),
         Shape::Char => json!(char::from_u32(next(words)?)?),
         Shape::Id(name) => json!(format!("{name}#{}v{}", next(words)?, next(words)?)),
@@ -102,6 +102,11 @@ fn bytes(words: &mut &[u32]) -> Option<Vec<u8>> {
             .map(|&it| it as u8)
             .collect(),
     )
+}
+
+/// With no more digits than it has.
+pub(crate) fn single_to_json(value: f32) -> Value {
+    float(value.to_string().parse().unwrap_or(f64::NAN))
 }
 
 /// JSON has no numbers for NaN and the infinities.

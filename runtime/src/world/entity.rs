@@ -181,12 +181,6 @@ pub trait Fields: Sized + Send + Sync + 'static {
     fn pose(&self) -> (Vec3, Quat) {
         (self.position(), self.rotation())
     }
-
-    /// Writes the position and the rotation.
-    fn set_pose(&mut self, position: Vec3, rotation: Quat) {
-        self.set_position(position);
-        self.set_rotation(rotation);
-    }
 }
 
 /// An entity's place in its own game, which `#[net_game]` gives it.

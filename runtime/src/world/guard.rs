@@ -3,7 +3,7 @@
 use super::{Cx, Fields, Role, RowPacker, RowReader, Warning};
 
 /// Runs a game's handler. On a client, any replicated field that it changes is then put back, unless
-/// the entity is its own and the field is one that it predicts, in a step, or writes.
+/// the field is one that it predicts, in a step, or writes as the owner.
 #[inline]
 pub(super) fn guarded<T: Fields, R>(
     entity: &mut T,
@@ -28,7 +28,9 @@ fn restore<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
     let registry = cx.world.registry.clone();
     let layout = registry.kind(cx.entity().kind).view(true);
     let is_owner = cx.role_of(cx.entity()).contains(Role::Owner);
-    let is_predicting = cx.world.handlers.is_in_step && is_owner;
+    let (id, table) = (cx.entity(), cx.world.table(cx.entity().kind));
+    let is_guest = table.find(id).is_some_and(|it| table.slots[it].is_guest);
+    let is_predicting = cx.world.handlers.is_in_step && (is_owner || is_guest);
     let forbidden = |field: usize| {
         let old = before.words_of(field);
         let is_allowed = (is_predicting && layout.fields[field].is_predicted)
@@ -44,6 +46,10 @@ fn restore<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
         // These words came from this entity a moment ago, so they unpack.
         let mut old = RowReader::new(&forbidden, layout.reading);
         let _ = entity.apply(&mut old);
+    }
+    // Such a step may have been written for the server alone.
+    if cx.world.handlers.is_in_guests_step {
+        return;
     }
     for field in written {
         let item = format!("{}.{}", T::NAME, layout.fields[field].name);

@@ -64,6 +64,8 @@ pub(crate) struct Handlers {
     /// Whether a predicted step is running, and whether it has run before. A replay has no effects.
     pub(crate) is_in_step: bool,
     pub(crate) is_replaying: bool,
+    /// Whether that step is of an entity that this client does not own, and so may not speak for.
+    pub(crate) is_in_guests_step: bool,
     /// Whether the entity that is despawning has only gone out of this client's sight.
     pub(crate) is_unseen: bool,
     pub(crate) is_ending: bool,
@@ -71,6 +73,13 @@ pub(crate) struct Handlers {
     pub(crate) entered: Option<Vec<AnyId>>,
     /// The running entities that hold parts, each with its address.
     pub(super) holders: Vec<(AnyId, usize)>,
+}
+
+impl Handlers {
+    /// Whether calls and messages are dropped.
+    pub(crate) fn are_muted(&self) -> bool {
+        self.is_replaying || self.is_in_guests_step
+    }
 }
 
 impl World {
@@ -142,7 +151,9 @@ impl World {
         if has_parts {
             self.handlers.holders.pop();
         }
-        self.table_mut(kind).values_mut()[slot] = Some(entity);
+        let table = self.table_mut(kind);
+        table.values_mut()[slot] = Some(entity);
+        table.note_change(slot);
         // A panic leaves the depth as it is, for whoever contains it to put right.
         let result = result.unwrap_or_else(|payload| resume_unwind(payload));
         self.handlers.depth -= 1;

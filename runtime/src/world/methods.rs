@@ -37,6 +37,10 @@ pub enum Hook {
     LayerUnloaded,
     /// A message came. It passes the `Message`.
     Message,
+    /// A collider of the entity began to touch something. It passes a `Contact`.
+    Contact,
+    /// The two have parted. It passes a `Contact`.
+    ContactEnded,
 }
 
 /// The options of an `#[rpc]` attribute.

@@ -1,6 +1,26 @@
-//! The types that a field marked `position` or `rotation` can have.
+//! An entity's fields marked `position` and `rotation`, and the types that they can have.
 
 use glam::{EulerRot, Quat, Vec2, Vec3, Vec3A};
+
+use super::World;
+use crate::protocol::AnyId;
+
+impl World {
+    /// `None` if the entity is absent or running.
+    pub(crate) fn pose_of(&self, id: AnyId) -> Option<(Vec3, Quat)> {
+        let slot = self.find(id)?;
+        self.code.vtable(id.kind).pose(self.table(id.kind), slot)
+    }
+
+    /// Writes an entity's position, and perhaps its rotation, on either side. It runs no hook.
+    pub(crate) fn set_pose(&mut self, id: AnyId, position: Vec3, rotation: Option<Quat>) {
+        let Some(slot) = self.find(id) else { return };
+        let table = &mut self.tables[usize::from(id.kind)];
+        (self.code.vtable(id.kind)).set_pose(table, slot, position, rotation);
+        table.touch(slot);
+        table.note_change(slot);
+    }
+}
 
 /// A field that stands for a position (`P` is `Vec3`) or a rotation (`P` is `Quat`).
 #[diagnostic::on_unimplemented(

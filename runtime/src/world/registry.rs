@@ -28,6 +28,17 @@ pub struct Registry {
     neutral_input: Vec<u32>,
     neutral: Input,
     unpack_input: UnpackInput,
+    share_input: Option<ShareInput>,
+}
+
+/// Packs the neutral input with the `#[wire(shared)]` fields of another.
+type ShareInput = fn(Unpacker<'_>, &mut Packer) -> Result<(), Malformed>;
+
+fn share_input<G: Game>(mut words: Unpacker<'_>, out: &mut Packer) -> Result<(), Malformed> {
+    let mut shared = G::Input::default();
+    shared.swap_shared(&mut G::Input::unpack(&mut words)?);
+    shared.pack(out);
+    Ok(())
 }
 
 /// Replaces a peer's input, in place if it has one.
@@ -88,6 +99,7 @@ impl Registry {
             neutral_input: neutral.words().to_vec(),
             neutral: Arc::new(quantised.unwrap_or_default()),
             unpack_input: unpack_input::<G>,
+            share_input: G::Input::HAS_SHARED.then_some(share_input::<G>),
         };
         for (name, delivery) in BUILT_IN_CHANNELS {
             registry.channel(name, delivery);
@@ -206,6 +218,7 @@ impl Registry {
             neutral_input: self.neutral_input,
             neutral: self.neutral,
             unpack_input: self.unpack_input,
+            share_input: self.share_input,
         }
     }
 }
@@ -233,6 +246,8 @@ pub(crate) struct GameCode {
     pub(crate) neutral_input: Vec<u32>,
     pub(crate) neutral: Input,
     pub(crate) unpack_input: UnpackInput,
+    /// `None` if no field of the input is shared.
+    pub(crate) share_input: Option<ShareInput>,
 }
 
 impl GameCode {

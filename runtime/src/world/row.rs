@@ -358,6 +358,7 @@ impl World {
         row: &mut Blender<'_>,
     ) -> Result<(), Malformed> {
         let table = &mut self.tables[usize::from(kind)];
+        table.note_change(slot);
         self.code.vtable(kind).blend(table, slot, row)
     }
 }

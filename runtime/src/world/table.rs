@@ -37,6 +37,8 @@ pub(crate) struct Slot {
     pub(crate) alias: Option<AnyId>,
     /// On a client: its own step has despawned it, and the server has yet to agree.
     pub(crate) is_hidden: bool,
+    /// On a client: it is not its own, and its predicted fields are predicted all the same.
+    pub(crate) is_guest: bool,
     /// On a client: its interpolated fields hold values other than the server's last.
     pub(crate) is_blended: bool,
 }
@@ -64,6 +66,9 @@ pub(crate) struct Table {
     touched: Vec<Slots>,
     /// The blocks that have any.
     touched_blocks: Vec<usize>,
+    /// Kept for a type that has colliders.
+    #[cfg(feature = "physics")]
+    pub(crate) journal: Option<super::journal::Journal>,
 }
 
 impl Table {
@@ -77,6 +82,8 @@ impl Table {
             owned: BTreeSet::new(),
             touched: Vec::new(),
             touched_blocks: Vec::new(),
+            #[cfg(feature = "physics")]
+            journal: None,
         }
     }
 
@@ -128,6 +135,7 @@ impl Table {
             spawn_key: None,
             alias: None,
             is_hidden: false,
+            is_guest: false,
             is_blended: false,
         };
         if index == self.slots.len() {
@@ -138,6 +146,7 @@ impl Table {
             self.slots[index] = slot;
             self.values_mut()[index] = Some(value);
         }
+        self.note_change(index);
         self.owned.extend(owner.map(|peer| (peer, index)));
         if id.index as usize != index {
             self.displaced.insert(id, index);
@@ -190,6 +199,15 @@ impl Table {
             self.touched_blocks.push(index / SLOTS);
         }
         *touched |= 1 << (index % SLOTS);
+    }
+
+    /// Says that the value in a slot has just been written.
+    #[inline]
+    pub(super) fn note_change(&mut self, _index: SlotIndex) {
+        #[cfg(feature = "physics")]
+        if let Some(journal) = &mut self.journal {
+            journal.note(_index, self.slots.len());
+        }
     }
 
     pub(crate) fn touched(&self) -> impl Iterator<Item = SlotIndex> {

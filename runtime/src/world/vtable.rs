@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use super::{
     Blender, Concealment, Cx, Fields, Hook, Methods, RowPacker, RowReader, SlotIndex, Table, World,
@@ -103,6 +103,11 @@ pub(crate) trait EntityVTable: Send + Sync {
 
     /// `None` while one of its handlers is running.
     fn position(&self, table: &Table, slot: SlotIndex) -> Option<Vec3>;
+
+    /// The same with its rotation, whether or not it has fields for them.
+    fn pose(&self, table: &Table, slot: SlotIndex) -> Option<(Vec3, Quat)>;
+
+    fn set_pose(&self, table: &mut Table, slot: SlotIndex, position: Vec3, rotation: Option<Quat>);
 
     fn is_visible_to(&self, world: &World, slot: SlotIndex, peer: PeerId) -> bool;
 
@@ -305,6 +310,17 @@ impl<T: Fields> EntityVTable for Typed<T> {
     fn position(&self, table: &Table, slot: SlotIndex) -> Option<Vec3> {
         let entity = table.values::<T>()[slot].as_ref();
         entity.filter(|_| T::HAS_POSITION).map(T::position)
+    }
+
+    fn pose(&self, table: &Table, slot: SlotIndex) -> Option<(Vec3, Quat)> {
+        table.values::<T>()[slot].as_ref().map(T::pose)
+    }
+
+    fn set_pose(&self, table: &mut Table, slot: SlotIndex, position: Vec3, rotation: Option<Quat>) {
+        if let Some(entity) = &mut table.values_mut::<T>()[slot] {
+            entity.set_position(position);
+            rotation.into_iter().for_each(|it| entity.set_rotation(it));
+        }
     }
 
     fn is_visible_to(&self, world: &World, slot: SlotIndex, peer: PeerId) -> bool {

@@ -14,6 +14,7 @@ mod messages;
 mod parts;
 #[cfg(feature = "physics")]
 mod physics;
+mod predicted_set;
 mod prediction;
 mod protocol;
 mod replication;

@@ -138,6 +138,12 @@ fn the_pages_on_parts_and_replies_quote_their_game() {
 }
 
 #[test]
+fn the_page_on_the_predicted_set_quotes_the_pitch() {
+    let source = ["game", "game/player"].map(|it| read(&format!("examples/pitch/src/{it}.rs")));
+    assert_quotes("docs/guides/predicted-set.md", "rust", &source.concat());
+}
+
+#[test]
 fn the_pages_on_secrets_levels_and_messages_quote_the_examples() {
     let hideout =
         read("examples/hideout/src/game.rs") + &read("examples/hideout/src/game/player.rs");

@@ -123,6 +123,9 @@ impl Overlay {
         for (name, value) in figures {
             row(&mut y, name, &value, FAINT);
         }
+        if let Some(correction) = client.net.corrections().next_back() {
+            text(&correction.to_string(), MARGIN, y + 2.0 * LINE, FAINT);
+        }
     }
 
     fn graph(&self, y: &mut f32, graph: &Graph) {

@@ -17,6 +17,8 @@ const VIEW_MARGIN: f64 = 2.0;
 const MAX_SILENCE: Duration = Duration::from_millis(500);
 /// The most that inputs are expected to wait for a frame. A longer frame is a stall.
 const MAX_FRAME: Duration = Duration::from_millis(150);
+/// How much slower or faster prediction runs while the input delay changes.
+const DELAY_SLEW: f64 = 0.1;
 
 /// Clock synchronisation, and the adaptive delay of a jitter buffer.
 pub(super) struct Pacing {
@@ -38,6 +40,10 @@ pub(super) struct Pacing {
     max_extrapolation: f64,
     /// The ticks by which inputs aim to be early, beyond the worst recent delay.
     input_margin: f64,
+    /// The longest input delay, and its largest share of the round trip.
+    input_delay: (Duration, f64),
+    /// The delay in use, in ticks, and when that was.
+    delay: Option<(f64, Duration)>,
     /// The newest tick that the server has sent.
     pub(super) newest: Tick,
     /// When it first arrived.
@@ -70,6 +76,8 @@ impl Pacing {
                 .collect(),
             max_extrapolation: rate.ticks(config.max_extrapolation),
             input_margin: config.input_margin.map_or(1.0, |time| rate.ticks(time)),
+            input_delay: config.input_delay,
+            delay: None,
             newest: Tick(0),
             newest_at: Duration::ZERO,
             view: 0.0,
@@ -151,6 +159,20 @@ impl Pacing {
         let position = self.tick_clock.advance(now, offset, ceiling);
         let lead = position - self.rate.ticks(now) - leads.median;
         Some((position, self.rate.time(lead)))
+    }
+
+    /// By how many ticks prediction trails the inputs. It changes slowly, so that motion stays even.
+    pub(super) fn advance_input_delay(&mut self, now: Duration, round_trip: Duration) -> f64 {
+        let (most, share) = self.input_delay;
+        if most.is_zero() || round_trip.is_zero() {
+            return self.delay.map_or(0.0, |it| it.0);
+        }
+        let wanted = self.rate.ticks(most.min(round_trip.mul_f64(share)));
+        let (delay, then) = self.delay.unwrap_or((0.0, now));
+        let step = self.rate.ticks(now.saturating_sub(then)) * DELAY_SLEW;
+        self.delay
+            .insert((delay + (wanted - delay).clamp(-step, step), now))
+            .0
     }
 
     /// Where the server's clock is now, if the link takes as long each way.

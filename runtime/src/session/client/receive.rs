@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Client, Settling};
 use crate::{
-    clock::widen,
+    clock::{Tick, widen},
     messages::{MessageKind, Messages},
     protocol::{MAIN_STREAM, OUT_OF_PLACE, Options, Reason, StateHeader, Tag, Welcome, read_tick},
     rollback, round_trips,
@@ -69,10 +69,18 @@ impl Client {
             (Tag::State | Tag::Pulse, None) => {
                 // Before the welcome its tick means nothing. Unacknowledged, it is sent again.
                 let events = (tag == Tag::State).then_some(options.events.unwrap_or(0));
-                if !is_welcome || !self.read_state(events, bytes.len(), age, input)? {
+                if !is_welcome
+                    || !self.read_state((events, options.guessed), bytes.len(), age, input)?
+                {
                     return Ok(());
                 }
             }
+            (Tag::PredictedSet, None) if is_welcome => {
+                return self
+                    .predictor
+                    .read_frame(&self.world, self.pacing.newest, input);
+            }
+            (Tag::PredictedSet, None) => return Ok(()),
             (Tag::Receipt, Some(_)) => self.outbound.handle_receipt(input)?,
             (Tag::Message | Tag::More | Tag::Fragment | Tag::RelayedFragment, _) => {
                 match self.inbound.read(stream, bytes)? {
@@ -153,7 +161,7 @@ impl Client {
     /// it is a pulse, its change hooks wait for so many `events`.
     fn read_state(
         &mut self,
-        events: Option<u64>,
+        (events, guessed): (Option<u64>, Option<u64>),
         bytes: usize,
         age: Duration,
         input: &mut BitReader<'_>,
@@ -181,6 +189,8 @@ impl Client {
             (self.stats.round_trip, self.stats.jitter) = round_trip;
         }
 
+        let guessed_on = guessed.map(|age| Tick(tick.0.saturating_sub(age)));
+        self.predictor.guessed_on = self.predictor.guessed_on.max(guessed_on);
         self.world.note_server_progress(tick, feedback.consumed);
 
         let (before, mut private_rows) = (input.remaining(), 0);

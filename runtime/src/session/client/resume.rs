@@ -138,6 +138,7 @@ impl Client {
         client.pacing.view = self.pacing.view;
         client.inputs = self.inputs.restarted(&client.world.registry);
         client.writes = self.writes.restarted();
+        client.predictor.corrections = self.predictor.corrections;
         (client.log, client.awaits_acks) = (self.log, true);
         (client.outbound, client.inbound) = (self.outbound.resumed(self.now), self.inbound);
         (client.mail, client.relayed_mail) = (self.mail, self.relayed_mail);

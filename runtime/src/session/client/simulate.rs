@@ -27,10 +27,17 @@ impl Client {
 
         self.stats.view_delay = self.pacing.advance_view(self.now);
         self.replica.set_lags(&self.pacing.lags);
+        let delay = self
+            .pacing
+            .advance_input_delay(self.now, self.stats.round_trip);
+        self.skip_to_delay(delay);
         self.predictor.restore(&mut self.world)?;
         // A call must find the server's changes to predicted fields, too.
         self.take_progress();
         self.reconcile()?;
+        for id in self.predictor.borrowed() {
+            self.replica.take_back(&mut self.world, id)?;
+        }
         self.show(self.pacing.view)?;
         (self.writes).take_back(
             &mut self.world,
@@ -39,6 +46,7 @@ impl Client {
         )?;
         self.replica
             .draw(&mut self.world, self.pacing.view_time())?;
+        self.predicting(|client| client.predictor.regroup(&mut client.world))?;
 
         let clock = clock.filter(|_| self.status == Status::Joined);
         let (position, lead) = clock.unwrap_or_default();
@@ -54,18 +62,16 @@ impl Client {
                 due.start = due.end;
             }
             self.world.tick = Tick(due.start - 1);
+            self.skip_to_delay(delay);
         }
         self.reconcile()?;
 
-        let has_ticks = !due.is_empty();
+        let (has_ticks, target) = (!due.is_empty(), position - delay);
         for tick in due {
             self.world.tick = Tick(tick);
             let has_press = has_writes && self.inputs.has_presses();
             self.stamp_input(seen);
-            self.as_pressed(has_press, |client| {
-                let step = |world: &mut World| client.predictor.step(world, &client.inputs);
-                client.replica.with_newest(&mut client.world, step)
-            })?;
+            self.as_pressed(has_press, |client| client.predict_until(target))?;
             self.world.run_tick_hooks();
             if has_writes {
                 self.as_pressed(has_press, |client| {
@@ -78,11 +84,41 @@ impl Client {
                 self.send_deeds(false);
             }
         }
+        self.predict_until(target)?;
         let lag = (position - self.world.tick.position()).clamp(0.0, 1.0);
-        let view_of = |kind| self.pacing.view - lag_of(&self.pacing.lags, kind);
-        (self.predictor).draw(&mut self.world, lag as f32, self.now, view_of)?;
+        let fraction = (target - self.predicted_tick.position()).clamp(0.0, 1.0);
+        self.predicting(|client| {
+            let view_of = |kind| client.pacing.view - lag_of(&client.pacing.lags, kind);
+            (client.predictor).draw(&mut client.world, fraction as f32, client.now, view_of)
+        })?;
         self.writes.end_frame(&mut self.world);
         Ok(has_ticks.then_some(lag))
+    }
+
+    /// Gives up the ticks that are further behind the newest input than the `delay`.
+    fn skip_to_delay(&mut self, delay: f64) {
+        let oldest = self.world.tick.0.saturating_sub(delay.ceil() as u64);
+        self.predicted_tick = self.predicted_tick.max(Tick(oldest));
+    }
+
+    /// Runs the steps up to a `position`, as far as there are inputs.
+    fn predict_until(&mut self, position: f64) -> Result<(), Malformed> {
+        while self.predicted_tick < self.world.tick.min(Tick::reached_at(position)) {
+            self.predicted_tick = self.predicted_tick + 1;
+            self.predicting(|client| {
+                let step = |world: &mut World| client.predictor.step(world, &client.inputs);
+                client.replica.with_newest(&mut client.world, step)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Runs `work` with the world on the tick of the prediction, which trails the inputs by their delay.
+    fn predicting<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let tick = std::mem::replace(&mut self.world.tick, self.predicted_tick);
+        let result = work(self);
+        self.world.tick = tick;
+        result
     }
 
     pub(super) fn show(&mut self, view: f64) -> Result<(), Malformed> {
@@ -122,17 +158,20 @@ impl Client {
     }
 
     fn reconcile(&mut self) -> Result<(), Malformed> {
-        if !self.world.registry.predicts {
+        if !self.world.registry.predicts && self.predictor.is_idle() {
             return Ok(());
         }
-        let (replica, settled) = (&self.replica, self.settled);
-        let state_of = |world: &World, id| replica.owned_state(world, id, settled);
-        let reconcile = |it: &mut World| {
-            self.predictor
-                .reconcile(it, &self.inputs, self.now, state_of)
-        };
-        self.stats.corrections += replica.with_newest(&mut self.world, reconcile)?;
-        if !self.predictor.is_idle() {
+        let [own, others] = self.predicting(|client| {
+            let (replica, settled) = (&client.replica, client.settled);
+            let state_of = |world: &World, id| replica.owned_state(world, id, settled);
+            let reconcile = |it: &mut World| {
+                (client.predictor).reconcile(it, &client.inputs, client.now, state_of)
+            };
+            replica.with_newest(&mut client.world, reconcile)
+        })?;
+        self.stats.corrections += own;
+        self.stats.set_corrections += others;
+        if self.predictor.has_own() {
             self.inputs.activate(&self.world.code);
         }
         Ok(())

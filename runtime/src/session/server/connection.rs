@@ -13,7 +13,7 @@ use crate::{
     clock::Tick,
     config::Config,
     messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
-    prediction::InputBuffer,
+    prediction::{InputBuffer, SetSender},
     protocol::{
         AnyId, Batch, DATAGRAM_OVERHEAD, Feedback, LoggedSink, LossMeter, MAIN_STREAM, MAX_WAIT,
         Options, PULSE_INTERVAL, PeerId, SentPackets, StateHeader, Stats, StreamLog, Tag,
@@ -50,7 +50,8 @@ pub(super) struct ClientConnection {
     pub(super) heard_at: Duration,
     pub(super) stats: Stats,
     report: Report,
-    inputs: InputBuffer,
+    pub(super) inputs: InputBuffer,
+    pub(super) set: SetSender,
     writes: WriteBuffer,
     outbound: MessageSender,
     relayed: Relayed,
@@ -77,6 +78,8 @@ pub(super) struct ClientConnection {
     allowance: Allowance,
     /// For the next state datagram.
     feedback: Feedback,
+    /// How many ticks before this send the client's input was guessed, if that was within two sends.
+    guessed: Option<u64>,
     round_trip_due: Duration,
     /// The tick and time of the sending under way, or of the last.
     tick: Tick,
@@ -110,6 +113,7 @@ impl ClientConnection {
             stats: Stats::default(),
             report: Report::default(),
             inputs: InputBuffer::default(),
+            set: SetSender::default(),
             writes: WriteBuffer::default(),
             outbound: sender(MessageLane::Server),
             relayed: Relayed::new(sender(MessageLane::Relayed), budget(0)),
@@ -132,6 +136,7 @@ impl ClientConnection {
             call_reader: CallReader::new(true, config.first_count),
             allowance: Allowance::new(config, registry.protocol.limits.rpc_bytes, now),
             feedback: Feedback::default(),
+            guessed: None,
             round_trip_due: now,
             tick: Tick(0),
             now,
@@ -177,7 +182,20 @@ impl ClientConnection {
             events_run: self.events_run,
             allowance,
         };
-        let sent = publisher.send_state(sending, self);
+        // The predicted set may have half of the budget.
+        let (viewer, income) = (
+            (peer, self.stats.round_trip),
+            if is_silent { 0 } else { allowance.income / 2 },
+        );
+        (self.set).write(world, viewer, income, &|id| {
+            publisher.is_known(world, peer, id)
+        });
+        self.guessed = (self.inputs.guessed_on)
+            .filter(|_| world.registry.predicts)
+            .map(|it| world.tick.since(it))
+            .filter(|&age| age < 2 * world.registry.send_interval);
+        let mut sent = publisher.send_state(sending, self);
+        sent.bits += self.set.packet.len();
         let overhead = (self.sent_packets.newest() - datagrams) as usize * DATAGRAM_OVERHEAD;
         self.budget
             .spend(sent.bits / 8 + overhead, sent.was_limited);
@@ -320,6 +338,12 @@ impl ClientConnection {
                 to: Some(to),
                 log,
             });
+        if !self.set.packet.is_empty() {
+            let frame = self.set.packet.finish();
+            self.stats.bytes_sent += frame.len() as u64;
+            transport.send_datagram(to, frame);
+            self.set.packet.clear();
+        }
         let state = (self.state).drain(|packet| transport.send_datagram(to, packet));
         self.stream_bytes += events + calls;
         self.stats.bytes_sent += events + calls + state;
@@ -333,6 +357,7 @@ impl Outlet for ClientConnection {
             let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
             let options = Options {
                 events: self.hooks_wait.map(|(events, _)| events),
+                guessed: self.guessed,
                 ..Options::default()
             };
             options.write(Tag::State, out);

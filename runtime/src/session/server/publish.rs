@@ -3,6 +3,7 @@
 use super::{ClientConnection, Server, program_order};
 use crate::{
     messages::{QueuedMessage, To},
+    prediction::SetSender,
     protocol::AnyId,
     replication::Publisher,
     rpc::{OutgoingCall, OwnersViews},
@@ -34,8 +35,12 @@ impl Server {
         );
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
+        let shares_inputs = world.code.share_input.is_some() && SetSender::is_needed(world);
         for client in clients.values_mut() {
             client.begin(world.tick, self.now);
+            if shares_inputs {
+                SetSender::share_inputs(world, client.peer, &client.inputs);
+            }
             if world.interest().is_filtering {
                 let diff = filter.filter(world, client.peer);
                 client.stats.withheld = diff.withheld;
@@ -82,6 +87,7 @@ impl Server {
             }
             std::mem::swap(&mut client.state, &mut self.state);
             client.send_state(world, publisher);
+            client.set.lend(world, client.peer);
             client.flush(transport);
             std::mem::swap(&mut client.state, &mut self.state);
         }

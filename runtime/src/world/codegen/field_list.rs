@@ -94,6 +94,12 @@ impl<'a> FieldList<'a> {
         self
     }
 
+    /// Marks the last field as the entity's rotation.
+    pub fn rotation(&mut self) -> &mut Self {
+        self.last().is_rotation = true;
+        self
+    }
+
     /// Marks the last field as one that the owner writes.
     pub fn owner_written(&mut self) -> &mut Self {
         self.last().field.is_owner_written = true;

@@ -6,7 +6,7 @@ mod props;
 mod scenery;
 mod voice;
 
-use tickwire::{AnyId, Button, PeerId, Status};
+use tickwire::{AnyId, Button, PeerId, Predict, Status};
 
 use crate::{
     game::{
@@ -36,7 +36,7 @@ impl Weighted for Action {
             Speak | SetViewpoint | Shun | Overrule | Launch | Order | ServerMessage
             | ClientMessage => 10,
             Respawn | TouchStale | CallSelf | LoadLayer | StartMatch | ReturnToMatch => 5,
-            SetEarshot | Trespass => 3,
+            SetEarshot | Trespass | Foresee => 3,
             SetInterest | LoadSecretLayer | UnloadLayer | SwitchLayer | Join | Spectate => 3,
             SpawnCrowd | LoadScene | Shove | Leave | Kick | LeaveMatch | Resync => 1,
         }
@@ -74,6 +74,7 @@ impl<G: Fair> Soak<'_, G> {
             ServerMessage | ClientMessage => self.post(action == ClientMessage),
             Steer | Launch => self.steer(action == Launch),
             Shove => self.shove(),
+            Foresee => self.foresee(),
             Join => self.join().map(Ok),
             Leave => self.leave(),
             Kick => self.kick(),
@@ -158,6 +159,21 @@ impl<G: Fair> Soak<'_, G> {
         (self.on_server(|cx| cx.with(runner, |it, _| G::shove(it, x)))).ok()?;
         self.model.player(peer).gait.x = x;
         self.machines[index].is_calm = false;
+        DONE
+    }
+
+    /// Says who predicts a player's runner, besides that player.
+    fn foresee(&mut self) -> Outcome {
+        let ((_, peer), (_, other)) = (self.pick_player()?, self.pick_player()?);
+        let runner = self.model.player(peer).runner;
+        let marks = [
+            Predict::Always,
+            Predict::By(vec![other]),
+            Predict::OnTouch,
+            Predict::Never,
+        ];
+        let mark = self.dice.pick(marks.into_iter())?;
+        self.on_server(|cx| cx.predict(runner, mark));
         DONE
     }
 

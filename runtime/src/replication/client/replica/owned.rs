@@ -15,6 +15,23 @@ impl Replica {
         shown.is_owned().then(|| shown.row.as_ref())
     }
 
+    /// Puts the view's values back in the pose and the predicted fields of an entity, but for those that
+    /// this client sets as its owner.
+    pub(crate) fn take_back(&self, world: &mut World, id: AnyId) -> Result<(), Malformed> {
+        let Some((slot, shown)) = self.shown(world, id) else {
+            return Ok(());
+        };
+        let (layout, owners) = (
+            shown.layout(&self.code),
+            self.code.registry.kind(id.kind).view(true),
+        );
+        world.table_mut(id.kind).slots[slot].is_blended = true;
+        shown.rewrite(world, &self.code, slot, |field| {
+            !layout.fields[field].is_local()
+                && (owners.fields[field].is_predicted || layout.pose.contains(&field))
+        })
+    }
+
     /// The newest of its rows that has arrived, and the newest tick that it holds for. The client is
     /// known to have every row of its own as it was on the tick `settled`.
     pub(crate) fn owned_state(

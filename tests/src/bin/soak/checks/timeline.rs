@@ -126,6 +126,14 @@ impl<G: Fair> Soak<'_, G> {
                 );
             }
             Note::Exited => machine.witness.visit = None,
+            Note::Stepped { id, mark, .. } if id != self.model.players[&peer].runner => {
+                check!(
+                    self.tally,
+                    SharedInput,
+                    mark == 0,
+                    "{peer} was sent the mark {mark} of {id:?}"
+                );
+            }
             Note::Stepped { tick, walk, .. } => drop(machine.witness.inputs.insert(tick, walk)),
             Note::Corrected => {
                 machine.witness.corrections += 1;

@@ -11,8 +11,9 @@ pub const SPEED: f32 = 0.3;
 
 #[derive(Wire, Clone, Default)]
 pub struct Controls {
-    #[wire(range = -1.0..=1.0, bits = 8)]
+    #[wire(range = -1.0..=1.0, bits = 8, shared)]
     pub walk: f32,
+    #[wire(shared)]
     pub launch: Button,
     /// The number that was drawn when the player gave them.
     pub mark: u32,

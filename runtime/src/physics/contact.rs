@@ -1,0 +1,263 @@
+//! Contact events: which things have begun to touch or have parted, each told once.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Mutex,
+    time::Duration,
+};
+
+use glam::Vec3;
+use rapier3d::{
+    dynamics::{RigidBodySet, SoftBodySet, SoftBodyTearEvent},
+    geometry::{ColliderHandle, ColliderSet, CollisionEvent, ContactPair},
+    pipeline::{EventHandler, PhysicsWorld},
+};
+
+use super::{Physics, StaticId, hit::Holder};
+use crate::{
+    clock::Tick,
+    protocol::AnyId,
+    world::{Entity, Hook, Id, World},
+};
+
+/// A contact that a replay finds this much later than it was told of is still the same one.
+const MAX_SHIFT: Duration = Duration::from_millis(250);
+/// How long a contact is remembered. No replay starts earlier.
+const MEMORY: Duration = Duration::from_secs(3);
+
+/// What an `#[on(contact)]` or `#[on(contact_ended)]` hook is passed: something that the entity's colliders
+/// have begun to touch, or have all parted from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contact {
+    /// Whether either collider is a [sensor](super::Collider::sensor).
+    pub is_sensor: bool,
+    /// Where they met, in the world. This and the next two are zero for a sensor, and when they part.
+    pub point: Vec3,
+    /// The unit vector that points out of the other there.
+    pub normal: Vec3,
+    /// The size of the impulse between them in that tick.
+    pub impulse: f32,
+    other: Holder,
+}
+
+impl Contact {
+    /// The other entity, if it is a `T`. When they part, it may have despawned.
+    pub fn entity<T: Entity>(&self) -> Option<Id<T>> {
+        self.any_entity()?.typed()
+    }
+
+    /// The other entity, of whatever type. `None` if it is the level.
+    pub fn any_entity(&self) -> Option<AnyId> {
+        self.other.entity()
+    }
+
+    /// The piece of the level. `None` if the other is an entity.
+    pub fn static_id(&self) -> Option<StaticId> {
+        self.other.piece()
+    }
+}
+
+/// Two things, the lesser first, and whether it is a sensor that they meet with.
+type Pair = ([Holder; 2], bool);
+
+/// A pair that has begun to touch or has parted, and the contact as its first sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub(super) pair: [Holder; 2],
+    pub(super) has_begun: bool,
+    contact: Contact,
+}
+
+/// Collects rapier's events of one step.
+#[derive(Default)]
+pub(super) struct Collisions(Mutex<Vec<CollisionEvent>>);
+
+impl EventHandler for Collisions {
+    fn handle_collision_event(
+        &self,
+        _: &RigidBodySet,
+        _: &ColliderSet,
+        event: CollisionEvent,
+        _: Option<&ContactPair>,
+    ) {
+        if let Ok(mut events) = self.0.lock() {
+            events.push(event);
+        }
+    }
+
+    fn handle_contact_force_event(
+        &self,
+        _: f32,
+        _: &RigidBodySet,
+        _: &ColliderSet,
+        _: &ContactPair,
+        _: f32,
+    ) {
+    }
+
+    fn handle_soft_body_tear_event(&self, _: &SoftBodySet, _: &SoftBodyTearEvent) {}
+}
+
+/// What is touching in a simulation.
+#[derive(Clone, Default)]
+pub(super) struct Touching {
+    colliders: BTreeMap<[(u32, u32); 2], Pair>,
+    /// How many of those each pair has.
+    counts: BTreeMap<Pair, u32>,
+}
+
+impl Touching {
+    /// Takes a step's events. An entity whose colliders were only made anew has no change.
+    pub(super) fn follow(
+        &mut self,
+        rapier: &PhysicsWorld,
+        events: Collisions,
+        holder: impl Fn(ColliderHandle) -> Option<Holder>,
+    ) -> Vec<Change> {
+        let mut before = BTreeMap::new();
+        for event in events.0.into_inner().unwrap_or_default() {
+            let mut handles = [event.collider1(), event.collider2()];
+            let mut key = handles.map(|it| it.into_raw_parts());
+            key.sort_unstable();
+            handles.sort_by_key(|&it| holder(it));
+            let pair = match (event.started(), handles.map(&holder)) {
+                (true, [Some(a), Some(b)]) if a != b => Some(([a, b], event.sensor()))
+                    .filter(|&it| self.colliders.insert(key, it).is_none()),
+                (true, _) => None,
+                (false, _) => self.colliders.remove(&key),
+            };
+            let Some(pair) = pair else { continue };
+            let count = self.counts.entry(pair).or_default();
+            before.entry(pair).or_insert((*count > 0, handles));
+            *count = if event.started() {
+                *count + 1
+            } else {
+                *count - 1
+            };
+        }
+        let mut changes = Vec::new();
+        for (key @ (pair, is_sensor), (touched, handles)) in before {
+            let touches = self.counts[&key] > 0;
+            let mut contact = Contact {
+                is_sensor,
+                point: Vec3::ZERO,
+                normal: Vec3::ZERO,
+                impulse: 0.0,
+                other: pair[1],
+            };
+            if !touched {
+                contact.measure(rapier, handles);
+                changes.push(Change {
+                    pair,
+                    has_begun: true,
+                    contact,
+                });
+            }
+            if !touches {
+                self.counts.remove(&key);
+                (contact.point, contact.normal, contact.impulse) = Default::default();
+                changes.push(Change {
+                    pair,
+                    has_begun: false,
+                    contact,
+                });
+            }
+        }
+        changes
+    }
+}
+
+impl Contact {
+    fn measure(&mut self, rapier: &PhysicsWorld, [own, other]: [ColliderHandle; 2]) {
+        if let Some(pair) = rapier.contact_pair(own, other)
+            && let Some((manifold, deepest)) = pair.find_deepest_contact()
+        {
+            let first = rapier.colliders[pair.collider1].position();
+            self.point = *first
+                * manifold
+                    .subshape_pos1()
+                    .map_or(deepest.local_p1, |it| *it * deepest.local_p1);
+            self.normal = manifold.data.normal * if pair.collider1 == own { -1.0 } else { 1.0 };
+            self.impulse = pair.total_impulse_magnitude();
+        }
+    }
+}
+
+/// The changes that hooks have yet to hear of, and on a client those that they have.
+#[derive(Default)]
+pub(super) struct ContactLog {
+    pub(super) waiting: Vec<Change>,
+    /// Each with its tick and, once a replay has undone it, until when it may come again.
+    told: Vec<(Change, Tick, Option<Tick>)>,
+    /// The newest tick that has been simulated.
+    newest: Tick,
+    /// On a client: the entities that have just joined the simulation, with whatever they touched already.
+    pub(super) newcomers: BTreeSet<AnyId>,
+}
+
+/// A replay starts from the world's tick.
+pub(super) fn undo(world: &mut World) {
+    let (start, shift) = (world.tick, world.registry.rate.ticks(MAX_SHIFT) as u64);
+    let log = &mut world.state_mut::<Physics>().contacts;
+    for (_, _, undone) in log.told.iter_mut().filter(|it| it.1 > start) {
+        undone.get_or_insert(log.newest + shift);
+    }
+}
+
+/// Runs the hooks of the changes that are new.
+pub(super) fn announce(world: &mut World) {
+    let (now, is_server) = (world.tick, world.is_server());
+    let memory = world.registry.rate.ticks(MEMORY) as u64;
+    let log = &mut world.state_mut::<Physics>().contacts;
+    log.newest = log.newest.max(now);
+    log.told
+        .retain(|&(_, tick, undone)| now <= undone.unwrap_or(tick + memory));
+    let mut changes = std::mem::take(&mut log.waiting);
+    changes.retain(|change| {
+        let is_same = |it: &Change| {
+            (it.pair, it.has_begun, it.contact.is_sensor)
+                == (change.pair, change.has_begun, change.contact.is_sensor)
+        };
+        let again = log
+            .told
+            .iter()
+            .position(|it| it.2.is_some() && is_same(&it.0));
+        again.map(|it| log.told.remove(it));
+        log.told
+            .extend((!is_server).then_some((*change, now, None)));
+        again.is_none()
+    });
+    if changes.is_empty() {
+        return;
+    }
+    let (code, was_replaying) = (
+        world.code.clone(),
+        std::mem::take(&mut world.handlers.is_replaying),
+    );
+    for Change {
+        pair: [first, second],
+        has_begun,
+        contact,
+    } in changes
+    {
+        let hook = if has_begun {
+            Hook::Contact
+        } else {
+            Hook::ContactEnded
+        };
+        let reverse = Contact {
+            other: first,
+            normal: Vec3::ZERO - contact.normal,
+            ..contact
+        };
+        for (holder, contact) in [(first, contact), (second, reverse)] {
+            if let Some((id, slot)) = holder
+                .entity()
+                .and_then(|id| Some((id, world.find_visible(id)?)))
+            {
+                code.vtable(id.kind).run_hooks(world, slot, hook, &contact);
+            }
+        }
+    }
+    world.handlers.is_replaying = was_replaying;
+}

@@ -1,0 +1,11 @@
+//! What a client predicts besides its own entities.
+
+#[cfg(feature = "physics")]
+mod bodies;
+mod corrections;
+mod marked;
+#[cfg(feature = "physics")]
+mod riding;
+mod track;
+#[cfg(feature = "physics")]
+mod yard;

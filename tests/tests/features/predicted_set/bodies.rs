@@ -1,0 +1,217 @@
+//! A client simulates the rigid bodies that its player comes near.
+
+use tickwire::{Predict, Transform, glam::vec3, prelude::*, testing::Sim};
+use tickwire_tests::{NONE, SECOND, ms, notes, on_server, record, spawn, spawn_for};
+
+use super::yard::*;
+
+fn ball(sim: &mut Sim<Yard>, x: f32, z: f32) -> Id<Ball> {
+    spawn(&mut sim.server, Ball::at(vec3(x, 0.5, z)))
+}
+
+fn drawn(sim: &Sim<Yard>, id: Id<Ball>) -> Vec3 {
+    sim.clients[0].get(id).unwrap().body.position
+}
+
+#[test]
+fn a_ball_moves_as_it_is_touched_with_no_correction_and_passes_that_on() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let [first, second] = [8.0, 10.0].map(|x| ball(&mut sim, x, 0.0));
+    sim.run(2 * SECOND);
+    walk(&mut sim, 0, 5.0, 0.0);
+    for _ in 0..150 {
+        sim.step();
+        let [a, b] = [first, second].map(|it| drawn(&sim, it).x);
+        assert!(a - sim.clients[0].get(me).unwrap().position.x > 0.8 && b - a > 0.85);
+        if b == 10.0 {
+            assert_eq!(corrections(&sim, 0), NONE);
+        }
+    }
+    assert!(drawn(&sim, second).x > 12.0);
+}
+
+#[test]
+fn only_what_is_near_is_predicted_and_it_stays_for_a_while() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let [near, far, never] =
+        [(2.0, 0.0), (30.0, 0.0), (0.0, 2.0)].map(|(x, z)| ball(&mut sim, x, z));
+    sim.server
+        .with_server(|_, cx| cx.predict(never, Predict::Never));
+    let members =
+        |sim: &Sim<Yard>| [near, far, never].map(|it| sim.clients[0].predicted(it).is_some());
+    sim.run(SECOND);
+    assert_eq!(members(&sim), [true, false, false]);
+    on_server(&mut sim.server, me, |it, cx| {
+        (it.position.x = 28.0, cx.teleport())
+    });
+    sim.run(ms(600));
+    assert_eq!(members(&sim), [true, true, false]);
+    sim.run(SECOND);
+    assert_eq!(members(&sim), [false, true, false]);
+}
+
+#[test]
+fn a_ball_that_rolls_by_crosses_between_the_timelines_without_a_jump() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.05);
+    let id = spawn(
+        &mut sim.server,
+        Ball {
+            throw: Vec3::X * 14.0,
+            ..Ball::at(vec3(-40.0, 0.5, 2.0))
+        },
+    );
+    sim.run(2 * SECOND);
+    let (mut last, mut was_member) = (drawn(&sim, id).x, Vec::new());
+    for _ in 0..360 {
+        sim.step();
+        let x = drawn(&sim, id).x;
+        let speed = (x - std::mem::replace(&mut last, x)) / sim.frame.as_secs_f32();
+        assert!((-2.0..23.0).contains(&speed), "{speed} at {x}");
+        was_member.push(sim.clients[0].predicted(id).is_some());
+    }
+    was_member.dedup();
+    assert_eq!(was_member, [false, true, false]);
+}
+
+#[test]
+fn a_heavy_ball_pushes_a_player_and_a_light_one_hardly_does() {
+    let pushed = [2000.0, 1.0].map(|mass| {
+        let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+        spawn(
+            &mut sim.server,
+            Ball {
+                mass,
+                throw: Vec3::X * 8.0,
+                ..Ball::at(vec3(-9.0, 0.5, 0.0))
+            },
+        );
+        sim.run(3 * SECOND);
+        assert_eq!(corrections(&sim, 0), NONE);
+        sim.server.get(me).unwrap().position.x
+    });
+    assert!(
+        pushed[0] > 0.5 && pushed[1] < pushed[0] / 20.0,
+        "{pushed:?}"
+    );
+}
+
+#[test]
+fn sleeping_members_cost_no_bits_and_stay_exactly_where_they_are() {
+    let bytes = [1, 8].map(|count| {
+        let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+        let places = (0..count).map(|n| Vec2::from_angle(n as f32 * 0.78) * 2.5);
+        let ids = Vec::from_iter(places.map(|it| ball(&mut sim, it.x, it.y)));
+        sim.run(3 * SECOND);
+        let frames = record(&sim.lines[0], |it| it.bytes.first() == Some(&18));
+        sim.run(SECOND);
+        for id in ids {
+            assert!(sim.clients[0].predicted(id).is_some());
+            assert_eq!(drawn(&sim, id), sim.server.get(id).unwrap().body.position);
+        }
+        frames.take().iter().map(|it| it.bytes.len()).sum::<usize>()
+    });
+    assert!(bytes[0] == bytes[1] && bytes[0] <= 30 * 6, "{bytes:?}");
+}
+
+#[test]
+fn a_set_holds_the_nearest_of_more_bodies_than_a_datagram_has_room_for() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+    let ids = Vec::from_iter(
+        (0..100).map(|n| ball(&mut sim, 1.2 + 1.1 * (n / 10) as f32, 1.1 * (n % 10) as f32)),
+    );
+    sim.run(SECOND);
+    let is_member = |&id: &Id<Ball>| sim.clients[0].predicted(id).is_some();
+    let count = ids.iter().filter(|it| is_member(it)).count();
+    assert!(
+        is_member(&ids[0]) && !is_member(&ids[99]) && (15..=17).contains(&count),
+        "{count}"
+    );
+}
+
+#[test]
+fn a_client_simulates_with_the_servers_gravity_and_layers() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+    sim.server.with_server(|_, cx| {
+        cx.set_gravity(Vec3::Y * -1.0);
+        cx.set_layers_collide("balls", "balls", false);
+    });
+    for y in [3.0, 3.5] {
+        spawn(&mut sim.server, Ball::at(vec3(2.0, y, 0.0)));
+    }
+    sim.run(4 * SECOND);
+    assert!(
+        sim.clients[0]
+            .view::<Ball>()
+            .all(|(id, it)| it.body.position.y < 0.6 && sim.clients[0].predicted(id).is_some())
+    );
+    assert_eq!(corrections(&sim, 0), NONE);
+}
+
+#[test]
+fn a_push_by_the_server_is_one_correction_of_the_bodys_motion() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+    let id = ball(&mut sim, 2.0, 0.0);
+    sim.run(2 * SECOND);
+    sim.server
+        .with_server(|_, cx| cx.apply_impulse(id, Vec3::Y * 3.0));
+    sim.run(2 * SECOND);
+    let fields = Vec::from_iter(sim.clients[0].corrections().map(|it| &*it.field));
+    assert_eq!(fields, ["Ball.(position)"]);
+}
+
+#[test]
+fn a_contact_is_told_once_on_each_side_however_often_it_is_replayed() {
+    for is_foreseen in [true, false] {
+        let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+        let [first, _] = [-0.8, 0.4].map(|z| ball(&mut sim, 2.0, z));
+        sim.run(2 * SECOND);
+        // The faster one hits before the client has heard of the push, so only a replay finds that.
+        let speed = if is_foreseen { 0.8 } else { 6.0 };
+        sim.server
+            .with_server(|_, cx| cx.set_velocity(first, Vec3::Z * speed));
+        for _ in 0..30 {
+            on_server(&mut sim.server, me, |it, _| it.position.x -= 0.002);
+            sim.step();
+        }
+        assert!(corrections(&sim, 0).len() > 10);
+        let told = [notes(&mut sim.server), notes(&mut sim.clients[0])];
+        assert_eq!(told, [["clack"; 2]; 2], "{is_foreseen}");
+    }
+}
+
+#[test]
+fn an_owner_drives_a_body_with_forces_at_once_and_is_not_corrected() {
+    let (mut sim, _) = yard([Vec3::Z * 50.0], 0.0);
+    let (peer, body) = (sim.peer(0), Transform::at(Vec3::Y * 0.25));
+    let cart = spawn_for(&mut sim.server, peer, Cart { body });
+    sim.run(2 * SECOND);
+    walk(&mut sim, 0, 5.0, 1.0);
+    assert!(
+        sim.run_until(|sim| sim.clients[0].get(cart).unwrap().body.position.x > 0.002) < ms(60)
+    );
+    sim.run(3 * SECOND);
+    assert!(sim.server.get(cart).unwrap().body.position.length() > 2.0);
+    assert_eq!(corrections(&sim, 0), NONE);
+}
+
+#[test]
+fn a_rewind_has_a_member_where_the_player_drew_it() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let id = spawn(
+        &mut sim.server,
+        Ball {
+            throw: Vec3::X * 14.0,
+            ..Ball::at(vec3(5.0, 0.5, 5.0))
+        },
+    );
+    sim.server
+        .with_server(|_, cx| cx.predict(id, Predict::Always));
+    sim.run(2 * SECOND);
+    let at = drawn(&sim, id);
+    sim.clients[0]
+        .with(me, |it, cx| it.shoot(cx, at, id))
+        .unwrap();
+    sim.run(SECOND);
+    let shots = Vec::from_iter(sim.server.drain::<(bool, f32)>());
+    assert!(matches!(shots[..], [(true, gap)] if gap < 0.4), "{shots:?}");
+}
