@@ -193,7 +193,7 @@ fn draw_overlay(net: &Session<Pitch>) {
     };
     for (team, x) in [(0, -50.0), (1, 30.0)] {
         mq::draw_text(
-            &game.score[team].to_string(),
+            game.score[team].to_string(),
             mq::screen_width() / 2.0 + x,
             50.0,
             56.0,
@@ -215,6 +215,6 @@ fn draw_overlay(net: &Session<Pitch>) {
     mq::draw_text(&link, 12.0, 46.0, 20.0, mq::LIGHTGRAY);
     for (line, correction) in net.corrections().rev().take(4).enumerate() {
         let y = mq::screen_height() - 10.0 - 16.0 * line as f32;
-        mq::draw_text(&correction.to_string(), 12.0, y, 16.0, mq::LIGHTGRAY);
+        mq::draw_text(correction.to_string(), 12.0, y, 16.0, mq::LIGHTGRAY);
     }
 }

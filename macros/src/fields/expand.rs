@@ -199,6 +199,7 @@ fn frame(ident: &Ident, generics: &Generics, subject: Subject, bodies: Bodies) -
                 #build
             }
 
+            #[inline]
             fn apply(
                 &mut self,
                 #updates: &mut ::tickwire::__private::RowReader<'_>,
@@ -347,6 +348,7 @@ fn blend(row: &Row<'_>) -> Option<TokenStream> {
     );
     (!statements.is_empty()).then(|| {
         generate! {
+            #[inline]
             fn blend(
                 &mut self,
                 row: &mut ::tickwire::__private::Blender<'_>,

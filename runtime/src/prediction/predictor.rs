@@ -208,7 +208,13 @@ impl Predictor {
         for entity in self.entities.values_mut() {
             let (id, slot) = (entity.id, entity.slot);
             if entity.has_fields {
-                drawn.push((id, self.smoother.displaced(world, id, slot, now)?));
+                let predicted = world.packed_exactly(id.kind, slot);
+                drawn.push((
+                    id,
+                    slot,
+                    predicted,
+                    self.smoother.displaced(world, id, slot, now)?,
+                ));
             }
             entity.go_back(world)?;
         }
@@ -233,8 +239,18 @@ impl Predictor {
         for entity in self.entities.values_mut() {
             entity.catch_up(world)?;
         }
-        for (id, was) in drawn {
-            self.smoother.start(world, id, was, now, Duration::ZERO);
+        for (id, slot, predicted, was) in drawn {
+            // A replay for the sake of others must not drag out its fade.
+            let replayed = world.find(id).map(|_| world.packed_exactly(id.kind, slot));
+            if replayed
+                .as_ref()
+                .is_some_and(|it| it.words() != predicted.words())
+            {
+                self.smoother.start(world, id, was, now, Duration::ZERO);
+            }
+            world
+                .spare_packers
+                .extend(replayed.into_iter().chain([predicted]));
         }
         self.announce(world)
     }

@@ -42,7 +42,8 @@ use crate::protocol::{AnyId, PeerId};
 pub struct Cx<'w, T> {
     pub(crate) world: &'w mut World,
     id: Id<T>,
-    /// Where the running `T` is, to tell it from others of its type.
+    /// Where the running entity is, and where the `T` in it is, to tell those from others of their types.
+    base: usize,
     address: usize,
     sender: Option<PeerId>,
 }
@@ -79,6 +80,7 @@ impl<'w, T> Cx<'w, T> {
         Self {
             world,
             id: id.cast(),
+            base: address,
             address,
             sender,
         }
@@ -90,6 +92,7 @@ impl<'w, T> Cx<'w, T> {
         Cx {
             id: self.id.entity.part(number),
             address: std::ptr::from_ref(part).addr(),
+            base: self.base,
             sender: self.sender,
             world: self.world,
         }
@@ -100,19 +103,21 @@ impl<'w, T> Cx<'w, T> {
     #[inline]
     fn find_part<P: 'static>(&mut self, part: &P) -> Cx<'_, P> {
         let (address, sites) = (std::ptr::from_ref(part).addr(), &self.world.registry.sites);
-        let holders = self.world.handlers.holders.iter().rev();
-        let mut places = holders.flat_map(|&(id, base)| {
-            (sites.within::<P>(id.kind)).map(move |site| (id.part(site.part), base + site.offset))
+        let own = (self.id.entity, self.base);
+        let outer = self.world.handlers.holders.iter().rev().copied();
+        let found = std::iter::once(own).chain(outer).find_map(|(id, base)| {
+            // A part of no size has no address to speak of, and an entity holds at most one of each such type.
+            let site = (sites.within::<P>(id.kind))
+                .find(|it| base + it.offset == address || size_of::<P>() == 0)?;
+            Some((id.part(site.part), base))
         });
-        // A part of no size has no address to speak of, and an entity holds at most one of each such type.
-        let found = places.find(|it| it.1 == address || size_of::<P>() == 0);
-        drop(places);
         let nothing = AnyId {
             generation: 0,
             ..self.id.entity
         };
         Cx {
             id: found.map_or(nothing.part(u16::MAX), |it| it.0),
+            base: found.map_or(0, |it| it.1),
             address,
             sender: self.sender,
             world: self.world,
@@ -233,9 +238,17 @@ macro_rules! reaching_methods {
                 handler: impl FnOnce(&mut U, &mut $context<'_, U>) -> R,
             ) -> Result<R, AccessError> {
                 let cx: &mut Cx<'_, T> = self;
-                cx.world.with(id, cx.sender, |entity, cx| {
+                let has_parts = const { T::TYPE_INFO.is_part || !T::TYPE_INFO.parts.is_empty() };
+                if has_parts {
+                    cx.world.handlers.holders.push((cx.id.entity, cx.base));
+                }
+                let result = cx.world.with(id, cx.sender, |entity, cx| {
                     handler(entity, &mut cx.$narrow())
-                })
+                });
+                if has_parts {
+                    cx.world.handlers.holders.pop();
+                }
+                result
             }
 
             /// Runs `handler` on another entity's part of the type that `handler` takes, now. Of several,
@@ -271,25 +284,30 @@ macro_rules! reaching_methods {
                 let cx: &mut Cx<'_, T> = self;
                 let Cx {
                     id,
+                    base,
                     address,
                     sender,
                     ..
                 } = *cx;
                 let slot = cx.find(AnyId::GAME).ok_or(AccessError::Absent)?;
-                cx.world
-                    .with_any((AnyId::GAME.kind, slot, 0), sender, |game, inner| {
-                        let (game, world) = (T::Scope::game_mut(inner, game), &mut *inner.world);
-                        handler(
-                            game,
-                            &mut Cx {
-                                world,
-                                id,
-                                address,
-                                sender,
-                            }
-                            .$narrow(),
-                        )
-                    })
+                (cx.world).with_any((AnyId::GAME.kind, slot, 0), sender, |game, inner| {
+                    let game = T::Scope::game_mut(inner, game);
+                    inner.world.handlers.holders.push((AnyId::GAME, inner.base));
+                    let world = &mut *inner.world;
+                    let result = handler(
+                        game,
+                        &mut Cx {
+                            world,
+                            id,
+                            base,
+                            address,
+                            sender,
+                        }
+                        .$narrow(),
+                    );
+                    inner.world.handlers.holders.pop();
+                    result
+                })
             }
 
             /// Runs `handler` on an entity or part when the outermost handler has returned, if the entity

@@ -1,6 +1,7 @@
 //! Undoes what client code writes to fields that only the server may change.
 
-use super::{Cx, Fields, Role, RowPacker, RowReader, Warning};
+use super::{Cx, Fields, Role, RowPacker, RowReader, Warning, World};
+use crate::protocol::AnyId;
 
 /// Runs a game's handler. On a client, any replicated field that it changes is then put back, unless
 /// the field is one that it predicts, in a step, or writes as the owner.
@@ -16,21 +17,34 @@ pub(super) fn guarded<T: Fields, R>(
     let kind = cx.entity().kind;
     let before = cx.world.packed_value(kind, entity, None);
     let result = handler(entity, cx);
-    let after = cx.world.packed_value(kind, entity, None);
-    if before.words() != after.words() || !after.is_clean() {
-        restore(entity, cx, &before, &after);
-    }
-    cx.world.spare_packers.extend([before, after]);
+    check(entity, cx, before);
     result
 }
 
-fn restore<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, after: &RowPacker) {
-    let registry = cx.world.registry.clone();
-    let layout = registry.kind(cx.entity().kind).view(true);
-    let is_owner = cx.role_of(cx.entity()).contains(Role::Owner);
-    let (id, table) = (cx.entity(), cx.world.table(cx.entity().kind));
+fn check<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: RowPacker) {
+    let id = cx.entity();
+    let after = cx.world.packed_value(id.kind, entity, None);
+    if before.words() != after.words() || !after.is_clean() {
+        // These words came from this entity a moment ago, so they unpack.
+        restore(cx.world, id, [&before, &after], &mut |old| {
+            let _ = entity.apply(old);
+        });
+    }
+    cx.world.spare_packers.extend([before, after]);
+}
+
+fn restore(
+    world: &mut World,
+    id: AnyId,
+    [before, after]: [&RowPacker; 2],
+    apply: &mut dyn FnMut(&mut RowReader<'_>),
+) {
+    let registry = world.registry.clone();
+    let layout = registry.kind(id.kind).view(true);
+    let is_owner = world.role_of(id).contains(Role::Owner);
+    let table = world.table(id.kind);
     let is_guest = table.find(id).is_some_and(|it| table.slots[it].is_guest);
-    let is_predicting = cx.world.handlers.is_in_step && (is_owner || is_guest);
+    let is_predicting = world.handlers.is_in_step && (is_owner || is_guest);
     let forbidden = |field: usize| {
         let old = before.words_of(field);
         let is_allowed = (is_predicting && layout.fields[field].is_predicted)
@@ -43,17 +57,19 @@ fn restore<T: Fields>(entity: &mut T, cx: &mut Cx<'_, T>, before: &RowPacker, af
     let fields = 0..before.field_count();
     let mut written = fields.filter(|&it| forbidden(it).is_some()).peekable();
     if written.peek().is_some() {
-        // These words came from this entity a moment ago, so they unpack.
-        let mut old = RowReader::new(&forbidden, layout.reading);
-        let _ = entity.apply(&mut old);
+        apply(&mut RowReader::new(&forbidden, layout.reading));
     }
     // Such a step may have been written for the server alone.
-    if cx.world.handlers.is_in_guests_step {
+    if world.handlers.is_in_guests_step {
         return;
     }
     for field in written {
-        let item = format!("{}.{}", T::NAME, layout.fields[field].name);
-        cx.world.warn_once(match is_predicting {
+        let item = format!(
+            "{}.{}",
+            registry.kind(id.kind).name,
+            layout.fields[field].name
+        );
+        world.warn_once(match is_predicting {
             true => Warning::UnpredictedWrite { item },
             false => Warning::ClientWrite { item },
         });

@@ -71,7 +71,7 @@ pub(crate) struct Handlers {
     pub(crate) is_ending: bool,
     /// While a call runs that owes a reply: the entities that it has reached.
     pub(crate) entered: Option<Vec<AnyId>>,
-    /// The running entities that hold parts, each with its address.
+    /// The running entities that hold parts and are not those of the innermost context, each with its address.
     pub(super) holders: Vec<(AnyId, usize)>,
 }
 
@@ -142,15 +142,8 @@ impl World {
             entered.push(id);
         }
         self.handlers.depth += 1;
-        let has_parts = const { !T::TYPE_INFO.parts.is_empty() };
-        if has_parts {
-            (self.handlers.holders).push((id, std::ptr::from_ref(&entity).addr()));
-        }
         let mut cx = Cx::new(self, id, &entity, sender);
         let result = catch_unwind(AssertUnwindSafe(|| handler(&mut entity, &mut cx)));
-        if has_parts {
-            self.handlers.holders.pop();
-        }
         let table = self.table_mut(kind);
         table.values_mut()[slot] = Some(entity);
         table.note_change(slot);

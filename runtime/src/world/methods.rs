@@ -130,10 +130,6 @@ pub(super) struct RpcEntry<T> {
 }
 
 impl<T> RpcEntry<T> {
-    pub(super) fn id(&self) -> u32 {
-        self.spec.id
-    }
-
     pub(super) fn describe(&self, types: &mut Types) -> Rpc {
         let (spec, arguments, reply) = (self.spec, Vec::new(), None);
         let mut list = ArgumentList {
@@ -211,7 +207,7 @@ impl<T: 'static> Methods<T> {
             ..
         } in part.rpcs
         {
-            self.rpcs.push(RpcEntry {
+            self.insert_rpc(RpcEntry {
                 spec: RpcSpec {
                     id: spec.id ^ site.salt,
                     ..spec
@@ -321,11 +317,20 @@ impl<T: 'static> Methods<T> {
     }
 
     fn add_rpc(&mut self, spec: RpcSpec, describe: Describe, body: RpcBody<T>) {
-        self.rpcs.push(RpcEntry {
+        self.insert_rpc(RpcEntry {
             spec,
             prefix: String::new(),
             describe,
             body,
         });
+    }
+
+    /// Keeps them in the order of their ids. A sort would be a third of the code that each type compiles to.
+    fn insert_rpc(&mut self, entry: RpcEntry<T>) {
+        let earlier = self
+            .rpcs
+            .iter()
+            .take_while(|it| it.spec.id <= entry.spec.id);
+        self.rpcs.insert(earlier.count(), entry);
     }
 }

@@ -87,25 +87,40 @@ impl World {
         item: impl FnOnce() -> String,
         handler: impl FnOnce(&mut Self) -> R,
     ) -> Option<R> {
-        let (depth, cause) = (self.handlers.depth, self.panics.cause);
-        let payload = match catch_unwind(AssertUnwindSafe(|| handler(self))) {
+        let before = (
+            self.handlers.depth,
+            self.handlers.holders.len(),
+            self.panics.cause,
+        );
+        match catch_unwind(AssertUnwindSafe(|| handler(self))) {
             Ok(result) => return Some(result),
-            Err(payload) => payload,
-        };
+            Err(payload) => self.recover(before, item(), payload),
+        }
+        None
+    }
+
+    /// Puts the world right after a panic, or lets that go on.
+    #[cold]
+    fn recover(
+        &mut self,
+        (depth, holders, cause): (u32, usize, Option<PeerId>),
+        item: String,
+        payload: Box<dyn Any + Send>,
+    ) {
         let has_strangers = self.panics.queries.0.is_some();
         if !(has_strangers || (cause.is_some() && self.panics.are_contained)) {
             resume_unwind(payload)
         }
         (self.handlers.depth, self.panics.cause) = (depth, cause);
+        self.handlers.holders.truncate(holders);
         let culprit = cause.or_else(|| self.panics.blame.handle_panic());
-        self.record_panic(culprit, item(), panic_message(&*payload));
+        self.record_panic(culprit, item, panic_message(&*payload));
         // Dropping a host's own player would end the session for everyone.
         if let Some(peer) = culprit.filter(|&it| self.is_server && self.host != Host::Joined(it)) {
             self.kick(peer, Reason::HandlerPanicked);
         }
         // What the handler deferred still runs: an entity that it spawned is owed its hooks.
         self.on_behalf_of(culprit, Self::settle);
-        None
     }
 
     /// Runs an entity's tick hooks on the server, and looks for the input behind any panic in them.

@@ -129,8 +129,7 @@ impl Registry {
 
     /// Adds the entity type with the next kind number.
     pub fn entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>) {
-        let (kind, (parts, mut methods)) = (self.vtables.len() as u16, parts::collect::<T>());
-        methods.rpcs.sort_by_key(|rpc| rpc.id());
+        let (kind, (parts, methods)) = (self.vtables.len() as u16, parts::collect::<T>());
         let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
         T::describe(&mut fields);
         self.sites.add(

@@ -1,6 +1,9 @@
 //! Walks the parts of an entity type, and flattens them into its tables.
 
-use std::any::{Any, TypeId};
+use std::{
+    any::{Any, TypeId},
+    collections::BTreeSet,
+};
 
 use crate::{
     protocol::Site,
@@ -37,7 +40,6 @@ pub(in crate::world) struct Accessor<T> {
 pub(in crate::world) fn collect<T: Fields>() -> (Vec<Accessor<T>>, Methods<T>) {
     let (mut found, mut paths) = ((Vec::new(), Methods::default()), Paths::default());
     T::__tickwire_parts(&mut paths);
-    paths.all.sort_unstable();
     T::__tickwire_parts(&mut Walk {
         found: &mut found,
         paths: &paths.all,
@@ -46,7 +48,6 @@ pub(in crate::world) fn collect<T: Fields>() -> (Vec<Accessor<T>>, Methods<T>) {
         get: reading(|entity: &T| entity),
         get_mut: writing(|entity: &mut T| entity),
     });
-    found.0.sort_unstable_by_key(|it| it.site.part);
     found.1.add_blocks();
     found
 }
@@ -54,7 +55,7 @@ pub(in crate::world) fn collect<T: Fields>() -> (Vec<Accessor<T>>, Methods<T>) {
 /// Lists the path of each part.
 #[derive(Default)]
 struct Paths {
-    all: Vec<String>,
+    all: BTreeSet<String>,
     prefix: String,
 }
 
@@ -67,7 +68,7 @@ impl<H> PartList<H> for Paths {
         _: impl Fn(&mut H) -> &mut P,
     ) {
         let outer = self.prefix.len();
-        self.all.push(format!("{}{name}", self.prefix));
+        self.all.insert(format!("{}{name}", self.prefix));
         self.prefix.extend([name, "."]);
         P::__tickwire_parts(self);
         self.prefix.truncate(outer);
@@ -78,8 +79,8 @@ impl<H> PartList<H> for Paths {
 /// nested part is no slower to reach.
 struct Walk<'a, T, G, M> {
     found: &'a mut (Vec<Accessor<T>>, Methods<T>),
-    /// All of the entity's, sorted.
-    paths: &'a [String],
+    /// All of the entity's.
+    paths: &'a BTreeSet<String>,
     prefix: String,
     within: Site,
     get: G,
@@ -112,20 +113,24 @@ where
             );
         }
         let site = Site {
-            part: self.paths.partition_point(|it| *it <= path) as u16,
+            part: self.paths.range(..=path.clone()).count() as u16,
             rank: self.found.0.len() as u16 + 1,
             depth: self.within.depth + 1,
             offset: self.within.offset + offset,
             salt: tickwire_schema::hash(&path) as u32,
             ..Site::default()
         };
-        self.found.0.push(Accessor {
-            ty: TypeId::of::<P>(),
-            path: path.clone(),
-            site,
-            get: Box::new(move |entity| get(entity)),
-            get_mut: Box::new(move |entity| get_mut(entity)),
-        });
+        let place = (self.found.0).partition_point(|it| it.site.part < site.part);
+        self.found.0.insert(
+            place,
+            Accessor {
+                ty: TypeId::of::<P>(),
+                path: path.clone(),
+                site,
+                get: Box::new(move |entity| get(entity)),
+                get_mut: Box::new(move |entity| get_mut(entity)),
+            },
+        );
         P::__tickwire_parts(&mut Walk {
             found: self.found,
             paths: self.paths,

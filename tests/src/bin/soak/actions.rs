@@ -172,7 +172,7 @@ impl<G: Fair> Soak<'_, G> {
             Predict::OnTouch,
             Predict::Never,
         ];
-        let mark = self.dice.pick(marks.into_iter())?;
+        let mark = self.dice.pick(marks)?;
         self.on_server(|cx| cx.predict(runner, mark));
         DONE
     }

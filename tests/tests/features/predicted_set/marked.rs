@@ -188,8 +188,8 @@ fn a_member_that_changes_hands_keeps_moving_evenly_and_ends_as_the_server_has_it
         Some(sim.peer(1)),
     ] {
         sim.server.with_server(|_, cx| match owner {
-            Some(peer) => drop(cx.give_ownership(hare, peer)),
-            None => drop(cx.take_ownership(hare)),
+            Some(peer) => assert!(cx.give_ownership(hare, peer)),
+            None => cx.take_ownership(hare),
         });
         for _ in 0..60 {
             sim.step();
