@@ -260,4 +260,5 @@ pub(super) fn announce(world: &mut World) {
         }
     }
     world.handlers.is_replaying = was_replaying;
+    super::simulation::keep_touched(world);
 }

@@ -122,6 +122,18 @@ impl Dynamics {
         handle
     }
 
+    /// Whose the colliders are that a body is touching.
+    pub(super) fn touched_by(&self, body: RigidBodyHandle) -> impl Iterator<Item = Holder> {
+        let pairs = self.rapier.bodies[body]
+            .colliders()
+            .iter()
+            .flat_map(|&it| self.rapier.contact_pairs_with(it));
+        let colliders = pairs
+            .filter(|it| it.has_any_active_contact())
+            .flat_map(|it| [it.collider1, it.collider2]);
+        colliders.filter_map(|it| self.holders[it.into_raw_parts().0 as usize])
+    }
+
     /// The gravity, and the pairs of layers that pass through each other.
     pub(super) fn rules(&self) -> Vec<u8> {
         let name = |number| {

@@ -111,6 +111,10 @@ impl Level {
         Some((piece.id, piece.collider.solid(&Pose::IDENTITY)?))
     }
 
+    pub(super) fn is_server_only(&self, id: StaticId) -> bool {
+        (self.get(&[Source::ServerOnlyLayer], id.slot)).is_some_and(|it| it.0 == id)
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (StaticId, Solid<'_>)> {
         (0..self.slots.len() as u32).filter_map(|slot| self.get(Source::ALL, slot))
     }

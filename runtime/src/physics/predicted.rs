@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Vec3;
-use rapier3d::{geometry::Aabb, math::Pose, parry::bounding_volume::BoundingVolume};
+use rapier3d::{
+    geometry::Aabb,
+    math::Pose,
+    parry::{bounding_volume::BoundingVolume, query::PointQuery},
+};
 
 use super::{
     Physics, broad_phase, checked_pose, contact,
@@ -13,7 +17,7 @@ use super::{
     level::{Level, Source},
     riding::{self, Riding},
     scene::Scene,
-    simulation::Simulation,
+    simulation::{RUNNING_SPEED, Simulation},
 };
 use crate::{
     prediction::{Bond, Manner, Mechanics, Motion, SavedBodies},
@@ -21,8 +25,6 @@ use crate::{
     world::World,
 };
 
-/// How fast an entity that is no rigid body may set off, in units a second.
-const RUNNING_SPEED: f32 = 5.0;
 /// No meeting is foreseen at a greater speed.
 const MAX_SPEED: f32 = 40.0;
 /// The gap at which two things count as touching.
@@ -48,6 +50,20 @@ impl Mechanics for Rapier {
         simulation(world).is_some_and(|it| it.bodies.contains_key(&id))
     }
 
+    fn touches_a_secret(
+        &self,
+        world: &World,
+        id: AnyId,
+        is_told_of: &dyn Fn(AnyId) -> bool,
+    ) -> bool {
+        let touched = simulation(world)
+            .and_then(|it| Some(it.dynamics.touched_by(it.bodies.get(&id)?.handle)));
+        touched.into_iter().flatten().any(|it| match it {
+            Holder::Static(piece) => Level::of(world).is_server_only(piece),
+            Holder::Entity(other) => world.contains(other) && !is_told_of(other),
+        })
+    }
+
     fn bonds(&self, world: &World, id: AnyId, speed: f32, seconds: f32) -> Vec<(AnyId, Bond)> {
         let (riding, simulation) = (Riding::of(world), simulation(world));
         let mut bonds = Vec::from_iter(riding.riders_of(id).map(|it| (it, Bond::Rider)));
@@ -59,6 +75,9 @@ impl Mechanics for Rapier {
                 .map(|it| (it, Bond::Touch)),
         );
 
+        if seconds == 0.0 {
+            return bonds;
+        }
         let (character, is_body) = (riding.characters.get(&id), self.has_body(world, id));
         let Some(bounds) = bounds(world, id).or_else(|| {
             let origin = checked_pose((world.pose_of(id)?.0, Default::default()))?;
@@ -72,9 +91,7 @@ impl Mechanics for Rapier {
             speed.max(RUNNING_SPEED)
         };
         let reach = |other: f32| MARGIN + (speed + other).min(MAX_SPEED) * seconds;
-        let region = bounds.loosened(reach(
-            simulation.map_or(0.0, |it| it.top_speed).max(RUNNING_SPEED),
-        ));
+        let region = bounds.loosened(reach(RUNNING_SPEED));
         let mut near = Vec::new();
         Scene::Present(world).each_of_entities(
             &|it| it.intersects(&region),
@@ -94,6 +111,18 @@ impl Mechanics for Rapier {
                 }
             },
         );
+        for &other in simulation
+            .iter()
+            .flat_map(|it| &it.fast)
+            .filter(|&&it| it != id)
+        {
+            if let Some(body) = simulation.and_then(|it| it.body(other))
+                && let gap = bounds.distance_to_local_point(body.translation(), true)
+                && gap <= reach(body.linvel().length())
+            {
+                near.push((gap, other, Bond::Touch));
+            }
+        }
         near.sort_by(|a, b| a.0.total_cmp(&b.0));
         bonds.extend(near.into_iter().map(|(_, id, bond)| (id, bond)));
         bonds

@@ -85,6 +85,11 @@ impl Dynamic {
         }
     }
 
+    /// Before a step. On the server any push wakes a body, however gentle.
+    pub(super) fn wake_if_pushed(&mut self, dynamics: &Dynamics) {
+        (self.dormant).take_if(|_| dynamics.rapier.bodies[self.handle].is_moving());
+    }
+
     /// After a step: puts a dormant body back, unless something has moved it in earnest.
     pub(super) fn hold(&mut self, dynamics: &mut Dynamics) {
         let body = &mut dynamics.rapier.bodies[self.handle];

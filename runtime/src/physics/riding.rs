@@ -123,7 +123,12 @@ impl<T> Cx<'_, T> {
             .and_then(|it| it.carried(world))
             .map_or(position, |it| it.placed);
         let shove = pushing::shove(world, character, position, ride.map(|it| it.carrier));
-        let movement = world.move_character(character, position, translation + shove);
+        // As one move, a step into the body would cancel the way out of it.
+        let position = match shove == Vec3::ZERO {
+            true => position,
+            false => world.move_character(character, position, shove).position,
+        };
+        let movement = world.move_character(character, position, translation);
         if character.meets_entities()
             && let Some(mut notes) = Riding::notes(world)
         {
@@ -227,6 +232,9 @@ pub(super) fn around(world: &mut World, simulate: impl FnOnce(&mut World)) {
     notes.pushes.into_iter().for_each(|it| it.apply(world));
     simulate(world);
     carry(world, &order);
+    order
+        .into_iter()
+        .for_each(|it| super::simulation::mark_stale(world, it));
     super::contact::announce(world);
 }
 

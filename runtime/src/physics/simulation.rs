@@ -9,7 +9,7 @@ use rapier3d::dynamics::{RigidBody, RigidBodyHandle};
 use super::{
     Physics,
     ccd::choose_bullets,
-    declare::{Description, body_method, collider_methods},
+    declare::{Description, body_method},
     dynamics::Dynamics,
     joint::Joints,
     proxy::{Dynamic, Kinematic},
@@ -17,6 +17,8 @@ use super::{
 };
 use crate::{protocol::AnyId, world::World};
 
+/// How fast an entity that is no rigid body may set off, in units a second.
+pub(super) const RUNNING_SPEED: f32 = 5.0;
 /// How many pieces of the level a client expects to have around its members.
 const NEARBY_STATICS: usize = 32;
 
@@ -26,8 +28,8 @@ pub(super) struct Simulation {
     pub(super) bodies: BTreeMap<AnyId, Dynamic>,
     pub(super) kinematics: BTreeMap<AnyId, Kinematic>,
     pub(super) joints: Joints,
-    /// The speed of the fastest body after the last step.
-    pub(super) top_speed: f32,
+    /// The bodies that were faster than a runner after the last step.
+    pub(super) fast: Vec<AnyId>,
     /// Entities to read at the next step, besides those that the game has touched.
     stale: Vec<AnyId>,
     has_stepped: bool,
@@ -35,8 +37,8 @@ pub(super) struct Simulation {
 
 /// Advances the rigid bodies by a tick.
 ///
-/// It learns what changed from the tables' touched slots, so none of the game's code may run between
-/// it and the capture that clears them.
+/// It learns what changed from the tables' touched slots, so whatever changes an entity between
+/// it and the capture that clears them must call [`keep_touched`].
 pub(super) fn step(world: &mut World) {
     let Some(mut simulation) = world.state_mut::<Physics>().simulation.take() else {
         return;
@@ -53,6 +55,29 @@ pub(super) fn step(world: &mut World) {
     world.state_mut::<Physics>().simulation = Some(simulation);
 }
 
+/// Has the server's next step look at what has been touched since this one, which a capture would forget.
+pub(super) fn keep_touched(world: &mut World) {
+    let ids = Vec::from_iter(
+        world
+            .is_server()
+            .then(|| touched(world))
+            .into_iter()
+            .flatten(),
+    );
+    if let Some(simulation) = Simulation::existing(world) {
+        simulation.stale.extend(ids);
+    }
+}
+
+/// The entities with colliders or a body that the game has had mutable access to since the last capture.
+fn touched(world: &World) -> impl Iterator<Item = AnyId> {
+    let kinds = (0..)
+        .zip(&world.code.vtables)
+        .filter(|it| !it.1.attachments().is_empty());
+    let tables = kinds.map(|(number, _)| world.table(number));
+    tables.flat_map(|table| table.touched().map(|slot| table.slots[slot].id))
+}
+
 /// Gives an entity its body now, or brings the one that it has up to date.
 pub(super) fn admit(world: &mut World, id: AnyId, description: Description) {
     let dt = world.dt();
@@ -63,7 +88,9 @@ pub(super) fn admit(world: &mut World, id: AnyId, description: Description) {
 
 /// Has the next step look at an entity.
 pub(super) fn mark_stale(world: &mut World, id: AnyId) {
-    if let Some(simulation) = Simulation::existing(world) {
+    if world.is_server()
+        && let Some(simulation) = Simulation::existing(world)
+    {
         simulation.stale.push(id);
     }
 }
@@ -122,12 +149,7 @@ impl Simulation {
         if !std::mem::replace(&mut self.has_stepped, true) {
             stale.extend(world.all_ids());
         }
-        for number in 0..world.registry.kinds.len() as u16 {
-            let (kind, table) = (world.code.vtable(number), world.table(number));
-            if body_method(kind).is_some() || collider_methods(kind).next().is_some() {
-                stale.extend(table.touched().map(|slot| table.slots[slot].id));
-            }
-        }
+        stale.extend(touched(world));
         stale.sort_unstable();
         stale.dedup();
         for id in stale.drain(..) {
@@ -199,6 +221,9 @@ impl Simulation {
         let body_of = |id| self.bodies.get(&id).map(|it| it.handle);
         self.joints
             .follow(world, &mut self.dynamics.rapier, body_of);
+        if !world.is_server() {
+            (self.bodies.values_mut()).for_each(|it| it.wake_if_pushed(&self.dynamics));
+        }
         let mut awake: Vec<_> = self.awake().collect();
         let settings = awake.iter().filter_map(|&handle| {
             let id = from_user_data(self.dynamics.rapier.bodies[handle].user_data);
@@ -211,7 +236,7 @@ impl Simulation {
         awake.sort_unstable_by_key(|handle| handle.into_raw_parts());
         awake.dedup();
 
-        self.top_speed = 0.0;
+        self.fast.clear();
         for handle in awake {
             let id = from_user_data(self.dynamics.rapier.bodies[handle].user_data);
             if let Some(proxy) = self.bodies.get_mut(&id) {
@@ -221,7 +246,8 @@ impl Simulation {
                 let body = &self.dynamics.rapier.bodies[handle];
                 world.set_pose(id, body.translation(), Some(*body.rotation()));
                 proxy.pose = world.pose_of(id).unwrap_or(proxy.pose);
-                self.top_speed = self.top_speed.max(body.linvel().length());
+                self.fast
+                    .extend((body.linvel().length() > RUNNING_SPEED).then_some(id));
             }
         }
     }

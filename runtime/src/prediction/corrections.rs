@@ -107,10 +107,16 @@ impl Difference {
                 )
             })
         };
+        // The two may fall asleep a tick apart, which takes what little speed was left.
+        let time = if motions.iter().any(|it| it.rest.is_infinite()) {
+            0.01
+        } else {
+            0.1
+        };
         differs("position", 1.0, &|it| it.position.to_array().into())
-            .or_else(|| differs("velocity", 0.1, &|it| it.velocity.to_array().into()))
+            .or_else(|| differs("velocity", time, &|it| it.velocity.to_array().into()))
             .or_else(|| differs("rotation", 1.0, &|it| it.rotation.to_array().into()))
-            .or_else(|| differs("spin", 0.1, &|it| it.spin.to_array().into()))
+            .or_else(|| differs("spin", time, &|it| it.spin.to_array().into()))
     }
 
     pub(super) fn is_slight(&self) -> bool {

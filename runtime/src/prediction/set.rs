@@ -110,6 +110,14 @@ pub(crate) trait Mechanics: Sync {
 
     fn has_body(&self, world: &World, id: AnyId) -> bool;
 
+    /// Whether a body is touching something that a client lacks, and so would fall through.
+    fn touches_a_secret(
+        &self,
+        world: &World,
+        id: AnyId,
+        is_told_of: &dyn Fn(AnyId) -> bool,
+    ) -> bool;
+
     /// On the server: the entities that ride, carry or hold one, and then those that it may meet within
     /// so many `seconds` at this `speed`, nearest first.
     fn bonds(&self, world: &World, id: AnyId, speed: f32, seconds: f32) -> Vec<(AnyId, Bond)>;

@@ -67,7 +67,7 @@ pub(super) fn pushes(
     pushes
 }
 
-/// How far the bodies that are about to hit a character move it in this tick.
+/// How far the bodies that are about to hit a character, or are pressed into it, move it in this tick.
 pub(super) fn shove(
     world: &World,
     character: &Character,
@@ -93,6 +93,8 @@ pub(super) fn shove(
             // It gives way along the ground, or it would count as jumping.
             let away = contact.normal1.reject_from_normalized(character.up);
             shove += away * depth.max(0.0) * body.mass() / (own + body.mass());
+            // However light a body is, one that is held against it cannot give way.
+            shove += away * (-contact.dist - SKIN).max(0.0);
         }
     });
     shove

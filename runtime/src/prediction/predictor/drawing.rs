@@ -115,7 +115,9 @@ impl Predictor {
             let mode = Mode::of_rider(carrier, motion.is_seated, false);
             found.insert(id, (mode, early.unwrap_or(motion.position)));
         }
-        found.retain(|&id, _| world.contains(id) && tracked(id).is_none());
+        found.retain(|&id, _| {
+            world.contains(id) && tracked(id).is_none_or(|it| it.manner.is_none())
+        });
         found
     }
 

@@ -17,6 +17,7 @@ use crate::{
 
 /// How far a meeting is foreseen beyond the round trip, so that an entity has crossed over in time.
 const FORESIGHT: Duration = Duration::from_millis(350);
+const MAX_FORESIGHT: Duration = Duration::from_secs(1);
 /// How long a member stays once nothing calls for it.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -99,10 +100,10 @@ impl Chooser {
             }
             seen.wanted = Some((wanted, bond));
             members.insert(id, member);
-            let (speed, seconds) = (
-                motion.velocity.length(),
-                (viewer.round_trip + FORESIGHT).as_secs_f32(),
-            );
+            // One that only lingers calls for nothing that it is near.
+            let foresight =
+                (viewer.round_trip + FORESIGHT).min(MAX_FORESIGHT) * u32::from(wanted == now);
+            let (speed, seconds) = (motion.velocity.length(), foresight.as_secs_f32());
             for (other, bond) in world
                 .mechanics()
                 .iter()
@@ -193,7 +194,9 @@ impl Viewer<'_> {
             &world.registry.protocol.entities[usize::from(id.kind)].fields,
         );
         let position = fields.iter().find(|it| it.is_position);
-        let is_refused = world.state::<Prediction>().marks.get(&id) == Some(&Predict::Never);
+        let is_refused = world.state::<Prediction>().marks.get(&id) == Some(&Predict::Never)
+            || (world.mechanics())
+                .is_some_and(|it| it.touches_a_secret(world, id, self.is_told_of));
         let has_body = world.mechanics().is_some_and(|it| it.has_body(world, id));
         let is_stepped = self.can_step(id) && position.is_none_or(|it| it.predicted.is_some());
         // What its owner writes is that client's own, and no prediction may replace it.

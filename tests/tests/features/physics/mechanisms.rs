@@ -19,6 +19,8 @@ struct Weight {
     body: Transform,
     joint: Option<Joint>,
     size: f32,
+    /// Where its first contact sends it.
+    home: Option<Vec3>,
 }
 
 #[net_entity]
@@ -36,6 +38,7 @@ impl Weight {
     #[on(contact)]
     fn meet(&mut self, cx: &mut ServerCx<Self>, contact: Contact) {
         cx.emit(contact);
+        self.body.position = self.home.take().unwrap_or(self.body.position);
     }
 
     #[on(contact_ended)]
@@ -89,7 +92,7 @@ fn weight(sim: &mut Sim<Works>, at: Vec3, joint: impl Into<Option<Joint>>) -> Id
         Weight {
             body: Transform::at(at),
             joint: joint.into(),
-            size: 0.0,
+            ..Weight::default()
         },
     )
 }
@@ -253,4 +256,17 @@ fn a_sensor_reports_what_passes_through_and_stops_no_body_ray_or_character() {
             .z,
         -3.0
     );
+}
+
+#[test]
+fn a_contact_hook_can_move_its_body_on_any_tick() {
+    for delay in 0..2 {
+        let mut sim = works(10.0);
+        (0..=delay).for_each(|_| sim.step());
+        post(&mut sim, Vec3::ZERO, true);
+        let id = weight(&mut sim, Vec3::Y * 2.0, None);
+        on_server(&mut sim.server, id, |it, _| it.home = Some(Vec3::X * 9.0));
+        sim.run(SECOND);
+        assert_eq!(place(&sim, id).x, 9.0, "{delay}");
+    }
 }

@@ -215,3 +215,33 @@ fn a_rewind_has_a_member_where_the_player_drew_it() {
     let shots = Vec::from_iter(sim.server.drain::<(bool, f32)>());
     assert!(matches!(shots[..], [(true, gap)] if gap < 0.4), "{shots:?}");
 }
+
+#[test]
+fn a_gentle_force_wakes_a_sleeping_body_at_once() {
+    let (mut sim, _) = yard([Vec3::Z * 50.0], 0.0);
+    let (peer, body) = (sim.peer(0), Transform::at(Vec3::Y * 0.25));
+    let cart = spawn_for(&mut sim.server, peer, Cart { body });
+    sim.run(3 * SECOND);
+    assert!(sim.server.with_server(|_, cx| cx.is_asleep(cart)).unwrap());
+    walk(&mut sim, 0, 1.0, 0.0);
+    let has_moved =
+        |sim: &mut Sim<Yard>| sim.clients[0].get(cart).unwrap().body.position.x > 0.0005;
+    assert!(sim.run_until(has_moved) < ms(70));
+}
+
+#[test]
+fn a_body_that_rests_on_something_hidden_is_not_predicted() {
+    let (mut sim, _) = yard([Vec3::X * -4.0], 0.0);
+    let (deck, peer) = (spawn(&mut sim.server, Barge::default()), sim.peer(0));
+    sim.server.with_server(|_, cx| {
+        cx.set_interest(Interest::new());
+        cx.set_relevance(peer, deck, Relevance::Withheld);
+    });
+    let id = spawn(&mut sim.server, Ball::at(vec3(-2.5, 0.7, 0.0)));
+    sim.run(2 * SECOND);
+    assert!(sim.clients[0].predicted(id).is_none() && (drawn(&sim, id).y - 0.7).abs() < 0.01);
+    sim.server
+        .with_server(|_, cx| cx.set_relevance(peer, deck, Relevance::ByRules));
+    sim.run(SECOND);
+    assert!(sim.clients[0].predicted(id).is_some());
+}
