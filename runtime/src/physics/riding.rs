@@ -122,13 +122,14 @@ impl<T> Cx<'_, T> {
         let position = ride
             .and_then(|it| it.carried(world))
             .map_or(position, |it| it.placed);
-        let shove = pushing::shove(world, character, position, ride.map(|it| it.carrier));
-        // As one move, a step into the body would cancel the way out of it.
-        let position = match shove == Vec3::ZERO {
-            true => position,
-            false => world.move_character(character, position, shove).position,
-        };
-        let movement = world.move_character(character, position, translation);
+        let mut allowed = translation;
+        let shove = pushing::shove(
+            world,
+            character,
+            (position, &mut allowed),
+            ride.map(|it| it.carrier),
+        );
+        let movement = world.move_character(character, position, allowed + shove);
         if character.meets_entities()
             && let Some(mut notes) = Riding::notes(world)
         {

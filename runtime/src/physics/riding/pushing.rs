@@ -67,11 +67,12 @@ pub(super) fn pushes(
     pushes
 }
 
-/// How far the bodies that are about to hit a character, or are pressed into it, move it in this tick.
+/// How far the bodies that are about to hit a character move it in this tick. Those that are pressed
+/// into it take from its own `translation`.
 pub(super) fn shove(
     world: &World,
     character: &Character,
-    position: Vec3,
+    (position, translation): (Vec3, &mut Vec3),
     carrier: Option<AnyId>,
 ) -> Vec3 {
     let shape = character.shape.solid(&Pose::from_translation(position));
@@ -93,8 +94,10 @@ pub(super) fn shove(
             // It gives way along the ground, or it would count as jumping.
             let away = contact.normal1.reject_from_normalized(character.up);
             shove += away * depth.max(0.0) * body.mass() / (own + body.mass());
-            // However light a body is, one that is held against it cannot give way.
-            shove += away * (-contact.dist - SKIN).max(0.0);
+            // A body that is this far in is held there, however light, so the character may go no further.
+            if contact.dist < -2.0 * SKIN {
+                *translation -= away * translation.dot(away).min(0.0);
+            }
         }
     });
     shove
