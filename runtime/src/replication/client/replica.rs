@@ -351,13 +351,14 @@ impl Replica {
             .unwrap_or((tick, row.as_ref()));
         let can_return = !shown.would_go_back(&self.code, (handle, newer.0, newer.1))
             || self.upcoming.leaves(id, handle, tick);
-        let (tick, row) = if has_moved && shown.announced <= tick && can_return {
+        let (until, row) = if has_moved && shown.announced <= tick && can_return {
             shown.latest = tick;
             (tick, row.as_ref())
         } else {
             newer
         };
-        if shown.show(world, &self.code, slot, (handle, tick, row), 0)? {
+        let events = if until > tick { block.events } else { 0 };
+        if shown.show(world, &self.code, slot, (handle, until, row), events)? {
             self.unannounced.push(id);
         }
         Ok(())

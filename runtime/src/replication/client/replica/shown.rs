@@ -64,7 +64,7 @@ impl Shown {
         }
         self.latest = self.latest.max(tick);
         if self.is_owners != handle.block.is_owners() || self.is_overwritten {
-            return self.change_view(world, code, slot, row).map(|()| false);
+            return self.change_view(world, code, slot, row, events);
         }
         let (layout, old) = (handle.block.layout(&code.registry), self.row.as_ref());
         if old == row {
@@ -168,8 +168,8 @@ impl Shown {
         write(world, code, (self.handle, slot), reader)
     }
 
-    /// Writes every field from a row in the other view, and runs the hooks at once. A field that the
-    /// client predicts or writes in either view has none.
+    /// Writes every field from a row in the other view. The hooks run at once, unless there are `events`
+    /// to wait for, which it returns. A field that the client predicts or writes in either view has none.
     #[cold]
     fn change_view(
         &mut self,
@@ -177,7 +177,8 @@ impl Shown {
         code: &GameCode,
         slot: SlotIndex,
         row: RowRef<'_>,
-    ) -> Result<(), Malformed> {
+        events: u64,
+    ) -> Result<bool, Malformed> {
         void_writes(world, self.handle, slot);
         let (before, changes) = (self.layout(code), self.unannounced.take());
         let after = self.handle.block.layout(&code.registry);
@@ -188,12 +189,31 @@ impl Shown {
             (!is_local && !same_words(old, after.field(row, field))).then_some(old)
         };
         let source = |field| Some(after.field(row, field));
-        let reader = RowReader::new(&source, after.reading).with_previous(&previous);
+        let mut reader = RowReader::new(&source, after.reading);
+        let must_wait = events > 0 && after.watched.iter().any(|&it| previous(it).is_some());
+        if must_wait {
+            let mut old = row.to_row();
+            for (field, words) in after
+                .watched
+                .iter()
+                .filter_map(|&it| Some((it, previous(it)?)))
+            {
+                old.put(&after.fields[field].place, words);
+            }
+            let since = changes.as_ref().map_or(self.tick, |it| it.since);
+            self.unannounced = Some(Box::new(Unannounced {
+                row: old,
+                since,
+                events,
+            }));
+        } else {
+            reader = reader.with_previous(&previous);
+        }
         write(world, code, (self.handle, slot), reader)?;
         self.row.set(row);
         (self.is_owners, self.is_overwritten) = (self.handle.block.is_owners(), false);
         (self.is_unpredicted, self.announced) = (true, self.tick);
-        Ok(())
+        Ok(must_wait)
     }
 
     /// Writes the fields that the client does not set for itself from a `row` of either view, but for

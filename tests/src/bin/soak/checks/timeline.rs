@@ -287,7 +287,13 @@ impl<G: Fair> Soak<'_, G> {
         if was_late {
             machine.witness.late_gains.insert(id);
         }
-        let may_observe = !is_own || was_late;
+        // One who gains it and loses it within a send is not sent the owner's fields.
+        let is_brief = gain
+            .and(first)
+            .is_some_and(|it| story.faces[it].as_observer.is_none());
+        let may_observe = !is_own || was_late || is_brief;
+        // The change hooks of a row that has overtaken a gain run just before that.
+        let is_gaining = |told: &Told| story.gains.get(*gains).is_some_and(|&it| it < told.tick);
         let matches = |told: &Told| {
             // An owner who is losing the prop has its own fields as of its last call.
             let parting = Face {
@@ -296,7 +302,7 @@ impl<G: Fair> Soak<'_, G> {
                 ..told.face.clone()
             };
             told.face == *face
-                || (is_own && told.is_parting && parting == *face)
+                || ((is_own || is_gaining(told)) && told.is_parting && parting == *face)
                 || (may_observe && told.as_observer.as_ref() == Some(face))
         };
         let at = range.into_iter().find(|&at| matches(&story.faces[at]));
