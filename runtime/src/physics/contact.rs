@@ -1,10 +1,8 @@
 //! Contact events: which things have begun to touch or have parted, each told once.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Mutex,
-    time::Duration,
-};
+mod heard;
+
+use std::{collections::BTreeMap, sync::Mutex};
 
 use glam::Vec3;
 use rapier3d::{
@@ -13,17 +11,12 @@ use rapier3d::{
     pipeline::{EventHandler, PhysicsWorld},
 };
 
+use self::heard::Heard;
 use super::{Physics, StaticId, hit::Holder};
 use crate::{
-    clock::Tick,
     protocol::AnyId,
     world::{Entity, Hook, Id, World},
 };
-
-/// A contact that a replay finds this much later than it was told of is still the same one.
-const MAX_SHIFT: Duration = Duration::from_millis(250);
-/// How long a contact is remembered. No replay starts earlier.
-const MEMORY: Duration = Duration::from_secs(3);
 
 /// What an `#[on(contact)]` or `#[on(contact_ended)]` hook is passed: something that the entity's colliders
 /// have begun to touch, or have all parted from.
@@ -63,9 +56,31 @@ type Pair = ([Holder; 2], bool);
 /// A pair that has begun to touch or has parted, and the contact as its first sees it.
 #[derive(Clone, Copy)]
 pub(super) struct Change {
-    pub(super) pair: [Holder; 2],
-    pub(super) has_begun: bool,
+    pair: [Holder; 2],
+    has_begun: bool,
     contact: Contact,
+}
+
+impl Change {
+    /// One with no point, normal or impulse.
+    fn new((pair, is_sensor): Pair, has_begun: bool) -> Self {
+        let contact = Contact {
+            is_sensor,
+            point: Vec3::ZERO,
+            normal: Vec3::ZERO,
+            impulse: 0.0,
+            other: pair[1],
+        };
+        Self {
+            pair,
+            has_begun,
+            contact,
+        }
+    }
+
+    fn key(&self) -> Pair {
+        (self.pair, self.contact.is_sensor)
+    }
 }
 
 /// Collects rapier's events of one step.
@@ -101,7 +116,7 @@ impl EventHandler for Collisions {
 /// What is touching in a simulation.
 #[derive(Clone, Default)]
 pub(super) struct Touching {
-    colliders: BTreeMap<[(u32, u32); 2], Pair>,
+    colliders: BTreeMap<[(u32, u32); 2], (Pair, [ColliderHandle; 2])>,
     /// How many of those each pair has.
     counts: BTreeMap<Pair, u32>,
 }
@@ -122,9 +137,9 @@ impl Touching {
             handles.sort_by_key(|&it| holder(it));
             let pair = match (event.started(), handles.map(&holder)) {
                 (true, [Some(a), Some(b)]) if a != b => Some(([a, b], event.sensor()))
-                    .filter(|&it| self.colliders.insert(key, it).is_none()),
+                    .filter(|&it| self.colliders.insert(key, (it, handles)).is_none()),
                 (true, _) => None,
-                (false, _) => self.colliders.remove(&key),
+                (false, _) => self.colliders.remove(&key).map(|it| it.0),
             };
             let Some(pair) = pair else { continue };
             let count = self.counts.entry(pair).or_default();
@@ -136,50 +151,40 @@ impl Touching {
             };
         }
         let mut changes = Vec::new();
-        for (key @ (pair, is_sensor), (touched, handles)) in before {
-            let touches = self.counts[&key] > 0;
-            let mut contact = Contact {
-                is_sensor,
-                point: Vec3::ZERO,
-                normal: Vec3::ZERO,
-                impulse: 0.0,
-                other: pair[1],
-            };
+        for (key, (touched, handles)) in before {
             if !touched {
-                contact.measure(rapier, handles);
-                changes.push(Change {
-                    pair,
-                    has_begun: true,
-                    contact,
-                });
+                changes.push(Change::begun(rapier, key, handles));
             }
-            if !touches {
+            if self.counts[&key] == 0 {
                 self.counts.remove(&key);
-                (contact.point, contact.normal, contact.impulse) = Default::default();
-                changes.push(Change {
-                    pair,
-                    has_begun: false,
-                    contact,
-                });
+                changes.push(Change::new(key, false));
             }
         }
         changes
     }
+
+    /// All that is touching, as if it had just begun to.
+    pub(super) fn all(&self, rapier: &PhysicsWorld) -> impl Iterator<Item = Change> {
+        (self.colliders.values()).map(|&(pair, handles)| Change::begun(rapier, pair, handles))
+    }
 }
 
-impl Contact {
-    fn measure(&mut self, rapier: &PhysicsWorld, [own, other]: [ColliderHandle; 2]) {
+impl Change {
+    fn begun(rapier: &PhysicsWorld, pair: Pair, [own, other]: [ColliderHandle; 2]) -> Self {
+        let mut change = Self::new(pair, true);
         if let Some(pair) = rapier.contact_pair(own, other)
             && let Some((manifold, deepest)) = pair.find_deepest_contact()
         {
             let first = rapier.colliders[pair.collider1].position();
-            self.point = *first
+            change.contact.point = *first
                 * manifold
                     .subshape_pos1()
                     .map_or(deepest.local_p1, |it| *it * deepest.local_p1);
-            self.normal = manifold.data.normal * if pair.collider1 == own { -1.0 } else { 1.0 };
-            self.impulse = pair.total_impulse_magnitude();
+            change.contact.normal =
+                manifold.data.normal * if pair.collider1 == own { -1.0 } else { 1.0 };
+            change.contact.impulse = pair.total_impulse_magnitude();
         }
+        change
     }
 }
 
@@ -187,46 +192,12 @@ impl Contact {
 #[derive(Default)]
 pub(super) struct ContactLog {
     pub(super) waiting: Vec<Change>,
-    /// Each with its tick and, once a replay has undone it, until when it may come again.
-    told: Vec<(Change, Tick, Option<Tick>)>,
-    /// The newest tick that has been simulated.
-    newest: Tick,
-    /// On a client: the entities that have just joined the simulation, with whatever they touched already.
-    pub(super) newcomers: BTreeSet<AnyId>,
+    pub(super) heard: Heard,
 }
 
-/// A replay starts from the world's tick.
-pub(super) fn undo(world: &mut World) {
-    let (start, shift) = (world.tick, world.registry.rate.ticks(MAX_SHIFT) as u64);
-    let log = &mut world.state_mut::<Physics>().contacts;
-    for (_, _, undone) in log.told.iter_mut().filter(|it| it.1 > start) {
-        undone.get_or_insert(log.newest + shift);
-    }
-}
-
-/// Runs the hooks of the changes that are new.
+/// Runs the hooks of the changes that wait.
 pub(super) fn announce(world: &mut World) {
-    let (now, is_server) = (world.tick, world.is_server());
-    let memory = world.registry.rate.ticks(MEMORY) as u64;
-    let log = &mut world.state_mut::<Physics>().contacts;
-    log.newest = log.newest.max(now);
-    log.told
-        .retain(|&(_, tick, undone)| now <= undone.unwrap_or(tick + memory));
-    let mut changes = std::mem::take(&mut log.waiting);
-    changes.retain(|change| {
-        let is_same = |it: &Change| {
-            (it.pair, it.has_begun, it.contact.is_sensor)
-                == (change.pair, change.has_begun, change.contact.is_sensor)
-        };
-        let again = log
-            .told
-            .iter()
-            .position(|it| it.2.is_some() && is_same(&it.0));
-        again.map(|it| log.told.remove(it));
-        log.told
-            .extend((!is_server).then_some((*change, now, None)));
-        again.is_none()
-    });
+    let changes = std::mem::take(&mut world.state_mut::<Physics>().contacts.waiting);
     if changes.is_empty() {
         return;
     }

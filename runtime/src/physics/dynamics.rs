@@ -65,6 +65,11 @@ impl Dynamics {
         self.touching.follow(&self.rapier, events, holder)
     }
 
+    /// The contacts that have begun and not ended.
+    pub(super) fn touching(&self) -> impl Iterator<Item = Change> {
+        self.touching.all(&self.rapier)
+    }
+
     /// Rapier rounds a contact by which of its colliders has the lower index. On a server that is the
     /// level's, so a client, which adds pieces as it comes near them, keeps some indices free.
     pub(super) fn keep_static_index(&mut self) {

@@ -10,7 +10,7 @@ use rapier3d::{
 };
 
 use super::{
-    Physics, broad_phase, checked_pose, contact,
+    Physics, broad_phase, checked_pose,
     declare::{body_method, collider_methods},
     hit::Holder,
     is_in_range,
@@ -165,7 +165,8 @@ impl Mechanics for Rapier {
             world,
             members.iter().filter_map(|it| Some((it.0, it.2.carrier?))),
         );
-        contact::undo(world);
+        let (tick, rate) = (world.tick, world.registry.rate);
+        world.state_mut::<Physics>().contacts.heard.undo(tick, rate);
         if let Some(saved) = saved.and_then(|it| it.downcast_ref::<Simulation>()) {
             world.state_mut::<Physics>().simulation = Some(Box::new(saved.clone()));
         }
@@ -195,17 +196,17 @@ impl Mechanics for Rapier {
                 }
                 simulation.surround(world, members);
                 simulation.advance(world);
-                let is_member =
-                    |it: &Holder| members.iter().any(|member| it.entity() == Some(member.0));
-                let log = &mut world.state_mut::<Physics>().contacts;
-                let newcomers = std::mem::take(&mut log.newcomers);
-                let was_there = |it: &Holder| {
-                    it.entity()
-                        .is_none_or(|id| simulation.has(id) && !newcomers.contains(&id))
-                };
-                log.waiting
-                    .retain(|it| it.pair.iter().any(is_member) && it.pair.iter().all(was_there));
             });
+            let time = (world.tick, world.registry.rate);
+            let Physics {
+                simulation,
+                contacts,
+                ..
+            } = world.state_mut();
+            let touching = simulation.iter().flat_map(|it| it.dynamics.touching());
+            let is_member = |id| members.iter().any(|it| it.0 == id);
+            let changes = std::mem::take(&mut contacts.waiting);
+            contacts.waiting = contacts.heard.follow(time, changes, touching, is_member);
         });
     }
 
@@ -253,7 +254,12 @@ impl Simulation {
         let is_body =
             manner == Manner::Simulated && body_method(world.code.vtable(id.kind)).is_some();
         if !self.has(id) || self.bodies.contains_key(&id) != is_body {
-            world.state_mut::<Physics>().contacts.newcomers.insert(id);
+            world
+                .state_mut::<Physics>()
+                .contacts
+                .heard
+                .newcomers
+                .insert(id);
         }
         self.read_entity(world, id, is_body, dt);
     }

@@ -34,10 +34,12 @@ pub(super) struct PastScene {
     earlier_level: Option<Arc<Level>>,
     /// The entities whose layer was switched off.
     off: Arc<BTreeSet<AnyId>>,
-    /// The entities that the player drew where they are now, and not where they were: the caller's
-    /// rig, which is left out, and the others, whose colliders follow.
+    /// The entities that the player did not draw in their view: the caller's rig, which is left out;
+    /// their own, whose colliders follow; and the members of their set.
     ahead: BTreeSet<AnyId>,
     colliders_ahead: Vec<Placed>,
+    /// Each with its present pose, unless it is gliding.
+    members: Vec<(AnyId, Option<Pose>)>,
     trees: PastTrees,
     /// Those of the types that the trees cannot hold, gathered by the first query that needs them.
     entities: OnceLock<Vec<Placed>>,
@@ -51,7 +53,7 @@ impl PastScene {
     }
 
     pub(super) fn new(world: &World, caller: AnyId, stamp: &ViewTimestamp) -> Self {
-        let view = Tick::reached_at(stamp.view);
+        let view = Tick::reached_at(stamp.view.max(world.rewind_limit()));
         let earlier = stamp.viewer.and(world.state::<Physics>().history.at(view));
         let mut scene = Self {
             level: Level::of(world).clone(),
@@ -64,6 +66,7 @@ impl PastScene {
             off: earlier.map_or(&world.levels().off, |it| &it.off).clone(),
             ahead: world.rigs.members(world.rigs.root(caller)).collect(),
             colliders_ahead: Vec::new(),
+            members: Vec::new(),
             trees: world.state::<Physics>().past_trees.clone(),
             entities: OnceLock::new(),
             panics: world.panics.queries.clone(),
@@ -75,6 +78,16 @@ impl PastScene {
             {
                 let colliders = entity.colliders.into_iter();
                 (scene.colliders_ahead).extend(colliders.map(|it| (id, pose, it)));
+            }
+        }
+        let ahead = stamp.viewer.and_then(|it| world.peer_state::<Ahead>(it));
+        for (id, share) in ahead
+            .iter()
+            .flat_map(|it| it.shares(stamp.view, world.tick))
+        {
+            if !world.levels().off.contains(&id) && scene.ahead.insert(id) {
+                let pose = world.pose_of(id).filter(|_| share == 1.0);
+                scene.members.push((id, pose.and_then(checked_pose)));
             }
         }
         scene
@@ -92,13 +105,7 @@ fn moved_by(world: &World, player: PeerId) -> impl Iterator<Item = AnyId> {
             && collider_methods(world.code.vtable(number)).next().is_some()
     });
     let tables = moved.map(|(_, number)| world.table(number));
-    let own = tables.flat_map(move |table| table.owned_by(player).map(|slot| table.slots[slot].id));
-    own.chain(
-        world
-            .peer_state::<Ahead>(player)
-            .into_iter()
-            .flat_map(|it| it.0.iter().copied()),
-    )
+    tables.flat_map(move |table| table.owned_by(player).map(|slot| table.slots[slot].id))
 }
 
 #[derive(Clone, Copy)]
@@ -189,6 +196,13 @@ impl PastScene {
 fn gather(past: &Past) -> Vec<Placed> {
     let scene = PastScene::of(past);
     let mut gathered = scene.colliders_ahead.clone();
+    for &(id, present) in &scene.members {
+        for method in collider_methods(past.code.vtable(id.kind)) {
+            method.one_in_past(past, id, &mut |id, origin, collider| {
+                gathered.push((id, present.unwrap_or(*origin), collider));
+            });
+        }
+    }
     let kinds = (0..)
         .zip(&past.code.vtables)
         .filter(|it| past.span_of(it.0).is_none());

@@ -40,7 +40,7 @@ pub struct NoStamp;
 /// It holds only the entities that the player had been told of at that moment. Each has its
 /// replicated fields, blended as they were drawn. Its other fields, those that go `to = Owner`, and
 /// those that a `visible_if` hid from the player, are their defaults. One in the player's predicted set
-/// is as it was last sent.
+/// is as it was last sent, or between the two while it glides into that set or out of it.
 ///
 /// ```
 /// # use tickwire::{prelude::*, testing::Sim};
@@ -77,8 +77,8 @@ pub struct Past {
     limit: f64,
     /// What the player had been told of. `None` for the server's own code.
     knowledge: Option<Knowledge>,
-    /// What they predicted, and so drew as it is on this tick.
-    ahead: (Ahead, f64),
+    /// What they drew ahead of their view, and the tick on which they did.
+    ahead: (Ahead, Tick),
     #[cfg_attr(
         not(feature = "physics"),
         expect(dead_code, reason = "only physics has one")
@@ -100,6 +100,8 @@ impl<T: Networked> ServerCx<'_, T> {
         let (prediction, caller) = (world.state::<Prediction>(), self.id().into());
         let mut stamp = prediction.stamp.clone().ok_or(NoStamp)?;
         let (seen, limit) = (stamp.view.min(world.tick.position()), world.rewind_limit());
+        stamp.view = seen;
+        let scene = (prediction.capture_scene).map(|capture| capture(world, caller, &stamp));
         stamp.view = seen.max(limit);
         let knowledge = stamp.viewer.map(|viewer| {
             let disclosures = world.peer_state(viewer).and_then(Option::clone);
@@ -107,11 +109,11 @@ impl<T: Networked> ServerCx<'_, T> {
         });
         let ahead = stamp.viewer.and_then(|it| world.peer_state::<Ahead>(it));
         Ok(Past {
-            ahead: (ahead.cloned().unwrap_or_default(), world.tick.position()),
+            ahead: (ahead.cloned().unwrap_or_default(), world.tick),
             code: world.code.clone(),
             caller,
             archive: world.state::<Rewindable>().archive.clone(),
-            scene: (prediction.capture_scene).map(|capture| capture(world, caller, &stamp)),
+            scene,
             stamp,
             seen,
             limit,
@@ -150,9 +152,12 @@ impl Past {
 
     /// An entity or part as it was, if the player had it then.
     pub fn get<T: Networked>(&self, id: Id<T>) -> Option<T> {
-        let (Ahead(ahead), now) = &self.ahead;
-        if ahead.contains(&id.into()) {
-            return self.at(*now, self.knowledge.clone()).get(id);
+        let (ahead, now) = &self.ahead;
+        if let Some((_, share)) = ahead.shares(self.seen, *now).find(|it| it.0 == id.into()) {
+            let position = self.seen + share * (now.position() - self.seen);
+            return self
+                .at(position.max(self.limit), self.knowledge.clone())
+                .get(id);
         }
         let (first, id) = (self.code.registry.site_of(id)?.first_field, AnyId::from(id));
         let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);

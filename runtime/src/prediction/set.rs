@@ -3,17 +3,18 @@
 //! It is an overlay. Replication goes on sending every member as it would any entity, and runs its hooks
 //! in their order. Beside that, each send has a [`Frame`] of the members' exact state.
 
+mod ahead;
 mod choose;
 mod frame;
 mod poses;
 mod receiver;
 mod sender;
 
-use std::{any::Any, collections::BTreeSet, sync::Arc};
+use std::any::Any;
 
 use glam::{Quat, Vec3};
 
-pub(crate) use self::sender::SetSender;
+pub(crate) use self::{ahead::Ahead, sender::SetSender};
 pub(super) use self::{
     frame::{Frame, Member},
     poses::{Mode, Poses, Sample},
@@ -146,10 +147,6 @@ pub(crate) trait Mechanics: Sync {
 
     fn save(&self, world: &World) -> Option<SavedBodies>;
 }
-
-/// On the server, for each peer: the entities of others that it draws ahead.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Ahead(pub(crate) Arc<BTreeSet<AnyId>>);
 
 impl World {
     pub(super) fn mechanics(&self) -> Option<&'static dyn Mechanics> {

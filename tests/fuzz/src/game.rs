@@ -20,7 +20,8 @@ pub struct Carnival {
 impl Carnival {
     #[on(peer_joined)]
     fn welcome(&mut self, cx: &mut ServerCx<Self>, peer: PeerId) {
-        cx.spawn_for(peer, Player::default());
+        let player = cx.spawn_for(peer, Player::default());
+        cx.predict(player, tickwire::Predict::Always);
     }
 
     #[on(layer_loaded)]
@@ -48,11 +49,12 @@ impl Carnival {
 
 #[derive(Wire, Clone, Default)]
 pub struct Controls {
-    #[wire(range = -1.0..=1.0, bits = 8)]
+    #[wire(range = -1.0..=1.0, bits = 8, shared)]
     pub walk: Vec2,
     #[wire(codec = codecs::Heading)]
     pub yaw: f32,
     pub pace: f32,
+    #[wire(shared)]
     pub launch: Button,
     pub keys: Vec<(u8, Button)>,
 }

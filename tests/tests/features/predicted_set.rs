@@ -2,6 +2,8 @@
 
 #[cfg(feature = "physics")]
 mod bodies;
+#[cfg(feature = "physics")]
+mod contacts;
 mod corrections;
 mod marked;
 #[cfg(feature = "physics")]

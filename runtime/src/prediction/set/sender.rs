@@ -1,6 +1,6 @@
 //! Sends one client the frames of its set.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
 use super::{
     Ahead, Frame, Manner, Member,
@@ -22,6 +22,7 @@ pub(super) const FRAMES_KEPT: usize = 32;
 const MEMBER_BITS: usize = (MAX_DATAGRAM - 200) * 8;
 /// What a body's motion takes while it is awake, so that none has to leave the set on waking.
 const BODY_BITS: usize = 14 * 33;
+const MAX_GLIDE: Duration = Duration::from_secs(4);
 
 /// On the server, for each peer: the shared part of its input of this tick, and of those that wait.
 #[derive(Default)]
@@ -35,7 +36,6 @@ pub(crate) struct SetSender {
     acked: Tick,
     /// In bits. Frames are skipped while it is negative.
     credit: isize,
-    ahead: Option<Ahead>,
     /// The datagram of this send, if it is not empty.
     pub(crate) packet: BitWriter,
 }
@@ -69,9 +69,26 @@ impl SetSender {
         }
     }
 
-    pub(crate) fn handle_ack(&mut self, tick: Tick) {
-        if self.sent.iter().any(|it| it.tick == tick) {
-            self.acked = self.acked.max(tick);
+    /// The client had the frame of `tick` when it made its input for `input_tick`.
+    pub(crate) fn handle_ack(
+        &mut self,
+        world: &mut World,
+        peer: PeerId,
+        [tick, input_tick]: [Tick; 2],
+    ) {
+        let Some(frame) = (self.sent.iter()).find(|it| it.tick == tick && tick > self.acked) else {
+            return;
+        };
+        self.acked = tick;
+        let is_ahead = |it: &&Member| {
+            it.manner == Manner::Simulated
+                || (it.manner == Manner::Stepped && world.owner_of(it.id) != Some(peer))
+        };
+        let members = Vec::from_iter(frame.members.iter().filter(is_ahead).map(|it| it.id));
+        let memory = world.registry.rate.ticks(MAX_GLIDE) as u64;
+        let now = input_tick.max(world.tick);
+        if let Some(ahead) = world.peer_state_mut::<Ahead>(peer) {
+            ahead.follow(&members, now, memory);
         }
     }
 
@@ -114,7 +131,6 @@ impl SetSender {
             bits <= MEMBER_BITS
         });
         out.clear();
-        self.note_ahead(world, peer, &members);
         let base = self.sent.iter().find(|it| it.tick == self.acked);
         // It ends once the client has had an empty frame, and no other is on its way.
         let mut unsure = self.sent.iter().filter(|it| it.tick >= self.acked);
@@ -154,32 +170,6 @@ impl SetSender {
             self.sent.pop_front();
         }
         self.sent.push_back(frame);
-    }
-
-    fn note_ahead(&mut self, world: &World, peer: PeerId, members: &[Member]) {
-        let is_ahead = |it: &&Member| {
-            it.manner == Manner::Simulated
-                || (it.manner == Manner::Stepped && world.owner_of(it.id) != Some(peer))
-        };
-        let ids =
-            |members: &'_ [Member]| Vec::from_iter(members.iter().filter(is_ahead).map(|it| it.id));
-        let ahead = ids(members);
-        if self
-            .sent
-            .back()
-            .map_or(!ahead.is_empty(), |it| ids(&it.members) != ahead)
-        {
-            self.ahead = Some(Ahead(Arc::new(ahead.into_iter().collect())));
-        }
-    }
-
-    /// Tells the world of any change in what the client draws ahead, which a rewind must leave there.
-    pub(crate) fn lend(&mut self, world: &mut World, peer: PeerId) {
-        if let Some(ahead) = self.ahead.take()
-            && let Some(place) = world.peer_state_mut(peer)
-        {
-            *place = ahead;
-        }
     }
 }
 

@@ -87,7 +87,6 @@ impl Server {
             }
             std::mem::swap(&mut client.state, &mut self.state);
             client.send_state(world, publisher);
-            client.set.lend(world, client.peer);
             client.flush(transport);
             std::mem::swap(&mut client.state, &mut self.state);
         }

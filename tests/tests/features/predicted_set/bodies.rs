@@ -1,13 +1,9 @@
 //! A client simulates the rigid bodies that its player comes near.
 
-use tickwire::{Predict, Transform, glam::vec3, prelude::*, testing::Sim};
-use tickwire_tests::{NONE, SECOND, ms, notes, on_server, record, spawn, spawn_for};
+use tickwire::{Predict, Transform, glam::vec3, physics::Collider, prelude::*, testing::Sim};
+use tickwire_tests::{NONE, SECOND, ms, on_server, record, spawn, spawn_for};
 
 use super::yard::*;
-
-fn ball(sim: &mut Sim<Yard>, x: f32, z: f32) -> Id<Ball> {
-    spawn(&mut sim.server, Ball::at(vec3(x, 0.5, z)))
-}
 
 fn drawn(sim: &Sim<Yard>, id: Id<Ball>) -> Vec3 {
     sim.clients[0].get(id).unwrap().body.position
@@ -160,26 +156,6 @@ fn a_push_by_the_server_is_one_correction_of_the_bodys_motion() {
 }
 
 #[test]
-fn a_contact_is_told_once_on_each_side_however_often_it_is_replayed() {
-    for is_foreseen in [true, false] {
-        let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
-        let [first, _] = [-0.8, 0.4].map(|z| ball(&mut sim, 2.0, z));
-        sim.run(2 * SECOND);
-        // The faster one hits before the client has heard of the push, so only a replay finds that.
-        let speed = if is_foreseen { 0.8 } else { 6.0 };
-        sim.server
-            .with_server(|_, cx| cx.set_velocity(first, Vec3::Z * speed));
-        for _ in 0..30 {
-            on_server(&mut sim.server, me, |it, _| it.position.x -= 0.002);
-            sim.step();
-        }
-        assert!(corrections(&sim, 0).len() > 10);
-        let told = [notes(&mut sim.server), notes(&mut sim.clients[0])];
-        assert_eq!(told, [["clack"; 2]; 2], "{is_foreseen}");
-    }
-}
-
-#[test]
 fn an_owner_drives_a_body_with_forces_at_once_and_is_not_corrected() {
     let (mut sim, _) = yard([Vec3::Z * 50.0], 0.0);
     let (peer, body) = (sim.peer(0), Transform::at(Vec3::Y * 0.25));
@@ -214,6 +190,58 @@ fn a_rewind_has_a_member_where_the_player_drew_it() {
     sim.run(SECOND);
     let shots = Vec::from_iter(sim.server.drain::<(bool, f32)>());
     assert!(matches!(shots[..], [(true, gap)] if gap < 0.4), "{shots:?}");
+}
+
+#[test]
+fn a_rewind_follows_a_member_as_it_glides_into_the_set_and_out() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let throw = Vec3::X * 20.0;
+    let id = spawn(
+        &mut sim.server,
+        Ball {
+            throw,
+            ..Ball::at(vec3(5.0, 0.5, 5.0))
+        },
+    );
+    sim.run(2 * SECOND);
+    for by in [Predict::Always, Predict::OnTouch] {
+        sim.server.with_server(|_, cx| cx.predict(id, by));
+        for _ in 0..120 {
+            let at = drawn(&sim, id);
+            sim.clients[0]
+                .with(me, |it, cx| it.shoot(cx, at, id))
+                .unwrap();
+            sim.step();
+        }
+    }
+    sim.run(SECOND);
+    let shots = Vec::from_iter(sim.server.drain::<(bool, f32)>());
+    assert_eq!(shots.len(), 240);
+    assert!(shots.iter().all(|it| it.0 && it.1 < 0.5), "{shots:?}");
+}
+
+#[test]
+fn a_player_does_not_walk_into_a_light_ball_that_is_held_against_a_wall() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let wall = Collider::cuboid(vec3(1.0, 4.0, 1.0)).offset(Vec3::X * 3.5);
+    let sides =
+        [-1.0, 1.0].map(|z| Collider::cuboid(vec3(4.0, 4.0, 1.0)).offset(vec3(3.0, 0.0, z * 1.01)));
+    sim.server.with_server(|_, cx| {
+        sides
+            .into_iter()
+            .chain([wall])
+            .for_each(|it| _ = cx.add_static(it))
+    });
+    let id = ball(&mut sim, 2.0, 0.0);
+    walk(&mut sim, 0, 5.0, 0.0);
+    sim.run(3 * SECOND);
+    let (player, ball) = (sim.server.get(me).unwrap(), sim.server.get(id).unwrap());
+    let gap = ball.body.position.x - player.position.x;
+    assert!(
+        ball.body.position.x > 2.4 && gap > 0.8,
+        "{gap} at {}",
+        ball.body.position
+    );
 }
 
 #[test]

@@ -67,6 +67,28 @@ fn players_stay_put_on_a_deck_that_only_the_server_can_move() {
 }
 
 #[test]
+fn a_rider_whose_owner_does_not_predict_its_position_stays_put_on_their_screen() {
+    let (mut sim, walkers) = yard([CROWD[0]], 0.0);
+    let (lift, peer) = (spawn(&mut sim.server, Lift::default()), sim.peer(0));
+    let pet = spawn_for(&mut sim.server, peer, Pet::default());
+    on_server(&mut sim.server, pet, |it, _| {
+        it.position = vec3(-2.0, 0.3, 1.0)
+    });
+    board(&mut sim, &walkers);
+    on_server(&mut sim.server, lift, |it, _| it.is_on = true);
+    sim.run(SECOND);
+    for _ in 0..200 {
+        sim.step();
+        let (deck, pet) = (
+            sim.clients[0].get(lift).unwrap().body,
+            sim.clients[0].get(pet).unwrap(),
+        );
+        let place = deck.rotation.inverse() * (pet.position - deck.position);
+        assert!(place.distance(vec3(-2.0, 0.2, 1.0)) < 0.03, "{place}");
+    }
+}
+
+#[test]
 fn a_player_walks_on_to_a_moving_deck_and_off_it_with_no_correction_or_jump() {
     let (mut sim, [me]) = yard([vec3(0.0, 0.0, 8.0)], 0.0);
     // It comes down to the ground as the player reaches it.

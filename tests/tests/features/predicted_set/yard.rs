@@ -7,7 +7,7 @@ use tickwire::{
     prelude::*,
     testing::Sim,
 };
-use tickwire_tests::{SECOND, ms, spawn_for};
+use tickwire_tests::{SECOND, ms, spawn, spawn_for};
 
 pub const SEAT: Vec3 = vec3(0.0, 0.5, 0.6);
 
@@ -100,6 +100,57 @@ impl Ball {
         if contact.entity::<Ball>().is_some() {
             cx.emit("clack".to_owned());
         }
+        cx.emit(Touch(contact.any_entity(), true));
+    }
+
+    #[on(contact_ended)]
+    fn part(&mut self, cx: &mut Cx<Self>, contact: Contact) {
+        cx.emit(Touch(contact.any_entity(), false));
+    }
+}
+
+/// What a ball has begun to touch, or else has parted from.
+pub struct Touch(pub Option<AnyId>, pub bool);
+
+/// A sensor.
+#[net_entity]
+pub struct Zone {
+    #[part]
+    pub body: Transform,
+}
+
+#[net_entity]
+impl Zone {
+    #[collider]
+    fn shape(&self) -> Collider {
+        Collider::cuboid(Vec3::splat(2.0)).sensor()
+    }
+}
+
+/// A character that the server moves for its owner, who predicts only a counter.
+#[net_entity]
+#[derive(Default)]
+pub struct Pet {
+    #[replicated(interpolate, position)]
+    pub position: Vec3,
+    #[predicted]
+    age: u32,
+}
+
+#[net_entity]
+impl Pet {
+    #[predicted]
+    fn grow(&mut self, _: &mut Cx<Self>) {
+        self.age += 1;
+    }
+
+    #[on(tick)]
+    fn stand(&mut self, cx: &mut ServerCx<Self>) {
+        let character = Character::new(Collider::ball(0.2).offset(Vec3::Y * 0.2));
+        let character = character.blocked_by(["decks"]);
+        self.position = cx
+            .move_character(&character, self.position, Vec3::Y * -0.05)
+            .position;
     }
 }
 
@@ -212,6 +263,10 @@ pub fn yard<const N: usize>(places: [Vec3; N], loss: f64) -> (Sim<Yard>, [Id<Wal
     });
     sim.run(SECOND);
     (sim, walkers)
+}
+
+pub fn ball(sim: &mut Sim<Yard>, x: f32, z: f32) -> Id<Ball> {
+    spawn(&mut sim.server, Ball::at(vec3(x, 0.5, z)))
 }
 
 pub fn walk(sim: &mut Sim<Yard>, client: usize, x: f32, z: f32) {

@@ -51,7 +51,10 @@ impl ClientConnection {
             (Tag::Report, None | Some(MAIN_STREAM)) => {
                 self.read_report(world, publisher, now, age, input)?;
                 self.events_run = self.events_run.max(options.events.unwrap_or(0));
-                options.set.inspect(|&tick| self.set.handle_ack(tick));
+                if let Some(tick) = options.set {
+                    self.set
+                        .handle_ack(world, self.peer, [tick, self.inputs.newest()]);
+                }
                 for (number, copy) in &options.copies {
                     self.read_main(world, *number, copy, now)?;
                 }
