@@ -6,12 +6,15 @@ use glam::Vec3;
 use rapier3d::{
     geometry::Aabb,
     math::Pose,
-    parry::{bounding_volume::BoundingVolume, query::PointQuery},
+    parry::{
+        bounding_volume::BoundingVolume,
+        query::{self, PointQuery},
+    },
 };
 
 use super::{
     Physics, broad_phase, checked_pose,
-    declare::{body_method, collider_methods},
+    declare::{Description, body_method, collider_methods},
     hit::Holder,
     is_in_range,
     level::{Level, Source},
@@ -212,6 +215,25 @@ impl Mechanics for Rapier {
 
     fn reseat(&self, world: &mut World, rider: AnyId) {
         riding::reseat(world, rider);
+    }
+
+    fn way_out(&self, world: &World, body: AnyId, character: AnyId) -> Option<Vec3> {
+        let (own, body_of) = (
+            Riding::of(world).characters.get(&character)?,
+            Description::find(world, body)?,
+        );
+        let origin = checked_pose((world.pose_of(character)?.0, Default::default()))?;
+        let (shape, pose) = (own.shape.solid(&origin)?, checked_pose(body_of.pose)?);
+        let blocking = body_of
+            .colliders
+            .iter()
+            .filter(|it| own.is_blocked_by(world, body, it));
+        let contacts = blocking.filter_map(|it| {
+            let solid = it.solid(&pose)?;
+            query::contact(&shape.pose, shape.shape, &solid.pose, solid.shape, 0.0).ok()?
+        });
+        let deepest = contacts.min_by(|a, b| a.dist.total_cmp(&b.dist))?;
+        Some(deepest.normal1 * -deepest.dist)
     }
 
     fn save(&self, world: &World) -> Option<SavedBodies> {

@@ -145,6 +145,9 @@ pub(crate) trait Mechanics: Sync {
     /// On a client: a rider's position has been corrected between two ticks.
     fn reseat(&self, world: &mut World, rider: AnyId);
 
+    /// On a client: the shortest way for a body out of a character that it blocks, as the two stand now.
+    fn way_out(&self, world: &World, body: AnyId, character: AnyId) -> Option<Vec3>;
+
     fn save(&self, world: &World) -> Option<SavedBodies>;
 }
 

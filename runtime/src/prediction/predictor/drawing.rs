@@ -15,6 +15,9 @@ use crate::{
     world::{Blend, Blender, RowReader, World},
 };
 
+/// A smaller offset does not show.
+const MIN_FADE: f32 = 0.001;
+
 impl Predictor {
     /// Writes the values to draw: `fraction` of the way through the last tick, less any correction
     /// that has yet to fade. `view_of` says where the others of a type are drawn.
@@ -79,8 +82,44 @@ impl Predictor {
                 },
             );
         }
+        let carriers = Vec::from_iter(samples.values().filter_map(|it| it.mode.carrier()));
         self.poses.draw(world, samples, now, shift);
+        self.keep_apart(world, fraction, &carriers);
         Ok(())
+    }
+
+    /// Moves bodies out of the player's characters, by no more than their fades have moved the two.
+    fn keep_apart(&self, world: &mut World, fraction: f32, carriers: &[AnyId]) {
+        let Some(mechanics) = world.mechanics() else {
+            return;
+        };
+        let with = |manner| {
+            self.entities
+                .values()
+                .filter(move |it| it.manner == Some(manner))
+        };
+        let place = |world: &World, entity: &Tracked| {
+            let ([from, to], drawn) = (
+                entity.last_tick(),
+                world.pose_of(entity.id).unwrap_or_default().0,
+            );
+            (
+                drawn,
+                drawn.distance(from.position.lerp(to.position, fraction)),
+            )
+        };
+        for own in with(Manner::Stepped).filter(|it| it.is_own) {
+            for body in with(Manner::Simulated) {
+                let (id, (drawn, fade)) = (body.present_id(world), place(world, body));
+                let most = fade + place(world, own).1;
+                if most > MIN_FADE
+                    && !carriers.contains(&id)
+                    && let Some(way) = mechanics.way_out(world, id, own.present_id(world))
+                {
+                    world.set_pose(id, drawn + way.clamp_length_max(most), None);
+                }
+            }
+        }
     }
 
     /// The riders that are in the view while their carriers are not, each with its place on that.

@@ -245,6 +245,25 @@ fn a_player_does_not_walk_into_a_light_ball_that_is_held_against_a_wall() {
 }
 
 #[test]
+fn a_correction_that_is_fading_does_not_draw_a_ball_inside_the_player() {
+    let (mut sim, [me]) = yard([Vec3::ZERO], 0.0);
+    let id = ball(&mut sim, 1.5, 0.3);
+    sim.run(2 * SECOND);
+    // It fades along a line that passes through the player.
+    on_server(&mut sim.server, id, |it, _| it.body.position.x = -1.5);
+    let places = (0..60).map(|_| {
+        sim.step();
+        (drawn(&sim, id) - sim.clients[0].get(me).unwrap().position).with_y(0.0)
+    });
+    let places = Vec::from_iter(places);
+    assert!(
+        places.iter().any(|it| it.x.abs() < 0.9) && places[59].x == -1.5,
+        "{places:?}"
+    );
+    assert!(places.iter().all(|it| it.length() > 0.85), "{places:?}");
+}
+
+#[test]
 fn a_gentle_force_wakes_a_sleeping_body_at_once() {
     let (mut sim, _) = yard([Vec3::Z * 50.0], 0.0);
     let (peer, body) = (sim.peer(0), Transform::at(Vec3::Y * 0.25));
