@@ -23,7 +23,7 @@ use self::{blocks::Chain, format::Record};
 use crate::{
     protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
     rollback::MATCH_HEAD,
-    transport::{CloseReason, ConnectionId, Incoming, Transport, lock},
+    transport::{CloseReason, ConnectionId, Datagrams, Incoming, Transport, TransportKind, lock},
     world::{Game, Session, Warning},
 };
 
@@ -244,7 +244,11 @@ impl Transport for Tap {
         self.inner.redial();
     }
 
-    fn secret(&mut self) -> Option<[u8; 16]> {
-        self.inner.secret()
+    fn datagrams(&self) -> Datagrams {
+        self.inner.datagrams()
+    }
+
+    fn kind(&self, of: ConnectionId) -> TransportKind {
+        self.inner.kind(of)
     }
 }

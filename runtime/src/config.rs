@@ -2,14 +2,19 @@
 
 mod online;
 
-use std::{any::TypeId, collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    any::TypeId,
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use crate::{
     messages::{MessageLane, MessageSender},
     prediction::MAX_LAGS,
-    protocol::TypeRegistry,
+    protocol::{Randomness, TypeRegistry},
     replication::Rewindable,
-    transport::Link,
+    transport::{Link, lock},
     world::{AnyEntity, World},
 };
 
@@ -41,6 +46,7 @@ pub struct Config {
     pub(crate) content: String,
     pub(crate) seed: Option<u64>,
     pub(crate) private_seed: Option<u64>,
+    pub(crate) randomness: Randomness,
     pub(crate) contain_panics: Option<bool>,
     pub(crate) link: Link,
     pub(crate) timeout: Duration,
@@ -73,6 +79,7 @@ impl Default for Config {
             content: String::new(),
             seed: None,
             private_seed: None,
+            randomness: Randomness::default(),
             contain_panics: None,
             link: Link::perfect(),
             timeout: Duration::from_secs(10),
@@ -122,6 +129,13 @@ impl Config {
     /// Fixes the seed that a server shares, and that of the simulated link. By default it is random.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
+        self
+    }
+
+    /// Where seeds, resume tickets and match tokens come from, on a platform that has a source of its own.
+    /// `fill` must give bytes that nobody can foretell. The default is the system's, which keys always use.
+    pub fn randomness(mut self, fill: impl Fn(&mut [u8]) + Send + Sync + 'static) -> Self {
+        self.randomness = Randomness(Some(Arc::new(fill)));
         self
     }
 
@@ -282,7 +296,9 @@ impl Config {
 
     /// Picks a random seed, unless there is one, and returns it.
     pub(crate) fn settle_seed(&mut self) -> u64 {
-        *self.seed.get_or_insert_with(random_seed)
+        *self
+            .seed
+            .get_or_insert_with(|| u64::from_le_bytes(self.randomness.bytes()))
     }
 
     /// Gives a server's world the settings that it reads.
@@ -290,7 +306,9 @@ impl Config {
         world
             .features
             .insert(Arc::new(self.online.admission.clone()));
-        world.private_seed = self.private_seed.unwrap_or_else(random_seed);
+        world.private_seed =
+            (self.private_seed).unwrap_or_else(|| u64::from_le_bytes(self.randomness.bytes()));
+        *world.state_mut() = self.randomness.clone();
         let (rate, send_interval) = (world.registry.rate, world.registry.send_interval);
         let usual = rate.ticks(REWIND_FOR_LINK) + (REWIND_SENDS * send_interval) as f64;
         world.state_mut::<Rewindable>().max_rewind = match self.max_rewind {
@@ -318,6 +336,11 @@ impl Config {
         self.private_seed
             .get_or_insert_with(|| tickwire_schema::hash(&format!("private {seed}")));
         self.contain_panics.get_or_insert(false);
+        let secrets = Mutex::new(fastrand::Rng::with_seed(tickwire_schema::hash(&format!(
+            "secrets {seed}"
+        ))));
+        (self.randomness.0)
+            .get_or_insert_with(|| Arc::new(move |bytes| lock(&secrets).fill(bytes)));
         self
     }
 
@@ -327,8 +350,4 @@ impl Config {
             .timeout(Duration::MAX)
             .join_timeout(Duration::MAX)
     }
-}
-
-fn random_seed() -> u64 {
-    getrandom::u64().expect("the system gives random numbers")
 }

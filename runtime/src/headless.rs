@@ -28,6 +28,8 @@ mod setting;
 mod signals;
 mod standard;
 mod units;
+#[cfg(web)]
+mod web;
 
 use std::{path::PathBuf, process::ExitCode};
 

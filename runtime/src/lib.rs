@@ -64,7 +64,7 @@ mod rpc;
 mod session;
 pub mod testing;
 mod transform;
-mod transport;
+pub mod transport;
 pub mod voice;
 mod wire;
 mod world;
@@ -76,8 +76,10 @@ pub use tickwire_macros::*;
 pub use crate::auth::token;
 #[cfg(feature = "physics")]
 pub use crate::physics::Contact;
-#[cfg(feature = "quic")]
-pub use crate::transport::{Authorities, Certificate, Fingerprint, KeyError, relay};
+#[cfg(online)]
+pub use crate::transport::{Authorities, Fingerprint, KeyError};
+#[cfg(quic)]
+pub use crate::transport::{Certificate, relay};
 pub use crate::{
     auth::{Admission, Applicant, Identity, Requirement},
     bare::Bare,
@@ -97,7 +99,7 @@ pub use crate::{
     rpc::{NoReply, Pending},
     session::{Arrival, StartError},
     transform::Transform,
-    transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError},
+    transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError, TransportKind},
     wire::{Button, Wire, codec},
     world::{
         AccessError, AnyEntity, ClientCx, Cx, Entity, EntityOf, Event, Game, Id, InGame, Networked,

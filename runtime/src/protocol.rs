@@ -10,6 +10,7 @@ mod layout;
 mod loss_meter;
 mod options;
 mod packet;
+mod randomness;
 mod reason;
 mod registry;
 mod row;
@@ -36,6 +37,7 @@ pub(crate) use self::{
         BATCH_BYTES, MAX_WAIT, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag, read_tick,
         read_whole_tick, subticks, write_tick, write_whole_tick,
     },
+    randomness::Randomness,
     registry::{EntityType, RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},
     row::{Blob, Jumps, Row, RowRef, SLOTS, Slots, copy_lanes, each_slot, same_lanes, same_words},
     sequencer::Sequencer,

@@ -3,17 +3,18 @@
 mod client;
 mod events;
 mod features;
-#[cfg(feature = "quic")]
+#[cfg(online)]
 mod host_info;
 mod report;
 mod server;
 mod start;
 
-use std::{
-    any::Any,
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+#[cfg(not(page))]
+use std::time::Instant;
+use std::{any::Any, net::SocketAddr, time::Duration};
+
+#[cfg(page)]
+use web_time::Instant;
 
 pub use self::start::StartError;
 use self::{client::Client, server::Server};
@@ -25,7 +26,7 @@ use crate::{
     prediction::Correction,
     protocol::{PeerId, Reason, Stats},
     rollback,
-    transport::{Link, Transport},
+    transport::{Link, Transport, TransportKind},
     world::{Driver, Game, Id, InGame, Networked, Session, Status, World},
 };
 
@@ -47,7 +48,7 @@ struct Endpoints {
     client: Option<Client>,
     set_link: Box<dyn Fn(Link) + Send + Sync>,
     address: Option<SocketAddr>,
-    #[cfg(feature = "quic")]
+    #[cfg(online)]
     host_info: Option<host_info::HostInfo>,
     /// When [`Session::update`] was first called, and what `now` was then.
     epoch: Option<(Instant, Duration)>,
@@ -86,7 +87,7 @@ impl Driver for Endpoints {
 impl Endpoints {
     /// Hears from the relay, and moves a client that is resuming to its new connection.
     fn reconnect(&mut self) {
-        #[cfg(feature = "quic")]
+        #[cfg(online)]
         if let (Some(host_info), Some(server)) = (&mut self.host_info, &mut self.server) {
             host_info.update(&mut server.world.mailbox.events);
         }
@@ -120,7 +121,10 @@ impl Endpoints {
 
 impl<G: Game> Session<G> {
     /// Receives, runs the ticks that are due by the machine's clock, and sends.
-    #[expect(clippy::disallowed_methods, reason = "this is where real time enters")]
+    #[cfg_attr(
+        not(page),
+        expect(clippy::disallowed_methods, reason = "this is where real time enters")
+    )]
     pub fn update(&mut self) {
         let (instant, ends) = (Instant::now(), self.ends_mut());
         let (start, then) = *ends.epoch.get_or_insert((instant, ends.now));
@@ -220,6 +224,16 @@ impl<G: Game> Session<G> {
     /// The server's measurements of a peer's connection.
     pub fn peer_stats(&self, peer: PeerId) -> Option<&Stats> {
         self.ends().server.as_ref()?.stats(peer)
+    }
+
+    /// What carries this machine's player's connection, while that is open.
+    pub fn transport(&self) -> Option<TransportKind> {
+        self.client()?.transport_kind()
+    }
+
+    /// What carries a peer's connection, as the server sees it.
+    pub fn peer_transport(&self, peer: PeerId) -> Option<TransportKind> {
+        self.ends().server.as_ref()?.transport_kind(peer)
     }
 
     /// The datagrams of state that this machine's player received in the latest update.

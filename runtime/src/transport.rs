@@ -1,49 +1,78 @@
 //! Moves bytes between peers: unreliable datagrams, and messages on ordered streams.
 //!
+//! To play over Steam's sockets or a console's, implement [`Transport`], check it with [`conformance`], and
+//! start a session with [`Session::join_over`](crate::Session::join_over) and its kin.
+//!
 //! A transport knows nothing of what it carries, and never decides that a silent peer is gone:
 //! the session does, so that every transport times out alike.
 
-#[cfg(feature = "quic")]
+#[cfg(online)]
 mod address;
 mod code;
+pub mod conformance;
 mod congestion;
+mod fitted;
 mod inbox;
+#[cfg(online)]
+mod invite;
+mod kind;
 mod link;
-#[cfg(feature = "quic")]
+#[cfg(page)]
+mod page;
+#[cfg(quic)]
 mod quic;
-#[cfg(feature = "quic")]
+#[cfg(quic)]
 pub mod relay;
+#[cfg(online)]
+#[cfg_attr(page, expect(dead_code, reason = "a page is never the relay"))]
+mod relay_packet;
+mod reliable;
 mod sim;
-
-#[cfg(test)]
-mod conformance;
+#[cfg(feature = "web")]
+mod tunnel;
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-#[cfg(feature = "quic")]
-pub(crate) use address::has_port;
-pub use code::{LobbyCode, LobbyCodeError};
-pub(crate) use congestion::{Allowance, Budget, Streams};
-pub use link::{Conditions, Link, Trace, TraceError};
+#[cfg(feature = "headless")]
+pub(crate) use self::address::{has_port, with_default_port};
+#[cfg(online)]
+pub use self::invite::{Fingerprint, KeyError};
+#[cfg(online)]
+pub(crate) use self::invite::{Invite, LobbyState, LobbyWatch, Pins, Relays};
+#[cfg(page)]
+pub use self::page::Authorities;
+#[cfg(page)]
+pub(crate) use self::page::{PageSettings, PageTransport};
+#[cfg(web)]
+pub(crate) use self::quic::Origins;
+#[cfg(quic)]
+pub use self::quic::{Authorities, Certificate};
+#[cfg(quic)]
+pub(crate) use self::quic::{QuicTransport, Reception, Route};
+pub use self::{
+    code::{LobbyCode, LobbyCodeError},
+    kind::TransportKind,
+    link::{Conditions, Link, Trace, TraceError},
+    sim::{Direction, Verdict},
+};
+pub(crate) use self::{
+    congestion::{Allowance, Budget, Streams},
+    fitted::fit,
+    sim::{Carries, SimNetwork, SimPacket},
+};
 #[cfg(feature = "cli")]
-pub(crate) use quic::Deframer;
-#[cfg(feature = "quic")]
-pub use quic::{Authorities, Certificate, Fingerprint, KeyError};
-#[cfg(feature = "quic")]
-pub(crate) use quic::{LobbyState, LobbyWatch, QuicTransport, Reception, Relays, Route};
-pub(crate) use sim::{Carries, SimNetwork, SimPacket};
-pub use sim::{Direction, Verdict};
+pub(crate) use self::{quic::Deframer, tunnel::parse_for_fuzzing};
 #[cfg(feature = "headless")]
 pub(crate) use {link::Capacity, quic::Worker};
 
-/// The largest datagram that every transport carries. QUIC guarantees 1162 bytes.
+/// The largest datagram that a session sends. QUIC guarantees 1162 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1100;
 
 /// The largest disconnect message that [`Transport::close`] carries.
-pub(crate) const MAX_DISCONNECT_BYTES: usize = 600;
+pub const MAX_DISCONNECT_BYTES: usize = 600;
 
 /// How far a stream may run ahead of what the receiving session has polled, in bytes.
 const STREAM_WINDOW: usize = 256 * 1024;
@@ -66,21 +95,26 @@ impl std::fmt::Debug for Secret {
 
 /// Names a connection within one transport. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ConnectionId(pub(crate) u64);
+pub struct ConnectionId(pub u64);
 
 /// What a transport accepts from the other side. Past any of them it ends the connection with
 /// [`CloseReason::Violation`], before it allocates for the excess.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct TransportLimits {
+#[non_exhaustive]
+pub struct TransportLimits {
     /// The longest message, in bytes.
-    pub(crate) message_bytes: usize,
+    pub message_bytes: usize,
     /// How many streams each direction has, numbered from zero.
-    pub(crate) streams: u8,
+    pub streams: u8,
 }
 
 impl TransportLimits {
-    /// Names the violation if there is no such stream.
-    fn check_stream(&self, stream: u8) -> Result<(), String> {
+    /// Checks the number of a stream that has arrived.
+    ///
+    /// # Errors
+    ///
+    /// The violation, if there is no such stream.
+    pub fn check_stream(&self, stream: u8) -> Result<(), String> {
         let limit = self.streams;
         if stream >= limit {
             return Err(format!(
@@ -90,8 +124,12 @@ impl TransportLimits {
         Ok(())
     }
 
-    /// Names the violation if a message of this length is too long.
-    fn check_message(&self, length: u64) -> Result<(), String> {
+    /// Checks the length of a message that is arriving.
+    ///
+    /// # Errors
+    ///
+    /// The violation, if it is too long.
+    pub fn check_message(&self, length: u64) -> Result<(), String> {
         let limit = self.message_bytes;
         if length > limit as u64 {
             return Err(format!(
@@ -127,30 +165,39 @@ pub(crate) struct DisconnectMessage {
 
 /// Something that happened on a connection.
 #[derive(Debug)]
-pub(crate) enum Incoming {
+pub enum Incoming {
     /// The connection is open. It is the first event, unless a client's attempt fails.
     Opened,
     /// A datagram, which had waited `age` for the call to [`Transport::poll`].
-    Datagram { bytes: Vec<u8>, age: Duration },
+    Datagram {
+        /// Its contents.
+        bytes: Vec<u8>,
+        /// Zero, if the transport cannot tell.
+        age: Duration,
+    },
     /// A whole message: once, and in the order of its stream.
-    Message { stream: u8, bytes: Vec<u8> },
+    Message {
+        /// The number of its stream.
+        stream: u8,
+        /// Its contents.
+        bytes: Vec<u8>,
+    },
     /// The connection is over. It is the last event.
     Closed(CloseReason),
 }
 
 /// Why a connection ended, other than by this side's own [`Transport::close`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    not(feature = "quic"),
-    expect(dead_code, reason = "only QUIC fails in some of these ways")
-)]
-pub(crate) enum CloseReason {
+#[non_exhaustive]
+pub enum CloseReason {
     /// The other side closed it with these bytes.
     Disconnect(Vec<u8>),
     /// The other side broke the framing or a limit.
     Violation(String),
     /// The address gave no host to connect to.
     Unresolved(String),
+    /// No way to the server is open. The text says what a player can do about that.
+    Unreachable(String),
     /// The relay refused, in these words.
     Relay(String),
     /// The relay did not answer.
@@ -165,20 +212,40 @@ pub(crate) enum CloseReason {
     Lost(String),
 }
 
+/// What a transport's datagrams are like. Both ends must say the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Datagrams {
+    /// The longest that it carries, which is at least 100. A session splits any that is longer, and
+    /// has none over 1,100 bytes.
+    pub max_bytes: usize,
+    /// If not, as over TCP, they queue up behind a stall. So a session skips them while it has no answer.
+    pub may_be_lost: bool,
+}
+
+impl Datagrams {
+    pub(crate) const USUAL: Self = Self {
+        max_bytes: MAX_DATAGRAM,
+        may_be_lost: true,
+    };
+}
+
 /// One end of any number of connections: many for a server, one for a client.
 ///
 /// Each update calls [`poll`](Self::poll) until it returns `None`, sends, and then calls
 /// [`flush`](Self::flush). No call blocks. Sending on a connection that is gone does nothing.
 /// Dropping a transport closes its remaining connections with an empty disconnect message.
-pub(crate) trait Transport: Send + Sync {
+pub trait Transport: Send + Sync {
     /// Takes the next event. `now` is the session's clock. A flood cannot keep it returning
     /// `Some` for ever.
     fn poll(&mut self, now: Duration) -> Option<(ConnectionId, Incoming)>;
 
-    /// Queues a datagram of at most [`MAX_DATAGRAM`] bytes. It may be lost, repeated or reordered.
+    /// What its datagrams are like, which never changes.
+    fn datagrams(&self) -> Datagrams;
+
+    /// Queues a datagram. It may be lost, repeated or reordered.
     fn send_datagram(&mut self, to: ConnectionId, bytes: &[u8]);
 
-    /// Queues a message. Loss on one stream does not hold up another.
+    /// Queues a message. One stream should not hold up another.
     fn send_message(&mut self, to: ConnectionId, stream: u8, bytes: &[u8]);
 
     /// Sends what was queued.
@@ -189,13 +256,23 @@ pub(crate) trait Transport: Send + Sync {
 
     /// Ends a connection, which then gives no more events. The other side gets the messages sent
     /// so far and then [`CloseReason::Disconnect`], in spite of loss. If the messages take more than
-    /// a few seconds, it gets the disconnect message alone.
+    /// a few seconds, it gets the disconnect message alone. That has up to [`MAX_DISCONNECT_BYTES`].
     fn close(&mut self, to: ConnectionId, disconnect: &[u8]);
 
-    /// Has a client drop its connection, or its attempt at one, and start another. A server does
-    /// nothing.
-    fn redial(&mut self);
+    /// Has a client drop its connection, or its attempt at one, and start another, in order to resume.
+    /// A server does nothing. If a client does nothing either, it cannot resume.
+    fn redial(&mut self) {}
 
-    /// Bytes that no peer can foretell, unless the system has none to give.
-    fn secret(&mut self) -> Option<[u8; 16]>;
+    /// What carries a connection, for the game to read.
+    fn kind(&self, _of: ConnectionId) -> TransportKind {
+        TransportKind::Custom
+    }
+}
+
+/// Bytes that nobody can foretell.
+#[cfg(online)]
+fn random<const N: usize>() -> std::io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    Ok(bytes)
 }

@@ -1,16 +1,28 @@
 //! The player at the keyboard: a real client, behind its own simulated link.
 
-use std::sync::mpsc::Sender;
+use std::{sync::mpsc::Sender, time::Duration};
 
-use arena::game::{Arena, Controls, Door, Player, Rifle};
-use tickwire::prelude::*;
+use arena::game::{Arena, Controls, Door, Player, Rifle, Shot};
+use tickwire::{Stats, prelude::*};
 
-use crate::{
-    Error,
-    options::{MAX_RTT, Options, impair},
-    report::Parting,
-    runner::Note,
-};
+use crate::{Error, parting::Parting};
+
+/// The longest simulated round trip, in milliseconds.
+pub const MAX_RTT: f64 = 5000.0;
+
+/// What a player on another thread adds to the report.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every note is the large one"
+)]
+#[cfg_attr(
+    target_family = "wasm",
+    expect(dead_code, reason = "a page makes no report")
+)]
+pub enum Note {
+    Shot(Shot),
+    Stats(PeerId, Stats),
+}
 
 /// What the player asks for in one frame.
 #[derive(Debug, Default)]
@@ -38,21 +50,22 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn join(address: &str, options: &Options, notes: Sender<Note>) -> Result<Self, Error> {
-        let link = options.link()?;
-        let mut net = Session::join(address, options.config().link(link.clone()))?;
-        if options.join.is_some() {
-            options.capture(&mut net)?;
-        }
-        Ok(Self {
+    /// Its session has this `link`, with so many milliseconds of round trip and percent of loss.
+    pub fn new(
+        net: Session<Arena>,
+        address: &str,
+        (link, rtt, loss): (Link, f64, f64),
+        notes: Sender<Note>,
+    ) -> Self {
+        Self {
             net,
-            rtt: options.rtt,
-            loss: options.loss,
+            rtt,
+            loss,
             link,
             address: address.to_owned(),
             rifle: Rifle::default(),
             notes,
-        })
+        }
     }
 
     /// The player's own fighter, as it should be drawn.
@@ -97,4 +110,10 @@ impl Client {
         }
         Ok(goes_on)
     }
+}
+
+/// Sets a link's round trip in milliseconds, and its loss in percent.
+pub fn impair(link: Link, rtt: f64, loss: f64) -> Link {
+    link.round_trip(Duration::from_secs_f64(rtt / 1000.0))
+        .loss(loss / 100.0)
 }

@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use super::Config;
-#[cfg(feature = "quic")]
-use crate::transport::{Authorities, Certificate, Relays};
+#[cfg(quic)]
+use crate::transport::Certificate;
+#[cfg(web)]
+use crate::transport::Origins;
+#[cfg(online)]
+use crate::transport::{Authorities, Relays, TransportKind};
 use crate::{
     auth::{Admission, Credentials},
     transport::Secret,
@@ -15,16 +19,22 @@ pub(crate) struct Online {
     pub(crate) credentials: Credentials,
     pub(crate) admission: Admission,
     pub(crate) resume_grace: Duration,
-    #[cfg(feature = "quic")]
+    #[cfg(online)]
     pub(crate) relays: Relays,
-    #[cfg(feature = "quic")]
+    #[cfg(quic)]
     pub(crate) certificate: Option<Certificate>,
-    #[cfg(feature = "quic")]
+    #[cfg(online)]
     pub(crate) authorities: Option<Authorities>,
-    #[cfg(feature = "quic")]
+    #[cfg(online)]
     pub(crate) token_to_unverified_servers: bool,
-    #[cfg(feature = "quic")]
+    #[cfg(online)]
     pub(crate) connections_per_address: usize,
+    #[cfg(online)]
+    pub(crate) transports: Vec<TransportKind>,
+    #[cfg(web)]
+    pub(crate) origins: Origins,
+    #[cfg(feature = "web")]
+    pub(crate) runs_while_hidden: bool,
 }
 
 #[allow(
@@ -37,16 +47,22 @@ impl Default for Online {
             credentials: Credentials::default(),
             admission: Admission::default(),
             resume_grace: Duration::ZERO,
-            #[cfg(feature = "quic")]
+            #[cfg(online)]
             relays: Relays::default(),
-            #[cfg(feature = "quic")]
+            #[cfg(quic)]
             certificate: None,
-            #[cfg(feature = "quic")]
+            #[cfg(online)]
             authorities: None,
-            #[cfg(feature = "quic")]
+            #[cfg(online)]
             token_to_unverified_servers: false,
-            #[cfg(feature = "quic")]
+            #[cfg(online)]
             connections_per_address: 64,
+            #[cfg(online)]
+            transports: TransportKind::CHOICES.to_vec(),
+            #[cfg(web)]
+            origins: Origins::default(),
+            #[cfg(feature = "web")]
+            runs_while_hidden: true,
         }
     }
 }
@@ -84,7 +100,7 @@ impl Config {
     }
 }
 
-#[cfg(feature = "quic")]
+#[cfg(online)]
 impl Config {
     /// The relay at `host` or `host:port`. A host or server opens a lobby there, and does not
     /// [`listen`](Self::listen). A client asks it for a code that names no relay or region.
@@ -116,6 +132,7 @@ impl Config {
     }
 
     /// A server's certificate. By default it makes a self-signed one each time that it starts.
+    #[cfg(quic)]
     pub fn certificate(mut self, certificate: Certificate) -> Self {
         self.online.certificate = Some(certificate);
         self
@@ -143,6 +160,40 @@ impl Config {
     /// An IPv6 network of 64 bits is one address, and one of 48 bits may hold three times as many.
     pub fn connections_per_address(mut self, count: usize) -> Self {
         self.online.connections_per_address = count;
+        self
+    }
+
+    /// The only transports that a client tries, or that a server takes, of QUIC, WebTransport and WebSocket.
+    /// The default is all that the build has. Their order does not matter, since a WebSocket is always last.
+    pub fn transports(mut self, kinds: impl IntoIterator<Item = TransportKind>) -> Self {
+        self.online.transports = kinds.into_iter().collect();
+        self
+    }
+}
+
+#[cfg(feature = "web")]
+impl Config {
+    /// The only pages that may connect to a server, as `https://example.com`, `https://*.example.com` or `*`.
+    /// One that is malformed keeps the server from starting. Native clients have no origin, and are not affected.
+    ///
+    /// By default any page may. But a public site that connects from a private address, and so may be
+    /// probing its visitor's network, needs the [invite](crate::Session::invite).
+    pub fn origins(
+        #[cfg_attr(page, expect(unused_mut))] mut self,
+        origins: impl IntoIterator<Item: ToString>,
+    ) -> Self {
+        let _origins = Vec::from_iter(origins.into_iter().map(|it| it.to_string()));
+        #[cfg(web)]
+        {
+            self.online.origins = Origins(Some(_origins));
+        }
+        self
+    }
+
+    /// Whether a page goes on getting its animation frames while its tab is hidden, so that the game's own
+    /// loop keeps the session alive. The default is `true`, which wraps `requestAnimationFrame`.
+    pub fn runs_while_hidden(mut self, is_on: bool) -> Self {
+        self.online.runs_while_hidden = is_on;
         self
     }
 }

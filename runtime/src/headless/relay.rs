@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     StartError,
-    relay::{self, Relay, RelayConfig, RelayStats},
+    relay::{Relay, RelayConfig, RelayStats},
 };
 
 /// How often the relay's counts are copied, and signals looked for.
@@ -66,7 +66,7 @@ pub(super) fn reads(variable: &str) -> bool {
 fn with_default_port(address: &str) -> String {
     match address.parse::<u64>() {
         Ok(_) => address.to_owned(),
-        Err(_) => relay::with_default_port(address),
+        Err(_) => crate::transport::with_default_port(address),
     }
 }
 
@@ -119,6 +119,23 @@ fn declare() -> Vec<Setting> {
             "How long a host or guest may be silent",
         )
         .or_time(config.timeout),
+        #[cfg(web)]
+        Setting::new(
+            "certificate",
+            Kind::Path,
+            "A real PEM certificate chain, for pages",
+        ),
+        #[cfg(web)]
+        Setting::new("certificate_key", Kind::Path, "Its PEM private key"),
+        #[cfg(web)]
+        super::web::declare_origins(Some(&config.origins)),
+        #[cfg(web)]
+        Setting::integer(
+            "connections_per_address",
+            config.connections_per_address as u32,
+            0..=100_000,
+            "The most WebSockets and WebTransport sessions from one address; 0 is no cap",
+        ),
     ]
 }
 
@@ -142,7 +159,16 @@ fn config(settings: &Settings) -> RelayConfig {
 
 fn serve(settings: &Settings) -> Result<(), Error> {
     Service::start_logs(settings);
-    let relay = Relay::start(config(settings)).map_err(|cause| StartError::Listen {
+    let config = config(settings);
+    #[cfg(web)]
+    let config = RelayConfig {
+        certificate: super::standard::certificate(settings)?,
+        origins: super::web::origins(settings)?
+            .0
+            .unwrap_or(config.origins.clone()),
+        ..config.connections_per_address(settings.integer("connections_per_address") as usize)
+    };
+    let relay = Relay::start(config).map_err(|cause| StartError::Listen {
         address: settings.text("listen").to_owned(),
         cause,
     })?;

@@ -62,6 +62,8 @@ pub struct Server<G: Game> {
     /// to say if nobody does.
     empty_since: Option<(Duration, &'static str)>,
     is_allocated: bool,
+    /// The last that was logged. It changes with a lobby's code, and as certificates for browsers are renewed.
+    invite: Option<String>,
 }
 
 impl<G: Game> Server<G> {
@@ -109,6 +111,7 @@ impl<G: Game> Server<G> {
             exit_when_empty: settings.time("exit_when_empty"),
             empty_since: None,
             is_allocated: false,
+            invite: None,
         })
     }
 
@@ -147,6 +150,14 @@ impl<G: Game> Server<G> {
         if now >= self.sample_due {
             self.sample_due = now + SAMPLE_INTERVAL;
             self.metrics.sample(&self.session);
+            if let Some(invite) = self
+                .session
+                .invite()
+                .filter(|it| Some(it) != self.invite.as_ref())
+            {
+                tracing::info!(invite, "players can join");
+                self.invite = Some(invite);
+            }
         }
         if self.session.status() == Status::Serving
             && let Some(cause) = self.cause_to_stop(now)

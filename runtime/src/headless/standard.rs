@@ -116,6 +116,10 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             "A PEM certificate chain; none makes a self-signed one",
         ),
         path("certificate_key", "Its PEM private key"),
+        #[cfg(web)]
+        super::web::declare_transports(&config.online.transports),
+        #[cfg(web)]
+        super::web::declare_origins(config.online.origins.0.as_deref()),
     ];
     let tools = vec![
         path(
@@ -190,6 +194,13 @@ pub(super) fn apply(settings: &Settings, mut config: Config) -> Result<Config, E
     if settings.is_given("certificate") {
         config.online.certificate = certificate;
     }
+    #[cfg(web)]
+    {
+        config.online.transports = super::web::transports(settings)?;
+        if settings.is_given("origins") {
+            config.online.origins = super::web::origins(settings)?;
+        }
+    }
     let admission = admission::apply(settings, config.online.admission.clone())?;
     let link = link(settings, config.link.clone())?;
     Ok(config.admission(admission).link(link))
@@ -206,7 +217,7 @@ pub(super) fn check_address(settings: &Settings, name: &str) -> Result<(), Error
     Err(settings.mistake(name, cause))
 }
 
-fn certificate(settings: &Settings) -> Result<Option<Certificate>, Error> {
+pub(super) fn certificate(settings: &Settings) -> Result<Option<Certificate>, Error> {
     let read = |name| {
         let path = settings.text(name);
         let bytes = (!path.is_empty()).then(|| FileKind::KEYS.read(path));

@@ -113,10 +113,13 @@ impl EventHandler for Collisions {
     fn handle_soft_body_tear_event(&self, _: &SoftBodySet, _: &SoftBodyTearEvent) {}
 }
 
+/// A collider's handle in a form that sorts.
+type RawHandle = (u32, u32);
+
 /// What is touching in a simulation.
 #[derive(Clone, Default)]
 pub(super) struct Touching {
-    colliders: BTreeMap<[(u32, u32); 2], (Pair, [ColliderHandle; 2])>,
+    colliders: BTreeMap<[RawHandle; 2], (Pair, [ColliderHandle; 2])>,
     /// How many of those each pair has.
     counts: BTreeMap<Pair, u32>,
 }

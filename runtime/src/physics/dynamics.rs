@@ -22,6 +22,9 @@ use super::{
 };
 use crate::{protocol::AnyId, rollback::Rollback};
 
+/// A contact within 45 degrees of straight down holds a body up.
+const RESTING_COSINE: f32 = 0.7;
+
 #[derive(Default)]
 pub(super) struct Dynamics {
     pub(super) rapier: PhysicsWorld,
@@ -31,6 +34,9 @@ pub(super) struct Dynamics {
     /// By the index of its handle, whose each collider is.
     holders: Vec<Option<Holder>>,
     layers: Layers,
+    /// By rider.
+    carriers: BTreeMap<AnyId, Vec<AnyId>>,
+    hooks: ActiveHooks,
     touching: Touching,
     /// By kind: whether its contacts are wanted.
     pub(super) reporting: Arc<[bool]>,
@@ -44,6 +50,8 @@ impl Clone for Dynamics {
             placeholders: self.placeholders.clone(),
             holders: self.holders.clone(),
             layers: self.layers.clone(),
+            carriers: self.carriers.clone(),
+            hooks: self.hooks,
             touching: self.touching.clone(),
             reporting: self.reporting.clone(),
         }
@@ -55,7 +63,12 @@ impl Dynamics {
     pub(super) fn step(&mut self, dt: f32) -> Vec<Change> {
         let events = Collisions::default();
         self.rapier.integration_parameters.dt = dt;
-        self.rapier.step_with_events(&self.layers, &events);
+        let filter = Filter {
+            layers: &self.layers,
+            carriers: &self.carriers,
+            holders: &self.holders,
+        };
+        self.rapier.step_with_events(&filter, &events);
         let holder = |it: ColliderHandle| {
             self.rapier
                 .colliders
@@ -111,8 +124,7 @@ impl Dynamics {
         body: Option<RigidBodyHandle>,
     ) -> ColliderHandle {
         let layer = self.layers.number(&solid.collider.layer);
-        let mut collider =
-            (solid.to_rapier().user_data(layer)).active_hooks(self.layers.hooks(layer));
+        let mut collider = (solid.to_rapier().user_data(layer)).active_hooks(self.hooks);
         if holder
             .entity()
             .is_some_and(|it: AnyId| self.reporting[usize::from(it.kind)])
@@ -127,16 +139,45 @@ impl Dynamics {
         handle
     }
 
-    /// Whose the colliders are that a body is touching.
-    pub(super) fn touched_by(&self, body: RigidBodyHandle) -> impl Iterator<Item = Holder> {
-        let pairs = self.rapier.bodies[body]
-            .colliders()
-            .iter()
-            .flat_map(|&it| self.rapier.contact_pairs_with(it));
-        let colliders = pairs
-            .filter(|it| it.has_any_active_contact())
-            .flat_map(|it| [it.collider1, it.collider2]);
-        colliders.filter_map(|it| self.holders[it.into_raw_parts().0 as usize])
+    /// Whose the colliders are that a body is touching, and whether it rests on each.
+    pub(super) fn touched_by(&self, body: RigidBodyHandle) -> impl Iterator<Item = (Holder, bool)> {
+        let down = self.rapier.gravity.normalize_or_zero();
+        let colliders = self.rapier.bodies[body].colliders().iter();
+        let pairs =
+            colliders.flat_map(|&own| self.rapier.contact_pairs_with(own).map(move |it| (own, it)));
+        pairs
+            .filter(|it| it.1.has_any_active_contact())
+            .filter_map(move |(own, pair)| {
+                let (other, sign) = if pair.collider1 == own {
+                    (pair.collider2, 1.0)
+                } else {
+                    (pair.collider1, -1.0)
+                };
+                let rests = pair
+                    .find_deepest_contact()
+                    .is_some_and(|it| it.0.data.normal.dot(down) * sign > RESTING_COSINE);
+                Some((self.holders[other.into_raw_parts().0 as usize]?, rests))
+            })
+    }
+
+    /// Says which bodies an entity passes through, since it rides them.
+    pub(super) fn set_carriers(&mut self, rider: AnyId, carriers: Vec<AnyId>) {
+        if carriers.is_empty() {
+            self.carriers.remove(&rider);
+        } else {
+            self.carriers.insert(rider, carriers);
+            self.start_filtering();
+        }
+    }
+
+    /// Only a world with a rule pays for the filter.
+    fn start_filtering(&mut self) {
+        if self.hooks.is_empty() {
+            self.hooks = ActiveHooks::FILTER_CONTACT_PAIRS | ActiveHooks::FILTER_INTERSECTION_PAIR;
+            for (_, collider) in self.rapier.all_colliders_mut() {
+                collider.set_active_hooks(self.hooks);
+            }
+        }
     }
 
     /// The gravity, and the pairs of layers that pass through each other.
@@ -199,9 +240,7 @@ impl Dynamics {
             return;
         }
         self.layers.apart = apart;
-        for (_, collider) in self.rapier.all_colliders_mut() {
-            collider.set_active_hooks(self.layers.hooks(collider.user_data));
-        }
+        self.start_filtering();
         self.rapier.wake_up_all(true);
     }
 }
@@ -222,26 +261,31 @@ impl Layers {
         let next = self.numbers.len() as LayerNumber;
         *self.numbers.entry(name.clone()).or_insert(next)
     }
-
-    /// Only a layer with a rule pays for the filter.
-    fn hooks(&self, layer: LayerNumber) -> ActiveHooks {
-        if self.apart.iter().any(|&(a, b)| a == layer || b == layer) {
-            ActiveHooks::FILTER_CONTACT_PAIRS | ActiveHooks::FILTER_INTERSECTION_PAIR
-        } else {
-            ActiveHooks::empty()
-        }
-    }
 }
 
-impl PhysicsHooks for Layers {
+/// Says which colliders pass through each other.
+struct Filter<'a> {
+    layers: &'a Layers,
+    carriers: &'a BTreeMap<AnyId, Vec<AnyId>>,
+    holders: &'a [Option<Holder>],
+}
+
+impl PhysicsHooks for Filter<'_> {
     fn filter_contact_pair(&self, pair: &PairFilterContext<'_>) -> Option<SolverFlags> {
-        let layer = |handle: ColliderHandle| pair.colliders[handle].user_data;
-        let layers = ordered(layer(pair.collider1), layer(pair.collider2));
-        (!self.apart.contains(&layers)).then(SolverFlags::default)
+        let [a, b] = [pair.collider1, pair.collider2]
+            .map(|it| self.holders[it.into_raw_parts().0 as usize]?.entity());
+        let rides = |rider, carrier| {
+            self.carriers
+                .get(&rider)
+                .is_some_and(|it| it.contains(&carrier))
+        };
+        let is_carried = a.zip(b).is_some_and(|(a, b)| rides(a, b) || rides(b, a));
+        (self.filter_intersection_pair(pair) && !is_carried).then(SolverFlags::default)
     }
 
     fn filter_intersection_pair(&self, pair: &PairFilterContext<'_>) -> bool {
-        self.filter_contact_pair(pair).is_some()
+        let layer = |handle: ColliderHandle| pair.colliders[handle].user_data;
+        !(self.layers.apart).contains(&ordered(layer(pair.collider1), layer(pair.collider2)))
     }
 }
 

@@ -53,17 +53,34 @@ impl Mechanics for Rapier {
         simulation(world).is_some_and(|it| it.bodies.contains_key(&id))
     }
 
-    fn touches_a_secret(
+    fn lacks_support(
         &self,
         world: &World,
         id: AnyId,
         is_told_of: &dyn Fn(AnyId) -> bool,
+        is_stepped: &dyn Fn(AnyId) -> bool,
     ) -> bool {
-        let touched = simulation(world)
-            .and_then(|it| Some(it.dynamics.touched_by(it.bodies.get(&id)?.handle)));
-        touched.into_iter().flatten().any(|it| match it {
-            Holder::Static(piece) => Level::of(world).is_server_only(piece),
-            Holder::Entity(other) => world.contains(other) && !is_told_of(other),
+        let Some((simulation, body)) =
+            simulation(world).and_then(|it| Some((it, it.bodies.get(&id)?)))
+        else {
+            return false;
+        };
+        let joined = simulation
+            .joints
+            .partners(id)
+            .map(|it| (Holder::Entity(it), true));
+        let is_moving = |other| {
+            (simulation.kinematics.get(&other)).is_some_and(|it| it.is_moving(&simulation.dynamics))
+        };
+        (simulation.dynamics.touched_by(body.handle).chain(joined)).any(|(holder, holds_it_up)| {
+            match holder {
+                Holder::Static(piece) => Level::of(world).is_server_only(piece),
+                Holder::Entity(other) => {
+                    world.contains(other)
+                        && (!is_told_of(other)
+                            || (holds_it_up && is_moving(other) && !is_stepped(other)))
+                }
+            }
         })
     }
 
@@ -233,7 +250,9 @@ impl Mechanics for Rapier {
             query::contact(&shape.pose, shape.shape, &solid.pose, solid.shape, 0.0).ok()?
         });
         let deepest = contacts.min_by(|a, b| a.dist.total_cmp(&b.dist))?;
-        Some(deepest.normal1 * -deepest.dist)
+        // Downwards lies the ground.
+        let way = deepest.normal1 * -deepest.dist;
+        Some(way - own.up * way.dot(own.up).min(0.0))
     }
 
     fn save(&self, world: &World) -> Option<SavedBodies> {

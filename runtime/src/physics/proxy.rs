@@ -151,6 +151,13 @@ pub(super) struct Kinematic {
 }
 
 impl Kinematic {
+    /// Whether it moved in the last step.
+    pub(super) fn is_moving(&self, dynamics: &Dynamics) -> bool {
+        self.parts
+            .iter()
+            .any(|it| dynamics.rapier.bodies[it.1].is_moving())
+    }
+
     /// Has the colliders reach their new places during the next step, which lasts `dt`. If that is zero,
     /// they are there at once.
     pub(super) fn follow(

@@ -52,7 +52,8 @@ impl Ride {
 #[derive(Default)]
 struct Notes {
     rides: Vec<(AnyId, Ride)>,
-    pushes: Vec<Push>,
+    /// Each with its character, and where the move started that gave it.
+    pushes: Vec<(AnyId, Vec3, Vec<Push>)>,
     characters: BTreeMap<AnyId, Character>,
 }
 
@@ -107,14 +108,15 @@ impl<T> Cx<'_, T> {
     /// [`World::move_character`] for the entity whose handler this is. Write the result to its position.
     ///
     /// If it stands on an entity, it is then carried along with that until its next move. If it has a
-    /// [`mass`](Character::mass), it pushes the rigid bodies that it runs into, and they push it.
+    /// [`mass`](Character::mass), it pushes the rigid bodies that it runs into, and they push it. Of several moves
+    /// from one position in a tick, only the last pushes.
     pub fn move_character(
         &self,
         character: &Character,
         position: Vec3,
         translation: Vec3,
     ) -> Movement {
-        let (world, id) = (&*self.world, self.entity());
+        let (world, id, start_of_move) = (&*self.world, self.entity(), position);
         let ride = Riding::of(world)
             .rides
             .get(&id)
@@ -137,9 +139,14 @@ impl<T> Cx<'_, T> {
                 .carrier
                 .and_then(|it| start(world, it, movement.position));
             notes.rides.extend(ride.map(|it| (id, it)));
+            // An earlier move from the same place was only a trial.
             notes
                 .pushes
-                .extend(pushing::pushes(world, character, &movement, translation));
+                .retain(|it| (it.0, it.1) != (id, start_of_move));
+            let pushes = pushing::pushes(world, character, &movement, translation);
+            notes
+                .pushes
+                .extend((!pushes.is_empty()).then_some((id, start_of_move, pushes)));
             notes.characters.insert(id, character.clone());
         }
         movement
@@ -230,7 +237,7 @@ pub(super) fn around(world: &mut World, simulate: impl FnOnce(&mut World)) {
     (riding.rides, riding.riders, riding.characters) = (rides, riders, notes.characters);
 
     carry(world, &order);
-    notes.pushes.into_iter().for_each(|it| it.apply(world));
+    (notes.pushes.into_iter().flat_map(|it| it.2)).for_each(|it| it.apply(world));
     simulate(world);
     carry(world, &order);
     order

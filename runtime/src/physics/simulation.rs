@@ -165,12 +165,14 @@ impl Simulation {
         };
         entity.body.take_if(|_| !may_move);
         let carrier = Riding::of(world).carrier_of(id);
-        if entity.body.is_none()
-            && carrier.is_some_and(|it| body_method(world.code.vtable(it.kind)).is_some())
-        {
-            // It follows its carrier only after the step, and would be in its way.
-            entity.colliders.retain(|it| it.is_sensor);
-        }
+        // It follows its carrier only after the step, and would be in the way of that and its wheels.
+        let carrier = carrier.filter(|it| {
+            entity.body.is_none() && body_method(world.code.vtable(it.kind)).is_some()
+        });
+        let carriers = carrier
+            .into_iter()
+            .flat_map(|it| self.joints.partners(it).chain([it]));
+        self.dynamics.set_carriers(id, carriers.collect());
         self.follow(id, entity, dt);
         if let Some(body) = self.bodies.get_mut(&id) {
             body.is_new = false;
@@ -208,6 +210,7 @@ impl Simulation {
 
     pub(super) fn remove(&mut self, id: AnyId) {
         self.joints.declared.remove(&id);
+        self.dynamics.set_carriers(id, Vec::new());
         if let Some(body) = self.bodies.remove(&id) {
             self.dynamics.rapier.remove_body(body.handle);
         }

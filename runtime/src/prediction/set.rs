@@ -111,12 +111,14 @@ pub(crate) trait Mechanics: Sync {
 
     fn has_body(&self, world: &World, id: AnyId) -> bool;
 
-    /// Whether a body is touching something that a client lacks, and so would fall through.
-    fn touches_a_secret(
+    /// Whether a body is touching or joined to something that a client lacks, or is held up by something
+    /// whose motion that cannot foresee.
+    fn lacks_support(
         &self,
         world: &World,
         id: AnyId,
         is_told_of: &dyn Fn(AnyId) -> bool,
+        is_stepped: &dyn Fn(AnyId) -> bool,
     ) -> bool;
 
     /// On the server: the entities that ride, carry or hold one, and then those that it may meet within

@@ -137,6 +137,7 @@ impl Handshake {
             | Reason::Untrusted(_)
             | Reason::TooManyConnections
             | Reason::Relay(_)
+            | Reason::Unreachable(_)
             | Reason::NoRelay => (LEFT, ""),
         };
         let packet = |first: u8, most: usize| {
@@ -201,6 +202,7 @@ pub(crate) fn client_reason(close_reason: CloseReason) -> Reason {
         CloseReason::Violation(text) => Reason::Malformed(text),
         CloseReason::Unresolved(text) => Reason::BadAddress(text),
         CloseReason::Relay(text) => Reason::Relay(text),
+        CloseReason::Unreachable(text) => Reason::Unreachable(text),
         CloseReason::NoRelay => Reason::NoRelay,
         CloseReason::Untrusted(text) => Reason::Untrusted(text),
         CloseReason::OtherServer => Reason::CannotResume,

@@ -27,6 +27,9 @@ pub enum Reason {
     /// unverified and the client has a token.
     #[error("the server is not the one expected: {0}")]
     Untrusted(String),
+    /// No way to the server or its relay is open. The text says what to do about that.
+    #[error("cannot connect: {0}")]
+    Unreachable(String),
     /// The relay refused, in these words: for a wrong code, a wrong key or one of its limits.
     #[error("the relay says: {0}")]
     Relay(String),
@@ -74,7 +77,7 @@ pub enum Reason {
     #[error("the address gives no server: {0}")]
     BadAddress(String),
     /// No server answered within [`Config::join_timeout`](crate::Config::join_timeout).
-    #[error("no server answered")]
+    #[error("no server answered; check its address, and that no firewall blocks its port")]
     NoAnswer,
     /// The other side was silent for [`Config::timeout`](crate::Config::timeout).
     #[error("the connection timed out")]

@@ -5,7 +5,7 @@ use std::{fmt, ops::Add, str::FromStr};
 use subtle::ConstantTimeEq;
 
 use super::MatchError;
-use crate::{Wire, rollback};
+use crate::{Wire, protocol::Randomness, rollback};
 
 /// One match of a session. A session never reuses an id.
 #[rollback]
@@ -78,11 +78,9 @@ pub struct SlotToken {
 }
 
 impl SlotToken {
-    /// It comes from the system's randomness and not from a seed, which every peer knows.
-    pub(super) fn new(id: MatchId) -> Self {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).expect("the system gives random numbers");
-        let secret = u128::from_le_bytes(bytes);
+    /// It does not come from a seed, which every peer knows.
+    pub(super) fn new(id: MatchId, randomness: &Randomness) -> Self {
+        let secret = u128::from_le_bytes(randomness.bytes());
         Self { id, secret }
     }
 

@@ -26,7 +26,11 @@ use super::{
     replay::{Output, Progress, Recorder},
     timeline::{MAX_FRAMES_PER_UPDATE, Timeline},
 };
-use crate::{protocol::PeerId, wire::Malformed, world::World};
+use crate::{
+    protocol::{PeerId, Randomness},
+    wire::Malformed,
+    world::World,
+};
 
 /// A stretched turn is this many times the slowest round trip...
 const STRETCH: f64 = 1.2;
@@ -107,6 +111,7 @@ impl MatchServer {
         kind: Arc<Kind>,
         config: MatchConfig,
         state: Box<dyn Machine>,
+        randomness: &Randomness,
     ) -> Result<Self, MatchError> {
         let source = match config.simulates {
             true => Source::Simulated(Box::new(Timeline::new(kind.clone(), &config, 0, state))),
@@ -127,7 +132,9 @@ impl MatchServer {
             limit: None,
             frame_time: config.frame_time(),
             players: vec![None; config.players],
-            tokens: (0..config.players).map(|_| SlotToken::new(id)).collect(),
+            tokens: (0..config.players)
+                .map(|_| SlotToken::new(id, randomness))
+                .collect(),
             members: BTreeMap::new(),
             slowest: Duration::ZERO,
             tally: Tally::default(),

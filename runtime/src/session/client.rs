@@ -35,7 +35,7 @@ use crate::{
     replication::{Replica, WriteSender},
     rollback,
     rpc::{self, CallBatches, CallReader},
-    transport::{ConnectionId, MAX_DATAGRAM, Transport},
+    transport::{ConnectionId, MAX_DATAGRAM, Transport, TransportKind},
     voice,
     wire::BitWriter,
     world::{Event, Status, World},
@@ -160,6 +160,10 @@ impl Client {
     ) -> Self {
         self.transport = wrap(self.transport);
         self
+    }
+
+    pub(super) fn transport_kind(&self) -> Option<TransportKind> {
+        Some(self.transport.kind(self.connection?))
     }
 
     pub(super) fn loading(&self) -> Option<Progress> {

@@ -2,13 +2,13 @@
 
 use crate::{
     protocol::client_reason,
-    transport::{Fingerprint, LobbyCode, LobbyState, LobbyWatch},
+    transport::{Fingerprint, LobbyCode, LobbyState, LobbyWatch, Pins, lock},
     world::{Event, Game, Session},
 };
 
-/// What goes into an invite: the certificate's fingerprint, and the lobby if there is one.
+/// What goes into an invite: its keys, and the lobby if there is one.
 pub(super) struct HostInfo {
-    pub(super) fingerprint: Fingerprint,
+    pub(super) pins: Box<dyn Fn() -> Pins + Send + Sync>,
     pub(super) lobby: Option<Lobby>,
 }
 
@@ -32,7 +32,7 @@ impl Lobby {
     }
 
     fn code(&self) -> Option<LobbyCode> {
-        let (region, &LobbyState::Open(letters)) = (self.region, &self.state) else {
+        let (region, &LobbyState::Open(letters, _)) = (self.region, &self.state) else {
             return None;
         };
         Some(LobbyCode { region, letters })
@@ -43,17 +43,17 @@ impl HostInfo {
     /// Tells the game what has become of its lobby.
     pub(super) fn update(&mut self, events: &mut Vec<Event>) {
         let Some(lobby) = &mut self.lobby else { return };
-        if lobby.watch.has_changed().unwrap_or(false) {
-            let state = lobby.watch.borrow_and_update().clone();
-            if std::mem::replace(&mut lobby.state, state.clone()) != state {
-                events.extend(match state {
-                    LobbyState::Failed(close_reason) => {
-                        Some(Event::LobbyClosed(client_reason(close_reason)))
-                    }
-                    _ => lobby.code().map(Event::LobbyOpened),
-                });
+        let news = lock(&lobby.watch).clone();
+        let (code, last) = (lobby.code(), std::mem::replace(&mut lobby.state, news));
+        events.extend(match &lobby.state {
+            LobbyState::Failed(reason) if lobby.state != last => {
+                Some(Event::LobbyClosed(client_reason(reason.clone())))
             }
-        }
+            _ => lobby
+                .code()
+                .filter(|&it| Some(it) != code)
+                .map(Event::LobbyOpened),
+        });
     }
 }
 
@@ -68,7 +68,7 @@ impl<G: Game> Session<G> {
 
     /// The fingerprint of a running host's or server's key.
     pub fn fingerprint(&self) -> Option<Fingerprint> {
-        self.open_host_info().map(|host_info| host_info.fingerprint)
+        (self.open_host_info()?.pins)().keys.first().copied()
     }
 
     /// A text to [`join`](Self::join) that trusts neither the network nor the relay, since it ends
@@ -76,13 +76,21 @@ impl<G: Game> Session<G> {
     ///
     /// With a relay it is `relay://host:port/CODE#FINGERPRINT`, while there is a code. Otherwise it
     /// starts with the [`local_address`](Self::local_address). If others know the machine by
-    /// another, write `ADDRESS#FINGERPRINT` yourself.
+    /// another, put that before the `#` yourself.
+    ///
+    /// With the `web` feature, more follows the fingerprint: what a page needs in order to connect. That
+    /// part is good for ten days or more, and a native client ignores it.
     pub fn invite(&self) -> Option<String> {
-        let HostInfo { fingerprint, lobby } = self.open_host_info()?;
-        Some(match lobby {
-            Some(lobby) => format!("relay://{}/{}#{fingerprint}", lobby.relay, lobby.code()?),
-            None => format!("{}#{fingerprint}", self.ends().address?),
-        })
+        let HostInfo { pins, lobby } = self.open_host_info()?;
+        let mut pins = pins();
+        let Some(lobby) = lobby else {
+            return Some(format!("{}#{pins}", self.ends().address?));
+        };
+        // A host with no tunnels has nothing to offer a page.
+        if let (LobbyState::Open(_, hashes), true) = (&lobby.state, cfg!(feature = "web")) {
+            pins.hashes.clone_from(hashes);
+        }
+        Some(format!("relay://{}/{}#{pins}", lobby.relay, lobby.code()?))
     }
 
     fn open_host_info(&self) -> Option<&HostInfo> {

@@ -21,7 +21,7 @@ use crate::{
     replication::Publisher,
     rollback, round_trips,
     rpc::{self, OwnCalls},
-    transport::{Incoming, Transport},
+    transport::{Incoming, Transport, TransportKind},
     voice,
     wire::BitReader,
     world::{Host, Outgoing, World},
@@ -101,6 +101,11 @@ impl Server {
 
     pub(super) fn stats(&self, peer: PeerId) -> Option<&Stats> {
         self.clients.get(&peer).map(|client| &client.stats)
+    }
+
+    pub(super) fn transport_kind(&self, peer: PeerId) -> Option<TransportKind> {
+        let address = self.clients.get(&peer)?.address;
+        Some(self.transports[address.transport].kind(address.connection))
     }
 
     pub(super) fn transfers(&self) -> impl Iterator<Item = Transfer> {

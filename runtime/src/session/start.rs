@@ -1,5 +1,9 @@
 //! The ways to start a session, and the transports that each one gets.
 
+mod custom;
+#[cfg(online)]
+mod online;
+
 use std::{io, marker::PhantomData, sync::Arc, time::Duration};
 
 use thiserror::Error;
@@ -108,7 +112,7 @@ impl<G: Game> SessionBuilder<G> {
             client,
             set_link: Box::new(set_link),
             address: None,
-            #[cfg(feature = "quic")]
+            #[cfg(online)]
             host_info: None,
             epoch: None,
             now: Duration::ZERO,
@@ -127,116 +131,5 @@ impl<G: Game> Session<G> {
         // There is nobody else whose game a panic could cost.
         config.contain_panics.get_or_insert(false);
         SessionBuilder::new(config).host(game, None)
-    }
-}
-
-#[cfg(feature = "quic")]
-mod quic {
-    use std::net::SocketAddr;
-
-    use super::{Config, Game, Link, Session, SessionBuilder, StartError, io};
-    use crate::{
-        session::host_info::{HostInfo, Lobby},
-        transport::{Certificate, QuicTransport, Reception, Route},
-    };
-
-    impl<G: Game> Session<G> {
-        /// A server that others can join, with a player on this machine. It listens, or opens a
-        /// lobby if it has a [`relay`](Config::relay).
-        ///
-        /// # Errors
-        ///
-        /// If the port cannot be opened.
-        pub fn host(game: G, config: Config) -> Result<Self, StartError> {
-            let builder = SessionBuilder::new(config);
-            let (transport, address, host_info) = builder.open(Link::perfect())?;
-            let mut session = builder.host(game, Some(Box::new(transport)));
-            let ends = session.ends_mut();
-            (ends.address, ends.host_info) = (address, Some(host_info));
-            Ok(session)
-        }
-
-        /// A dedicated server, with no player of its own.
-        ///
-        /// # Errors
-        ///
-        /// If the port cannot be opened.
-        pub fn server(game: G, config: Config) -> Result<Self, StartError> {
-            let builder = SessionBuilder::new(config);
-            let (transport, address, host_info) = builder.open(builder.config.link.clone())?;
-            let control = transport.link_control();
-            let mut session =
-                builder.server(game, Box::new(transport), move |link| control.set(link));
-            let ends = session.ends_mut();
-            (ends.address, ends.host_info) = (address, Some(host_info));
-            Ok(session)
-        }
-
-        /// A client of the server at `address`, which is one of these:
-        ///
-        /// - `host:port`, where the host is a name, an IPv4 address, or an IPv6 address in brackets.
-        /// - `relay://host:port/CODE`, where the port may be left out.
-        /// - A [`LobbyCode`](crate::LobbyCode) alone, given a [`relay`](Config::relay) or
-        ///   [regions](Config::region).
-        /// - Any of those and then `#FINGERPRINT`, as in an [`invite`](Self::invite).
-        ///
-        /// It returns at once. Keep calling [`update`](Self::update), and the
-        /// [`status`](Self::status) goes from connecting to joined, or to refused with a reason.
-        ///
-        /// # Errors
-        ///
-        /// Only if the system is out of threads or files. A bad address is a reason for refusal.
-        pub fn join(address: impl ToString, config: Config) -> Result<Self, StartError> {
-            let builder = SessionBuilder::new(config);
-            let (config, online) = (&builder.config, &builder.config.online);
-            let authorities = online.authorities.as_ref();
-            let route = Route::parse(&address.to_string(), &online.relays, authorities);
-            let has_secret =
-                online.credentials.token.is_some() && !online.token_to_unverified_servers;
-            let route = route.map(|route| if has_secret { route.guarded() } else { route });
-            // A silent relay is found out before the session's own time is up, so that it is named.
-            let patience = config.join_timeout / 10 * 9;
-            let (limits, link) = (builder.client_limits(), config.link.clone());
-            let transport = QuicTransport::connect(route, patience, limits, link, builder.seed)
-                .map_err(StartError::Connect)?;
-            let control = transport.link_control();
-            Ok(builder.client(Box::new(transport), move |link| control.set(link)))
-        }
-    }
-
-    impl<G: Game> SessionBuilder<G> {
-        /// Listens, or asks the relay for a lobby.
-        fn open(
-            &self,
-            link: Link,
-        ) -> Result<(QuicTransport, Option<SocketAddr>, HostInfo), StartError> {
-            let (online, patience, seed) =
-                (&self.config.online, self.config.join_timeout, self.seed);
-            let certificate = (online.certificate.clone())
-                .map_or_else(Certificate::self_signed, Ok)
-                .map_err(|error| StartError::Connect(io::Error::other(error)))?;
-            let (limits, fingerprint) = (self.server_limits(), certificate.fingerprint());
-            let reception = Reception {
-                certificate,
-                connections_per_address: online.connections_per_address,
-            };
-            let (transport, address, lobby) = match online.relays.for_host() {
-                Some((relay, region)) => {
-                    let name = relay.address.clone();
-                    let (transport, watch) =
-                        QuicTransport::host(relay, patience, &reception, limits, link, seed)
-                            .map_err(StartError::Connect)?;
-                    (transport, None, Some(Lobby::new(name, region, watch)))
-                }
-                None => {
-                    let address = self.config.listen.trim().to_owned();
-                    let transport = QuicTransport::listen(&address, &reception, limits, link, seed)
-                        .map_err(|cause| StartError::Listen { address, cause })?;
-                    let address = transport.local_address();
-                    (transport, Some(address), None)
-                }
-            };
-            Ok((transport, address, HostInfo { fingerprint, lobby }))
-        }
     }
 }

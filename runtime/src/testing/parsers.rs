@@ -52,6 +52,11 @@ pub fn messages<'a>(
     Deframer::read_all(chunks, message_bytes)
 }
 
+/// The longest message that an open tunnel makes of these decrypted packets, each after so many milliseconds.
+pub fn tunnel<'a>(packets: impl Iterator<Item = (u8, &'a [u8])>, message_bytes: usize) -> usize {
+    crate::transport::parse_for_fuzzing(packets, message_bytes)
+}
+
 /// What a client and a server make of a disconnect message's stream, after its first byte.
 pub fn disconnect(stream: &[u8]) -> Option<[Reason; 2]> {
     let reason = CloseReason::Disconnect(DisconnectMessage::decode(stream)?.bytes);

@@ -1,145 +1,25 @@
-//! The contract of [`Transport`], as tests that every transport runs.
+//! The contract of [`Transport`](super::Transport), as checks that panic if it is broken.
+//!
+//! Write a function that starts a server and a client with [`LIMITS`], and gives them as a [`Pair`]. It is
+//! passed a link to simulate, which it may ignore. [`conformance_tests!`](crate::conformance_tests) then makes a test of each check.
 
-use std::time::Duration;
+mod pair;
 
-use super::*;
+#[cfg(all(test, quic))]
+pub(super) use self::pair::Clock;
+pub use self::pair::Pair;
+#[cfg(test)]
+pub(super) use self::pair::Side;
+pub(super) use self::pair::{disconnect, ms};
+use super::{
+    CloseReason, DISCONNECT_GRACE, Link, MAX_DISCONNECT_BYTES, STREAM_WINDOW, TransportLimits,
+};
 
-pub(super) const LIMITS: TransportLimits = TransportLimits {
+/// What both ends of a pair are to accept.
+pub const LIMITS: TransportLimits = TransportLimits {
     message_bytes: 4 << 20,
     streams: 3,
 };
-
-/// How long a test waits for what it expects.
-const DEADLINE: Duration = Duration::from_secs(120);
-
-/// Lets a little time pass, and gives the time.
-pub(super) type Clock = Box<dyn FnMut() -> Duration>;
-
-/// Connects a client to a server over a link, without waiting for it to open.
-type Connect = fn(Link) -> Pair;
-
-/// One end, and all that it has polled.
-#[derive(Default)]
-pub(super) struct Side {
-    transport: Option<Box<dyn Transport>>,
-    pub(super) is_paused: bool,
-    pub(super) id: Option<ConnectionId>,
-    pub(super) datagrams: Vec<(Vec<u8>, Duration)>,
-    pub(super) messages: Vec<(u8, Vec<u8>)>,
-    pub(super) close_reason: Option<CloseReason>,
-}
-
-impl Side {
-    pub(super) fn new(transport: impl Transport + 'static) -> Self {
-        Self {
-            transport: Some(Box::new(transport)),
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn update(&mut self, now: Duration) {
-        let Some(transport) = self.transport.as_mut().filter(|_| !self.is_paused) else {
-            return;
-        };
-        while let Some((id, event)) = transport.poll(now) {
-            assert_eq!(self.close_reason, None, "an event followed the last");
-            match event {
-                Incoming::Opened => assert_eq!(self.id.replace(id), None),
-                Incoming::Closed(close_reason) => self.close_reason = Some(close_reason),
-                _ if self.id != Some(id) => panic!("an event came before the opening"),
-                Incoming::Datagram { bytes, age } => self.datagrams.push((bytes, age)),
-                Incoming::Message { stream, bytes } => self.messages.push((stream, bytes)),
-            }
-        }
-        transport.flush(now);
-    }
-
-    fn connection(&mut self) -> (&mut dyn Transport, ConnectionId) {
-        (self.transport.as_deref_mut().unwrap(), self.id.unwrap())
-    }
-
-    pub(super) fn datagram(&mut self, bytes: &[u8]) {
-        let (transport, id) = self.connection();
-        transport.send_datagram(id, bytes);
-    }
-
-    pub(super) fn message(&mut self, stream: u8, bytes: &[u8]) {
-        let (transport, id) = self.connection();
-        transport.send_message(id, stream, bytes);
-    }
-
-    pub(super) fn close(&mut self, disconnect: &[u8]) {
-        let (transport, id) = self.connection();
-        transport.close(id, disconnect);
-    }
-
-    pub(super) fn backlog(&self) -> usize {
-        self.transport.as_ref().unwrap().backlog(self.id.unwrap())
-    }
-
-    pub(super) fn drop_transport(&mut self) {
-        self.transport = None;
-    }
-}
-
-pub(super) struct Pair {
-    pub(super) server: Side,
-    pub(super) client: Side,
-    pub(super) clock: Clock,
-}
-
-impl Pair {
-    pub(super) fn step(&mut self) -> Duration {
-        let now = (self.clock)();
-        self.server.update(now);
-        self.client.update(now);
-        now
-    }
-
-    /// Steps until `done`, and gives how long that took.
-    #[track_caller]
-    pub(super) fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) -> Duration {
-        let (start, mut elapsed) = (self.step(), Duration::ZERO);
-        while !done(self) {
-            elapsed = self.step() - start;
-            assert!(elapsed < DEADLINE, "it did not happen in time");
-        }
-        elapsed
-    }
-
-    /// Steps until the client's connection has ended, and gives the reason.
-    #[track_caller]
-    pub(super) fn client_closed(&mut self) -> CloseReason {
-        self.until(|pair| pair.client.close_reason.is_some());
-        self.client.close_reason.clone().unwrap()
-    }
-
-    /// Likewise for the server's.
-    #[track_caller]
-    pub(super) fn server_closed(&mut self) -> CloseReason {
-        self.until(|pair| pair.server.close_reason.is_some());
-        self.server.close_reason.clone().unwrap()
-    }
-
-    pub(super) fn wait(&mut self, time: Duration) {
-        let end = self.step() + time;
-        while self.step() < end {}
-    }
-
-    #[track_caller]
-    pub(super) fn opened(mut self) -> Self {
-        self.until(|pair| pair.server.id.is_some() && pair.client.id.is_some());
-        self
-    }
-}
-
-pub(super) fn disconnect(bytes: &[u8]) -> CloseReason {
-    CloseReason::Disconnect(bytes.to_vec())
-}
-
-pub(super) fn ms(ms: u64) -> Duration {
-    Duration::from_millis(ms)
-}
 
 fn pattern(length: usize) -> Vec<u8> {
     (0..length).map(|n| (n % 251) as u8).collect()
@@ -153,17 +33,20 @@ fn lossy() -> Link {
         .reordering(0.1)
 }
 
-pub(super) fn datagrams_cross_both_ways(connect: Connect) {
+/// An empty datagram arrives, and a burst of the largest.
+pub fn datagrams_cross_both_ways(connect: impl Fn(Link) -> Pair) {
     let mut pair = connect(Link::perfect()).opened();
+    let longest = pattern(pair.server.max_datagram());
     pair.client.datagram(&[]);
-    (0..60).for_each(|_| pair.server.datagram(&pattern(MAX_DATAGRAM)));
+    (0..60).for_each(|_| pair.server.datagram(&longest));
     pair.until(|pair| pair.server.datagrams.len() == 1 && pair.client.datagrams.len() == 60);
     for (bytes, _) in pair.client.datagrams {
-        assert_eq!(bytes, pattern(MAX_DATAGRAM));
+        assert_eq!(bytes, longest);
     }
 }
 
-pub(super) fn messages_arrive_once_and_in_order(connect: Connect) {
+/// Messages of many lengths arrive once and in order, on a bad link.
+pub fn messages_arrive_once_and_in_order(connect: impl Fn(Link) -> Pair) {
     let mut pair = connect(lossy()).opened();
     let lengths = [0, 1, 127, 128, 1100, 1101, 20_000, 0, 5];
     for length in lengths {
@@ -179,7 +62,8 @@ pub(super) fn messages_arrive_once_and_in_order(connect: Connect) {
     }
 }
 
-pub(super) fn the_longest_message_does_not_hold_up_another_stream(connect: Connect) {
+/// A short message passes a long one on another stream.
+pub fn the_longest_message_does_not_hold_up_another_stream(connect: impl Fn(Link) -> Pair) {
     let mut pair = connect(Link::perfect()).opened();
     pair.server.message(1, &pattern(LIMITS.message_bytes));
     pair.server.message(0, b"small");
@@ -187,7 +71,8 @@ pub(super) fn the_longest_message_does_not_hold_up_another_stream(connect: Conne
     assert!(pair.client.messages == [(0, b"small".to_vec()), (1, pattern(LIMITS.message_bytes))]);
 }
 
-pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
+/// A message that is too long, or on no stream, ends the connection.
+pub fn a_broken_limit_is_a_violation(connect: impl Fn(Link) -> Pair) {
     for (stream, length) in [(0, LIMITS.message_bytes + 1), (LIMITS.streams, 1)] {
         let mut pair = connect(Link::perfect()).opened();
         pair.client.message(stream, &vec![0; length]);
@@ -197,7 +82,10 @@ pub(super) fn a_broken_limit_is_a_violation(connect: Connect) {
     }
 }
 
-pub(super) fn the_disconnect_message_follows_the_messages_in_spite_of_loss(connect: Connect) {
+/// Closing delivers what was sent before it, and nothing after.
+pub fn the_disconnect_message_follows_the_messages_in_spite_of_loss(
+    connect: impl Fn(Link) -> Pair,
+) {
     let mut pair = connect(lossy()).opened();
     (0..10).for_each(|n| pair.server.message(n % 3, &pattern(700)));
     let longest = pattern(MAX_DISCONNECT_BYTES);
@@ -210,7 +98,10 @@ pub(super) fn the_disconnect_message_follows_the_messages_in_spite_of_loss(conne
     assert_eq!(pair.server.close_reason, None);
 }
 
-pub(super) fn a_disconnect_message_outlives_its_sender_and_waits_to_be_polled(connect: Connect) {
+/// Dropping a transport does not lose what it was closing with.
+pub fn a_disconnect_message_outlives_its_sender_and_waits_to_be_polled(
+    connect: impl Fn(Link) -> Pair,
+) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.is_paused = true;
     pair.server.message(0, b"last");
@@ -222,13 +113,15 @@ pub(super) fn a_disconnect_message_outlives_its_sender_and_waits_to_be_polled(co
     assert_eq!(pair.client.messages, [(0, b"last".to_vec())]);
 }
 
-pub(super) fn dropping_closes_with_an_empty_disconnect_message(connect: Connect) {
+/// Dropping a transport closes its connections.
+pub fn dropping_closes_with_an_empty_disconnect_message(connect: impl Fn(Link) -> Pair) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.drop_transport();
     assert_eq!(pair.server_closed(), disconnect(b""));
 }
 
-pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Connect) {
+/// What the other side has not polled counts as backlog, past a window of up to 768 KB.
+pub fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: impl Fn(Link) -> Pair) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.is_paused = true;
     (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
@@ -238,7 +131,10 @@ pub(super) fn a_slow_reader_grows_the_backlog_and_loses_no_message(connect: Conn
     pair.until(|pair| pair.client.messages.len() == 2000 && pair.server.backlog() == 0);
 }
 
-pub(super) fn messages_that_are_not_taken_do_not_block_the_disconnect_message(connect: Connect) {
+/// A disconnect message waits 3 s at most for the messages before it.
+pub fn messages_that_are_not_taken_do_not_block_the_disconnect_message(
+    connect: impl Fn(Link) -> Pair,
+) {
     let mut pair = connect(Link::perfect()).opened();
     pair.client.is_paused = true;
     (0..2000).for_each(|_| pair.server.message(0, &[7; 1000]));
@@ -248,10 +144,11 @@ pub(super) fn messages_that_are_not_taken_do_not_block_the_disconnect_message(co
     assert_eq!(pair.client_closed(), disconnect(b"too slow"));
 }
 
-/// Makes each function above a test of the transport that `$connect` connects.
+/// Makes a test of each function in [`transport::conformance`](crate::transport::conformance), for the pair that `$connect` gives.
+#[macro_export]
 macro_rules! conformance_tests {
     ($connect:path) => {
-        $crate::transport::conformance::conformance_tests!(
+        $crate::conformance_tests!(
             $connect:
             datagrams_cross_both_ways
             messages_arrive_once_and_in_order
@@ -271,4 +168,3 @@ macro_rules! conformance_tests {
         })*
     };
 }
-pub(super) use conformance_tests;

@@ -5,9 +5,10 @@
 //! arrives fresh. It must work over any transport, so it learns from the session's own acks.
 
 mod budget;
+pub(super) mod skipper;
 mod window;
 
 pub(crate) use self::budget::{Allowance, Budget, Streams};
-#[cfg(feature = "quic")]
+#[cfg(quic)]
 pub(super) use self::window::INITIAL_WINDOW;
 pub(super) use self::window::Window;

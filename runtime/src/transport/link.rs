@@ -1,12 +1,16 @@
 //! A model of a network link, shared by the in-memory transport and the simulator under QUIC.
 
 mod bottleneck;
+#[cfg(online)]
+mod control;
 mod pipe;
 mod trace;
 
 use std::{path::Path, time::Duration};
 
 pub(crate) use bottleneck::Capacity;
+#[cfg(online)]
+pub(crate) use control::LinkControl;
 pub(super) use pipe::Pipe;
 pub use trace::{Trace, TraceError};
 

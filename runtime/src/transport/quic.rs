@@ -2,7 +2,7 @@
 //!
 //! The game's thread only moves bytes to and from queues. Each numbered stream is one
 //! unidirectional QUIC stream, and a disconnect message travels on others; [`framing`] has their
-//! format.
+//! format. With the `web` feature the same thread runs [tunnels](super::tunnel) too.
 
 #![expect(
     clippy::disallowed_methods,
@@ -16,6 +16,7 @@ mod congestion;
 mod connection;
 mod datagrams;
 mod dial;
+pub(super) mod entrance;
 mod framing;
 mod link_socket;
 mod listen;
@@ -27,6 +28,8 @@ mod relay_socket;
 mod route;
 mod socket;
 mod trust;
+#[cfg(web)]
+pub(super) mod web;
 mod worker;
 
 #[cfg(test)]
@@ -40,41 +43,31 @@ use std::{
     time::Duration,
 };
 
-pub use certificate::{Certificate, Fingerprint, KeyError};
+pub use certificate::Certificate;
 use dial::{Dialer, Memory, Order};
+pub(crate) use entrance::Reception;
+use entrance::{Entrance, Porch};
 #[cfg(feature = "cli")]
 pub(crate) use framing::Deframer;
-pub(crate) use link_socket::LinkControl;
 use mailbox::{Mailbox, Outbox};
-pub(crate) use membership::LobbyState;
 use membership::{Applicant, Role};
-pub(crate) use route::{RelayAccess, Relays, Route};
-pub(super) use socket::{bind_named, wrap};
-use tokio::sync::{mpsc, watch};
+pub(crate) use route::Route;
+pub(super) use socket::wrap;
+use tokio::sync::mpsc;
 pub use trust::Authorities;
+#[cfg(web)]
+pub(crate) use web::Origins;
 use worker::Shared;
+#[cfg(web)]
+pub(super) use worker::StopSignal;
 pub(crate) use worker::Worker;
 
-use super::{CloseReason, ConnectionId, Direction, Incoming, Link, Transport, TransportLimits};
+use super::{
+    CloseReason, ConnectionId, Datagrams, Direction, Incoming, Link, LobbyWatch, Pins, Transport,
+    TransportKind, TransportLimits, invite::RelayAccess, link::LinkControl,
+};
 
 const NO_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
-
-/// Tells the game's thread where a host's lobby stands.
-pub(crate) type LobbyWatch = watch::Receiver<LobbyState>;
-
-/// Bytes that nobody can foretell.
-pub(super) fn random<const N: usize>() -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-    Ok(bytes)
-}
-
-/// How a server meets those who connect.
-pub(crate) struct Reception {
-    pub(crate) certificate: Certificate,
-    /// Zero is no limit.
-    pub(crate) connections_per_address: usize,
-}
 
 /// A server or a client.
 ///
@@ -91,6 +84,8 @@ pub(crate) struct QuicTransport {
     /// Where a client asks for a connection, and how many it has asked for.
     dialer: Option<(mpsc::UnboundedSender<Order>, Shared)>,
     orders: u64,
+    /// A server has one.
+    porch: Option<Arc<Porch>>,
     worker: Worker,
 }
 
@@ -104,14 +99,17 @@ impl QuicTransport {
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let socket = bind_named(address)?;
-        let address = socket.local_addr()?;
+        let porch = Porch::new(reception)?;
+        let ports = porch.bind(address)?;
+        let address = ports.udp.local_addr()?;
         let (mut transport, shared) = Self::new(address, limits, link, Direction::Down, seed)?;
-        let config = config::server(&reception.certificate, limits)?;
-        let open = || socket::endpoint(wrap(socket)?, Some(config), &shared);
-        let endpoint = transport.worker.enter(open)?;
-        let serving = listen::serve(endpoint, reception.connections_per_address, shared);
-        transport.worker.start(serving)?;
+        let entrance = transport.worker.enter(|| {
+            let endpoint =
+                socket::endpoint(wrap(ports.udp)?, Some(porch.quic_config(limits)?), &shared)?;
+            Entrance::new(endpoint, ports.tcp, porch.clone())
+        })?;
+        transport.porch = Some(porch);
+        transport.worker.start(listen::serve(entrance, shared))?;
         Ok(transport)
     }
 
@@ -125,16 +123,13 @@ impl QuicTransport {
         seed: u64,
     ) -> io::Result<(Self, LobbyWatch)> {
         let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link, Direction::Down, seed)?;
-        let applicant = Applicant {
-            relay,
-            role: Role::Host(config::server(&reception.certificate, limits)?),
-            ticket: random()?,
-            patience,
-            shared,
-        };
-        let (state, watch) = watch::channel(LobbyState::Opening);
-        let hosting = applicant.host(reception.connections_per_address, state);
-        transport.worker.start(hosting)?;
+        let porch = Porch::behind_relay(reception)?;
+        let role = Role::Host(porch.quic_config(limits)?);
+        let (applicant, tunnelled) =
+            Applicant::new(relay, role, (&reception.transports, patience), shared)?;
+        let watch = LobbyWatch::default();
+        transport.porch = Some(porch.clone());
+        (transport.worker).start(applicant.host(porch, tunnelled, watch.clone()))?;
         Ok((transport, watch))
     }
 
@@ -142,7 +137,7 @@ impl QuicTransport {
     /// to answer. A route that could not be read is its first and last event.
     pub(crate) fn connect(
         route: Result<Route, String>,
-        patience: Duration,
+        (transports, patience): (&[TransportKind], Duration),
         limits: TransportLimits,
         link: Link,
         seed: u64,
@@ -159,6 +154,7 @@ impl QuicTransport {
         };
         let dialer = Dialer {
             route,
+            transports: transports.to_vec(),
             patience,
             memory: Arc::new(Memory::new()?),
             shared: shared.clone(),
@@ -183,6 +179,12 @@ impl QuicTransport {
     /// for each address that it tries.
     pub(crate) fn local_address(&self) -> SocketAddr {
         self.local_address
+    }
+
+    /// Gives the end of a server's invite, which changes as its certificates for browsers do.
+    pub(crate) fn pins(&self) -> impl Fn() -> Pins + Send + Sync + use<> {
+        let porch = self.porch.clone();
+        move || porch.as_ref().map(|it| it.pins()).unwrap_or_default()
     }
 
     /// A handle that changes the simulated link under this end.
@@ -216,6 +218,7 @@ impl QuicTransport {
             batch: None,
             dialer: None,
             orders: 0,
+            porch: None,
             worker,
         };
         Ok((transport, shared))
@@ -293,8 +296,15 @@ impl Transport for QuicTransport {
         let _ = orders.send(self.order(&shared));
     }
 
-    fn secret(&mut self) -> Option<[u8; 16]> {
-        random().ok()
+    fn datagrams(&self) -> Datagrams {
+        // A tunnel skips its own while it is stalled.
+        Datagrams::USUAL
+    }
+
+    fn kind(&self, of: ConnectionId) -> TransportKind {
+        self.outboxes
+            .get(&of)
+            .map_or(TransportKind::Quic, Outbox::kind)
     }
 }
 

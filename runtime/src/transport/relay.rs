@@ -1,14 +1,15 @@
 //! A server that lets players behind routers reach each other by a lobby code.
 //!
-//! A relay keeps lobbies, and forwards the UDP packets of QUIC connections that run from each guest
+//! A relay keeps lobbies, and forwards the packets of encrypted connections that run from each guest
 //! to the host. It cannot read them, and it never tells one player another's address. The
 //! `tickwire relay` command runs one; [`Relay`] runs one inside a program of your own.
 //!
 //! A game uses it through [`Config::relay`](crate::Config::relay).
 
+#[cfg(web)]
+mod carriers;
 mod config;
 mod gate;
-pub(super) mod packet;
 mod serve;
 mod shaper;
 mod switch;
@@ -18,31 +19,21 @@ mod tests;
 
 use std::{
     io,
-    net::{Ipv6Addr, SocketAddr},
+    net::SocketAddr,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 pub use self::config::RelayConfig;
+#[cfg(web)]
+pub(super) use self::switch::Leg;
 pub(crate) use self::switch::Switch;
+pub use super::address::DEFAULT_PORT;
 use super::{
-    lock,
-    quic::{self, Worker},
+    Certificate, Reception, lock,
+    quic::{self, Worker, entrance::Porch},
+    random,
 };
-
-/// The port of a relay whose address names none.
-pub const DEFAULT_PORT: u16 = 7788;
-
-/// A relay's `host` or `host:port`, as `host:port`.
-pub(crate) fn with_default_port(address: &str) -> String {
-    if address.parse::<Ipv6Addr>().is_ok() {
-        format!("[{address}]:{DEFAULT_PORT}")
-    } else if address.ends_with(']') || !address.contains(':') {
-        format!("{address}:{DEFAULT_PORT}")
-    } else {
-        address.to_owned()
-    }
-}
 
 /// What a relay holds now, and has done since it started.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,12 +72,36 @@ impl Relay {
     ///
     /// If the port cannot be opened, or the system gives no thread.
     pub fn start(config: RelayConfig) -> io::Result<Self> {
-        let socket = quic::bind_named(&config.listen)?;
-        let (address, stats) = (socket.local_addr()?, Arc::<Mutex<_>>::default());
+        let porch = Porch::new(&Reception {
+            certificate: (config.certificate.clone())
+                .map_or_else(Certificate::self_signed, Ok)
+                .map_err(io::Error::other)?,
+            connections_per_address: config.connections_per_address,
+            transports: vec![
+                super::TransportKind::WebTransport,
+                super::TransportKind::WebSocket,
+            ],
+            #[cfg(web)]
+            origins: super::Origins(Some(config.origins.clone())),
+        })?;
+        let ports = porch.bind(&config.listen)?;
+        let (address, stats) = (ports.udp.local_addr()?, Arc::<Mutex<_>>::default());
         let mut worker = Worker::new()?;
-        let socket = worker.enter(|| quic::wrap(socket))?;
-        let serving = serve::serve(socket, Switch::new(config, quic::random()?), stats.clone());
         let stop = worker.stop_signal();
+        let legs = worker.enter(|| {
+            let socket = quic::wrap(ports.udp)?;
+            io::Result::Ok(serve::Legs {
+                #[cfg(web)]
+                carriers: carriers::Carriers::start(
+                    (socket.clone(), ports.tcp),
+                    porch,
+                    stop.clone(),
+                    config.timeout,
+                )?,
+                socket,
+            })
+        })?;
+        let serving = serve::serve(legs, Switch::new(config, random()?), stats.clone());
         worker.start_as("tickwire-relay", async move {
             tokio::select! {
                 biased;

@@ -5,11 +5,8 @@
 //! transport's own thread.
 
 mod connection;
-mod end;
 mod network;
 mod packet;
-mod receiver;
-mod sender;
 
 #[cfg(test)]
 mod tests;
@@ -22,11 +19,14 @@ use std::{
 
 use connection::Connection;
 use network::{Flushed, Network};
+use packet::Filter;
 pub(crate) use packet::{Carries, SimPacket};
 pub use packet::{Direction, Verdict};
-use packet::{Filter, Outgoing};
 
-use super::{ConnectionId, Incoming, Link, MAX_DATAGRAM, Transport, TransportLimits, lock};
+use super::{
+    ConnectionId, Datagrams, Incoming, Link, MAX_DATAGRAM, Transport, TransportKind,
+    TransportLimits, lock, reliable::Outgoing,
+};
 
 /// A handle to a network of one server and its clients, which has one clock.
 #[derive(Clone)]
@@ -224,8 +224,12 @@ impl Transport for SimTransport {
         self.client = self.line.map(|line| self.network.lock().redial(line));
     }
 
-    fn secret(&mut self) -> Option<[u8; 16]> {
-        Some(self.network.lock().secret())
+    fn datagrams(&self) -> Datagrams {
+        Datagrams::USUAL
+    }
+
+    fn kind(&self, _: ConnectionId) -> TransportKind {
+        TransportKind::Memory
     }
 }
 

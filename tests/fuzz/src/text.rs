@@ -11,17 +11,18 @@ use tickwire::{
     voice::{Clip, Format},
 };
 
-use crate::files;
+use crate::{files, record, records};
 
 /// A parser, and what gives its seeds.
 type Part = (fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
     (invite, invites),
     (trace, || texts(&["0\n4\n4\n10\n", "\u{FEFF}1\r\n"])),
     (wav, wavs),
     (stream, || texts(&["\x02\x03abc\0\x7f"])),
     (farewell, farewells),
+    (tunnel, tunnels),
     (|file| settings("toml", file, &[]), tomls),
     (|file| settings("yaml", file, &[]), yamls),
     (variables, || {
@@ -67,7 +68,8 @@ fn invite(input: &[u8]) {
 
 fn invites() -> Vec<Vec<u8>> {
     let pinned = format!("relay://localhost:7788/BCDFG#{}", "a1".repeat(32));
-    texts(&[&pinned, "e-bcd fg", "[::1]:7777", &"0f".repeat(20)])
+    let whole = format!("{pinned}.{0}-{0}", "b2".repeat(32));
+    texts(&[&pinned, &whole, "e-bcd fg", "[::1]:7777", &"0f".repeat(20)])
 }
 
 fn trace(input: &[u8]) {
@@ -155,4 +157,16 @@ fn tomls() -> Vec<Vec<u8>> {
 
 fn yamls() -> Vec<Vec<u8>> {
     texts(&["timeout: 500ms\nrequire: claimed\nallow: [ada, bob]\nlink:\n  rtt: 40\n  loss: ~\n"])
+}
+
+/// What a tunnel's peer has encrypted. No message may pass the limit.
+fn tunnel(input: &[u8]) {
+    let packets = records(input).map(|([wait, _], packet)| (wait, packet));
+    assert!(parsers::tunnel(packets, 100) <= 100);
+}
+
+fn tunnels() -> Vec<Vec<u8>> {
+    let packets: [&[u8]; 6] = [b"\x02hi", b"\x04\0\x21\x05\0lo", b"\x03\0\0\x05\0hel", b"\x06\0\0\x7f\0\0", b"\x07\0", b"\x08\x01bye"];
+    let records = packets.map(|it| record([9, 0], &[&[1, 0, 1, 0], it].concat()));
+    vec![records.concat()]
 }

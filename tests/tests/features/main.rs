@@ -22,6 +22,7 @@ mod rollback;
 mod rpc;
 mod session;
 mod timeline;
+mod transport;
 mod voice;
 mod wire;
 mod world;

@@ -7,6 +7,8 @@ mod contacts;
 mod corrections;
 mod marked;
 #[cfg(feature = "physics")]
+mod mechanisms;
+#[cfg(feature = "physics")]
 mod riding;
 mod track;
 #[cfg(feature = "physics")]

@@ -48,7 +48,10 @@ fn an_invite_pins_a_self_signed_key() {
         until([&mut server], |[server]| server.invite().is_some());
         let invite = server.invite().unwrap();
         let (place, pin) = invite.split_once('#').unwrap();
-        assert_eq!(pin.parse().ok(), server.fingerprint());
+        assert_eq!(
+            pin.split('.').next().unwrap().parse().ok(),
+            server.fingerprint()
+        );
 
         let wrong = format!("{place}#{}", other.fingerprint().unwrap());
         let reason = Reason::Untrusted("its key is not the one in the invite".to_owned());

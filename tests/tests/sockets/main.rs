@@ -24,6 +24,8 @@ mod settings;
 mod tokens;
 #[path = "../support/traffic.rs"]
 mod traffic;
+#[cfg(feature = "web")]
+mod websocket;
 
 use std::time::{Duration, Instant};
 

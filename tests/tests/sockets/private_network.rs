@@ -13,6 +13,21 @@ pub struct Network {
 }
 
 impl Network {
+    /// Drops every UDP packet from now on, as a strict firewall does.
+    #[cfg(feature = "web")]
+    pub fn block_udp(&self) {
+        // The table of local addresses comes first unless it is moved.
+        let rules = "ip rule add pref 10 ipproto udp blackhole; ip rule add pref 20 lookup local; ip rule delete pref 0";
+        let script = format!("set -e; PATH=$PATH:/usr/sbin; {rules}");
+        assert!(
+            Command::new("sh")
+                .args(["-c", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
     /// Makes `name` resolve to `ip` from now on.
     pub fn point(&self, name: &str, ip: &str) {
         fs::write(&self.hosts, format!("{ip} {name}\n")).unwrap();

@@ -52,15 +52,16 @@ impl Heard {
             change.pair.iter().filter_map(|it| it.entity()).any(test)
         };
         let newcomers = std::mem::take(&mut self.newcomers);
-        changes.retain(|change| {
-            if change.contact.is_sensor || !has(change, &|it| newcomers.contains(&it)) {
-                return has(change, &is_member) && self.is_news(change, now);
-            }
-            self.resting.insert(change.key());
-            false
-        });
+        let was_there =
+            |it: &Change| !it.contact.is_sensor && has(it, &|id| newcomers.contains(&id));
+        changes.retain(|it| has(it, &is_member) && !was_there(it) && self.is_news(it, now));
+        if now < self.newest && newcomers.is_empty() {
+            return changes;
+        }
+        let touching = Vec::from_iter(touching.filter(|it| has(it, &is_member)));
+        self.resting
+            .extend(touching.iter().filter(|it| was_there(it)).map(Change::key));
         if now == self.newest {
-            let touching = Vec::from_iter(touching.filter(|it| has(it, &is_member)));
             self.settle(&touching, now, &mut changes);
         }
         changes

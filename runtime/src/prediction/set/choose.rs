@@ -184,6 +184,18 @@ impl Viewer<'_> {
         }
     }
 
+    /// Whether those steps are what moves it.
+    fn is_stepped(&self, id: AnyId) -> bool {
+        let mut fields = self.world.registry.protocol.entities[usize::from(id.kind)]
+            .fields
+            .iter();
+        self.can_step(id) && fields.all(|it| !it.is_position || it.predicted.is_some())
+    }
+
+    fn is_marked_never(&self, id: AnyId) -> bool {
+        self.world.state::<Prediction>().marks.get(&id) == Some(&Predict::Never)
+    }
+
     fn manner_of(&self, id: AnyId, bond: Bond) -> Option<Manner> {
         let world = self.world;
         if !(self.is_told_of)(id) || self.is_partly_hidden(id)? {
@@ -194,11 +206,12 @@ impl Viewer<'_> {
             &world.registry.protocol.entities[usize::from(id.kind)].fields,
         );
         let position = fields.iter().find(|it| it.is_position);
-        let is_refused = world.state::<Prediction>().marks.get(&id) == Some(&Predict::Never)
+        let can_foresee = |other| self.is_stepped(other) && !self.is_marked_never(other);
+        let is_refused = self.is_marked_never(id)
             || (world.mechanics())
-                .is_some_and(|it| it.touches_a_secret(world, id, self.is_told_of));
+                .is_some_and(|it| it.lacks_support(world, id, self.is_told_of, &can_foresee));
         let has_body = world.mechanics().is_some_and(|it| it.has_body(world, id));
-        let is_stepped = self.can_step(id) && position.is_none_or(|it| it.predicted.is_some());
+        let is_stepped = self.is_stepped(id);
         // What its owner writes is that client's own, and no prediction may replace it.
         let is_written = position.is_some_and(|it| it.is_owner_written)
             || (has_body

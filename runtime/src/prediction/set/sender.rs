@@ -80,9 +80,12 @@ impl SetSender {
             return;
         };
         self.acked = tick;
+        // A rider is drawn on its carrier, wherever that is.
         let is_ahead = |it: &&Member| {
-            it.manner == Manner::Simulated
-                || (it.manner == Manner::Stepped && world.owner_of(it.id) != Some(peer))
+            let chain = std::iter::successors(Some(*it), |it| frame.member(it.motion.carrier?));
+            let root = chain.take(frame.members.len()).last().unwrap_or(it);
+            matches!(root.manner, Manner::Simulated | Manner::Stepped)
+                && (it.manner != Manner::Stepped || world.owner_of(it.id) != Some(peer))
         };
         let members = Vec::from_iter(frame.members.iter().filter(is_ahead).map(|it| it.id));
         let memory = world.registry.rate.ticks(MAX_GLIDE) as u64;

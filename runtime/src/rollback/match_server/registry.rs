@@ -94,8 +94,10 @@ impl MatchRegistry {
         }
         let drawn = Random::new(Random::new(world.seed()).bits() ^ u64::from(id.0)).bits();
         let state = machine::start(state, config.seed.unwrap_or(drawn))?;
-        self.matches
-            .insert(id, MatchServer::new(id, kind, config, state)?);
+        self.matches.insert(
+            id,
+            MatchServer::new(id, kind, config, state, world.state())?,
+        );
         self.count = id.0;
         for &peer in players {
             self.join(world, id, peer)?;

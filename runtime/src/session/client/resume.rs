@@ -56,7 +56,7 @@ impl Client {
         let has_dropped = matches!(reason, Reason::TimedOut | Reason::ConnectionLost(_));
         let is_unreachable = matches!(
             reason,
-            Reason::NoAnswer | Reason::NoRelay | Reason::BadAddress(_)
+            Reason::NoAnswer | Reason::NoRelay | Reason::BadAddress(_) | Reason::Unreachable(_)
         );
         // The place that it lacks may be its own, until the server gives up the old connection.
         let is_crowded = reason == Reason::TooManyConnections;

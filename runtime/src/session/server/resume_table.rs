@@ -32,10 +32,8 @@ impl Server {
     pub(super) fn issue_ticket(&mut self, peer: PeerId, address: Address) {
         let grace = self.config.online.resume_grace;
         let transport = &mut self.transports[address.transport];
-        if !grace.is_zero()
-            && Some(address.transport) != self.local_transport
-            && let Some(secret) = transport.secret()
-        {
+        if !grace.is_zero() && Some(address.transport) != self.local_transport {
+            let secret = self.config.randomness.bytes();
             let (ticket, mut out) = (Ticket { peer, secret }, BitWriter::default());
             ticket.write(grace, &mut out);
             transport.send_message(address.connection, MAIN_STREAM, out.finish());

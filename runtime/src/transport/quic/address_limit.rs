@@ -29,7 +29,8 @@ pub(super) struct AddressLimit {
 
 struct Holder {
     household: IpAddr,
-    mailbox: Arc<Mailbox>,
+    /// A relay's connections have none.
+    mailbox: Option<Arc<Mailbox>>,
     task: AbortHandle,
 }
 
@@ -61,7 +62,9 @@ impl AddressLimit {
             return true;
         }
         let mut rivals = holders.iter().filter(|it| !is_household_full || is_own(it));
-        let Some(closed) = rivals.find(|holder| holder.mailbox.is_sealed()) else {
+        let Some(closed) =
+            rivals.find(|holder| holder.mailbox.as_ref().is_some_and(|it| it.is_sealed()))
+        else {
             return false;
         };
         closed.task.abort();
@@ -70,7 +73,12 @@ impl AddressLimit {
     }
 
     /// Counts the connection that `task` runs, until it is [removed](Self::remove).
-    pub(super) fn insert(&mut self, address: SocketAddr, mailbox: Arc<Mailbox>, task: AbortHandle) {
+    pub(super) fn insert(
+        &mut self,
+        address: SocketAddr,
+        mailbox: Option<Arc<Mailbox>>,
+        task: AbortHandle,
+    ) {
         if self.limit == 0 {
             return;
         }

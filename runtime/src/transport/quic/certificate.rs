@@ -1,6 +1,6 @@
 //! How a server says who it is.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use ring::digest::{SHA256, digest};
 use rustls::{
@@ -8,21 +8,12 @@ use rustls::{
     server::ParsedCertificate,
     sign::CertifiedKey,
 };
-use thiserror::Error;
 use tickwire_schema::text::decode_lossy;
 
 use super::config::{SERVER_NAME, provider};
-
-/// A certificate, key or fingerprint cannot be used. The text says why.
-#[derive(Clone, Debug, PartialEq, Eq, Error)]
-#[error("{0}")]
-pub struct KeyError(pub(crate) String);
-
-impl KeyError {
-    pub(crate) fn of<E: fmt::Display>(what: &'static str) -> impl Fn(E) -> Self {
-        move |cause| Self(format!("cannot use {what}: {cause}"))
-    }
-}
+#[cfg(web)]
+use crate::transport::tunnel::StaticKey;
+use crate::transport::{Fingerprint, KeyError};
 
 /// A server's certificate chain and private key, for
 /// [`Config::certificate`](crate::Config::certificate).
@@ -30,6 +21,9 @@ impl KeyError {
 pub struct Certificate {
     pub(super) key: Arc<CertifiedKey>,
     fingerprint: Fingerprint,
+    /// It follows from the private key, so that a page's invite outlasts a restart too.
+    #[cfg(web)]
+    pub(super) tunnel_key: StaticKey,
 }
 
 impl Certificate {
@@ -52,14 +46,21 @@ impl Certificate {
         Self::new(vec![made.cert.der().clone()], key.into())
     }
 
-    fn new(
+    pub(super) fn new(
         chain: Vec<CertificateDer<'static>>,
         key: PrivateKeyDer<'static>,
     ) -> Result<Self, KeyError> {
         let fingerprint = Fingerprint::of(&chain[0]).map_err(KeyError::of("the certificate"))?;
+        #[cfg(web)]
+        let tunnel_key = StaticKey::derive(key.secret_der());
         let key = CertifiedKey::from_der(chain, key, &provider());
         let key = Arc::new(key.map_err(KeyError::of("this key with this certificate"))?);
-        Ok(Self { key, fingerprint })
+        Ok(Self {
+            key,
+            fingerprint,
+            #[cfg(web)]
+            tunnel_key,
+        })
     }
 
     /// What an invite pins it by.
@@ -85,37 +86,10 @@ pub(super) fn read_certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static
     Ok(all)
 }
 
-/// The SHA-256 hash of a server's public key, which prints as 64 hex digits.
-///
-/// A client that joins `ADDRESS#FINGERPRINT` refuses any server that does not hold that key.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint([u8; 32]);
-
 impl Fingerprint {
     pub(super) fn of(certificate: &CertificateDer<'_>) -> Result<Self, rustls::Error> {
         let key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
         let hash = digest(&SHA256, &key);
         Ok(Self(std::array::from_fn(|index| hash.as_ref()[index])))
-    }
-}
-
-impl FromStr for Fingerprint {
-    type Err = KeyError;
-
-    fn from_str(text: &str) -> Result<Self, KeyError> {
-        let bytes = hex::FromHex::from_hex(text.trim());
-        (bytes.map(Self)).map_err(|_| KeyError("a fingerprint is 64 hex digits".into()))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Fingerprint({self})")
     }
 }

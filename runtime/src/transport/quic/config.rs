@@ -8,19 +8,18 @@ use quinn::{
 };
 use rustls::{
     crypto::{self, CryptoProvider},
-    sign::SingleCertAndKey,
+    server::ResolvesServerCert,
     version,
 };
 
 use super::{
-    Certificate,
     congestion::DelayControllerFactory,
     trust::{Trust, Verifier},
 };
 use crate::transport::{STREAM_WINDOW, TransportLimits};
 
 /// Names the framing of streams and disconnect messages. The session has its own version.
-const ALPN: &[u8] = b"tickwire/1";
+pub(super) const ALPN: &[u8] = b"tickwire/1";
 
 /// The name in every self-signed certificate.
 pub(super) const SERVER_NAME: &str = "tickwire";
@@ -47,28 +46,37 @@ const SPARE_STREAMS: u32 = DISCONNECT_COPIES + 1;
 const MAX_WAITING_ATTEMPTS: usize = 1024;
 const ATTEMPT_BUFFER_BYTES: u64 = 8 * 1024;
 
-pub(super) fn server(
-    certificate: &Certificate,
-    limits: TransportLimits,
-) -> io::Result<ServerConfig> {
+/// A server's side of TLS, for these protocols.
+pub(super) fn server_tls(
+    certificates: Arc<dyn ResolvesServerCert>,
+    protocols: &[&[u8]],
+) -> io::Result<rustls::ServerConfig> {
     let mut tls = rustls::ServerConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&version::TLS13])
         .map_err(io::Error::other)?
         .with_no_client_auth()
-        .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.key.clone())));
-    tls.alpn_protocols = vec![ALPN.to_vec()];
+        .with_cert_resolver(certificates);
+    tls.alpn_protocols = protocols.iter().map(|it| it.to_vec()).collect();
     tls.send_tls13_tickets = 0;
+    Ok(tls)
+}
 
+pub(super) fn server(
+    tls: rustls::ServerConfig,
+    limits: TransportLimits,
+) -> io::Result<ServerConfig> {
+    // A WebTransport session starts with a request, on a stream in both directions.
+    let requests = tls.alpn_protocols.iter().filter(|it| *it != ALPN).count();
     let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
     let mut config = ServerConfig::with_crypto(Arc::new(tls));
     config
-        .transport_config(transport(limits))
+        .transport_config(transport(limits, requests as u32))
         .max_incoming(MAX_WAITING_ATTEMPTS)
         .incoming_buffer_size(ATTEMPT_BUFFER_BYTES);
     Ok(config)
 }
 
-pub(super) fn client(trust: Trust, limits: TransportLimits) -> io::Result<ClientConfig> {
+pub(super) fn client_tls(trust: Trust, protocol: &[u8]) -> io::Result<rustls::ClientConfig> {
     let provider = provider();
     let verifier = Verifier(trust, provider.signature_verification_algorithms);
     let mut tls = rustls::ClientConfig::builder_with_provider(provider)
@@ -77,21 +85,24 @@ pub(super) fn client(trust: Trust, limits: TransportLimits) -> io::Result<Client
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
         .with_no_client_auth();
-    tls.alpn_protocols = vec![ALPN.to_vec()];
+    tls.alpn_protocols = vec![protocol.to_vec()];
+    Ok(tls)
+}
 
-    let tls = QuicClientConfig::try_from(tls).map_err(io::Error::other)?;
+pub(super) fn client(trust: Trust, limits: TransportLimits) -> io::Result<ClientConfig> {
+    let tls = QuicClientConfig::try_from(client_tls(trust, ALPN)?).map_err(io::Error::other)?;
     let mut config = ClientConfig::new(Arc::new(tls));
-    config.transport_config(transport(limits));
+    config.transport_config(transport(limits, 0));
     Ok(config)
 }
 
-fn transport(limits: TransportLimits) -> Arc<TransportConfig> {
+fn transport(limits: TransportLimits, requests: u32) -> Arc<TransportConfig> {
     let streams = u32::from(limits.streams) + SPARE_STREAMS;
     // Twice what the streams can hold, so that stalled ones never use up the connection's room.
     let connection_window = 2 * streams * STREAM_WINDOW as u32;
     let mut config = TransportConfig::default();
     config
-        .max_concurrent_bidi_streams(VarInt::from_u32(0))
+        .max_concurrent_bidi_streams(requests.into())
         .max_concurrent_uni_streams(streams.into())
         .stream_receive_window(VarInt::from_u32(STREAM_WINDOW as u32))
         .receive_window(connection_window.into())

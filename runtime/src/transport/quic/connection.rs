@@ -17,7 +17,7 @@ use super::{
 use crate::transport::{CLOSE_LINGER, CloseReason, DisconnectMessage, Incoming};
 
 /// How long a dropped transport waits for its disconnect messages to be confirmed.
-const DROP_LINGER: Duration = Duration::from_secs(1);
+pub(super) const DROP_LINGER: Duration = Duration::from_secs(1);
 
 /// How often an unconfirmed disconnect message is sent again. QUIC's own repeats are too slow to
 /// count on within [`DROP_LINGER`].

@@ -1,8 +1,11 @@
 //! Opens a client's connection.
 
+#[cfg(web)]
+mod tunnels;
+
 use std::{
     io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::SocketAddr,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -15,22 +18,28 @@ use tokio::{
     time::{MissedTickBehavior, interval, sleep, timeout},
 };
 
+#[cfg(web)]
+pub(super) use self::tunnels::{FALLBACK_DELAY, fallback_delay};
 use super::{
-    Fingerprint, config, connection,
-    listen::HANDSHAKE_TIMEOUT,
+    config, connection,
+    entrance::HANDSHAKE_TIMEOUT,
     mailbox::{Commands, Mailbox},
     membership::{Applicant, Membership, Role},
-    random,
-    relay_socket::member_address,
-    route::{Path, Route},
+    relay_socket::{RelaySocket, Tunnelled, member_address},
+    route::Route,
     socket,
     trust::Trust,
     worker::Shared,
 };
 use crate::transport::{
-    CloseReason, DISCONNECT_GRACE, Incoming, has_port,
-    relay::packet::{LOBBY_ENDED, Pass, Seat, SeatKey},
+    CloseReason, DISCONNECT_GRACE, Fingerprint, Incoming, TransportKind,
+    address::{check_form, reachable},
+    invite::{Path, UNVERIFIED, WRONG_KEY},
+    random,
+    relay_packet::{LOBBY_ENDED, Pass, Refusal, Seat, SeatKey},
 };
+
+pub(super) const NO_TRANSPORT: &str = "`Config::transports` leaves none that this build has";
 
 /// The head start that each of a name's addresses has over the next.
 const STAGGER: Duration = Duration::from_millis(100);
@@ -41,9 +50,6 @@ const MAX_ADDRESSES: usize = 16;
 /// How often a new handshake starts beside the unfinished ones, which repeat ever more slowly.
 const ATTEMPT_INTERVAL: Duration = Duration::from_millis(1500);
 
-const UNVERIFIED: &str = "it is unverified, so it was not sent the token; join by an invite that \
-    ends in `#FINGERPRINT`, or check its certificate with `Config::trust`";
-
 /// The QUIC error codes that carry a TLS alert.
 const TLS_ALERTS: std::ops::Range<u64> = 0x100..0x200;
 
@@ -52,6 +58,13 @@ const CERTIFICATE_ALERTS: [u64; 8] = [42, 43, 44, 45, 46, 48, 49, 51];
 
 /// A connection to open, and the queues that it will use.
 pub(super) type Order = (Arc<Mailbox>, Commands);
+
+/// A connection whose handshake is over, and the key that its server has proved.
+enum Dialed {
+    Quic(Connection),
+    #[cfg(web)]
+    Tunnel(Box<super::web::CarriedTunnel>, Option<Fingerprint>),
+}
 
 /// What a client's connections have in common.
 pub(super) struct Memory {
@@ -75,6 +88,7 @@ impl Memory {
 #[derive(Clone)]
 pub(super) struct Dialer {
     pub(super) route: Route,
+    pub(super) transports: Vec<TransportKind>,
     /// How long a relay may take to answer.
     pub(super) patience: Duration,
     pub(super) memory: Arc<Memory>,
@@ -114,15 +128,29 @@ impl Dialer {
             Ok(opened) => opened,
             Err(close_reason) => return mailbox.push(Incoming::Closed(close_reason)),
         };
-        let Some(key) = server_key(&connection) else {
+        let key = match &connection {
+            Dialed::Quic(connection) => server_key(connection),
+            #[cfg(web)]
+            Dialed::Tunnel(_, key) => *key,
+        };
+        let Some(key) = key else {
             let cause = "its certificate is unreadable".to_owned();
             return mailbox.push(Incoming::Closed(CloseReason::Untrusted(cause)));
         };
         self.memory.server.get_or_init(|| key);
-        let running = connection::run(connection, mailbox.clone(), commands, self.shared);
+        let running = async {
+            match connection {
+                Dialed::Quic(it) => {
+                    connection::run(it, mailbox.clone(), commands, self.shared).await
+                }
+                #[cfg(web)]
+                Dialed::Tunnel(it, _) => it.run(mailbox.clone(), commands).await,
+            }
+        };
         let Some(mut membership) = membership else {
             return running.await;
         };
+        mailbox.kind.get_or_init(|| membership.socket.kind());
         let evicted = async {
             membership.keep().await;
             // A host that left in good order has sent a disconnect message, which says more.
@@ -136,7 +164,7 @@ impl Dialer {
     }
 
     /// Opens the client's connection of this number.
-    async fn open(&self, number: u32) -> Result<(Connection, Option<Membership>), CloseReason> {
+    async fn open(&self, number: u32) -> Result<(Dialed, Option<Membership>), CloseReason> {
         let is_loopback_only = matches!(self.route.trust, Trust::Loopback);
         let (relay, letters) = match &self.route.path {
             Path::Direct(address) => {
@@ -145,7 +173,15 @@ impl Dialer {
                 if servers.is_empty() {
                     return Err(CloseReason::Untrusted(UNVERIFIED.into()));
                 }
-                return Ok((self.race(servers).await?, None));
+                let quic = async {
+                    match self.transports.contains(&TransportKind::Quic) {
+                        true => self.race(servers.clone()).await.map(Dialed::Quic),
+                        false => Err(CloseReason::Unreachable(NO_TRANSPORT.into())),
+                    }
+                };
+                #[cfg(web)]
+                let quic = self.with_fallback(quic, address, &servers);
+                return Ok((quic.await?, None));
             }
             // Even a relay on this machine may have a stranger's lobby under that code.
             Path::Relayed(..) if is_loopback_only => {
@@ -158,24 +194,47 @@ impl Dialer {
             connection: number,
             pass: self.memory.pass.get().copied(),
         };
-        let applicant = Applicant {
-            relay,
-            role: Role::Guest(letters, seat),
-            ticket: random().map_err(lost)?,
-            patience: self.patience,
-            shared: self.shared.clone(),
-        };
+        let (role, ways) = (
+            Role::Guest(letters, seat),
+            (&self.transports[..], self.patience),
+        );
+        let (applicant, tunnelled) =
+            Applicant::new(relay, role, ways, self.shared.clone()).map_err(lost)?;
         let mut membership = applicant.reach().await?;
         membership.ask().await?;
         if let Some(pass) = membership.seat.pass {
             self.memory.pass.get_or_init(|| pass);
         }
-        let endpoint = membership.endpoint.clone();
+        let (endpoint, socket) = (membership.endpoint.clone(), membership.socket.clone());
         let connection = tokio::select! {
-            outcome = self.keep_trying(&endpoint, member_address(0)) => outcome?,
+            outcome = self.reach_host(&endpoint, socket, tunnelled) => outcome?,
             close_reason = membership.keep() => return Err(close_reason),
         };
         Ok((connection, Some(membership)))
+    }
+
+    /// Tries QUIC, unless the lobby's host says that it is a page.
+    async fn reach_host(
+        &self,
+        endpoint: &Endpoint,
+        _socket: Arc<RelaySocket>,
+        mut tunnelled: Tunnelled,
+    ) -> Result<Dialed, CloseReason> {
+        let is_page = async {
+            while (tunnelled.recv().await)
+                .is_some_and(|it| Refusal::read(&it.1) != Some(Refusal::NoQuic))
+            {}
+        };
+        tokio::select! {
+            outcome = self.keep_trying(endpoint, member_address(0)) => return outcome.map(Dialed::Quic),
+            () = is_page => {}
+        }
+        #[cfg(web)]
+        return self
+            .reach_page(super::web::through_relay(_socket, tunnelled))
+            .await;
+        #[cfg(not(web))]
+        Err(Refusal::NoQuic.reason())
     }
 
     /// Gives the first connection to any of `servers`, or fails once all have for good.
@@ -237,18 +296,21 @@ impl Dialer {
         }
     }
 
+    /// The server's certificate has been rejected.
+    fn distrust(&self, cause: &dyn ToString) -> CloseReason {
+        match self.route.trust {
+            Trust::Pinned(_) => CloseReason::Untrusted(WRONG_KEY.into()),
+            Trust::Remembered(_) => CloseReason::OtherServer,
+            _ => CloseReason::Untrusted(cause.to_string()),
+        }
+    }
+
     fn explain(&self, error: &ConnectionError) -> CloseReason {
         match error {
             ConnectionError::TransportError(error)
                 if CERTIFICATE_ALERTS.contains(&(u64::from(error.code) & 0xff)) =>
             {
-                match self.route.trust {
-                    Trust::Pinned(_) => {
-                        CloseReason::Untrusted("its key is not the one in the invite".into())
-                    }
-                    Trust::Remembered(_) => CloseReason::OtherServer,
-                    _ => CloseReason::Untrusted(error.reason.to_string()),
-                }
+                self.distrust(&error.reason)
             }
             _ => CloseReason::Lost(format!("it is not a compatible server ({error})")),
         }
@@ -283,11 +345,7 @@ fn is_incompatible(error: &ConnectionError) -> bool {
 pub(super) async fn resolve(address: &str) -> Result<Vec<SocketAddr>, CloseReason> {
     let unresolved =
         |cause: &str| CloseReason::Unresolved(format!("cannot resolve `{address}`: {cause}"));
-    if !has_port(address) || address.parse::<IpAddr>().is_ok() {
-        return Err(unresolved(
-            "write `host:port` or `[IPv6]:port`, with a port from 1 to 65535",
-        ));
-    }
+    check_form(address).map_err(unresolved)?;
     let found = tokio::net::lookup_host(address)
         .await
         .map_err(|error| unresolved(&error.to_string()))?;
@@ -301,14 +359,4 @@ pub(super) async fn resolve(address: &str) -> Result<Vec<SocketAddr>, CloseReaso
         return Err(unresolved("the name has no address"));
     }
     Ok(servers)
-}
-
-/// Takes a wildcard, as a server on this machine reports its address, to mean loopback.
-fn reachable(mut server: SocketAddr) -> SocketAddr {
-    server.set_ip(match server.ip().to_canonical() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        ip => ip,
-    });
-    server
 }

@@ -19,29 +19,10 @@ use quinn::{
 use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::worker::Shared;
-use crate::transport::{Link, lock};
+use crate::transport::{link::LinkControl, lock};
 
 /// The timer is never set further ahead, so that no delay can overflow the clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
-
-/// Changes the simulated link under a QUIC transport, from any thread.
-#[derive(Clone, Debug)]
-pub(crate) struct LinkControl(Arc<Mutex<Arc<Link>>>);
-
-impl LinkControl {
-    pub(super) fn new(link: Link) -> Self {
-        Self(Arc::new(Mutex::new(Arc::new(link))))
-    }
-
-    /// Applies from the next packet on. Packets in flight are kept.
-    pub(crate) fn set(&self, link: Link) {
-        *lock(&self.0) = Arc::new(link);
-    }
-
-    fn get(&self) -> Arc<Link> {
-        lock(&self.0).clone()
-    }
-}
 
 /// A socket behind a link emulator.
 ///

@@ -5,7 +5,7 @@ use std::{
     mem,
     pin::pin,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::Instant,
@@ -16,7 +16,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
 use super::{framing, worker::Shared};
 use crate::transport::{
-    ConnectionId, Incoming, MAX_DISCONNECT_BYTES, STREAM_WINDOW, inbox::Inbox, lock,
+    ConnectionId, Incoming, MAX_DISCONNECT_BYTES, STREAM_WINDOW, TransportKind, inbox::Inbox, lock,
 };
 
 /// Reading from streams pauses while this many bytes of messages wait to be polled.
@@ -49,8 +49,11 @@ pub(super) struct Mailbox {
     emptied: Notify,
     announce: mpsc::UnboundedSender<Arc<Self>>,
     commands: mpsc::UnboundedSender<Command>,
-    /// The bytes of framed messages that quinn has not taken.
+    /// The bytes of framed messages that the connection's task has not passed on.
     backlog: AtomicUsize,
+    /// The bytes of messages that a tunnel has yet to deliver.
+    pub(super) tunnelled: AtomicUsize,
+    pub(super) kind: OnceLock<TransportKind>,
 }
 
 #[derive(Default)]
@@ -74,6 +77,8 @@ impl Mailbox {
             announce: shared.announce.clone(),
             commands,
             backlog: AtomicUsize::new(0),
+            tunnelled: AtomicUsize::new(0),
+            kind: OnceLock::new(),
         };
         (Arc::new(mailbox), receiver)
     }
@@ -99,19 +104,23 @@ impl Mailbox {
         });
     }
 
+    pub(super) fn has_room(&self) -> bool {
+        lock(&self.inbound).unread_bytes < MAX_UNREAD_BYTES
+    }
+
     /// Completes when there is room for more messages.
     pub(super) async fn room(&self) {
         loop {
             // It is made before the check, so that a poll between the two is not missed.
             let emptied = pin!(self.emptied.notified());
-            if lock(&self.inbound).unread_bytes < MAX_UNREAD_BYTES {
+            if self.has_room() {
                 return;
             }
             emptied.await;
         }
     }
 
-    /// Notes that quinn has taken this much of the backlog.
+    /// Notes that this much of the backlog has been passed on.
     pub(super) fn written(&self, bytes: usize) {
         self.backlog.fetch_sub(bytes, Ordering::Relaxed);
     }
@@ -183,6 +192,15 @@ impl Outbox {
 
     pub(super) fn backlog(&self) -> usize {
         self.mailbox.backlog.load(Ordering::Relaxed)
+            + self.mailbox.tunnelled.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn kind(&self) -> TransportKind {
+        self.mailbox
+            .kind
+            .get()
+            .copied()
+            .unwrap_or(TransportKind::Quic)
     }
 
     pub(super) fn flush(&mut self) {

@@ -9,58 +9,55 @@ use tokio::{
     time::{Instant, sleep, timeout, timeout_at},
 };
 
+#[cfg(web)]
+use super::{config::SERVER_NAME, trust::Trust, web};
 use super::{
     dial,
+    entrance::{Entrance, Porch},
     link_socket::LinkSocket,
     listen,
-    relay_socket::{Answer, RelaySocket},
-    route::RelayAccess,
+    relay_socket::{Answer, Leg, RelaySocket, Tunnelled},
     socket,
     worker::Shared,
 };
 use crate::transport::{
-    CloseReason,
+    CloseReason, LobbyState, LobbyWatch, TransportKind,
     code::Letters,
-    relay::packet::{Cookie, Packet, Request, Seat, Signer, Ticket, VERSION},
+    invite::{CertificateHash, RelayAccess},
+    lock, random,
+    relay_packet::{
+        Cookie, KEEP_ALIVE, Packet, REFUSAL_PAUSE, RETRY, Request, Seat, Signer, Ticket, VERSION,
+    },
 };
 
-/// How often a request is repeated until it is accepted, and then.
-const RETRY: Duration = Duration::from_millis(250);
-const KEEP_ALIVE: Duration = Duration::from_secs(1);
-
-/// How long a host that was refused, or whose relay has no address, waits to ask again.
-const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
-
-/// Where a host's lobby stands.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum LobbyState {
-    Opening,
-    Open(Letters),
-    Failed(CloseReason),
-}
+/// How many packets of tunnels may wait to be sorted. Further ones are lost.
+const MAX_TUNNELLED: usize = 1024;
 
 /// An endpoint whose packets go through a relay.
 pub(super) struct Membership {
     pub(super) endpoint: Endpoint,
-    socket: Arc<RelaySocket>,
+    pub(super) socket: Arc<RelaySocket>,
     answers: mpsc::Receiver<Answer>,
     key: Option<Signer>,
     cookie: Cookie,
     /// The lobby to join, or `None` to host one.
     lobby: Option<Letters>,
     pub(super) seat: Seat,
+    hashes: Vec<CertificateHash>,
 }
 
 /// What a [`Membership`] is made from.
 #[derive(Clone)]
 pub(super) struct Applicant {
-    pub(super) relay: RelayAccess,
-    pub(super) role: Role,
+    relay: RelayAccess,
+    role: Role,
     /// The same at each of the relay's addresses, so that a move between them keeps the place.
-    pub(super) ticket: Ticket,
+    ticket: Ticket,
+    transports: Vec<TransportKind>,
     /// How long the relay may take to answer.
-    pub(super) patience: Duration,
-    pub(super) shared: Shared,
+    patience: Duration,
+    tunnelled: mpsc::Sender<(u32, Vec<u8>)>,
+    shared: Shared,
 }
 
 #[derive(Clone)]
@@ -70,13 +67,41 @@ pub(super) enum Role {
 }
 
 impl Applicant {
+    pub(super) fn new(
+        relay: RelayAccess,
+        role: Role,
+        (transports, patience): (&[TransportKind], Duration),
+        shared: Shared,
+    ) -> io::Result<(Self, Tunnelled)> {
+        let ((tunnelled, receiver), transports) =
+            (mpsc::channel(MAX_TUNNELLED), transports.to_vec());
+        Ok((
+            Self {
+                relay,
+                role,
+                ticket: random()?,
+                transports,
+                patience,
+                tunnelled,
+                shared,
+            },
+            receiver,
+        ))
+    }
+
     /// Waits until one of the relay's addresses answers. Nothing has been asked of it by then.
     pub(super) async fn reach(&self) -> Result<Membership, CloseReason> {
-        let (mut racers, mut failure) = (JoinSet::new(), String::new());
+        let (mut racers, mut failure) = (JoinSet::new(), String::from(dial::NO_TRANSPORT));
         for address in dial::resolve(&self.relay.address).await? {
-            match self.open(address) {
-                Ok(membership) => drop(racers.spawn(membership.challenged())),
-                Err(error) => failure = format!("cannot reach the relay at {address}: {error}"),
+            #[cfg(web)]
+            if let Some(delay) = dial::fallback_delay(&self.transports) {
+                racers.spawn(self.clone().reach_by_websocket(address, delay));
+            }
+            if self.transports.contains(&TransportKind::Quic) {
+                match Leg::udp(address).and_then(|leg| self.open(leg, address)) {
+                    Ok(membership) => drop(racers.spawn(membership.challenged())),
+                    Err(error) => failure = format!("cannot reach the relay at {address}: {error}"),
+                }
             }
         }
         match timeout(self.patience, racers.join_next()).await {
@@ -86,8 +111,25 @@ impl Applicant {
         }
     }
 
-    fn open(&self, address: SocketAddr) -> io::Result<Membership> {
-        let (socket, answers) = RelaySocket::new(address, self.ticket)?;
+    #[cfg(web)]
+    async fn reach_by_websocket(self, address: SocketAddr, delay: Duration) -> Membership {
+        sleep(delay).await;
+        loop {
+            // Nothing is entrusted to a relay, so it need not prove who it is.
+            if let Ok((carrier, _)) =
+                web::dial(address, &self.relay.address, (Trust::Anyone, SERVER_NAME)).await
+                && let Ok(membership) = self.open(Leg::Carried(carrier.into()), address)
+                && let Ok(membership) = timeout(dial::FALLBACK_DELAY, membership.challenged()).await
+            {
+                return membership;
+            }
+            sleep(dial::FALLBACK_DELAY).await;
+        }
+    }
+
+    fn open(&self, leg: Leg, address: SocketAddr) -> io::Result<Membership> {
+        let (socket, answers) =
+            RelaySocket::new((leg, address), self.ticket, self.tunnelled.clone());
         let (server, lobby, seat) = match self.role.clone() {
             Role::Host(config) => (Some(config), None, Seat::default()),
             Role::Guest(letters, seat) => (None, Some(letters), seat),
@@ -100,28 +142,32 @@ impl Applicant {
             cookie: Cookie::default(),
             lobby,
             seat,
+            hashes: Vec::new(),
         })
     }
 
     /// Serves a lobby until the stop signal, and asks for one again whenever it has none.
-    pub(super) async fn host(
-        self,
-        connections_per_address: usize,
-        state: watch::Sender<LobbyState>,
-    ) {
-        let report = |news| drop(state.send_replace(news));
+    pub(super) async fn host(self, porch: Arc<Porch>, tunnelled: Tunnelled, state: LobbyWatch) {
+        let report = |news| *lock(&state) = news;
         let mut membership = tokio::select! {
             () = self.shared.stop.wait() => return,
             membership = self.find(|reason| report(LobbyState::Failed(reason))) => membership,
         };
-        let endpoint = membership.endpoint.clone();
-        let serving = listen::serve(endpoint, connections_per_address, self.shared.clone());
+        let (socket, sockets) = watch::channel(membership.socket.clone());
+        let Ok(entrance) = Entrance::new(membership.endpoint.clone(), None, porch) else {
+            return;
+        };
+        #[cfg(web)]
+        let entrance = entrance.with_guests(sockets, tunnelled);
+        #[cfg(not(web))]
+        drop((sockets, tunnelled));
+        let serving = listen::serve(entrance, self.shared.clone());
         let keeping = async {
             loop {
                 // A relay that refuses or is silent may be no longer the one that has the name.
                 let found = match timeout(self.patience, membership.ask()).await {
                     Ok(Ok(letters)) => {
-                        report(LobbyState::Open(letters));
+                        report(LobbyState::Open(letters, membership.hashes.clone()));
                         membership.rest(KEEP_ALIVE).await;
                         None
                     }
@@ -138,11 +184,18 @@ impl Applicant {
                         }
                     }
                 };
-                if let Some(address) = found.map(|it| it.socket.relay)
-                    && address != membership.socket.relay
-                    && let Err(error) = self.move_host(&mut membership, address)
+                let Some(found) = found else { continue };
+                let way = |it: &RelaySocket| (it.relay, it.kind());
+                // A new WebSocket replaces one that may have closed.
+                if way(&found.socket) != way(&membership.socket)
+                    || found.socket.kind() == TransportKind::WebSocket
                 {
-                    tracing::warn!(%address, %error, "cannot follow the relay to its new address");
+                    match self.move_host(&mut membership, found).await {
+                        Ok(()) => drop(socket.send_replace(membership.socket.clone())),
+                        Err(error) => {
+                            tracing::warn!(%error, "cannot follow the relay to its new address")
+                        }
+                    }
                 }
             }
         };
@@ -168,13 +221,15 @@ impl Applicant {
         }
     }
 
-    /// Keeps the endpoint and its connections, which live on if the same relay is at `address`.
-    fn move_host(&self, membership: &mut Membership, address: SocketAddr) -> io::Result<()> {
-        let (socket, answers) = RelaySocket::new(address, self.ticket)?;
-        let linked = LinkSocket::new(socket.clone(), &self.shared);
-        membership.endpoint.rebind_abstract(linked)?;
-        (membership.socket, membership.answers) = (socket, answers);
-        tracing::info!(%address, "the relay has a new address");
+    /// Keeps the endpoint and its connections, which live on if it is the same relay that has been `found`.
+    async fn move_host(&self, membership: &mut Membership, found: Membership) -> io::Result<()> {
+        // A socket wakes its last reader, and the endpoint that is dropped reads once more.
+        drop(found.endpoint);
+        tokio::task::yield_now().await;
+        (membership.endpoint)
+            .rebind_abstract(LinkSocket::new(found.socket.clone(), &self.shared))?;
+        tracing::info!(address = %found.socket.relay, "the relay is reached another way");
+        (membership.socket, membership.answers) = (found.socket, found.answers);
         Ok(())
     }
 }
@@ -187,8 +242,8 @@ impl Membership {
             let deadline = Instant::now() + RETRY;
             while let Ok(Some(answer)) = timeout_at(deadline, self.answers.recv()).await {
                 match answer {
-                    Answer::Accepted(letters, pass) => {
-                        self.seat.pass = Some(pass);
+                    Answer::Accepted(letters, pass, hashes) => {
+                        (self.seat.pass, self.hashes) = (Some(pass), hashes);
                         return Ok(letters);
                     }
                     Answer::Refused(text) => return Err(CloseReason::Relay(text)),

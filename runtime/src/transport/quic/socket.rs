@@ -18,7 +18,7 @@ use super::{link_socket::LinkSocket, plain_socket::PlainSocket, worker::Shared};
 const SOCKET_BUFFER_BYTES: usize = 2 * 1024 * 1024;
 
 /// Opens the first of a name's addresses that can be opened.
-pub(crate) fn bind_named(address: &str) -> io::Result<UdpSocket> {
+pub(super) fn bind_named(address: &str) -> io::Result<UdpSocket> {
     let mut candidates = address.trim().to_socket_addrs()?;
     let first = candidates.next().ok_or(ErrorKind::AddrNotAvailable)?;
     bind_server(first).or_else(|error| match error.kind() {
@@ -81,5 +81,12 @@ pub(super) fn endpoint(
     shared: &Shared,
 ) -> io::Result<Endpoint> {
     let (socket, runtime) = (LinkSocket::new(socket, shared), Arc::new(TokioRuntime));
-    Endpoint::new_with_abstract_socket(EndpointConfig::default(), server, socket, runtime)
+    Endpoint::new_with_abstract_socket(endpoint_config(), server, socket, runtime)
+}
+
+/// Other packets can then be [told from QUIC's](crate::transport::relay_packet::is_quic).
+pub(super) fn endpoint_config() -> EndpointConfig {
+    let mut config = EndpointConfig::default();
+    config.grease_quic_bit(false);
+    config
 }

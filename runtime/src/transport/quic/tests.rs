@@ -5,8 +5,9 @@ use std::{
 
 use super::*;
 use crate::transport::{
-    Conditions, MAX_DATAGRAM,
-    conformance::{Clock, LIMITS, Pair, Side, conformance_tests, disconnect, ms},
+    Conditions, LobbyState, MAX_DATAGRAM, Relays,
+    conformance::{Clock, LIMITS, Pair, Side, disconnect, ms},
+    lock,
 };
 
 const STEP: Duration = Duration::from_millis(2);
@@ -23,6 +24,9 @@ fn reception() -> Reception {
     Reception {
         certificate: Certificate::self_signed().unwrap(),
         connections_per_address: 0,
+        transports: TransportKind::CHOICES.to_vec(),
+        #[cfg(web)]
+        origins: Origins::default(),
     }
 }
 
@@ -39,7 +43,13 @@ fn route(address: &str) -> Result<Route, String> {
 }
 
 fn client(address: &str, link: Link) -> Side {
-    Side::new(QuicTransport::connect(route(address), Duration::MAX, LIMITS, link, 2).unwrap())
+    client_by(TransportKind::Quic, address, link)
+}
+
+fn client_by(kind: TransportKind, address: &str, link: Link) -> Side {
+    Side::new(
+        QuicTransport::connect(route(address), (&[kind], Duration::MAX), LIMITS, link, 2).unwrap(),
+    )
 }
 
 fn join(server: QuicTransport, host: &str, link: Link) -> Pair {
@@ -71,26 +81,47 @@ fn controlled() -> (Pair, LinkControl) {
     (join(server, "127.0.0.1", Link::perfect()).opened(), control)
 }
 
-conformance_tests!(connect);
+crate::conformance_tests!(connect);
 
 /// A server on the socket that it gets where the system refuses quinn's options.
 mod plain {
     use super::*;
 
     fn connect(link: Link) -> Pair {
-        let socket = bind_named("127.0.0.1:0").unwrap();
+        let socket = socket::bind_named("127.0.0.1:0").unwrap();
         let (mut server, shared) = unstarted(socket.local_addr().unwrap(), Direction::Down);
-        let config = config::server(&reception().certificate, LIMITS).unwrap();
+        let porch = Porch::new(&reception()).unwrap();
+        let config = porch.quic_config(LIMITS).unwrap();
         let endpoint = server.worker.enter(|| {
             let socket = Arc::new(plain_socket::PlainSocket::new(socket).unwrap());
             socket::endpoint(socket, Some(config), &shared).unwrap()
         });
-        let serving = listen::serve(endpoint, 0, shared);
+        let serving = listen::serve(Entrance::new(endpoint, None, porch).unwrap(), shared);
         server.worker.start(serving).unwrap();
         join(server, "127.0.0.1", link)
     }
 
-    conformance_tests!(connect);
+    crate::conformance_tests!(connect);
+}
+
+#[cfg(web)]
+mod websocket {
+    use super::*;
+
+    fn connect(link: Link) -> Pair {
+        let server = listen(Link::perfect());
+        Pair {
+            client: client_by(
+                TransportKind::WebSocket,
+                &server.local_address().to_string(),
+                link,
+            ),
+            server: Side::new(server),
+            clock: real_time(),
+        }
+    }
+
+    crate::conformance_tests!(connect);
 }
 
 mod relayed {
@@ -109,10 +140,10 @@ mod relayed {
             QuicTransport::host(access, patience, &reception(), LIMITS, Link::perfect(), 1)
                 .unwrap();
         let mut clock = real_time();
-        while *lobby.borrow() == LobbyState::Opening {
+        while *lock(&lobby) == LobbyState::Opening {
             clock();
         }
-        let LobbyState::Open(letters) = *lobby.borrow() else {
+        let LobbyState::Open(letters, _) = *lock(&lobby) else {
             panic!("the lobby did not open");
         };
         let code = str::from_utf8(&letters).unwrap();
@@ -127,7 +158,7 @@ mod relayed {
         }
     }
 
-    conformance_tests!(connect);
+    crate::conformance_tests!(connect);
 }
 
 #[test]
@@ -179,6 +210,7 @@ async fn a_silent_address_does_not_hide_the_next() {
     let (_client, shared) = unstarted(server.local_address(), Direction::Up);
     let dialer = dial::Dialer {
         route: route("").unwrap(),
+        transports: Vec::new(),
         patience: Duration::MAX,
         memory: Arc::new(Memory::new().unwrap()),
         shared,

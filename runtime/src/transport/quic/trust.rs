@@ -12,10 +12,8 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 
-use super::{
-    certificate::{Fingerprint, KeyError, read_certificates},
-    config::provider,
-};
+use super::{certificate::read_certificates, config::provider};
+use crate::transport::{Fingerprint, KeyError};
 
 /// The certificate authorities that a client believes, for [`Config::trust`](crate::Config::trust).
 #[derive(Clone, Debug)]

@@ -12,8 +12,8 @@ use tokio::{
     sync::{mpsc, watch},
 };
 
-use super::{LinkControl, mailbox::Mailbox};
-use crate::transport::{Direction, TransportLimits};
+use super::mailbox::Mailbox;
+use crate::transport::{Direction, TransportLimits, link::LinkControl};
 
 /// How long quinn's tasks get to send their last packets before the thread ends.
 const LAST_PACKETS: Duration = Duration::from_millis(1);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::DEFAULT_PORT;
-use crate::transport::Secret;
+use crate::transport::{Certificate, Secret};
 
 /// The settings of a [`Relay`](super::Relay). Start from `RelayConfig::default()`.
 ///
@@ -20,6 +20,10 @@ pub struct RelayConfig {
     pub(crate) guest_bandwidth: u64,
     pub(crate) lobby_bandwidth: u64,
     pub(crate) timeout: Duration,
+    pub(crate) certificate: Option<Certificate>,
+    pub(crate) connections_per_address: usize,
+    #[cfg(web)]
+    pub(crate) origins: Vec<String>,
 }
 
 impl Default for RelayConfig {
@@ -34,6 +38,10 @@ impl Default for RelayConfig {
             guest_bandwidth: 8_000_000,
             lobby_bandwidth: 64_000_000,
             timeout: Duration::from_secs(15),
+            certificate: None,
+            connections_per_address: 64,
+            #[cfg(web)]
+            origins: vec!["*".to_owned()],
         }
     }
 }
@@ -95,6 +103,27 @@ impl RelayConfig {
     /// How long a silent host or guest is remembered. Each speaks once a second. The default is 15 s.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+}
+
+#[cfg(web)]
+impl RelayConfig {
+    /// A real certificate for the relay's name. A page that is served by HTTPS needs one to join by a code alone, or to host.
+    pub fn certificate(mut self, certificate: Certificate) -> Self {
+        self.certificate = Some(certificate);
+        self
+    }
+
+    /// The only pages that may connect, written as for [`Config::origins`](crate::Config::origins). The default is all.
+    pub fn origins(mut self, origins: impl IntoIterator<Item: ToString>) -> Self {
+        self.origins = origins.into_iter().map(|it| it.to_string()).collect();
+        self
+    }
+
+    /// The most WebSockets and WebTransport sessions from one address. The default is 64, and 0 is no cap.
+    pub fn connections_per_address(mut self, count: usize) -> Self {
+        self.connections_per_address = count;
         self
     }
 }

@@ -7,13 +7,14 @@ use std::{
 
 use subtle::ConstantTimeEq;
 
-use super::{
-    RelayConfig,
-    packet::{Cookie, Pass, Request, Signer, Ticket},
-};
+use super::RelayConfig;
 use crate::{
     clock::RateLimiter,
-    transport::{address::household, code::Letters},
+    transport::{
+        address::household,
+        code::Letters,
+        relay_packet::{Cookie, Pass, Request, Signer, Ticket},
+    },
 };
 
 /// A cookie holds for the rest of the period in which it was made, and the next.

@@ -11,15 +11,19 @@ use subtle::ConstantTimeEq;
 use super::{
     RelayConfig, RelayStats,
     gate::{Gate, Guess},
-    packet::{
-        CHALLENGE_BYTES, LOBBY_ENDED, Packet, Pass, Request, Seat, Ticket, VERSION, guest_number,
-        serial,
-    },
     shaper::{DelayQueue, book},
 };
 use crate::{
     clock::RateLimiter,
-    transport::{address::household, code::Letters},
+    transport::{
+        address::household,
+        code::Letters,
+        invite::CertificateHash,
+        relay_packet::{
+            CHALLENGE_BYTES, LOBBY_ENDED, Packet, Pass, Request, Seat, Ticket, VERSION,
+            guest_number, serial,
+        },
+    },
 };
 
 /// How often the silent are looked for.
@@ -49,6 +53,8 @@ pub(crate) struct Leg {
     pub(crate) remote: SocketAddr,
     /// Which of this machine's addresses the member sends to. Its router lets in no other.
     pub(crate) local: Option<IpAddr>,
+    /// The number of its WebSocket or WebTransport session, unless it speaks UDP.
+    pub(crate) carrier: Option<u64>,
 }
 
 impl From<SocketAddr> for Leg {
@@ -56,6 +62,7 @@ impl From<SocketAddr> for Leg {
         Self {
             remote,
             local: None,
+            carrier: None,
         }
     }
 }
@@ -106,6 +113,7 @@ pub(crate) struct Switch {
     waiting: DelayQueue,
     sweep_due: Duration,
     stats: RelayStats,
+    pub(super) hashes: Vec<CertificateHash>,
 }
 
 impl Switch {
@@ -119,6 +127,7 @@ impl Switch {
             waiting: DelayQueue::default(),
             sweep_due: Duration::ZERO,
             stats: RelayStats::default(),
+            hashes: Vec::new(),
         }
     }
 
@@ -174,7 +183,10 @@ impl Switch {
             self.stats.rejected += 1;
             return None;
         };
-        let is_in_place = self.members.get(&ticket).map(|it| it.leg.remote == from);
+        let is_in_place = self
+            .members
+            .get(&ticket)
+            .map(|it| (it.leg.remote, it.leg.carrier) == (from, leg.carrier));
         let answer = match (packet, is_in_place) {
             (Packet::Data { guest, payload }, Some(true)) => {
                 return self.forward(now, ticket, guest, payload, out);
@@ -187,7 +199,7 @@ impl Switch {
                 let admitted = self.admit(now, leg, ticket, &request);
                 self.stats.refusals += u64::from(admitted.is_err());
                 admitted.map_or_else(Packet::Refused, |code| {
-                    Packet::Accepted(code, self.lobbies[&code].pass)
+                    Packet::Accepted(code, self.lobbies[&code].pass, &self.hashes)
                 })
             }
             (Packet::Request(_), _) => Packet::Challenge(self.gate.cookie(now, from)),

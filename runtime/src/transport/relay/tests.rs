@@ -4,11 +4,9 @@ use std::{net::SocketAddr, time::Duration};
 
 use proptest::prelude::*;
 
-use super::{
-    RelayConfig, Switch,
-    packet::{Packet, Request, Seat, Ticket, VERSION, serial},
-};
+use super::{RelayConfig, Switch};
 use crate::transport::code::Letters;
+use crate::transport::relay_packet::{Packet, Request, Seat, Ticket, VERSION, serial};
 
 const HOST: Ticket = [1; 8];
 const GUEST: Ticket = [2; 8];
@@ -97,7 +95,7 @@ impl Bench {
     ) -> Result<Letters, String> {
         let request = request(self.cookie(from), lobby, seat);
         match Packet::read(&self.send(from, ticket, request).unwrap().1) {
-            Some((_, Packet::Accepted(code, _))) => Ok(code),
+            Some((_, Packet::Accepted(code, ..))) => Ok(code),
             Some((_, Packet::Refused(text))) => Err(text.to_owned()),
             other => panic!("{other:?}"),
         }

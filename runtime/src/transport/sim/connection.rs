@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{
-    end::End,
-    packet::{Direction, Filter, Packet, Verdict},
+use super::packet::{Direction, Filter, Verdict};
+use crate::transport::{
+    Link, TransportLimits,
+    link::Pipe,
+    reliable::{End, Packet},
 };
-use crate::transport::{Link, TransportLimits, link::Pipe};
 
 pub(super) struct Connection {
     /// The client's end and the server's, indexed by the direction in which each sends.

@@ -9,9 +9,9 @@ use fastrand::Rng;
 
 use super::{
     connection::Connection,
-    packet::{Direction, Outgoing, Verdict},
+    packet::{Direction, Verdict},
 };
-use crate::transport::{ConnectionId, Incoming, Link, TransportLimits};
+use crate::transport::{ConnectionId, Incoming, Link, TransportLimits, reliable::Outgoing};
 
 /// Room for the datagrams of a server's busy update, so that it seldom has to allocate.
 const SERVER_FLUSH_BYTES: usize = 256 << 10;
@@ -133,10 +133,6 @@ impl Network {
         change: impl FnOnce(&mut Connection, Duration),
     ) {
         self.change(self.current(first), change);
-    }
-
-    pub(super) fn secret(&mut self) -> [u8; 16] {
-        self.rng.u128(..).to_le_bytes()
     }
 
     fn open(&mut self, link: Link, limits: TransportLimits) -> ConnectionId {

@@ -1,11 +1,6 @@
 //! What crosses a simulated link, and how a filter sees it.
 
-use std::{ops::Range, sync::Arc, time::Duration};
-
-use crate::transport::DisconnectMessage;
-
-/// What each packet adds to its payload on the link, about as much as QUIC does.
-const PACKET_OVERHEAD: usize = 30;
+use crate::transport::reliable::{Close, PACKET_OVERHEAD, Packet};
 
 /// Which way a packet travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,65 +43,6 @@ pub(crate) enum Carries {
 }
 
 pub(super) type Filter = Box<dyn FnMut(&SimPacket<'_>) -> Verdict + Send>;
-
-/// What a session gives its end to send.
-pub(super) enum Outgoing {
-    Datagram(Vec<u8>),
-    Message(u8, Arc<[u8]>),
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Packet {
-    Open,
-    Accept,
-    Datagram(Vec<u8>),
-    Segment(Segment),
-    Ack(Ack),
-    /// Asks for an ack of this stream, in case one that raised its limit was lost.
-    Blocked(u8),
-    Close(Close),
-    CloseAck,
-}
-
-/// A piece of one message.
-#[derive(Clone, Debug)]
-pub(super) struct Segment {
-    pub(super) stream: u8,
-    /// The sum of the sizes of the stream's earlier segments.
-    pub(super) offset: u64,
-    pub(super) message: Arc<[u8]>,
-    pub(super) range: Range<usize>,
-    pub(super) sent: Duration,
-}
-
-impl Segment {
-    /// Its size for flow and congestion control, which is never zero.
-    pub(super) fn size(&self) -> u64 {
-        (self.range.len() + PACKET_OVERHEAD) as u64
-    }
-
-    pub(super) fn bytes(&self) -> &[u8] {
-        &self.message[self.range.clone()]
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ack {
-    pub(super) stream: u8,
-    /// The offset and time of sending of the segment that this answers.
-    pub(super) echo: Option<(u64, Duration)>,
-    /// Everything below this offset has arrived.
-    pub(super) received: u64,
-    /// No segment may start at or above this offset.
-    pub(super) limit: u64,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Close {
-    Disconnect(DisconnectMessage),
-    /// The receiver of this broke a limit.
-    Abort(String),
-}
 
 impl Packet {
     pub(super) fn view(&self, direction: Direction) -> SimPacket<'_> {

@@ -1,7 +1,7 @@
 use super::*;
 use crate::transport::{
     CloseReason,
-    conformance::{LIMITS, Pair, Side, conformance_tests, disconnect, ms},
+    conformance::{LIMITS, Pair, Side, disconnect, ms},
     inbox::MAX_WAITING_DATAGRAMS,
 };
 
@@ -31,7 +31,7 @@ fn open(link: Link) -> (SimNetwork, Pair, ConnectionId) {
     (network, pair, id)
 }
 
-conformance_tests!(connect);
+crate::conformance_tests!(connect);
 
 #[test]
 fn a_perfect_link_carries_any_volume_in_no_time() {

@@ -60,6 +60,19 @@ fn a_sensor_is_entered_as_a_member_joins_and_left_as_it_leaves_but_the_ground_is
 }
 
 #[test]
+fn the_ground_is_no_news_for_a_body_that_joins_from_beside_a_member() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+    let balls = [30.0, 32.8].map(|x| ball(&mut sim, x, 0.0));
+    sim.server
+        .with_server(|_, cx| cx.predict(balls[1], Predict::Never));
+    sim.run(SECOND);
+    balls
+        .into_iter()
+        .for_each(|it| mark(&mut sim, it, Predict::Always));
+    assert_eq!(sim.clients[0].drain::<Touch>().count(), 0);
+}
+
+#[test]
 fn a_contact_ends_when_the_other_despawns() {
     let (mut sim, _) = yard([Vec3::ZERO], 0.0);
     let (ball, zone) = ball_in_zone(&mut sim);

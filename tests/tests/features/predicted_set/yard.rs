@@ -1,19 +1,25 @@
 //! A game with physics, whose inputs are not shared.
 
+use std::cell::Cell;
+
 use tickwire::{
     Contact, Transform,
     glam::vec3,
-    physics::{Character, Collider, RigidBody},
+    physics::{Character, Collider, Joint, RigidBody},
     prelude::*,
     testing::Sim,
 };
 use tickwire_tests::{SECOND, ms, spawn, spawn_for};
+
+thread_local!(pub static REPLAYS: Cell<u32> = const { Cell::new(0) });
 
 pub const SEAT: Vec3 = vec3(0.0, 0.5, 0.6);
 
 #[derive(Wire, Clone, Default)]
 pub struct Controls {
     pub walk: Vec2,
+    /// A move that is tried, and not kept.
+    pub probe: Vec3,
 }
 
 #[net_game(schema = "yard.toml")]
@@ -45,13 +51,26 @@ impl Walker {
 
     #[predicted]
     fn walk(&mut self, cx: &mut Cx<Self>, input: &Controls) {
+        REPLAYS.set(REPLAYS.get() + u32::from(cx.is_replaying()));
         let character = Character::new(self.shape())
             .mass(80.0)
             .blocked_by(["decks"]);
+        if input.probe != Vec3::ZERO {
+            let _ = cx.move_character(&character, self.position, input.probe);
+        }
         let by = vec3(input.walk.x, -3.0, input.walk.y) * cx.dt();
         let seat = self.seat.and_then(|cart| cx.ride(cart, SEAT));
         self.position =
             seat.unwrap_or_else(|| cx.move_character(&character, self.position, by).position);
+    }
+
+    #[rpc(to = Server, with_input)]
+    pub fn aim(&mut self, cx: &mut ServerCx<Self>, at: Vec3) {
+        let hit = cx
+            .rewind()
+            .unwrap()
+            .raycast(at + Vec3::Y * 5.0, -Vec3::Y, 9.0);
+        cx.emit(hit.and_then(|it| it.any_entity()));
     }
 
     #[rpc(to = Server, with_input)]
@@ -73,6 +92,9 @@ pub struct Ball {
     pub mass: f32,
     #[replicated]
     pub throw: Vec3,
+    /// What it hangs from, by a rope.
+    #[replicated]
+    pub hook: Option<Id<Barge>>,
 }
 
 #[net_entity]
@@ -82,6 +104,7 @@ impl Ball {
             body: Transform::at(position),
             mass: 1.0,
             throw: Vec3::ZERO,
+            hook: None,
         }
     }
 
@@ -92,7 +115,11 @@ impl Ball {
 
     #[rigid_body]
     fn motion(&self) -> RigidBody {
-        RigidBody::new().mass(self.mass).velocity(self.throw)
+        let rope = self.hook.map(|it| Joint::rope(3.0).to(it));
+        RigidBody::new()
+            .mass(self.mass)
+            .velocity(self.throw)
+            .joint(rope)
     }
 
     #[on(contact)]
@@ -272,6 +299,7 @@ pub fn ball(sim: &mut Sim<Yard>, x: f32, z: f32) -> Id<Ball> {
 pub fn walk(sim: &mut Sim<Yard>, client: usize, x: f32, z: f32) {
     sim.clients[client].set_input(Controls {
         walk: Vec2::new(x, z),
+        probe: Vec3::ZERO,
     });
 }
 

@@ -446,3 +446,40 @@ fn a_call_just_before_its_owner_loses_the_entity_finds_their_fields_and_none_of_
         assert_eq!(sim.clients[1].get(pawn).unwrap().ammo, 99);
     }
 }
+
+#[test]
+fn each_change_hook_runs_once_though_state_has_overtaken_a_change_of_owner_by_seconds() {
+    for is_gain in [true, false] {
+        let mut sim = town(Config::default(), clean());
+        let (id, peer) = (
+            spawn(&mut sim.server, Purse { coins: 0, code: 9 }),
+            sim.peer(0),
+        );
+        let hand_over = |sim: &mut Sim<Town>, is_gain| {
+            sim.server.with_server(|_, cx| match is_gain {
+                true => _ = cx.give_ownership(id, peer),
+                false => _ = cx.take_ownership(id),
+            });
+        };
+        hand_over(&mut sim, !is_gain);
+        sim.run(SECOND);
+        drop(notes(&mut sim.clients[0]));
+        hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
+        hand_over(&mut sim, is_gain);
+        for (value, wait) in [(1, ms(1500)), (2, ms(300))] {
+            sim.server.with_server(|town, _| town.day = value);
+            on_server(&mut sim.server, id, |it, _| it.coins = value);
+            sim.run(wait);
+        }
+        sim.lines[0].release();
+        sim.run(2 * SECOND);
+        let heard = notes(&mut sim.clients[0]);
+        let count = |text: &str| heard.iter().filter(|it| *it == text).count();
+        let code = if is_gain { "code 9" } else { "code 0" };
+        assert_eq!(
+            [count(code), count("2 coins on day 2")],
+            [1, 1],
+            "{heard:?}"
+        );
+    }
+}

@@ -189,8 +189,13 @@ impl Shown {
             (!is_local && !same_words(old, after.field(row, field))).then_some(old)
         };
         let source = |field| Some(after.field(row, field));
-        let mut reader = RowReader::new(&source, after.reading);
-        let must_wait = events > 0 && after.watched.iter().any(|&it| previous(it).is_some());
+        // The new row has no place in which to keep the old value of a field that it lacks.
+        let waits =
+            |field: usize| events > 0 && !matches!(after.fields[field].place, Place::Withheld);
+        let must_wait = after
+            .watched
+            .iter()
+            .any(|&it| waits(it) && previous(it).is_some());
         if must_wait {
             let mut old = row.to_row();
             for (field, words) in after
@@ -200,15 +205,17 @@ impl Shown {
             {
                 old.put(&after.fields[field].place, words);
             }
-            let since = changes.as_ref().map_or(self.tick, |it| it.since);
+            let (since, events) = changes
+                .as_ref()
+                .map_or((self.tick, events), |it| (it.since, it.events.max(events)));
             self.unannounced = Some(Box::new(Unannounced {
                 row: old,
                 since,
                 events,
             }));
-        } else {
-            reader = reader.with_previous(&previous);
         }
+        let due = |field| previous(field).filter(|_| !waits(field));
+        let reader = RowReader::new(&source, after.reading).with_previous(&due);
         write(world, code, (self.handle, slot), reader)?;
         self.row.set(row);
         (self.is_owners, self.is_overwritten) = (self.handle.block.is_owners(), false);

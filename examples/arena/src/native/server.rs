@@ -10,7 +10,8 @@ use tickwire::{
     prelude::*,
 };
 
-use crate::{Error, options::Options};
+use super::options::Options;
+use crate::Error;
 
 const LOBBY_PAUSE: Duration = Duration::from_millis(5);
 

@@ -8,7 +8,7 @@ use std::{
 use arena::{game::Arena, tally::Tally};
 use tickwire::{Stats, prelude::*};
 
-use crate::report::Report;
+use super::report::Report;
 
 /// Corrections do not count until a client has played for this long.
 const WARM_UP: Duration = Duration::from_secs(1);

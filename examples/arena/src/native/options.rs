@@ -6,10 +6,10 @@ use arena::game::{self, Arena};
 use clap::Parser;
 use tickwire::{Config, Link, Session, TraceError};
 
+use crate::client::{MAX_RTT, impair};
+
 const DEFAULT_BOTS: u16 = 8;
 const DEFAULT_HEADLESS_TIME: Duration = Duration::from_secs(10);
-/// The longest simulated round trip, in milliseconds.
-pub const MAX_RTT: f64 = 5000.0;
 
 /// A small shooter against bots, over real QUIC and a simulated link.
 #[derive(Clone, Debug, Parser)]
@@ -27,6 +27,14 @@ pub struct Options {
     /// Join HOST:PORT, relay://HOST:PORT/CODE, an invite, or with --relay a code
     #[arg(long, group = "role", value_name = "ADDRESS")]
     pub join: Option<String>,
+    /// Build the game for a browser, serve it, and print a link to join by; with --host, to other machines too
+    #[cfg(feature = "page")]
+    #[arg(long, conflicts_with = "join")]
+    pub page: bool,
+    /// Where that is being served.
+    #[cfg(feature = "page")]
+    #[arg(skip)]
+    pub site: Option<std::net::SocketAddr>,
     /// Where to listen [default: [::]:7777 with --host, else 127.0.0.1:0]
     #[arg(long, value_name = "ADDRESS", conflicts_with = "join")]
     listen: Option<String>,
@@ -118,6 +126,8 @@ impl Options {
     /// How long to play. `None` is until stopped.
     pub fn play_time(&self) -> Option<Duration> {
         let ends_by_itself = !self.has_window() && !self.is_public();
+        #[cfg(feature = "page")]
+        let ends_by_itself = ends_by_itself && !self.page;
         (self.seconds).or(ends_by_itself.then_some(DEFAULT_HEADLESS_TIME))
     }
 
@@ -139,12 +149,6 @@ impl Options {
             None => Ok(link),
         }
     }
-}
-
-/// Sets a link's round trip in milliseconds, and its loss in percent.
-pub fn impair(link: Link, rtt: f64, loss: f64) -> Link {
-    link.round_trip(Duration::from_secs_f64(rtt / 1000.0))
-        .loss(loss / 100.0)
 }
 
 fn up_to(max: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {

@@ -7,16 +7,34 @@
 //! |---|---|---|
 //! | 1, request | member | cookie (16), version (1), proof of the key (16), code (5, zeros to host), [`Seat`] (20) |
 //! | 2, challenge | relay | cookie (16) |
-//! | 3, accepted | relay | code (5), pass (8) |
+//! | 3, accepted | relay | code (5), pass (8), the hashes of its certificates for browsers (32 each) |
 //! | 4, refused | relay | text |
-//! | 5, data | either | guest's number (4, zero on a guest's leg), a QUIC packet |
+//! | 5, data | either | guest's number (4, zero on a guest's leg), a packet of QUIC or of a tunnel |
 //! | 6, leave | member | nothing |
 //!
 //! Every version keeps kinds 2 and 4, and a request's first three fields.
 
+use std::time::Duration;
+
+#[cfg(page)]
+use hmac::{KeyInit, Mac};
+#[cfg(quic)]
 use ring::hmac;
 
-use crate::transport::code::Letters;
+use super::{CloseReason, code::Letters, invite::CertificateHash};
+
+/// How often a member repeats its request until it is accepted, and then.
+pub(crate) const RETRY: Duration = Duration::from_millis(250);
+pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(1);
+
+/// How long a host that was refused, or whose relay has no address, waits to ask again.
+pub(crate) const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
+
+/// The most of a relay's words that are passed on to a player.
+const MAX_REFUSAL_CHARS: usize = 200;
+
+/// The most hashes of a relay's that go into an invite.
+const MAX_HASHES: usize = 2;
 
 pub(crate) const VERSION: u8 = 2;
 
@@ -100,7 +118,7 @@ impl Request {
 pub(crate) enum Packet<'a> {
     Request(Request),
     Challenge(Cookie),
-    Accepted(Letters, Pass),
+    Accepted(Letters, Pass, &'a [CertificateHash]),
     Refused(&'a str),
     Data { guest: u32, payload: &'a [u8] },
     Leave,
@@ -119,6 +137,7 @@ impl<'a> Packet<'a> {
             3 => Self::Accepted(
                 take(rest).filter(|code| code.iter().all(u8::is_ascii_uppercase))?,
                 take(rest)?,
+                rest[..rest.len().min(32 * MAX_HASHES)].as_chunks().0,
             ),
             4 => Self::Refused(str::from_utf8(rest).ok()?),
             5 => Self::Data {
@@ -153,11 +172,68 @@ impl<'a> Packet<'a> {
                 ],
             ),
             Self::Challenge(cookie) => write(2, &[cookie]),
-            Self::Accepted(letters, pass) => write(3, &[letters, pass]),
+            Self::Accepted(letters, pass, hashes) => {
+                write(3, &[letters, pass, hashes.as_flattened()])
+            }
             Self::Refused(text) => write(4, &[text.as_bytes()]),
             Self::Data { guest, payload } => write(5, &[&guest.to_le_bytes(), payload]),
             Self::Leave => write(6, &[]),
         }
+    }
+}
+
+/// A relay's refusal, as a player may be shown it.
+pub(crate) fn printable(text: &str) -> String {
+    let printable = text.chars().filter(|c| !c.is_control());
+    printable.take(MAX_REFUSAL_CHARS).collect()
+}
+
+/// Whether a packet is QUIC's, all of which have this bit while it is not greased. Those of relays and
+/// tunnels do not, so they can share a port.
+pub(crate) fn is_quic(packet: &[u8]) -> bool {
+    packet.first().is_some_and(|it| it & 0x40 != 0)
+}
+
+/// What is said in place of a handshake, by one who will not or cannot make it. Its packet is a zero and
+/// then its number. Nothing authenticates it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// A page that hosts has been sent QUIC.
+    NoQuic,
+    /// A host with no tunnels has been sent one.
+    NoTunnel,
+    Origin,
+    TooManyConnections,
+}
+
+impl Refusal {
+    pub(crate) fn packet(self) -> [u8; 2] {
+        [0, self as u8]
+    }
+
+    pub(crate) fn read(packet: &[u8]) -> Option<Self> {
+        let all = [
+            Self::NoQuic,
+            Self::NoTunnel,
+            Self::Origin,
+            Self::TooManyConnections,
+        ];
+        all.into_iter().find(|it| it.packet() == packet)
+    }
+
+    pub(crate) fn reason(self) -> CloseReason {
+        CloseReason::Unreachable(String::from(match self {
+            Self::NoQuic => {
+                "the host plays in a browser; use a build of the game with the `web` feature"
+            }
+            Self::NoTunnel => {
+                "the host takes no browsers; it needs a build of the game with the `web` feature"
+            }
+            Self::Origin => {
+                "this page is not allowed there; open the game's own page with the whole invite, or add this one to its `origins`"
+            }
+            Self::TooManyConnections => return CloseReason::TooManyConnections,
+        }))
     }
 }
 
@@ -168,8 +244,27 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
 }
 
 /// HMAC-SHA-256, cut to 128 bits.
+#[cfg(quic)]
 pub(crate) struct Signer(hmac::Key);
 
+/// The same with no C in it, which would need another compiler for wasm.
+#[cfg(page)]
+pub(crate) struct Signer(hmac::Hmac<sha2::Sha256>);
+
+#[cfg(page)]
+impl Signer {
+    pub(crate) fn new(key: &[u8]) -> Self {
+        Self(KeyInit::new_from_slice(key).expect("HMAC takes a key of any length"))
+    }
+
+    pub(crate) fn sign(&self, parts: &[&[u8]]) -> [u8; 16] {
+        let context = parts.iter().fold(self.0.clone(), Mac::chain_update);
+        let tag = context.finalize().into_bytes();
+        std::array::from_fn(|index| tag[index])
+    }
+}
+
+#[cfg(quic)]
 impl Signer {
     pub(crate) fn new(key: &[u8]) -> Self {
         Self(hmac::Key::new(hmac::HMAC_SHA256, key))
@@ -181,7 +276,9 @@ impl Signer {
         let tag = context.sign();
         std::array::from_fn(|index| tag.as_ref()[index])
     }
+}
 
+impl Signer {
     /// Shows knowledge of a game's key without sending it. The cookie ties it to one address.
     pub(crate) fn prove(&self, ticket: Ticket, cookie: Cookie) -> [u8; 16] {
         self.sign(&[&ticket, &cookie])

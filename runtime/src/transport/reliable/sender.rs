@@ -83,7 +83,7 @@ impl Sender {
         }
         if let Some((_, sent)) = ack.echo {
             self.window.handle_ack(now, sent, acked, flight);
-            let sample = now - sent;
+            let sample = now.saturating_sub(sent);
             self.round_trip = Some(match self.round_trip {
                 None => (sample, sample / 8),
                 Some((mean, spread)) => (
@@ -179,7 +179,9 @@ impl Stream {
         let segment = Segment {
             stream,
             offset: self.offset,
-            message,
+            message_bytes: message.len() as u64,
+            is_last: range.end == message.len(),
+            buffer: message,
             range,
             sent: now,
         };

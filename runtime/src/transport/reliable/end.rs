@@ -1,4 +1,4 @@
-//! One end of a simulated connection: its life from opening to closing.
+//! One end of a connection: its life from opening to closing.
 
 use std::{mem, time::Duration};
 
@@ -19,7 +19,7 @@ const OPEN_INTERVAL: Duration = Duration::from_millis(100);
 ///
 /// After any call that changes it, call [`poll_transmit`](Self::poll_transmit), and again when
 /// [`next_due`](Self::next_due) comes.
-pub(super) struct End {
+pub(in crate::transport) struct End {
     state: State,
     limits: TransportLimits,
     sender: Sender,
@@ -54,7 +54,7 @@ enum State {
 }
 
 impl End {
-    pub(super) fn client(limits: TransportLimits, now: Duration) -> Self {
+    pub(in crate::transport) fn client(limits: TransportLimits, now: Duration) -> Self {
         Self {
             state: State::Opening { repeat_at: now },
             limits,
@@ -68,33 +68,38 @@ impl End {
         }
     }
 
-    pub(super) fn server(limits: TransportLimits, now: Duration) -> Self {
+    pub(in crate::transport) fn server(limits: TransportLimits, now: Duration) -> Self {
         let mut end = Self::client(limits, now);
         end.open();
         end
     }
 
     /// The server's end before a server has heard of it: it ignores sends, and holds nothing.
-    pub(super) fn vacant(limits: TransportLimits) -> Self {
+    pub(in crate::transport) fn vacant(limits: TransportLimits) -> Self {
         Self {
             state: State::Ended,
             ..Self::client(limits, Duration::ZERO)
         }
     }
 
-    pub(super) fn has_events(&self) -> bool {
+    pub(in crate::transport) fn has_events(&self) -> bool {
         !self.inbox.is_empty()
     }
 
-    pub(super) fn has_output(&self) -> bool {
+    pub(in crate::transport) fn has_output(&self) -> bool {
         !self.out.is_empty()
     }
 
-    pub(super) fn is_finished(&self) -> bool {
+    pub(in crate::transport) fn is_finished(&self) -> bool {
         matches!(self.state, State::Ended) && self.inbox.is_empty()
     }
 
-    pub(super) fn backlog(&self) -> usize {
+    #[cfg(page)]
+    pub(in crate::transport) fn is_closing(&self) -> bool {
+        matches!(self.state, State::Closing { .. })
+    }
+
+    pub(in crate::transport) fn backlog(&self) -> usize {
         if self.can_send() {
             self.sender.backlog + self.staged_bytes
         } else {
@@ -102,20 +107,20 @@ impl End {
         }
     }
 
-    pub(super) fn stage(&mut self, outgoing: Outgoing) {
+    pub(in crate::transport) fn stage(&mut self, outgoing: Outgoing) {
         if let Outgoing::Message(_, bytes) = &outgoing {
             self.staged_bytes += bytes.len();
         }
         self.staged.push(outgoing);
     }
 
-    pub(super) fn flush(&mut self) {
+    pub(in crate::transport) fn flush(&mut self) {
         let mut staged = mem::take(&mut self.staged);
         staged.drain(..).for_each(|outgoing| self.send(outgoing));
         (self.staged, self.staged_bytes) = (staged, 0);
     }
 
-    pub(super) fn send(&mut self, outgoing: Outgoing) {
+    pub(in crate::transport) fn send(&mut self, outgoing: Outgoing) {
         match outgoing {
             _ if !self.can_send() => {}
             Outgoing::Datagram(bytes) => self.out.push(Packet::Datagram(bytes)),
@@ -123,7 +128,7 @@ impl End {
         }
     }
 
-    pub(super) fn close(&mut self, now: Duration, disconnect: &[u8]) {
+    pub(in crate::transport) fn close(&mut self, now: Duration, disconnect: &[u8]) {
         self.flush();
         self.inbox = Inbox::default();
         if self.can_send() {
@@ -136,7 +141,7 @@ impl End {
         }
     }
 
-    pub(super) fn poll_event(&mut self, now: Duration) -> Option<Incoming> {
+    pub(in crate::transport) fn poll_event(&mut self, now: Duration) -> Option<Incoming> {
         let event = self.inbox.pop(now)?;
         if let Incoming::Message { stream, .. } = event {
             let ack = self.receivers[usize::from(stream)].handle_read();
@@ -145,7 +150,7 @@ impl End {
         Some(event)
     }
 
-    pub(super) fn handle_packet(&mut self, now: Duration, packet: Packet) {
+    pub(in crate::transport) fn handle_packet(&mut self, now: Duration, packet: Packet) {
         if let State::Opening { .. } = self.state {
             self.open();
         }
@@ -153,10 +158,10 @@ impl End {
         match packet {
             Packet::Open => self.out.push(Packet::Accept),
             Packet::Ack(ack) => self.sender.handle_ack(now, ack),
-            Packet::CloseAck => self.end(),
+            Packet::CloseAck if !receiving => self.end(),
             Packet::Close(_) if !receiving => self.confirm_close(),
             _ if !receiving => {}
-            Packet::Accept => {}
+            Packet::Accept | Packet::CloseAck => {}
             Packet::Close(close) => self.handle_close(now, close),
             Packet::Datagram(bytes) => match check_datagram(bytes.len()) {
                 Ok(()) => self.inbox.push_datagram(now, bytes),
@@ -177,7 +182,7 @@ impl End {
 
     /// Acts on the timers that are due, and gives the packets to send. Messages go ahead of the
     /// datagrams that were flushed with them.
-    pub(super) fn poll_transmit(&mut self, now: Duration, out: &mut Vec<Packet>) {
+    pub(in crate::transport) fn poll_transmit(&mut self, now: Duration, out: &mut Vec<Packet>) {
         self.sender.poll_transmit(now, out);
         out.append(&mut self.out);
         match &mut self.state {
@@ -204,13 +209,27 @@ impl End {
         }
     }
 
-    pub(super) fn next_due(&self) -> Option<Duration> {
+    pub(in crate::transport) fn next_due(&self) -> Option<Duration> {
         let own = match self.state {
             State::Opening { repeat_at } | State::Closing { repeat_at, .. } => Some(repeat_at),
             State::Draining { until, .. } => Some(until),
             State::Open | State::Ended => None,
         };
         own.into_iter().chain(self.sender.next_due()).min()
+    }
+
+    /// Nothing more can be sent or will arrive.
+    #[cfg(feature = "web")]
+    pub(in crate::transport) fn handle_loss(&mut self, reason: CloseReason) {
+        match &mut self.state {
+            State::Draining { disconnect, .. } => {
+                let reason = CloseReason::Disconnect(mem::take(&mut disconnect.bytes));
+                self.inbox.push(Incoming::Closed(reason));
+            }
+            State::Opening { .. } | State::Open => self.inbox.push(Incoming::Closed(reason)),
+            State::Closing { .. } | State::Ended => {}
+        }
+        self.end();
     }
 
     fn can_send(&self) -> bool {
@@ -225,12 +244,12 @@ impl End {
     fn handle_segment(&mut self, segment: Segment) -> Result<(), String> {
         let (stream, echo) = (segment.stream, (segment.offset, segment.sent));
         self.limits.check_stream(stream)?;
-        self.limits.check_message(segment.message.len() as u64)?;
+        self.limits.check_message(segment.message_bytes)?;
         let receiver = &mut self.receivers[usize::from(stream)];
         receiver.handle_segment(segment, |bytes| {
             self.received_messages += 1;
             self.inbox.push(Incoming::Message { stream, bytes });
-        });
+        })?;
         self.out.push(Packet::Ack(receiver.ack(Some(echo))));
         Ok(())
     }
@@ -252,7 +271,11 @@ impl End {
         }
     }
 
-    fn abort(&mut self, now: Duration, violation: String) {
+    /// The other side has broken the rules.
+    pub(in crate::transport) fn abort(&mut self, now: Duration, violation: String) {
+        if matches!(self.state, State::Closing { .. } | State::Ended) {
+            return;
+        }
         self.inbox
             .push(Incoming::Closed(CloseReason::Violation(violation.clone())));
         self.sender = Sender::default();

@@ -12,15 +12,10 @@ use arena::{
     bot::{Bot, INPUT_MARGIN},
     game::{Arena, Effect, Shot},
 };
-use tickwire::{Stats, headless::Settings, prelude::*, testing::differences};
+use tickwire::{headless::Settings, prelude::*, testing::differences};
 
-use crate::{
-    Error,
-    meter::Meter,
-    options::Options,
-    report::{Parting, Report},
-    server::Server,
-};
+use super::{meter::Meter, options::Options, report::Report, server::Server};
+use crate::{Error, client::Note, parting::Parting};
 
 /// The pause between two turns of the loop.
 const PAUSE: Duration = Duration::from_millis(1);
@@ -30,16 +25,6 @@ const BOT_FRAME: Duration = Duration::from_millis(8);
 const MAX_SETTLING: Duration = Duration::from_secs(10);
 /// How long they must then stay equal to the server, so that it is not by chance.
 const STILLNESS: Duration = Duration::from_secs(1);
-
-/// What a player on another thread adds to the report.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "nearly every note is the large one"
-)]
-pub enum Note {
-    Shot(Shot),
-    Stats(PeerId, Stats),
-}
 
 struct Seat {
     bot: Bot,
@@ -70,6 +55,10 @@ impl Runner {
             None => {
                 let mut server = Server::casual(options)?;
                 let invite = server.wait_for_invite()?;
+                #[cfg(feature = "page")]
+                if let Some(site) = options.site {
+                    super::site::announce(site, &invite);
+                }
                 (Some(server), invite)
             }
         };

@@ -1,0 +1,15 @@
+//! One connection's streams, acks and closing, over packets that may be lost. It has no I/O and no clock.
+//!
+//! The simulator passes its packets as they are, and a tunnel encodes and encrypts them.
+
+#[cfg(feature = "web")]
+mod coding;
+mod end;
+mod packet;
+mod receiver;
+mod sender;
+
+pub(super) use self::{
+    end::End,
+    packet::{Close, Outgoing, PACKET_OVERHEAD, Packet},
+};
