@@ -21,6 +21,7 @@ mod controls;
 mod datagram;
 mod desync;
 mod effects;
+mod entry;
 mod error;
 mod event;
 mod feed;
@@ -50,9 +51,10 @@ mod timeline;
 pub use rapier3d;
 
 pub(crate) use self::{
-    client::{handle_down, play, postpone, reconnect},
+    client::{postpone, reconnect},
+    entry::{handle_down, handle_up, play, serve},
     framing::MATCH_HEAD,
-    server::{handle_up, is_owed_state, serve, sever},
+    server::{is_owed_state, sever},
 };
 pub use self::{
     config::MatchConfig,

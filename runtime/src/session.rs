@@ -106,14 +106,14 @@ impl Endpoints {
             client.update(self.now);
         }
         if let Some(server) = &mut self.server {
-            server.update(self.now);
+            (server.entry.update)(server, self.now);
             // A host's own player gets the answer without waiting a frame.
             if let Some(client) = &mut self.client {
                 client.update(self.now);
             }
             // The inputs of those frames then go out without waiting for the next update.
             if hosts_a_match {
-                server.update(self.now);
+                (server.entry.update)(server, self.now);
             }
         }
     }
@@ -161,7 +161,7 @@ impl<G: Game> Session<G> {
             client.disconnect(Reason::Left);
         }
         if let Some(server) = &mut ends.server {
-            server.close();
+            (server.entry.close)(server);
         }
     }
 
@@ -301,7 +301,7 @@ impl<G: Game> Drop for Session<G> {
             client.close(&Reason::Left);
         }
         if let Some(server) = &mut self.ends_mut().server {
-            server.close_connections();
+            (server.entry.close_connections)(server);
         }
     }
 }

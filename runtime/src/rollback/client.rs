@@ -99,8 +99,7 @@ impl Drop for ClientSide {
     }
 }
 
-/// Reads the server's packet.
-pub(crate) fn handle_down(
+pub(super) fn handle_down(
     world: &mut World,
     stream: Option<u8>,
     bytes: &[u8],
@@ -153,11 +152,7 @@ pub(crate) fn postpone(world: &mut World) -> bool {
         })
 }
 
-/// Runs a client's match.
-pub(crate) fn play(world: &mut World, now: Duration, sink: &mut Sink<'_>) {
-    if world.code.matches.is_empty() {
-        return;
-    }
+pub(super) fn play(world: &mut World, now: Duration, sink: &mut Sink<'_>) {
     world.with_state(|side: &mut ClientSide, world| {
         if std::mem::take(&mut side.is_postponed) {
             return;

@@ -115,6 +115,7 @@ pub(super) struct Kind {
     pub(super) load: Load,
     /// Loads a state that is only to be compared, and may be anyone's.
     pub(super) inspect: Load,
+    pub(super) entry: &'static super::entry::Entry,
     check_input: Check,
     check_order: Check,
 }
@@ -170,6 +171,7 @@ impl Kind {
             neutral: neutral.words().into(),
             load: machine::load::<M>,
             inspect: machine::inspect::<M>,
+            entry: &super::entry::ENTRY,
             check_input: |words, rules| unpack::<M::Input>(words, rules).map(drop),
             check_order: |words, rules| unpack::<M::Order>(words, rules).map(drop),
         })

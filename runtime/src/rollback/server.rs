@@ -38,8 +38,7 @@ impl Drop for ServerSide {
     }
 }
 
-/// Reads a client's packet.
-pub(crate) fn handle_up(
+pub(super) fn handle_up(
     world: &mut World,
     peer: PeerId,
     stream: Option<u8>,
@@ -74,11 +73,7 @@ pub(crate) fn sever(world: &mut World, peer: PeerId) {
     }
 }
 
-/// Runs a server's matches.
-pub(crate) fn serve(world: &mut World, now: Duration, clients: &mut impl Clients) {
-    if world.registry.protocol.matches.is_empty() {
-        return;
-    }
+pub(super) fn serve(world: &mut World, now: Duration, clients: &mut dyn Clients) {
     world.with_state(|side: &mut ServerSide, world| {
         side.matches.update(world, now);
         side.record(false);

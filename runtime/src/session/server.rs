@@ -34,8 +34,17 @@ const MAX_UNGREETED: usize = 1024;
 /// suspension of the machine, and both ends must still be able to tell a tick from its low 16 bits.
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 
+/// How a session runs its server. Only making one leads to these, so a program that only joins links none of them.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub(super) update: fn(&mut Server, Duration),
+    pub(super) close: fn(&mut Server),
+    pub(super) close_connections: fn(&mut Server),
+}
+
 /// The authoritative server: its transports, its connections and its world.
 pub(super) struct Server {
+    pub(super) entry: Entry,
     pub(super) world: World,
     config: Config,
     handshake: Handshake,
@@ -69,6 +78,11 @@ impl Server {
         world.tick = Tick(config.first_count.next_multiple_of(interval));
         world.server_position = world.tick.position();
         Self {
+            entry: Entry {
+                update: Self::update,
+                close: Self::close,
+                close_connections: Self::close_connections,
+            },
             first_tick: world.tick,
             handshake: Handshake::new(&world.registry, &config.content),
             publisher: Publisher::new(&world),
@@ -116,7 +130,7 @@ impl Server {
         self.transports.is_empty()
     }
 
-    pub(super) fn update(&mut self, now: Duration) {
+    fn update(&mut self, now: Duration) {
         if self.is_closed() {
             self.world.outbox.clear();
             return;

@@ -30,6 +30,8 @@ pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(1);
 /// How long a host that was refused, or whose relay has no address, waits to ask again.
 pub(crate) const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 
+pub(crate) const QUIC_BIT: u8 = 0x40;
+
 /// The most of a relay's words that are passed on to a player.
 const MAX_REFUSAL_CHARS: usize = 200;
 
@@ -188,10 +190,10 @@ pub(crate) fn printable(text: &str) -> String {
     printable.take(MAX_REFUSAL_CHARS).collect()
 }
 
-/// Whether a packet is QUIC's, all of which have this bit while it is not greased. Those of relays and
+/// Whether a packet is QUIC's, all of which have one bit set while it is not greased. Those of relays and
 /// tunnels do not, so they can share a port.
 pub(crate) fn is_quic(packet: &[u8]) -> bool {
-    packet.first().is_some_and(|it| it & 0x40 != 0)
+    packet.first().is_some_and(|it| it & QUIC_BIT != 0)
 }
 
 /// What is said in place of a handshake, by one who will not or cannot make it. Its packet is a zero and

@@ -222,6 +222,8 @@ impl Tunnel {
                 greeting, judge, ..
             } => {
                 let verdict = match (Refusal::read(packet), greeting.finish(packet)) {
+                    // It answers an earlier attempt.
+                    (Some(Refusal::NoQuic), _) => return,
                     (Some(refusal), _) => Err(refusal.reason()),
                     (_, Some((key, cipher))) => judge(key).map(|()| cipher),
                     _ => return,

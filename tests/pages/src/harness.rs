@@ -81,7 +81,15 @@ fn run(options: &Options) -> Result<bool, Error> {
     let is_wanted =
         |name: &str| options.names.is_empty() || options.names.iter().any(|it| it == name);
     let mut has_passed = !is_wanted("door") || is_door_small()?;
-    let site = Site::build(&["--package", env!("CARGO_PKG_NAME")])?;
+    if !names.iter().any(|it| is_wanted(it)) {
+        return Ok(has_passed);
+    }
+    let site = Site::build(&[
+        "--package",
+        env!("CARGO_PKG_NAME"),
+        "--bin",
+        env!("CARGO_PKG_NAME"),
+    ])?;
     site.add("index.html", include_str!("../index.html"))?;
     for (case, name) in CASES.iter().zip(names).filter(|it| is_wanted(&it.1)) {
         let outcome = (case.run)(&mut Stand {
@@ -123,13 +131,21 @@ fn run(options: &Options) -> Result<bool, Error> {
     Ok(has_passed)
 }
 
+/// The door's own program hosts too, and so has a whole server in it.
 fn is_door_small() -> Result<bool, Error> {
-    let site = Site::build(&["--package", "door", "--features", "web"])?;
-    let mut zipped = GzEncoder::new(Vec::new(), Compression::best());
-    zipped.write_all(&fs::read(site.folder.join("game_bg.wasm"))?)?;
-    let bytes = zipped.finish()?.len();
-    eprintln!("door: its wasm is {bytes} bytes gzipped, and may be {MAX_DOOR_BYTES}");
-    Ok(bytes <= MAX_DOOR_BYTES)
+    let weigh = |arguments: &[&str]| {
+        let mut zipped = GzEncoder::new(Vec::new(), Compression::best());
+        zipped.write_all(&fs::read(
+            Site::build(arguments)?.folder.join("game_bg.wasm"),
+        )?)?;
+        Ok::<_, Error>(zipped.finish()?.len())
+    };
+    let guest = weigh(&["--package", env!("CARGO_PKG_NAME"), "--bin", "door-guest"])?;
+    let host = weigh(&["--package", "door", "--features", "web"])?;
+    eprintln!(
+        "door: gzipped, its wasm has {guest} bytes if it joins, and {host} if it can host too"
+    );
+    Ok(guest <= MAX_DOOR_BYTES)
 }
 
 /// Runs frames until one gives something.
@@ -179,7 +195,7 @@ impl Stand<'_> {
             let page = latest();
             if let (None, Some(invite)) = (&native, &page.invite) {
                 let orders = Orders {
-                    join: Some(invite.clone()),
+                    join: Some(invite.replace(cases::NAME, "127.0.0.1")),
                     ..Orders::default()
                 };
                 native = Some(Side::start(&orders, orders.config())?);

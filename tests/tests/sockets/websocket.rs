@@ -227,6 +227,43 @@ fn only_the_origins_that_a_server_lists_may_connect() {
 }
 
 #[test]
+fn a_lobbys_host_cannot_be_given_origins_and_a_relay_drops_a_websocket_that_joins_nothing() {
+    let relay = Relay::start(
+        RelayConfig::default()
+            .listen(ANY_PORT)
+            .timeout(Duration::from_millis(300)),
+    )
+    .unwrap();
+    let error = Session::host(
+        Camp::default(),
+        config().relay(relay.local_address()).origins(["*"]),
+    )
+    .err()
+    .unwrap();
+    assert!(
+        error.to_string().contains("set `origins` on the relay"),
+        "{error}"
+    );
+    let url = format!("ws://{}/tickwire", relay.local_address());
+    let (mut socket, _) =
+        tungstenite::client(url, TcpStream::connect(relay.local_address()).unwrap()).unwrap();
+    crate::wait(|| socket.send(vec![9; 20].into()).is_err());
+}
+
+#[test]
+fn a_host_keeps_its_lobby_when_its_websocket_to_the_relay_is_cut() {
+    let relay = Relay::start(RelayConfig::default().listen(ANY_PORT)).unwrap();
+    let proxy = Proxy::to(relay.local_address());
+    let mut server = serve(over_tcp().relay(proxy.address));
+    let code = server.lobby_code().unwrap();
+    let mut client = join(&mut server, code, config().relay(relay.local_address()));
+    proxy.state().cuts = true;
+    crate::wait(|| !proxy.state().cuts);
+    play(&mut server, &mut client, "still here");
+    assert_eq!(server.lobby_code(), Some(code));
+}
+
+#[test]
 fn a_message_that_is_longer_than_a_packet_closes_the_socket() {
     let server = serve(config());
     let url = format!("ws://{}/tickwire", server.local_address().unwrap());

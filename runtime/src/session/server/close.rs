@@ -13,7 +13,7 @@ const MAX_DRAIN: Duration = Duration::from_secs(60);
 impl Server {
     /// Runs the last calls and sends their results, ends every connection, and empties the world.
     /// A host's own player has sent its disconnect message by now.
-    pub(in crate::session) fn close(&mut self) {
+    pub(super) fn close(&mut self) {
         if self.is_closed() {
             return;
         }
@@ -25,7 +25,7 @@ impl Server {
     }
 
     /// Sends what is left to send, and ends every connection. Runs no handler.
-    pub(in crate::session) fn close_connections(&mut self) {
+    pub(super) fn close_connections(&mut self) {
         // A send runs the game's `visible_if`, and a second panic would abort the process.
         if !self.is_closed() && self.world.is_at_rest() && !std::thread::panicking() {
             let interval = self.world.registry.send_interval;

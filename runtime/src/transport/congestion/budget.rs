@@ -39,6 +39,10 @@ const SMOOTHING: f64 = 1.0 / 16.0;
 const FLAT_DELAY: Duration = Duration::from_millis(20);
 const FLAT_ROUNDS: u32 = 4;
 
+/// A round this long had a stall in it. If the delay is then gone within this long and a round trip, the
+/// link was not narrow: it had held its packets back, as TCP does after a loss.
+const STALL: Duration = Duration::from_millis(300);
+
 /// What one sending may take, in bits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Allowance {
@@ -82,6 +86,8 @@ struct Cut {
     /// The delay when it last changed, and the rounds since.
     delay: Duration,
     flat_rounds: u32,
+    /// The rate before it, if it began with a stall.
+    stalled_rate: Option<f64>,
 }
 
 /// What the link does to datagrams when it is not full.
@@ -190,7 +196,16 @@ impl Budget {
             let delay = round_trip - self.base(now, round_trip);
             let excess = delay.saturating_sub(2 * self.noise.jitter);
             if excess > TARGET_DELAY {
-                self.back_off(now, sent, round_trip, delay, share);
+                let stalled_rate = (elapsed >= STALL).then_some(self.rate);
+                self.back_off(now, (sent, round_trip), delay, (share, stalled_rate));
+            } else if let Some(Cut {
+                since,
+                stalled_rate: Some(rate),
+                ..
+            }) = self.cut
+                && now <= since + round_trip + STALL
+            {
+                (self.rate, self.cut) = (rate, None);
             } else {
                 if self.cut.is_none() {
                     self.noise.observe(&round, round_trip);
@@ -235,10 +250,9 @@ impl Budget {
     fn back_off(
         &mut self,
         now: Duration,
-        sent: Duration,
-        round_trip: Duration,
+        (sent, round_trip): (Duration, Duration),
         delay: Duration,
-        share: f64,
+        (share, stalled_rate): (f64, Option<f64>),
     ) {
         let cut = self.cut.get_or_insert(Cut {
             since: now,
@@ -246,6 +260,7 @@ impl Budget {
             share,
             delay,
             flat_rounds: 0,
+            stalled_rate,
         });
         cut.share = cut.share.midpoint(share).min(share * 1.5);
         if sent >= cut.since && delay.abs_diff(cut.delay) < FLAT_DELAY {

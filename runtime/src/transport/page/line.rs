@@ -186,6 +186,7 @@ impl Line {
         }
     }
 
+    /// Returns whether it can be forgotten. A session that still has it may yet redial, and needs its frames for that.
     pub(super) fn close_if_over(&mut self) -> bool {
         let is_over = self
             .left_at
@@ -193,7 +194,7 @@ impl Line {
         if is_over {
             self.way = Way::Down(Duration::MAX);
         }
-        is_over
+        is_over && self.abandoned_at.is_some()
     }
 
     /// Does all that is due.
@@ -326,15 +327,18 @@ impl Line {
                 Ok(())
             };
         }
-        // One that has closed is often the newcomer's own dead one.
-        let is_rival = |it: &(&u32, &(_, Tunnel))| {
-            household_tag(*it.0) == household_tag(number) && !it.1.1.end.is_closing()
+        let rivals = || {
+            self.tunnels
+                .iter()
+                .filter(|it| household_tag(*it.0) == household_tag(number))
         };
         let limit = self.settings.connections_per_address;
-        if self.tunnels.len() == MAX_TUNNELS
-            || (limit != 0 && self.tunnels.iter().filter(is_rival).count() >= limit)
-        {
-            return Err(Refusal::TooManyConnections);
+        if self.tunnels.len() == MAX_TUNNELS || (limit != 0 && rivals().count() >= limit) {
+            // One that only repeats its disconnect message is often the newcomer's own dead one.
+            let (&closed, _) = rivals()
+                .find(|it| it.1.1.end.is_closing())
+                .ok_or(Refusal::TooManyConnections)?;
+            self.tunnels.remove(&closed);
         }
         host.count += 1;
         let id = ConnectionId(u64::from(host.count) << 32 | u64::from(number));

@@ -15,7 +15,7 @@ use web_sys::{
 };
 
 use super::heartbeat;
-use crate::transport::{TransportKind, invite::CertificateHash};
+use crate::transport::{TransportKind, invite::CertificateHash, relay_packet::MAX_PACKET};
 
 /// How many datagrams the browser keeps in each direction. Chromium's default for those that come is one.
 const MAX_WAITING: f64 = 512.0;
@@ -70,10 +70,12 @@ impl News {
     }
 
     fn push(&self, packet: &JsValue) {
-        self.packets
-            .borrow_mut()
-            .push_back(Uint8Array::new(packet).to_vec());
-        heartbeat::pump();
+        // A WebSocket's message may be text, which the constructor would take for a length.
+        let bytes = packet.is_object().then(|| Uint8Array::new(packet));
+        if let Some(bytes) = bytes.filter(|it| it.length() as usize <= MAX_PACKET) {
+            self.packets.borrow_mut().push_back(bytes.to_vec());
+            heartbeat::pump();
+        }
     }
 }
 

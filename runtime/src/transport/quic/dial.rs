@@ -36,7 +36,7 @@ use crate::transport::{
     address::{check_form, reachable},
     invite::{Path, UNVERIFIED, WRONG_KEY},
     random,
-    relay_packet::{LOBBY_ENDED, Pass, Refusal, Seat, SeatKey},
+    relay_packet::{LOBBY_ENDED, Packet, Pass, QUIC_BIT, RETRY, Refusal, Seat, SeatKey},
 };
 
 pub(super) const NO_TRANSPORT: &str = "`Config::transports` leaves none that this build has";
@@ -217,9 +217,19 @@ impl Dialer {
     async fn reach_host(
         &self,
         endpoint: &Endpoint,
-        _socket: Arc<RelaySocket>,
+        socket: Arc<RelaySocket>,
         mut tunnelled: Tunnelled,
     ) -> Result<Dialed, CloseReason> {
+        // QUIC's first packets are too long for a relay to pass on by WebTransport, so a page may never hear them.
+        let probing = async {
+            loop {
+                sleep(RETRY).await;
+                socket.send(Packet::Data {
+                    guest: 0,
+                    payload: &[QUIC_BIT],
+                });
+            }
+        };
         let is_page = async {
             while (tunnelled.recv().await)
                 .is_some_and(|it| Refusal::read(&it.1) != Some(Refusal::NoQuic))
@@ -228,10 +238,11 @@ impl Dialer {
         tokio::select! {
             outcome = self.keep_trying(endpoint, member_address(0)) => return outcome.map(Dialed::Quic),
             () = is_page => {}
+            () = probing => {}
         }
         #[cfg(web)]
         return self
-            .reach_page(super::web::through_relay(_socket, tunnelled))
+            .reach_page(super::web::through_relay(socket, tunnelled))
             .await;
         #[cfg(not(web))]
         Err(Refusal::NoQuic.reason())

@@ -67,6 +67,11 @@ impl Porch {
 
     /// For a host whose guests have all come through its relay.
     pub(super) fn behind_relay(reception: &Reception) -> io::Result<Arc<Self>> {
+        #[cfg(web)]
+        if reception.origins.0.is_some() {
+            let cause = "a lobby's host cannot see a page's origin; set `origins` on the relay";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
         Self::taking(reception, &[TransportKind::Quic])
     }
 

@@ -158,31 +158,44 @@ impl Applicant {
             return;
         };
         #[cfg(web)]
-        let entrance = entrance.with_guests(sockets, tunnelled);
+        let entrance = match self.transports.iter().any(|&it| it != TransportKind::Quic) {
+            true => entrance.with_guests(sockets, tunnelled),
+            false => {
+                drop(tunnelled);
+                entrance
+            }
+        };
         #[cfg(not(web))]
         drop((sockets, tunnelled));
         let serving = listen::serve(entrance, self.shared.clone());
         let keeping = async {
             loop {
                 // A relay that refuses or is silent may be no longer the one that has the name.
-                let found = match timeout(self.patience, membership.ask()).await {
-                    Ok(Ok(letters)) => {
-                        report(LobbyState::Open(letters, membership.hashes.clone()));
-                        membership.rest(KEEP_ALIVE).await;
-                        None
-                    }
-                    Ok(Err(close_reason)) => {
-                        report(LobbyState::Failed(close_reason));
-                        membership.rest(REFUSAL_PAUSE).await;
-                        self.reach().await.ok()
-                    }
-                    Err(_) => {
-                        report(LobbyState::Failed(CloseReason::NoRelay));
-                        tokio::select! {
-                            _ = membership.ask() => None,
-                            found = self.find(drop) => Some(found),
+                let closed = membership.socket.closed();
+                let asking = async {
+                    match timeout(self.patience, membership.ask()).await {
+                        Ok(Ok(letters)) => {
+                            report(LobbyState::Open(letters, membership.hashes.clone()));
+                            membership.rest(KEEP_ALIVE).await;
+                            None
+                        }
+                        Ok(Err(close_reason)) => {
+                            report(LobbyState::Failed(close_reason));
+                            membership.rest(REFUSAL_PAUSE).await;
+                            self.reach().await.ok()
+                        }
+                        Err(_) => {
+                            report(LobbyState::Failed(CloseReason::NoRelay));
+                            tokio::select! {
+                                _ = membership.ask() => None,
+                                found = self.find(drop) => Some(found),
+                            }
                         }
                     }
+                };
+                let found = tokio::select! {
+                found = asking => found,
+                () = closed => Some(self.find(|reason| report(LobbyState::Failed(reason))).await),
                 };
                 let Some(found) = found else { continue };
                 let way = |it: &RelaySocket| (it.relay, it.kind());

@@ -131,6 +131,21 @@ impl RelaySocket {
         }
     }
 
+    /// Completes if it is a WebSocket, once that has closed.
+    pub(super) fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let outgoing: Option<mpsc::Sender<Vec<u8>>> = match &self.leg {
+            Leg::Udp(_) => None,
+            #[cfg(web)]
+            Leg::Carried(carrier) => Some(lock(carrier).outgoing.clone()),
+        };
+        async move {
+            match outgoing {
+                Some(it) => it.closed().await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+
     pub(super) fn send(&self, packet: Packet<'_>) {
         let mut bytes = lock(&self.scratch);
         packet.write(self.ticket, &mut bytes);

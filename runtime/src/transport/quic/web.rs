@@ -20,7 +20,6 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 pub(crate) use self::origins::Origins;
-use self::rotation::Rotation;
 pub(super) use self::{
     carried::CarriedTunnel,
     guests::{through_relay, usher},
@@ -29,8 +28,9 @@ pub(super) use self::{
 };
 pub(in crate::transport) use self::{
     carrier::Carrier,
-    shared_port::{SharedPort, serve_carriers},
+    shared_port::{Outlet, SharedPort, serve_carriers},
 };
+use self::{origins::is_near, rotation::Rotation};
 use super::{
     config,
     entrance::{Porch, Reception},
@@ -141,7 +141,8 @@ impl Gate {
         match (caller, &self.tls) {
             (Caller::Guest(carrier), _) => Ok(carrier),
             (Caller::Tcp(stream, address), Some(tls)) => {
-                self.screen(websocket::accept(stream, tls).await?, address)
+                let is_near = is_near(address, Some(stream.local_addr()?.ip()));
+                self.screen(websocket::accept(stream, tls).await?, is_near)
                     .await
             }
             (Caller::Tcp(..), None) => Err(io::ErrorKind::Unsupported.into()),
@@ -152,8 +153,8 @@ impl Gate {
         &self,
         connection: quinn::Connection,
     ) -> io::Result<Carrier> {
-        let address = connection.remote_address();
-        self.screen(webtransport::accept(connection).await?, address)
+        let is_near = is_near(connection.remote_address(), connection.local_ip());
+        self.screen(webtransport::accept(connection).await?, is_near)
             .await
     }
 
@@ -161,11 +162,11 @@ impl Gate {
     async fn screen(
         &self,
         (carrier, request): (Carrier, Request),
-        address: SocketAddr,
+        is_near: bool,
     ) -> io::Result<Carrier> {
         let has_invite = request.query.as_ref() == Some(&self.query);
         match request.origin {
-            Some(origin) if !self.origins.allow(&origin, address.ip(), has_invite) => {
+            Some(origin) if !self.origins.allow(&origin, is_near && !has_invite) => {
                 tracing::info!(?origin, "a page was refused for its origin");
                 let _ = timeout(REFUSAL_TIME, carrier.refuse(Refusal::Origin)).await;
                 Err(io::ErrorKind::PermissionDenied.into())

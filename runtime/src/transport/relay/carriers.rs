@@ -3,7 +3,7 @@
 use std::{collections::HashMap, io, net::TcpListener, sync::Arc, time::Duration};
 
 use quinn::AsyncUdpSocket;
-use tokio::sync::mpsc::{self, WeakSender};
+use tokio::sync::mpsc;
 
 use super::Leg;
 use crate::transport::{
@@ -11,8 +11,9 @@ use crate::transport::{
     quic::{
         StopSignal,
         entrance::Porch,
-        web::{SharedPort, serve_carriers},
+        web::{Outlet, SharedPort, serve_carriers},
     },
+    relay_packet::Packet,
 };
 
 /// How many of their packets wait for the switch, before reading pauses.
@@ -21,9 +22,9 @@ const MAX_WAITING: usize = 1024;
 pub(super) struct Carriers {
     pub(super) port: Arc<SharedPort>,
     porch: Arc<Porch>,
-    arrivals: mpsc::Receiver<(Leg, WeakSender<Vec<u8>>, Vec<u8>)>,
+    arrivals: mpsc::Receiver<(Leg, Arc<Outlet>, Vec<u8>)>,
     /// By number.
-    outlets: HashMap<u64, WeakSender<Vec<u8>>>,
+    outlets: HashMap<u64, Arc<Outlet>>,
 }
 
 impl Carriers {
@@ -53,14 +54,19 @@ impl Carriers {
     }
 
     pub(super) fn send(&self, number: u64, packet: &[u8]) {
-        if let Some(outlet) = self.outlets.get(&number).and_then(WeakSender::upgrade) {
-            let _ = outlet.try_send(packet.to_vec());
+        if let Some(outlet) = self.outlets.get(&number)
+            && let Some(packets) = outlet.packets.upgrade()
+        {
+            let _ = packets.try_send(packet.to_vec());
+            if let Some((_, Packet::Accepted(..))) = Packet::read(packet) {
+                outlet.accepted.notify_one();
+            }
         }
     }
 
     /// Forgets those that have closed. Gives the hashes that a page needs now.
     pub(super) fn tidy(&mut self) -> Vec<CertificateHash> {
-        self.outlets.retain(|_, it| it.strong_count() > 0);
+        self.outlets.retain(|_, it| it.packets.strong_count() > 0);
         self.porch.pins().hashes
     }
 }

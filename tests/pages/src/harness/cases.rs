@@ -1,6 +1,9 @@
 //! The games that are played, and the attempts that must fail with advice.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    net::SocketAddr,
+    time::{Duration, SystemTime},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use page::Error;
@@ -13,6 +16,9 @@ use tickwire::{
 
 use super::{Played, Stand};
 use crate::side::{Orders, RELAY_KEY, Side};
+
+/// Only Chromium knows it, as loopback.
+pub const NAME: &str = "game.test";
 
 pub struct Case {
     pub browser: &'static str,
@@ -29,7 +35,7 @@ const fn case(
     Case { browser, name, run }
 }
 
-pub const CASES: [Case; 15] = [
+pub const CASES: [Case; 16] = [
     case("chromium", "webtransport", |it| {
         direct(it, |it| it, 0.0, "webtransport")
     }),
@@ -50,6 +56,7 @@ pub const CASES: [Case; 15] = [
     case("chromium", "certificate-websocket", |it| {
         real_certificate(it, without_webtransport, "websocket")
     }),
+    case("chromium", "relay-certificate", relay_with_certificate),
     case("firefox", "webtransport", |it| {
         direct(it, |it| it, 0.0, "webtransport")
     }),
@@ -167,29 +174,37 @@ fn host_of_lobby(stand: &mut Stand, hides_for: f64) -> Result<Option<Played>, Er
         .map(Some)
 }
 
-/// The browser is told to believe one key, as it would an authority's. The token goes only to a verified server.
+/// The browser is told to believe its key, as it would an authority's.
+fn believed_certificate(stand: &mut Stand) -> Result<Certificate, Error> {
+    let made = rcgen::generate_simple_self_signed([NAME.to_owned()])?;
+    let certificate = Certificate::from_pem(made.cert.pem(), made.signing_key.serialize_pem())?;
+    let key = STANDARD.encode(hex::decode(certificate.fingerprint().to_string())?);
+    stand
+        .flags
+        .push(format!("--ignore-certificate-errors-spki-list={key}"));
+    Ok(certificate)
+}
+
+/// Chromium runs QUIC with a server of no public authority only where it is told to.
+fn by_name(stand: &mut Stand, address: SocketAddr) -> String {
+    let address = format!("{NAME}:{}", address.port());
+    stand
+        .flags
+        .push(format!("--origin-to-force-quic-on={address}"));
+    address
+}
+
+/// The token goes only to a verified server.
 fn real_certificate(
     stand: &mut Stand,
     change: fn(Config) -> Config,
     expected: &str,
 ) -> Result<Option<Played>, Error> {
-    let (made, (admission, token)) = (
-        rcgen::generate_simple_self_signed(["game.test".to_owned()])?,
-        tokens()?,
-    );
-    let certificate = Certificate::from_pem(made.cert.pem(), made.signing_key.serialize_pem())?;
-    let key = STANDARD.encode(hex::decode(certificate.fingerprint().to_string())?);
+    let (certificate, (admission, token)) = (believed_certificate(stand)?, tokens()?);
     let (native, _) = host(&Orders::default(), |it| {
         change(it).admission(admission).certificate(certificate)
     })?;
-    let address = format!(
-        "game.test:{}",
-        native.net.local_address().ok_or("there is no port")?.port()
-    );
-    stand.flags = vec![
-        format!("--ignore-certificate-errors-spki-list={key}"),
-        format!("--origin-to-force-quic-on={address}"),
-    ];
+    let address = by_name(stand, native.net.local_address().ok_or("there is no port")?);
     stand
         .play(
             &Orders {
@@ -200,6 +215,21 @@ fn real_certificate(
             expected,
         )
         .map(Some)
+}
+
+/// The page hosts over WebTransport.
+fn relay_with_certificate(stand: &mut Stand) -> Result<Option<Played>, Error> {
+    let relay = Relay::start(
+        RelayConfig::default()
+            .listen("127.0.0.1:0")
+            .certificate(believed_certificate(stand)?),
+    )?;
+    let orders = Orders {
+        relay: Some(by_name(stand, relay.local_address())),
+        only_webtransport: true,
+        ..Orders::default()
+    };
+    stand.play(&orders, None, "relay").map(Some)
 }
 
 fn expired_hash(stand: &mut Stand) -> Result<Option<Played>, Error> {

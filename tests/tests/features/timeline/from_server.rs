@@ -458,7 +458,7 @@ fn each_change_hook_runs_once_though_state_has_overtaken_a_change_of_owner_by_se
         let hand_over = |sim: &mut Sim<Town>, is_gain| {
             sim.server.with_server(|_, cx| match is_gain {
                 true => _ = cx.give_ownership(id, peer),
-                false => _ = cx.take_ownership(id),
+                false => cx.take_ownership(id),
             });
         };
         hand_over(&mut sim, !is_gain);

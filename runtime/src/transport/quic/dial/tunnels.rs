@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_util::future::select_ok;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Dialed, Dialer, HANDSHAKE_TIMEOUT, STAGGER};
 use crate::transport::{
@@ -39,13 +39,22 @@ impl Dialer {
         let Some(delay) = fallback_delay(&self.transports) else {
             return quic.await;
         };
+        let start = Instant::now();
         let racers = (0..).zip(servers).map(|(place, &server)| {
             Box::pin(async move {
                 sleep(delay + STAGGER * place).await;
                 let outcome = self.keep_calling(server, address).await;
-                // What answers on TCP may be a proxy or another program, so QUIC gets a last chance.
-                if outcome.is_err() {
-                    sleep(delay).await;
+                // What answers on TCP may be a proxy or a captive portal, so QUIC gets all its time.
+                if !delay.is_zero()
+                    && matches!(
+                        outcome,
+                        Err(CloseReason::Untrusted(_) | CloseReason::OtherServer)
+                    )
+                {
+                    match self.memory.server.get() {
+                        Some(_) => std::future::pending().await,
+                        None => sleep(self.patience.saturating_sub(start.elapsed())).await,
+                    }
                 }
                 Ok::<_, ()>(outcome)
             })

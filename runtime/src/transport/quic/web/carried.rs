@@ -107,7 +107,7 @@ impl CarriedTunnel {
                 .tunnelled
                 .store(self.tunnel.end.backlog(), Ordering::Relaxed);
             if self.tunnel.is_finished() {
-                return;
+                return self.carrier.close().await;
             }
             let has_events = self.tunnel.end.has_events();
             let disconnect = tokio::select! {

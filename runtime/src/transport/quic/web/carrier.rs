@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::{
     sync::{mpsc, oneshot},
-    time::sleep,
+    time::timeout,
 };
 
 use crate::transport::{TransportKind, relay_packet::Refusal};
@@ -12,9 +12,10 @@ use crate::transport::{TransportKind, relay_packet::Refusal};
 /// How many packets wait in each direction. Further outgoing ones are lost.
 const MAX_WAITING: usize = 512;
 
-/// How long what waits has to get out, once the carrier is dropped.
+/// How long what waits has to get out, when the carrier is closed.
 const LAST_PACKETS: Duration = Duration::from_secs(1);
 
+/// Dropping it gives its pump one more turn.
 #[derive(Debug)]
 pub(in crate::transport) struct Carrier {
     pub(in crate::transport) kind: TransportKind,
@@ -40,7 +41,7 @@ impl Carrier {
             tokio::select! {
                 biased;
                 _ = pump => {}
-                () = async { let _ = dropped.await; sleep(LAST_PACKETS).await } => {}
+                _ = dropped => {}
             }
         });
         Self {
@@ -53,6 +54,15 @@ impl Carrier {
 
     pub(in crate::transport) fn send(&self, packet: Vec<u8>) {
         let _ = self.outgoing.try_send(packet);
+    }
+
+    /// Sends what waits, and lets the other side finish.
+    pub(super) async fn close(mut self) {
+        drop(self.outgoing);
+        let _ = timeout(LAST_PACKETS, async {
+            while self.incoming.recv().await.is_some() {}
+        })
+        .await;
     }
 
     /// Answers every packet so, until the other side gives up.

@@ -1,8 +1,10 @@
 //! Which pages may connect.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use url::{Host, Url};
+
+use crate::transport::address::household;
 
 /// The origins as a game wrote them, if it has.
 #[derive(Clone, Debug, Default)]
@@ -24,14 +26,12 @@ impl Origins {
         }
     }
 
-    /// Whether a page of this origin may connect from the address `from`.
-    pub(super) fn allow(&self, origin: &str, from: IpAddr, has_invite: bool) -> bool {
+    /// Whether a page of this origin may connect. It `may_be_probing` if it is near, and has no invite.
+    pub(super) fn allow(&self, origin: &str, may_be_probing: bool) -> bool {
         let page = parse(origin).filter(|_| origin.contains("://"));
         let Some(allowed) = &self.0 else {
             // A public site must not find its way into a game on its visitor's own network.
-            return has_invite
-                || !is_private(from)
-                || page.as_ref().and_then(Url::host).is_some_and(is_local);
+            return !may_be_probing || page.as_ref().and_then(Url::host).is_some_and(is_local);
         };
         let is_match = |text: &String| {
             let (pattern, page) = (parse(text)?, page.as_ref()?);
@@ -45,6 +45,11 @@ impl Origins {
             .iter()
             .any(|it| it.trim() == "*" || is_match(it) == Some(true))
     }
+}
+
+/// Whether a connection comes from the server's own network. In IPv6 that has public addresses.
+pub(super) fn is_near(from: SocketAddr, local: Option<IpAddr>) -> bool {
+    is_private(from.ip()) || local.is_some_and(|it| household((it, 0).into()) == household(from))
 }
 
 /// Any path is ignored, and a bare host is taken to be served by HTTPS.

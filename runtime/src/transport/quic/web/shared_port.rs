@@ -13,7 +13,10 @@ use quinn::{
     AsyncUdpSocket, Endpoint, TokioRuntime, UdpPoller,
     udp::{RecvMeta, Transmit},
 };
-use tokio::{sync::mpsc, time::timeout};
+use tokio::{
+    sync::{Notify, mpsc},
+    time::timeout,
+};
 
 use crate::transport::{
     TransportLimits, lock,
@@ -104,12 +107,19 @@ impl AsyncUdpSocket for SharedPort {
     }
 }
 
-/// Passes on each carrier's packets, with the way to answer them. One that is silent for `patience` is closed.
+/// The way to answer one carrier.
+pub(in crate::transport) struct Outlet {
+    pub(in crate::transport) packets: mpsc::WeakSender<Vec<u8>>,
+    /// Notified whenever the relay accepts it as a member.
+    pub(in crate::transport) accepted: Notify,
+}
+
+/// Passes on each carrier's packets. One that has not been accepted for `patience` is closed.
 pub(in crate::transport) async fn serve_carriers(
     entrance: Entrance,
     stop: StopSignal,
     patience: Duration,
-    arrivals: mpsc::Sender<(Leg, mpsc::WeakSender<Vec<u8>>, Vec<u8>)>,
+    arrivals: mpsc::Sender<(Leg, Arc<Outlet>, Vec<u8>)>,
 ) {
     let mut count = 0;
     let admitting = entrance.admit(stop, |handshake| {
@@ -126,12 +136,21 @@ pub(in crate::transport) async fn serve_carriers(
                 return;
             };
             drop(permit);
-            while let Ok(Some(packet)) = timeout(patience, carrier.incoming.recv()).await
-                && arrivals
-                    .send((leg, carrier.outgoing.downgrade(), packet))
-                    .await
-                    .is_ok()
-            {}
+            let outlet = Arc::new(Outlet {
+                packets: carrier.outgoing.downgrade(),
+                accepted: Notify::new(),
+            });
+            let passing = async {
+                while let Some(packet) = carrier.incoming.recv().await
+                    && arrivals.send((leg, outlet.clone(), packet)).await.is_ok()
+                {}
+            };
+            let expiry =
+                async { while timeout(patience, outlet.accepted.notified()).await.is_ok() {} };
+            tokio::select! {
+                () = passing => {}
+                () = expiry => {}
+            }
         })
     });
     admitting.await;

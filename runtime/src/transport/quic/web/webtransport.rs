@@ -1,13 +1,18 @@
 //! Packets as the datagrams of a WebTransport session.
 
-use std::io;
+use std::{io, time::Duration};
 
 use quinn::{Connection, crypto::rustls::HandshakeData};
+use tokio::time::sleep;
+use web_transport_proto::{ConnectRequest, ConnectResponse, Settings, VarInt};
 
 use super::{Carrier, Request};
 use crate::transport::TransportKind;
 
 pub(super) const ALPN: &[u8] = b"h3";
+
+/// How long the last datagrams have to get out, since closing discards them.
+const LAST_PACKETS: Duration = Duration::from_millis(100);
 
 pub(in crate::transport::quic) fn is_webtransport(connection: &Connection) -> bool {
     let data = connection
@@ -16,18 +21,20 @@ pub(in crate::transport::quic) fn is_webtransport(connection: &Connection) -> bo
     data.is_some_and(|it| it.protocol.as_deref() == Some(ALPN))
 }
 
-/// Closes a connection that the session's own tasks would keep open.
-struct Closer(Connection);
-
-impl Drop for Closer {
-    fn drop(&mut self) {
-        self.0.close(0u32.into(), &[]);
-    }
-}
-
+/// Gives a connection's first session. Its streams stay open, since closing any would end that.
 pub(super) async fn accept(connection: Connection) -> io::Result<(Carrier, Request)> {
-    let closer = Closer(connection.clone());
-    let http = web_transport_quinn::Request::accept(connection)
+    let (mut settings, mut own_control) = (Settings::default(), connection.open_uni().await?);
+    settings.enable_webtransport(1);
+    settings
+        .write(&mut own_control)
+        .await
+        .map_err(io::Error::other)?;
+    let (mut answer, mut question) = connection.accept_bi().await?;
+    let http = ConnectRequest::read(&mut question)
+        .await
+        .map_err(io::Error::other)?;
+    ConnectResponse::OK
+        .write(&mut answer)
         .await
         .map_err(io::Error::other)?;
     let request = Request {
@@ -37,19 +44,36 @@ pub(super) async fn accept(connection: Connection) -> io::Result<(Carrier, Reque
             .map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()),
         query: http.url.query().map(str::to_owned),
     };
-    let session = http.ok().await.map_err(io::Error::other)?;
+    // Each datagram starts with the number of that request.
+    let mut header = Vec::new();
+    VarInt::try_from(question.id().index())
+        .map_err(io::Error::other)?
+        .encode(&mut header);
     let carrier = Carrier::spawn(
         TransportKind::WebTransport,
         |mut outgoing, arrived| async move {
-            let _closer = closer;
-            loop {
-                tokio::select! {
-                    Some(packet) = outgoing.recv() => drop(session.send_datagram(packet.into())),
-                    packet = session.read_datagram() => match packet {
-                        Ok(packet) => drop(arrived.send(packet.into()).await),
-                        Err(_) => return,
-                    },
+            let _open = (own_control, answer);
+            let sending = async {
+                while let Some(packet) = outgoing.recv().await {
+                    let _ = connection.send_datagram([&header[..], &packet].concat().into());
                 }
+                sleep(LAST_PACKETS).await;
+            };
+            let receiving = async {
+                while let Ok(datagram) = connection.read_datagram().await {
+                    if let Some(packet) = datagram.strip_prefix(&header[..]) {
+                        let _ = arrived.send(packet.to_vec()).await;
+                    }
+                }
+            };
+            // What follows the request is capsules. The one that closes the session ends the stream too.
+            let closing =
+                async { while let Ok(Some(_)) = question.read_chunk(usize::MAX, true).await {} };
+            tokio::select! {
+                biased;
+                () = receiving => {}
+                () = sending => {}
+                () = closing => {}
             }
         },
     );
