@@ -11,7 +11,7 @@ spec:
       ports:
         - name: game
           containerPort: 7777
-          protocol: UDP
+          protocol: TCPUDP
       health:
         initialDelaySeconds: 10
         periodSeconds: 5

@@ -44,7 +44,7 @@ impl Protocol {
         for (key, member) in self.types.lines() {
             lines.push(line(&key, member));
         }
-        lines.sort();
+        lines.sort_unstable();
         lines.concat()
     }
 }

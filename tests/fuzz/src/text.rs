@@ -166,7 +166,14 @@ fn tunnel(input: &[u8]) {
 }
 
 fn tunnels() -> Vec<Vec<u8>> {
-    let packets: [&[u8]; 6] = [b"\x02hi", b"\x04\0\x21\x05\0lo", b"\x03\0\0\x05\0hel", b"\x06\0\0\x7f\0\0", b"\x07\0", b"\x08\x01bye"];
+    let packets: [&[u8]; 6] = [
+        b"\x02hi",
+        b"\x04\0\x21\x05\0lo",
+        b"\x03\0\0\x05\0hel",
+        b"\x06\0\0\x7f\0\0",
+        b"\x07\0",
+        b"\x08\x01bye",
+    ];
     let records = packets.map(|it| record([9, 0], &[&[1, 0, 1, 0], it].concat()));
     vec![records.concat()]
 }

@@ -166,6 +166,15 @@ fn a_running_host_takes_players_through_another_transport() {
 }
 
 #[test]
+#[should_panic = "datagrams of 100 bytes"]
+fn a_transport_needs_datagrams_of_100_bytes() {
+    Play::start(Datagrams {
+        max_bytes: 99,
+        ..SMALL
+    });
+}
+
+#[test]
 fn seeds_come_from_the_randomness_that_a_game_gives() {
     let mut net = Session::offline(Cloud, Config::default().randomness(|bytes| bytes.fill(1)));
     let seeds = net.with_server(|_, cx| [cx.seed(), cx.private_seed()]);

@@ -78,6 +78,17 @@ fn a_real_certificate_is_checked_for_its_authority_name_and_date() {
     let trusting = config().trust(authority.trusted());
     let mut client = join(&mut server, &by_name, trusting.clone());
     play(&mut server, &mut client, "trusted");
+    #[cfg(feature = "web")]
+    {
+        let over_tcp = trusting
+            .clone()
+            .transports([tickwire::TransportKind::WebSocket]);
+        assert_eq!(
+            join(&mut server, &by_name, over_tcp.clone()).status(),
+            Status::Joined
+        );
+        assert!(refusal(&mut server, by_number, over_tcp).contains("not the one expected"));
+    }
 
     let named = config().trust(authority.trusted().server_name("localhost"));
     assert_eq!(

@@ -264,6 +264,60 @@ fn a_host_keeps_its_lobby_when_its_websocket_to_the_relay_is_cut() {
 }
 
 #[test]
+fn a_relay_limits_the_websockets_of_an_address() {
+    let relay = Relay::start(
+        RelayConfig::default()
+            .listen(ANY_PORT)
+            .connections_per_address(1),
+    )
+    .unwrap();
+    let _host = serve(over_tcp().relay(relay.local_address()));
+    let url = format!("ws://{}/tickwire", relay.local_address());
+    let (mut socket, _) =
+        tungstenite::client(url, TcpStream::connect(relay.local_address()).unwrap()).unwrap();
+    socket.send(vec![9; 20].into()).unwrap();
+    assert_eq!(socket.read().unwrap().into_data(), [0, 3][..]);
+}
+
+#[test]
+fn a_socket_that_does_not_finish_its_handshakes_is_closed() {
+    let server = serve(config());
+    let connect = || TcpStream::connect(server.local_address().unwrap()).unwrap();
+    let (silent, (upgraded, _)) = (
+        connect(),
+        tungstenite::client("ws://localhost/tickwire", connect()).unwrap(),
+    );
+    for mut stream in [&silent, upgraded.get_ref()] {
+        stream.set_read_timeout(Some(crate::DEADLINE)).unwrap();
+        assert!(std::io::Read::read_to_end(&mut stream, &mut Vec::new()).is_ok());
+    }
+}
+
+#[test]
+fn a_dedicated_server_has_settings_for_its_transports_and_origins() {
+    let parse = |flags: &[&str]| crate::settings::parse(flags, &[]);
+    let settings = parse(&[
+        "--transports",
+        "WebSocket, quic",
+        "--origins",
+        "example.com,http://localhost:1",
+    ])
+    .unwrap();
+    let server = serve(settings.config().clone());
+    assert!(!server.invite().unwrap().contains('-'));
+    assert!(admits(&server, "https://example.com", "") && !admits(&server, "http://localhost", ""));
+    for (flag, value, advice) in [
+        ("--transports", "tcp", "`tcp` is no transport"),
+        ("--transports", "none", "nobody could join"),
+        ("--origins", "https://a b", "is no origin"),
+        ("--origins", "", "origins"),
+    ] {
+        let error = parse(&[flag, value]).unwrap_err();
+        assert!(format!("{error:?}").contains(advice), "{error:?}");
+    }
+}
+
+#[test]
 fn a_message_that_is_longer_than_a_packet_closes_the_socket() {
     let server = serve(config());
     let url = format!("ws://{}/tickwire", server.local_address().unwrap());

@@ -144,7 +144,8 @@ impl Predictor {
             let carrier = mode.carrier().filter(|&it| is_returning(it))?;
             Some((id, (mode, in_view(id, carrier)?)))
         });
-        let mut found = BTreeMap::from_iter(returning);
+        let mut found = BTreeMap::new();
+        found.extend(returning);
         for (id, motion, is_due) in self.set.carried(world, view_of) {
             let Some(carrier) = motion.carrier else {
                 continue;

@@ -57,9 +57,12 @@ pub(super) struct Pacing {
 impl Pacing {
     pub(super) fn new(registry: &TypeRegistry, config: &Config) -> Self {
         let rate = registry.rate;
-        let own_delays: BTreeMap<_, _> = (config.type_delays.iter())
-            .filter_map(|(&ty, &delay)| Some((registry.sites.of_type(ty).first()?.kind, delay)))
-            .collect();
+        let mut own_delays = BTreeMap::new();
+        own_delays.extend(
+            (config.type_delays.iter()).filter_map(|(&ty, &delay)| {
+                Some((registry.sites.of_type(ty).first()?.kind, delay))
+            }),
+        );
         Self {
             rate,
             send_interval: registry.send_interval as f64,

@@ -2,10 +2,7 @@
 //!
 //! `requestAnimationFrame` is wrapped, so that a frame which the browser holds back can be run from the heartbeat.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeMap,
-};
+use std::cell::{Cell, RefCell};
 
 use js_sys::{Function, Reflect};
 use wasm_bindgen::prelude::*;
@@ -16,6 +13,7 @@ const HIDDEN_WAIT: f64 = 12.0;
 const UNSEEN_WAIT: f64 = 500.0;
 
 struct Request {
+    key: u32,
     /// The browser's number for it.
     id: JsValue,
     callback: Function,
@@ -25,7 +23,7 @@ struct Request {
 thread_local! {
     /// The browser's own `cancelAnimationFrame`, once both are wrapped.
     static CANCEL: RefCell<Option<Function>> = const { RefCell::new(None) };
-    static WAITING: RefCell<BTreeMap<u32, Request>> = const { RefCell::new(BTreeMap::new()) };
+    static WAITING: RefCell<Vec<Request>> = const { RefCell::new(Vec::new()) };
     static COUNT: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -54,20 +52,18 @@ fn wrap(window: &Window) -> Result<Function, JsValue> {
             let key = COUNT.replace(COUNT.get().wrapping_add(1));
             let id = request.call1(&JsValue::NULL, &on_frame.bind1(&JsValue::NULL, &key.into()))?;
             WAITING.with_borrow_mut(|all| {
-                all.insert(
+                all.push(Request {
                     key,
-                    Request {
-                        id: id.clone(),
-                        callback,
-                        since: now(),
-                    },
-                )
+                    id: id.clone(),
+                    callback,
+                    since: now(),
+                })
             });
             Ok(id)
         });
     let inner = cancel.clone();
     let on_cancel = Closure::<dyn Fn(JsValue) -> Result<JsValue, JsValue>>::new(move |id| {
-        WAITING.with_borrow_mut(|all| all.retain(|_, it| it.id != id));
+        WAITING.with_borrow_mut(|all| all.retain(|it| it.id != id));
         inner.call1(&JsValue::NULL, &id)
     });
     Reflect::set(window, &names[0], &on_request.into_js_value())?;
@@ -76,7 +72,7 @@ fn wrap(window: &Window) -> Result<Function, JsValue> {
 }
 
 fn run(key: u32, time: f64) -> Result<(), JsValue> {
-    match WAITING.with_borrow_mut(|all| all.remove(&key)) {
+    match WAITING.with_borrow_mut(|all| all.extract_if(.., |it| it.key == key).next()) {
         Some(request) => request
             .callback
             .call1(&JsValue::NULL, &time.into())
@@ -94,8 +90,8 @@ pub(super) fn run_frames() {
     let late = WAITING.with_borrow(|all| {
         Vec::from_iter(
             all.iter()
-                .filter(|it| now - it.1.since >= wait)
-                .map(|(&key, it)| (key, it.id.clone())),
+                .filter(|it| now - it.since >= wait)
+                .map(|it| (it.key, it.id.clone())),
         )
     });
     for (key, id) in late {

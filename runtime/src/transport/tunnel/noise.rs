@@ -16,6 +16,7 @@ use snow::{
         HandshakePattern, HashChoice, NoiseParams,
     },
     resolvers::{CryptoResolver, DefaultResolver},
+    types,
 };
 
 use crate::transport::Fingerprint;
@@ -96,7 +97,28 @@ fn builder<'a>() -> Result<Builder<'a>, snow::Error> {
         CipherChoice::ChaChaPoly,
         HashChoice::SHA256,
     );
-    Builder::new(params).prologue(PROLOGUE)
+    Builder::with_resolver(params, Box::new(Suite)).prologue(PROLOGUE)
+}
+
+/// Gives only those parts, so that a page links no others.
+struct Suite;
+
+impl CryptoResolver for Suite {
+    fn resolve_rng(&self) -> Option<Box<dyn types::Random>> {
+        DefaultResolver.resolve_rng()
+    }
+
+    fn resolve_dh(&self, _: &DHChoice) -> Option<Box<dyn types::Dh>> {
+        DefaultResolver.resolve_dh(&DHChoice::Curve25519)
+    }
+
+    fn resolve_hash(&self, _: &HashChoice) -> Option<Box<dyn types::Hash>> {
+        DefaultResolver.resolve_hash(&HashChoice::SHA256)
+    }
+
+    fn resolve_cipher(&self, _: &CipherChoice) -> Option<Box<dyn types::Cipher>> {
+        DefaultResolver.resolve_cipher(&CipherChoice::ChaChaPoly)
+    }
 }
 
 /// A client's half of the handshake.

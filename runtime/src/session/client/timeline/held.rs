@@ -4,7 +4,9 @@
 //! since a message may take minutes. Then the call is set aside here. So that it still finds its entity,
 //! the entity's despawn is set aside too, and then so is whatever else happens to it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 
 use super::Entry;
 use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::ServerEvent};
@@ -14,8 +16,8 @@ use crate::{clock::Tick, messages::QueuedMessage, protocol::AnyId, session::Serv
 pub(super) struct Held {
     queue: VecDeque<Entry>,
     /// The entities that have a call here and those that have a change, each with the place of its last.
-    called: BTreeMap<AnyId, u64>,
-    changed: BTreeMap<AnyId, u64>,
+    called: FxHashMap<AnyId, u64>,
+    changed: FxHashMap<AnyId, u64>,
     /// The messages that have come before their turn.
     pub(super) messages: VecDeque<QueuedMessage>,
 }
