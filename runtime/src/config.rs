@@ -47,6 +47,8 @@ pub struct Config {
     pub(crate) seed: Option<u64>,
     pub(crate) private_seed: Option<u64>,
     pub(crate) randomness: Randomness,
+    /// In a simulation, resume tickets follow from its seed, so that its packets repeat.
+    pub(crate) seeded_tickets: Option<Randomness>,
     pub(crate) contain_panics: Option<bool>,
     pub(crate) link: Link,
     pub(crate) timeout: Duration,
@@ -80,6 +82,7 @@ impl Default for Config {
             seed: None,
             private_seed: None,
             randomness: Randomness::default(),
+            seeded_tickets: None,
             contain_panics: None,
             link: Link::perfect(),
             timeout: Duration::from_secs(10),
@@ -339,8 +342,9 @@ impl Config {
         let secrets = Mutex::new(fastrand::Rng::with_seed(tickwire_schema::hash(&format!(
             "secrets {seed}"
         ))));
-        (self.randomness.0)
-            .get_or_insert_with(|| Arc::new(move |bytes| lock(&secrets).fill(bytes)));
+        self.seeded_tickets = Some(Randomness(Some(Arc::new(move |it| {
+            lock(&secrets).fill(it)
+        }))));
         self
     }
 

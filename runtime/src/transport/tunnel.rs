@@ -288,3 +288,6 @@ pub(crate) fn parse_for_fuzzing<'a>(
     }
     longest
 }
+
+#[cfg(test)]
+mod tests;

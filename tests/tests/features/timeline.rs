@@ -7,6 +7,7 @@ mod from_server;
 mod game;
 mod grab_and_drop;
 mod input_then_call;
+mod late_handover;
 mod motion;
 mod projectile_path;
 mod reliable_order;

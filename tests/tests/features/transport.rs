@@ -111,6 +111,11 @@ fn a_session_splits_its_datagrams_for_a_transport_whose_own_are_small() {
 
 #[test]
 fn state_is_skipped_and_not_queued_while_a_transport_that_loses_nothing_is_stalled() {
+    // The last probe may be of any age.
+    (0..8).for_each(|it| stall_for(3 * SECOND + ms(30) * it));
+}
+
+fn stall_for(time: Duration) {
     let mut play = Play::start(Datagrams {
         max_bytes: 65_000,
         may_be_lost: false,
@@ -126,7 +131,7 @@ fn state_is_skipped_and_not_queued_while_a_transport_that_loses_nothing_is_stall
     play.wire.queue(1).is_stalled = true;
     play.run(SECOND / 2);
     let at_first = waiting(&play);
-    play.run(3 * SECOND);
+    play.run(time);
     // Each second has four probes, and the bare acks of the client's own.
     assert!(
         at_first < 30 && waiting(&play) - at_first < 30,
@@ -134,8 +139,8 @@ fn state_is_skipped_and_not_queued_while_a_transport_that_loses_nothing_is_stall
         waiting(&play)
     );
     play.wire.queue(1).is_stalled = false;
-    play.run(SECOND / 2);
-    assert!(play.lag() < 20, "{}", play.lag());
+    play.run(ms(350));
+    assert!(play.lag() < 12, "{}", play.lag());
 }
 
 #[test]

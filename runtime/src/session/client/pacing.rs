@@ -17,6 +17,10 @@ const VIEW_MARGIN: f64 = 2.0;
 const MAX_SILENCE: Duration = Duration::from_millis(500);
 /// The most that inputs are expected to wait for a frame. A longer frame is a stall.
 const MAX_FRAME: Duration = Duration::from_millis(150);
+/// State that is this much later than usual was held up by a stall, as over TCP, and so was what comes
+/// this soon behind it. It says nothing of the link.
+const STALL: Duration = Duration::from_millis(300);
+const BURST: Duration = Duration::from_millis(50);
 /// How much slower or faster prediction runs while the input delay changes.
 const DELAY_SLEW: f64 = 0.1;
 
@@ -48,6 +52,8 @@ pub(super) struct Pacing {
     pub(super) newest: Tick,
     /// When it first arrived.
     newest_at: Duration,
+    /// When a stall ended, until something else has come.
+    stall_end: Option<Duration>,
     /// The position up to which others are shown.
     pub(super) view: f64,
     /// How far behind the view each type in `own_delays` is drawn.
@@ -83,6 +89,7 @@ impl Pacing {
             delay: None,
             newest: Tick(0),
             newest_at: Duration::ZERO,
+            stall_end: None,
             view: 0.0,
         }
     }
@@ -97,8 +104,20 @@ impl Pacing {
         if tick > self.newest {
             (self.newest, self.newest_at) = (tick, at);
         }
-        self.arrivals
-            .observe(at, tick.position() - self.rate.ticks(at));
+        let offset = tick.position() - self.rate.ticks(at);
+        let is_late = (self.arrivals.estimate())
+            .is_some_and(|it| offset < it.median - self.rate.ticks(STALL));
+        // If what follows is late too, the path has become longer.
+        let is_held_up = match self.stall_end {
+            Some(end) => at <= end + BURST,
+            None => is_late,
+        };
+        self.stall_end = is_late
+            .then(|| self.stall_end.unwrap_or(at))
+            .or(self.stall_end.filter(|_| is_held_up));
+        if !is_held_up {
+            self.arrivals.observe(at, offset);
+        }
     }
 
     /// Takes the lead in the feedback of a packet of `tick`, which arrived `at`.

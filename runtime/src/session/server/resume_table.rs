@@ -33,7 +33,9 @@ impl Server {
         let grace = self.config.online.resume_grace;
         let transport = &mut self.transports[address.transport];
         if !grace.is_zero() && Some(address.transport) != self.local_transport {
-            let secret = self.config.randomness.bytes();
+            let secret = (self.config.seeded_tickets.as_ref())
+                .unwrap_or(&self.config.randomness)
+                .bytes();
             let (ticket, mut out) = (Ticket { peer, secret }, BitWriter::default());
             ticket.write(grace, &mut out);
             transport.send_message(address.connection, MAIN_STREAM, out.finish());

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
 };
 
@@ -60,11 +59,9 @@ impl Browser {
                 .args(CHROMIUM_FLAGS)
                 .arg(format!("--user-data-dir={}", profile.path().display()));
         }
-        command
-            .args(flags)
-            .arg(url)
-            .env("HOME", profile.path())
-            .process_group(0);
+        command.args(flags).arg(url).env("HOME", profile.path());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         Ok(Self {
             process: process.map_err(|cause| format!("cannot start {name}: {cause}"))?,

@@ -279,27 +279,6 @@ impl Pawn {
     }
 }
 
-/// Its change hooks say what they found.
-#[net_entity]
-#[derive(Default)]
-pub struct Purse {
-    #[replicated(on_change = counted)]
-    pub coins: u32,
-    #[replicated(to = Owner, on_change = recalled)]
-    pub code: u32,
-}
-
-#[net_entity]
-impl Purse {
-    fn counted(&self, cx: &mut ClientCx<Self>, _: &u32, coins: &u32) {
-        cx.emit(format!("{coins} coins on day {}", cx.game().unwrap().day));
-    }
-
-    fn recalled(&self, cx: &mut ClientCx<Self>, _: &u32, code: &u32) {
-        cx.emit(format!("code {code}"));
-    }
-}
-
 /// A rider that its owner predicts.
 #[net_entity]
 #[derive(Default)]

@@ -1,0 +1,69 @@
+//! Change hooks, when state has overtaken a change of owner by more than they can wait.
+
+use tickwire::{
+    prelude::*,
+    testing::{PacketKind, Sim},
+};
+use tickwire_tests::{SECOND, hold, ms, notes, on_server, spawn};
+
+#[net_game(schema = "late_handover.toml")]
+struct Bank {
+    #[replicated]
+    day: u32,
+}
+
+#[net_entity]
+struct Purse {
+    #[replicated(on_change = counted)]
+    coins: u32,
+    #[replicated(to = Owner, on_change = recalled)]
+    code: u32,
+}
+
+#[net_entity]
+impl Purse {
+    fn counted(&self, cx: &mut ClientCx<Self>, _: &u32, coins: &u32) {
+        cx.emit(format!("{coins} coins on day {}", cx.game().unwrap().day));
+    }
+
+    fn recalled(&self, cx: &mut ClientCx<Self>, _: &u32, code: &u32) {
+        cx.emit(format!("code {code}"));
+    }
+}
+
+#[test]
+fn each_runs_once_and_finds_the_game_as_it_was() {
+    for is_gain in [true, false] {
+        let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
+        let (id, peer) = (
+            spawn(&mut sim.server, Purse { coins: 0, code: 9 }),
+            sim.peer(0),
+        );
+        let hand_over = |sim: &mut Sim<Bank>, is_gain| {
+            sim.server.with_server(|_, cx| match is_gain {
+                true => _ = cx.give_ownership(id, peer),
+                false => cx.take_ownership(id),
+            });
+        };
+        hand_over(&mut sim, !is_gain);
+        sim.run(SECOND);
+        drop(notes(&mut sim.clients[0]));
+        hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
+        hand_over(&mut sim, is_gain);
+        for (value, wait) in [(1, ms(1500)), (2, ms(300))] {
+            sim.server.with_server(|bank, _| bank.day = value);
+            on_server(&mut sim.server, id, |it, _| it.coins = value);
+            sim.run(wait);
+        }
+        sim.lines[0].release();
+        sim.run(2 * SECOND);
+        let heard = notes(&mut sim.clients[0]);
+        let count = |text: &str| heard.iter().filter(|it| *it == text).count();
+        let code = if is_gain { "code 9" } else { "code 0" };
+        assert_eq!(
+            [count(code), count("2 coins on day 2")],
+            [1, 1],
+            "{heard:?}"
+        );
+    }
+}
