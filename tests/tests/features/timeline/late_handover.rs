@@ -1,4 +1,4 @@
-//! Change hooks, when state has overtaken a change of owner by more than they can wait.
+//! The change hooks of a type that has no others, around a change of owner or a despawn.
 
 use tickwire::{
     prelude::*,
@@ -32,7 +32,7 @@ impl Purse {
 }
 
 #[test]
-fn each_runs_once_and_finds_the_game_as_it_was() {
+fn each_runs_once_though_state_has_overtaken_a_change_of_owner_by_seconds() {
     for is_gain in [true, false] {
         let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
         let (id, peer) = (
@@ -65,5 +65,28 @@ fn each_runs_once_and_finds_the_game_as_it_was() {
             [1, 1],
             "{heard:?}"
         );
+    }
+}
+
+#[test]
+fn one_that_a_despawn_or_a_gain_brings_finds_the_game_though_no_datagram_gets_through() {
+    for is_despawn in [true, false] {
+        let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
+        let (id, peer) = (
+            spawn(&mut sim.server, Purse { coins: 0, code: 0 }),
+            sim.peer(0),
+        );
+        sim.run(SECOND);
+        hold(&sim.lines[0], |packet| packet.kind == PacketKind::State);
+        sim.server.with_server(|bank, cx| {
+            bank.day = 3;
+            cx.with(id, |it, _| it.coins = 3).unwrap();
+            match is_despawn {
+                true => cx.despawn(id),
+                false => _ = cx.give_ownership(id, peer),
+            }
+        });
+        sim.run(ms(400));
+        assert_eq!(notes(&mut sim.clients[0]), ["3 coins on day 3"]);
     }
 }

@@ -166,7 +166,9 @@ impl Publisher {
         members: &[AnyId],
         outlet: &mut impl Outlet,
     ) {
-        if self.has_hooks[usize::from(id.kind)] {
+        // The row that comes with the event may run change hooks.
+        let is_watched = !self.registry.kind(id.kind).view(true).watched.is_empty();
+        if self.has_hooks[usize::from(id.kind)] || is_watched {
             let mut ids = std::mem::take(&mut self.named);
             ids.push(AnyId::GAME);
             self.find_named(world, peer, id, &mut ids);

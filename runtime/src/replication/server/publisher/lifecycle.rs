@@ -129,7 +129,9 @@ impl Publisher {
                         continue;
                     }
                     let is_party = [before, owner].contains(&Some(peer));
-                    if is_party {
+                    // A client runs the change hooks of a row that this send has carried before it, too.
+                    let recent = self.subscribers[&peer].recent.get(id);
+                    if is_party || recent.is_some_and(|it| it.carried.0 == self.send) {
                         self.carry_for_hooks(world, peer, id, &[id], outlet);
                     }
                     let with_state = is_party && needs_state;

@@ -50,6 +50,8 @@ pub struct Witness {
     pub late_gains: BTreeSet<AnyId>,
     /// The props that have been lent for calls from before the visit, and whether each is here still.
     stand_ins: BTreeMap<AnyId, bool>,
+    /// The tokens of the calls among the notes that are being followed.
+    running: BTreeSet<u32>,
     /// The input that it predicted each tick with.
     pub inputs: BTreeMap<u64, u32>,
     pub corrections: u64,
@@ -101,6 +103,11 @@ impl<G: Fair> Soak<'_, G> {
                 peer,
                 is_ending,
             };
+            let running = BTreeSet::from_iter(notes.iter().filter_map(|it| match it {
+                Note::Called { token, .. } => token.number(),
+                _ => None,
+            }));
+            self.machines[index].witness.running = running;
             (notes.iter()).try_for_each(|note| self.follow_note(moment, note))?;
         }
         self.check_replies(index)?;
@@ -114,6 +121,7 @@ impl<G: Fair> Soak<'_, G> {
                 machine.witness = Witness {
                     visit: Some(tick),
                     lanes: std::mem::take(&mut machine.witness.lanes),
+                    running: std::mem::take(&mut machine.witness.running),
                     ..Witness::default()
                 };
                 let visits = &self.model.players[&peer].visits;
@@ -170,10 +178,11 @@ impl<G: Fair> Soak<'_, G> {
             return false;
         };
         let first = (visit.stories.get(&id)).map(|it| &it.faces[0]);
-        let is_missed = |item: &Item| {
+        let is_missed = |(token, item): (&u32, &Item)| {
             let due = item.to.get(&Some(moment.peer));
             // A call on another channel may have been dropped long ago.
-            let is_told = first.is_some_and(|it| it.tick as f64 <= view + 0.01 && it.face == *face);
+            let is_told = first.is_some_and(|it| it.tick as f64 <= view + 0.01 && it.face == *face)
+                && !witness.running.contains(token);
             matches!(item.way, Way::Call(_, on) if on == id)
                 && (item.way.lane() == Some(Lane::Main)
                     || (item.way.lane() == Some(Lane::Side) && !is_told))
@@ -182,7 +191,7 @@ impl<G: Fair> Soak<'_, G> {
         let is_built = self.model.ids.get(&id) == Some(&true);
         let is_lent = (hook == Hook::Spawn || is_built)
             && first.is_none_or(|it| it.tick > visit.start)
-            && self.model.post.items.values().any(is_missed);
+            && self.model.post.items.iter().any(is_missed);
         if is_lent && !(is_built && *face == Face::default()) {
             witness
                 .stand_ins
