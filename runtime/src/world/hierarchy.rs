@@ -1,6 +1,6 @@
 //! Entities that are the children of another.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::{EntityOf, Id, Lifecycle, Networked, ServerCx, World, server_context::not_the_game};
 use crate::protocol::{AnyId, PeerId};
@@ -8,8 +8,8 @@ use crate::protocol::{AnyId, PeerId};
 /// Who is whose child. A link lasts until one of its ends has left its slot.
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
-    parents: BTreeMap<AnyId, AnyId>,
-    children: BTreeMap<AnyId, Vec<AnyId>>,
+    parents: FxHashMap<AnyId, AnyId>,
+    children: FxHashMap<AnyId, Vec<AnyId>>,
 }
 
 impl Rigs {

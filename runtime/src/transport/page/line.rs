@@ -1,11 +1,8 @@
 //! One connection of the browser's, and the tunnels on it: a client's one, or those of a host's guests.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    io,
-    time::Duration,
-};
+use std::{collections::VecDeque, io, time::Duration};
 
+use rustc_hash::FxHashMap;
 use web_time::Instant;
 
 use super::{
@@ -54,7 +51,7 @@ pub(super) struct Line {
     member: Option<Member>,
     host: Option<Host>,
     /// By the number of the member at the other end, which is the low half of a host's ids.
-    tunnels: BTreeMap<u32, (ConnectionId, Tunnel)>,
+    tunnels: FxHashMap<u32, (ConnectionId, Tunnel)>,
     /// The rest of this update's events.
     batch: Option<VecDeque<(ConnectionId, Incoming)>>,
     /// When a guest's relay put it out, and when the session let go.
@@ -107,7 +104,7 @@ impl Line {
             way: Way::Down(Duration::ZERO),
             member,
             host: None,
-            tunnels: BTreeMap::new(),
+            tunnels: FxHashMap::default(),
             batch: None,
             evicted_at: None,
             abandoned_at: None,
