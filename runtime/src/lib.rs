@@ -31,6 +31,7 @@
 //! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
 //! | let players talk | [`voice`] |
 //! | play over the internet | [`Config::relay`], [`Admission`], [`Config::resume_grace`] |
+//! | join an engine or another language to a game | [`reflect`], [`monitor`] |
 //! | see what each field costs | [`Session::capture`], [`testing::check_lock`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
 //!
@@ -53,10 +54,12 @@ mod inspect;
 mod interest;
 mod levels;
 mod messages;
+pub mod monitor;
 #[cfg(feature = "physics")]
 pub mod physics;
 mod prediction;
 mod protocol;
+pub mod reflect;
 mod replication;
 pub mod rollback;
 mod round_trips;
@@ -136,8 +139,8 @@ pub mod __private {
             codec::{Placed, Predicted, Unknown},
         },
         world::{
-            AnyGame, AnyPart, Asks, Blender, Block, Concealment, FieldList, Fields, Fits,
-            HasChannel, HasNeeds, Held, Hook, ImplBlock, ListedUnderEntities, Lists, Methods,
+            AnyGame, AnyPart, Asks, Blender, Block, Concealment, EntityList, FieldList, Fields,
+            Fits, HasChannel, HasNeeds, Held, Hook, ImplBlock, ListedUnderEntities, Lists, Methods,
             PartList, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec,
             Scoped, Settings, TypeInfo, is_entity, is_local, is_visible, known, known_mut,
             on_change, refuses,

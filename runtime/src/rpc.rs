@@ -11,7 +11,7 @@ pub(crate) use self::packet::ReceivedCall;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
-    replies::{expire, install, interrupt},
+    replies::{expire, install, interrupt, next_request},
     stub::{MAX_INPUT_CALL_BYTES, OwnersViews, Snapshot, WritesSoFar},
 };
 pub use self::{
@@ -93,6 +93,10 @@ pub(crate) struct OutgoingCall(pub(crate) Call, pub(crate) Recipients);
 #[derive(Default)]
 pub(crate) struct OwnCalls(pub(crate) Vec<(Call, Option<PeerId>)>);
 
+/// The calls that a client has run since they were last taken. Only a world whose engine asks has it.
+#[derive(Default)]
+pub(crate) struct CallLog(pub(crate) Vec<(AnyId, usize, Vec<u32>)>);
+
 /// Runs a call that `sender` made, or the server if that is `None`. Counts it if it cannot run.
 pub(crate) fn run(
     world: &mut World,
@@ -136,6 +140,9 @@ pub(crate) fn run(
                 .ok_or(NoReply::Failed)
         })?
     } else {
+        if let Some(CallLog(log)) = world.features.get_mut() {
+            log.push((call.entity, call.rpc, call.words.clone()));
+        }
         return world.run_call(call, sender, None);
     };
     match owes_reply {

@@ -145,6 +145,11 @@ impl<G: Game> Session<G> {
         self.check_capture();
     }
 
+    /// The time of the latest update, on the clock that [`update_at`](Self::update_at) takes.
+    pub fn now(&self) -> Duration {
+        self.ends().now
+    }
+
     /// Ends the session, after sending the reliable calls made so far. A server's clients are told
     /// [`Reason::ServerClosed`], and a client's server [`Reason::Left`]. Each world here then runs
     /// its [last hooks](World::is_ending), and its entities despawn. A server keeps its game.

@@ -30,7 +30,7 @@ mod tests;
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;
-pub(crate) use form::{Form, IdType, Lane};
+pub(crate) use form::{Form, IdType, Lane, is_any_id};
 pub(crate) use json::{single_to_json, to_json};
 pub use limits::Malformed;
 pub(crate) use limits::{Rules, ValueLimits, Violation};
@@ -43,7 +43,7 @@ pub(crate) use presses::PressQueue;
 use tickwire_schema::{Shape, Types};
 pub use unpacker::Unpacker;
 pub(crate) use unpacker::{IdCheck, Reading};
-pub(crate) use values::glam_types;
+pub(crate) use values::{Entry, glam_types};
 
 pub(crate) use self::codec::{Plain, to_bytes};
 

@@ -28,6 +28,7 @@ mod row;
 mod scope;
 mod server_context;
 mod session;
+mod slot_set;
 mod table;
 mod teardown;
 mod vtable;
@@ -48,14 +49,15 @@ pub(crate) use self::{
     features::{Lifecycle, TypeMap},
     lifecycle::Outgoing,
     mailbox::Queue,
-    methods::Arguments,
+    methods::{ArgumentList, Arguments},
     panics::panic_message,
     registry::GameCode,
     roster::Host,
     row::check_value,
     server_context::not_the_game,
     session::Driver,
-    table::{Presence, SlotIndex, Table},
+    slot_set::SlotSet,
+    table::{Presence, Slot, SlotIndex, Table},
     vtable::Condition,
 };
 pub use self::{
@@ -71,7 +73,7 @@ pub use self::{
     methods::{Hook, Methods, RpcSpec},
     parts::{PartList, PartOwner},
     pose::PosePart,
-    registry::{Registry, Settings},
+    registry::{EntityList, Registry, Settings},
     role::Role,
     row::{RowPacker, RowReader, on_change},
     scope::{
@@ -374,7 +376,7 @@ impl World {
         }
     }
 
-    fn slot(&self, id: AnyId) -> Option<&table::Slot> {
+    fn slot(&self, id: AnyId) -> Option<&Slot> {
         self.find(id).map(|slot| &self.table(id.kind).slots[slot])
     }
 

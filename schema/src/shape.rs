@@ -34,12 +34,12 @@ pub enum Shape {
     String,
     /// A length, then a word for each byte of a serde value in bitcode's format.
     Serde,
-    /// One word: the index of a point on the grid. It is a float, or in a description from before
-    /// integers gave their types, any number.
+    /// One word: the index of a point on the grid. It is an `f32`, or in a description from before
+    /// other numbers gave their types, any number.
     Ranged(Grid),
-    /// The same word for an integer of this shape, which decides what becomes of a point that it
-    /// cannot hold.
-    RangedInteger(Box<Shape>, Grid),
+    /// The same word for an integer or `f64` of this shape, which decides what becomes of a point that
+    /// it cannot hold.
+    RangedAs(Box<Shape>, Grid),
     /// One word: a fraction of a turn, sign-extended from this many bits.
     Angle(u8),
     /// Four words: which component of a quaternion is left out, then the other three in this many
@@ -77,7 +77,7 @@ impl Display for Shape {
             Self::String => f.write_str("string"),
             Self::Serde => f.write_str("serde"),
             Self::Ranged(grid) => write!(f, "ranged({grid})"),
-            Self::RangedInteger(integer, grid) => write!(f, "ranged<{integer}>({grid})"),
+            Self::RangedAs(number, grid) => write!(f, "ranged<{number}>({grid})"),
             Self::Angle(bits) => write!(f, "angle({bits})"),
             Self::Rotation(bits) => write!(f, "rotation({bits})"),
             Self::Vector(component, count) => write!(f, "vec{count}<{component}>"),

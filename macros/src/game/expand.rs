@@ -151,16 +151,16 @@ fn register(schema: &Schema, entities: &[(&Ident, &str)], matches: &TokenStream)
         let delivery = format_ident!("{delivery:?}");
         generate!(registry.channel(#name, ::tickwire::__private::Delivery::#delivery);)
     });
+    let probe =
+        |entity: &Ident| generate_at!(entity.span() => ::tickwire::__private::Probe::<#entity>);
+    let probes = entities.iter().map(|it| probe(it.0));
     let entities = entities.iter().enumerate().map(|(kind, (entity, name))| {
-        let probe = generate_at!(entity.span() => ::tickwire::__private::Probe::<#entity>);
+        let probe = probe(entity);
         let constructor = match kind {
             0 => generate!(::core::option::Option::None),
             _ => generate!(#probe::DEFAULT),
         };
-        generate! {
-            registry.entity::<#entity>(#name, #constructor);
-            #probe::offer::<Self>(&mut registry);
-        }
+        generate!(list.entity::<#entity>(#name, #constructor);)
     });
     generate! {
         fn register() -> ::tickwire::__private::Registry {
@@ -176,9 +176,14 @@ fn register(schema: &Schema, entities: &[(&Ident, &str)], matches: &TokenStream)
             };
             let mut registry = ::tickwire::__private::Registry::new::<Self>(settings);
             #(#channels)*
-            #(#entities)*
+            Self::__tickwire_entities(&mut registry);
+            #(#probes::offer::<Self>(&mut registry);)*
             #matches
             registry
+        }
+
+        fn __tickwire_entities(list: &mut impl ::tickwire::__private::EntityList) {
+            #(#entities)*
         }
     }
 }

@@ -34,7 +34,7 @@ impl<T: Networked> Cx<'_, T> {
             .find(id)
             .filter(|_| self.handlers.is_in_step && self.owns(id))
         {
-            self.world.table_mut(id.kind).slots[slot].is_hidden = true;
+            self.world.set_hidden(id.kind, slot, true);
         }
     }
 

@@ -116,6 +116,7 @@ impl Layout {
             pose: positions(&|entry| entry.field.is_position || entry.is_rotation),
             teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
             reading: Reading {
+                is_lossless: false,
                 rules: rules(protocol.limits.field_bytes, protocol.limits, false),
                 is_exact: is_owner && entries.iter().any(|it| it.field.predicted.is_some()),
             },

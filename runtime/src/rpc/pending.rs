@@ -94,7 +94,7 @@ impl<T> Pending<T> {
         matches!(*lock(&self.0), State::Ready(_))
     }
 
-    pub(super) fn failed(why: NoReply) -> Self {
+    pub(crate) fn failed(why: NoReply) -> Self {
         Self(Arc::new(Mutex::new(State::Ready(Err(why)))))
     }
 }
@@ -133,7 +133,7 @@ impl<T> fmt::Debug for Pending<T> {
     }
 }
 
-pub(super) type Unpack<T> = fn(&mut Unpacker<'_>) -> Result<T, Malformed>;
+pub(crate) type Unpack<T> = fn(&mut Unpacker<'_>) -> Result<T, Malformed>;
 
 /// The end that the world keeps, with its type erased. Dropped unused, it says that the link is lost.
 pub(super) trait Resolver: Send + Sync {

@@ -54,7 +54,7 @@ pub(crate) fn expire(world: &mut World) {
 }
 
 /// The number of the next request, if one can be made.
-pub(super) fn next_request(world: &mut World) -> Result<u32, NoReply> {
+pub(crate) fn next_request(world: &mut World) -> Result<u32, NoReply> {
     let (is_ending, replies) = (world.is_ending(), world.state_mut::<Replies>());
     match replies.waiting.len() {
         _ if is_ending || replies.is_cut_off => Err(NoReply::LinkLost),

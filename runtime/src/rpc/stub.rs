@@ -114,7 +114,7 @@ impl<T: Networked> Annotated for T {
 
     fn call_server(&self, cx: &mut Cx<'_, Self>, rpc: u32, arguments: impl FnOnce(&mut RowPacker)) {
         if let Some((call, site)) = prepare(cx, self, rpc, arguments) {
-            cx.world.send_to_server((self, site), call);
+            cx.world.send_to_server(Some((self, site)), call);
         }
     }
 
@@ -131,13 +131,7 @@ impl<T: Networked> Annotated for T {
                 packed.field(&number, &Plain);
             };
             let (call, site) = prepare(cx, self, rpc, numbered).ok_or(NoReply::NotSent)?;
-            let with_input = call.info(&cx.world.registry).spec.with_input;
-            let is_sent = cx.world.send_to_server((self, site), call);
-            let (resolver, pending) = is_sent
-                .then(|| Pending::channel(unpack))
-                .ok_or(NoReply::Refused)?;
-            replies::wait(cx.world, resolver, with_input);
-            Ok(pending)
+            cx.world.send_request(Some((self, site)), call, unpack)
         });
         sent.unwrap_or_else(Pending::failed)
     }
@@ -221,7 +215,7 @@ impl World {
     }
 
     /// Makes a call of an RPC, or of its reply, if these arguments break no limit.
-    pub(super) fn check_arguments(
+    pub(crate) fn check_arguments(
         &mut self,
         entity: AnyId,
         (rpc, is_reply): (usize, bool),
@@ -259,7 +253,7 @@ impl World {
     }
 
     /// Puts the owner's writes in the outbox, ahead of a call that the `running` entity or part is making.
-    fn note_writes(&mut self, (running, site): (&impl Fields, Site), running_id: AnyId) {
+    fn note_writes(&mut self, running: Option<(&impl Fields, Site)>, running_id: AnyId) {
         let (code, mut touched, mut writes) = (self.code.clone(), Vec::new(), Vec::new());
         let kinds = (0..).zip(&code.registry.kinds);
         for (kind, info) in kinds.filter(|(_, it)| !it.view(true).written.is_empty()) {
@@ -277,15 +271,15 @@ impl World {
                 }
                 // Its handler may write again after the call.
                 self.table_mut(kind).touch(slot);
-                let snapshot = match site.part {
-                    _ if id != running_id => Snapshot::Missing,
-                    0 => {
+                let snapshot = match running.filter(|_| id == running_id) {
+                    None => Snapshot::Missing,
+                    Some((running, Site { part: 0, .. })) => {
                         let mut fields =
                             self.packed_value(kind, running, info.teleports(teleports));
                         self.translate_row(kind, true, &mut fields);
                         Snapshot::Whole(fields)
                     }
-                    _ => Snapshot::Part(Running(
+                    Some((running, site)) => Snapshot::Part(Running(
                         site.first_field,
                         self.packed_value(kind, running, None),
                     )),
@@ -312,8 +306,29 @@ impl World {
         self.outbox = outbox;
     }
 
-    /// Returns `false` if the server would refuse it.
-    fn send_to_server(&mut self, running: (&impl Fields, Site), call: Call) -> bool {
+    /// Sends a call whose last argument is the [`next_request`](replies::next_request).
+    pub(crate) fn send_request<R: Send + 'static>(
+        &mut self,
+        running: Option<(&impl Fields, Site)>,
+        call: Call,
+        unpack: Unpack<R>,
+    ) -> Result<Pending<R>, NoReply> {
+        let with_input = call.info(&self.registry).spec.with_input;
+        if !self.send_to_server(running, call) {
+            return Err(NoReply::Refused);
+        }
+        let (resolver, pending) = Pending::channel(unpack);
+        replies::wait(self, resolver, with_input);
+        Ok(pending)
+    }
+
+    /// Sends a call that is made by the `running` entity or part, or else from the main loop. Returns
+    /// `false` if the server would refuse it.
+    pub(crate) fn send_to_server(
+        &mut self,
+        running: Option<(&impl Fields, Site)>,
+        call: Call,
+    ) -> bool {
         let info = call.info(&self.registry);
         if self.is_server() {
             let cause = self.panics.cause;

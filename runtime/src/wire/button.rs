@@ -50,6 +50,19 @@ impl Button {
     pub const fn was_pressed(self) -> bool {
         self.pressed
     }
+
+    #[inline]
+    pub(crate) fn bits(self) -> u32 {
+        u32::from(self.held) * Self::HELD + u32::from(self.pressed) * Self::PRESSED
+    }
+
+    #[inline]
+    pub(crate) fn from_bits(bits: u32) -> Option<Self> {
+        (bits <= Self::HELD | Self::PRESSED).then_some(Self {
+            held: bits & Self::HELD != 0,
+            pressed: bits & Self::PRESSED != 0,
+        })
+    }
 }
 
 impl From<bool> for Button {
@@ -65,18 +78,11 @@ impl Wire for Button {
 
     #[inline]
     fn pack(&self, packer: &mut Packer) {
-        packer.word(u32::from(self.held) * Self::HELD + u32::from(self.pressed) * Self::PRESSED);
+        packer.word(self.bits());
     }
 
     #[inline]
     fn unpack(unpacker: &mut Unpacker<'_>) -> Result<Self, Malformed> {
-        let word = unpacker.word()?;
-        if word > Self::HELD | Self::PRESSED {
-            return Err(Malformed::OUT_OF_RANGE);
-        }
-        Ok(Self {
-            held: word & Self::HELD != 0,
-            pressed: word & Self::PRESSED != 0,
-        })
+        Self::from_bits(unpacker.word()?).ok_or(Malformed::OUT_OF_RANGE)
     }
 }

@@ -20,6 +20,7 @@ mod plain;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::compile::is_any_id;
 use std::collections::BTreeMap;
 
 pub(crate) use self::{buttons::ButtonPlace, leaves::IdType};

@@ -36,7 +36,7 @@ pub(crate) fn to_json(shape: &Shape, types: &Types, words: &mut &[u32]) -> Optio
         Shape::Id(name) => json!(format!("{name}#{}v{}", next(words)?, next(words)?)),
         Shape::String => json!(String::from_utf8_lossy(&bytes(words)?)),
         Shape::Serde => json!({ "bitcode": hex::encode(bytes(words)?) }),
-        Shape::Ranged(grid) | Shape::RangedInteger(_, grid) => rounded(point(grid, next(words)?)),
+        Shape::Ranged(grid) | Shape::RangedAs(_, grid) => rounded(point(grid, next(words)?)),
         &Shape::Angle(bits) => {
             rounded(f64::from(next(words)? as i32) * PI / f64::from(1_u32 << (bits - 1)))
         }

@@ -2,7 +2,11 @@
 
 use std::{mem, ops::Range};
 
-use super::limits::{Meter, ValueLimits, Violation};
+use super::{
+    Wire,
+    limits::{Meter, ValueLimits, Violation},
+    values::{Entry, sort_entries},
+};
 
 /// What packing met since the flags were last taken.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +33,8 @@ pub struct Packer {
     pub(crate) flags: PackFlags,
     /// Whether predicted fields go without their codecs, as their owner is sent them.
     pub(crate) is_exact: bool,
+    /// Whether no codec quantises, because the words are for an engine on this machine.
+    pub(crate) is_lossless: bool,
     /// Whether a layer has been loaded at an offset, so that positions may leave their range.
     pub(crate) has_offsets: bool,
     /// Whether such a position is being packed.
@@ -63,6 +69,17 @@ impl Packer {
     #[inline]
     pub(crate) fn word(&mut self, word: u32) {
         self.words.push(word);
+    }
+
+    /// Packs a value in place of its codec.
+    #[cold]
+    pub(super) fn lossless(&mut self, value: &impl Wire) {
+        value.pack(self);
+    }
+
+    /// Puts the entries of the map or set that starts at `first` in the order of their keys.
+    pub(crate) fn sort(&mut self, first: usize, entries: Vec<Entry>) {
+        sort_entries(&mut self.words, first, entries);
     }
 
     pub(crate) fn splice(&mut self, range: Range<usize>, words: &[u32]) {

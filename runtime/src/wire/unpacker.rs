@@ -2,7 +2,10 @@
 
 use std::{any::TypeId, fmt::Debug};
 
-use super::limits::{Malformed, Meter, Rules};
+use super::{
+    Wire,
+    limits::{Malformed, Meter, Rules},
+};
 
 /// How the fields of a row are unpacked.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +13,23 @@ pub(crate) struct Reading {
     pub rules: Rules,
     /// Whether the row is in the owner's view.
     pub is_exact: bool,
+    /// Whether it was packed with no quantising.
+    pub is_lossless: bool,
+}
+
+impl Reading {
+    /// For what never leaves this machine, and so has no limit but that of the stack.
+    pub(crate) const LOSSLESS: Self = Self {
+        rules: Rules {
+            limits: super::ValueLimits {
+                bytes: usize::MAX,
+                depth: u32::MAX,
+            },
+            finite: false,
+        },
+        is_exact: false,
+        is_lossless: true,
+    };
 }
 
 /// Knows where in a game each entity or part type can be, and so whether an id is of its type.
@@ -24,6 +44,7 @@ pub struct Unpacker<'a> {
     finite: bool,
     /// Whether predicted fields come without their codecs, as their owner is sent them.
     pub(super) is_exact: bool,
+    pub(super) is_lossless: bool,
     /// Whether a position is being unpacked, which may lie outside its range.
     pub(super) is_unbounded: bool,
     /// Only for words from a client, which may name the wrong kind of entity on purpose.
@@ -38,6 +59,7 @@ impl<'a> Unpacker<'a> {
             words,
             finite: rules.finite,
             is_exact: false,
+            is_lossless: false,
             is_unbounded: false,
             ids: None,
             meter: Meter::new(rules.limits),
@@ -45,10 +67,11 @@ impl<'a> Unpacker<'a> {
     }
 
     #[inline]
-    pub(crate) fn for_field(words: &'a [u32], Reading { rules, is_exact }: Reading) -> Self {
+    pub(crate) fn for_field(words: &'a [u32], reading: Reading) -> Self {
         Self {
-            is_exact,
-            ..Self::new(words, rules)
+            is_exact: reading.is_exact,
+            is_lossless: reading.is_lossless,
+            ..Self::new(words, reading.rules)
         }
     }
 
@@ -62,6 +85,16 @@ impl<'a> Unpacker<'a> {
         let (&word, rest) = self.words.split_first().ok_or(Malformed::CUT_SHORT)?;
         self.words = rest;
         Ok(word)
+    }
+
+    /// Unpacks a value in place of its codec.
+    #[cold]
+    pub(super) fn lossless<T: Wire>(&mut self) -> Result<T, Malformed> {
+        T::unpack(self)
+    }
+
+    pub(crate) fn take_rest(&mut self) -> &'a [u32] {
+        std::mem::take(&mut self.words)
     }
 
     /// Takes the position of an enum's variant.

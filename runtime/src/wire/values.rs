@@ -8,5 +8,5 @@ mod scalars;
 mod tests;
 
 pub(super) use containers::{pack_list, pack_option, unpack_array, unpack_list, unpack_option};
-pub(super) use maps::{Entry, sort_entries};
+pub(crate) use maps::{Entry, sort_entries};
 pub(crate) use maths::glam_types;

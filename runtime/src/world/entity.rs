@@ -3,8 +3,8 @@
 use glam::{Quat, Vec3};
 
 use super::{
-    Blender, ClientCx, Concealment, FieldList, InGame, PartList, Registry, RowPacker, RowReader,
-    ServerCx, TypeInfo, World, scope::PartKey,
+    Blender, ClientCx, Concealment, EntityList, FieldList, InGame, PartList, Registry, RowPacker,
+    RowReader, ServerCx, TypeInfo, World, scope::PartKey,
 };
 use crate::{
     protocol::PeerId,
@@ -77,6 +77,9 @@ pub trait Game: Entity<Game = Self> {
 
     #[doc(hidden)]
     fn register() -> Registry;
+
+    #[doc(hidden)]
+    fn __tickwire_entities(_: &mut impl EntityList) {}
 }
 
 /// The replicated fields of an entity or a part, always in the order of their names. The fields of a

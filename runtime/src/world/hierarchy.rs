@@ -128,7 +128,31 @@ impl World {
 
     pub(crate) fn attach(&mut self, parent: AnyId, child: AnyId) {
         self.rigs.add(parent, child);
+        self.note_unviewed(child);
         self.notify(Lifecycle::Attached { parent, child });
+    }
+
+    /// Whether its despawn, or an ancestor's, has been predicted.
+    pub(crate) fn is_in_hidden_rig(&self, id: AnyId) -> bool {
+        let mut rig = std::iter::successors(Some(id), |&it| self.rigs.parent(it));
+        rig.any(|it| self.slot(it).is_some_and(|it| it.is_hidden))
+    }
+
+    /// Tells a view that an entity is coming or going, which its children show too.
+    pub(super) fn note_unviewed(&mut self, id: AnyId) {
+        if self.table(id.kind).unviewed.is_some() {
+            for &id in self
+                .rigs
+                .children
+                .get(&id)
+                .into_iter()
+                .flatten()
+                .chain([&id])
+            {
+                let table = &mut self.tables[usize::from(id.kind)];
+                table.find(id).inspect(|&slot| table.note_unviewed(slot));
+            }
+        }
     }
 
     pub(crate) fn set_owner_of_rig(&mut self, root: AnyId, owner: Option<PeerId>) {

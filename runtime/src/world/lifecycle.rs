@@ -277,6 +277,7 @@ impl World {
         self.run_hooks(id, Hook::Despawn);
         self.mailbox.events.push(Event::Despawned(id));
         self.notify(Lifecycle::Despawned(id, slot));
+        self.note_unviewed(id);
         if self.is_server {
             self.table_mut(id.kind).slots[slot].presence = Presence::Departed;
             self.outbox.push(Outgoing::Despawned(id));
@@ -286,6 +287,17 @@ impl World {
             }
         } else {
             self.vacate(id.kind, slot);
+        }
+    }
+
+    /// Takes an entity out of a client's view while its despawn is only predicted, or puts it back.
+    pub(crate) fn set_hidden(&mut self, kind: u16, slot: SlotIndex, is_hidden: bool) {
+        let entry = &mut self.table_mut(kind).slots[slot];
+        if std::mem::replace(&mut entry.is_hidden, is_hidden) != is_hidden {
+            let id = entry.id;
+            Vec::from_iter(self.rigs.members(id))
+                .into_iter()
+                .for_each(|it| self.note_unviewed(it));
         }
     }
 

@@ -62,9 +62,11 @@ pub struct RpcSpec {
     pub channel: &'static str,
 }
 
-/// Collects the shapes of an RPC's arguments.
+/// Collects the shapes of an RPC's arguments, or checks that some words are values of their types.
 pub struct ArgumentList<'a> {
     types: &'a mut Types,
+    /// What is left to check, until one fails.
+    words: Option<Result<Unpacker<'a>, Malformed>>,
     arguments: Vec<(String, Shape)>,
     reply: Option<Shape>,
 }
@@ -72,8 +74,30 @@ pub struct ArgumentList<'a> {
 impl ArgumentList<'_> {
     /// Adds the next argument.
     pub fn add<T>(&mut self, name: &str, codec: &(impl Codec<T> + ?Sized)) {
-        self.arguments
-            .push((name.to_owned(), codec.shape(self.types)));
+        match &mut self.words {
+            None => self
+                .arguments
+                .push((name.to_owned(), codec.shape(self.types))),
+            Some(Ok(words)) => {
+                if let Err(mistake) = codec.unpack(words) {
+                    self.words = Some(Err(mistake));
+                }
+            }
+            Some(Err(_)) => {}
+        }
+    }
+
+    /// Whether the receiver could unpack these words. A shape alone cannot say, as for a `Duration`.
+    pub(crate) fn check(describe: Describe, words: Unpacker<'_>) -> Result<(), Malformed> {
+        let (types, words) = (&mut Types::default(), Some(Ok(words)));
+        let mut list = ArgumentList {
+            types,
+            words,
+            arguments: Vec::new(),
+            reply: None,
+        };
+        describe(&mut list);
+        list.words.transpose().map(drop)
     }
 
     /// Says what the RPC returns.
@@ -102,7 +126,7 @@ impl Arguments<'_> {
     }
 }
 
-type Describe = fn(&mut ArgumentList<'_>);
+pub(crate) type Describe = fn(&mut ArgumentList<'_>);
 type Outcome = Result<(), Malformed>;
 type RpcBody<T> = Box<dyn Fn(&mut T, &mut Cx<'_, T>, &mut Arguments<'_>) -> Outcome + Send + Sync>;
 
@@ -125,7 +149,7 @@ pub(super) struct RpcEntry<T> {
     spec: RpcSpec,
     /// The path of its part and a dot, or nothing.
     prefix: String,
-    describe: Describe,
+    pub(super) describe: Describe,
     pub(super) body: RpcBody<T>,
 }
 
@@ -134,6 +158,7 @@ impl<T> RpcEntry<T> {
         let (spec, arguments, reply) = (self.spec, Vec::new(), None);
         let mut list = ArgumentList {
             types,
+            words: None,
             arguments,
             reply,
         };

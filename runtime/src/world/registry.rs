@@ -127,8 +127,7 @@ impl Registry {
         self.offers.insert(InputAs(get));
     }
 
-    /// Adds the entity type with the next kind number.
-    pub fn entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>) {
+    fn add_entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>) {
         let (kind, (parts, methods)) = (self.vtables.len() as u16, parts::collect::<T>());
         let mut fields = FieldList::new(&mut self.protocol.types, self.protocol.limits);
         T::describe(&mut fields);
@@ -219,6 +218,18 @@ impl Registry {
             unpack_input: self.unpack_input,
             share_input: self.share_input,
         }
+    }
+}
+
+/// Takes a game's entity types, in the order of their kinds.
+pub trait EntityList {
+    /// Adds the next.
+    fn entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>);
+}
+
+impl EntityList for Registry {
+    fn entity<T: Fields>(&mut self, listed_as: &str, constructor: Option<fn() -> T>) {
+        self.add_entity(listed_as, constructor);
     }
 }
 

@@ -28,10 +28,29 @@ impl RowPacker {
         }
     }
 
+    /// One that no codec quantises for.
+    pub(crate) fn lossless() -> Self {
+        let mut row = Self::new(Reading::LOSSLESS.rules.limits);
+        row.packer.is_lossless = true;
+        row
+    }
+
     /// Packs the next field.
     #[inline(always)]
     pub fn field<T>(&mut self, value: &T, codec: &(impl Codec<T> + ?Sized)) {
         codec.pack(value, &mut self.packer);
+        self.end_field();
+    }
+
+    /// Has `pack` give the next field's words.
+    pub(crate) fn field_with<R>(&mut self, pack: impl FnOnce(&mut Packer) -> R) -> R {
+        let result = pack(&mut self.packer);
+        self.end_field();
+        result
+    }
+
+    #[inline(always)]
+    fn end_field(&mut self) {
         if self.packer.flags.any() {
             self.flag();
         }

@@ -6,7 +6,8 @@ use std::{
     collections::{BTreeSet, BinaryHeap, HashMap},
 };
 
-use crate::protocol::{AnyId, PeerId, SLOTS, Slots, SpawnKey, each_slot};
+use super::SlotSet;
+use crate::protocol::{AnyId, PeerId, Slots, SpawnKey};
 
 /// Where a world keeps an entity. On the server it is the index in the entity's id.
 pub(crate) type SlotIndex = usize;
@@ -62,10 +63,10 @@ pub(crate) struct Table {
     displaced: HashMap<AnyId, SlotIndex>,
     /// The slots that peers own.
     owned: BTreeSet<(PeerId, SlotIndex)>,
-    /// By block: the slots that the game has had mutable access to since they were last taken.
-    touched: Vec<Slots>,
-    /// The blocks that have any.
-    touched_blocks: Vec<usize>,
+    /// The slots that the game has had mutable access to since they were last taken.
+    touched: SlotSet,
+    /// While a view follows the world: the slots that may not look as they did when it last read them.
+    pub(crate) unviewed: Option<SlotSet>,
     /// Kept for a type that has colliders.
     #[cfg(feature = "physics")]
     pub(crate) journal: Option<super::journal::Journal>,
@@ -80,8 +81,8 @@ impl Table {
             vacant: BinaryHeap::new(),
             displaced: HashMap::new(),
             owned: BTreeSet::new(),
-            touched: Vec::new(),
-            touched_blocks: Vec::new(),
+            touched: SlotSet::default(),
+            unviewed: None,
             #[cfg(feature = "physics")]
             journal: None,
         }
@@ -140,7 +141,10 @@ impl Table {
         };
         if index == self.slots.len() {
             self.slots.push(slot);
-            self.touched.resize(index / SLOTS + 1, 0);
+            self.touched.make_room(index);
+            if let Some(unviewed) = &mut self.unviewed {
+                unviewed.make_room(index);
+            }
             self.values_mut().push(Some(value));
         } else {
             self.slots[index] = slot;
@@ -162,6 +166,7 @@ impl Table {
 
     /// Returns the owner before.
     pub(super) fn set_owner(&mut self, index: SlotIndex, owner: Option<PeerId>) -> Option<PeerId> {
+        self.note_unviewed(index);
         let before = std::mem::replace(&mut self.slots[index].owner, owner);
         if let Some(peer) = before {
             self.owned.remove(&(peer, index));
@@ -175,6 +180,7 @@ impl Table {
         let slot = &mut self.slots[index];
         slot.alias = Some(std::mem::replace(&mut slot.id, id));
         self.displaced.insert(id, index);
+        self.note_unviewed(index);
     }
 
     pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
@@ -194,32 +200,34 @@ impl Table {
 
     #[inline]
     pub(crate) fn touch(&mut self, index: SlotIndex) {
-        let touched = &mut self.touched[index / SLOTS];
-        if *touched == 0 {
-            self.touched_blocks.push(index / SLOTS);
-        }
-        *touched |= 1 << (index % SLOTS);
+        self.touched.insert(index);
     }
 
     /// Says that the value in a slot has just been written.
     #[inline]
-    pub(super) fn note_change(&mut self, _index: SlotIndex) {
+    pub(super) fn note_change(&mut self, index: SlotIndex) {
+        self.note_unviewed(index);
         #[cfg(feature = "physics")]
         if let Some(journal) = &mut self.journal {
-            journal.note(_index, self.slots.len());
+            journal.note(index, self.slots.len());
+        }
+    }
+
+    /// Says that a slot has another value, occupant, owner or parent.
+    #[inline]
+    pub(super) fn note_unviewed(&mut self, index: SlotIndex) {
+        if let Some(unviewed) = &mut self.unviewed {
+            unviewed.insert(index);
         }
     }
 
     pub(crate) fn touched(&self) -> impl Iterator<Item = SlotIndex> {
-        let slots =
-            |&block: &usize| each_slot(self.touched[block]).map(move |it| block * SLOTS + it);
-        self.touched_blocks.iter().flat_map(slots)
+        self.touched.iter()
     }
 
     /// Moves the blocks with touched slots into `out`, in place of what it held.
     pub(crate) fn take_touched(&mut self, out: &mut Vec<(usize, Slots)>) {
         out.clear();
-        let blocks = self.touched_blocks.drain(..);
-        out.extend(blocks.map(|block| (block, std::mem::take(&mut self.touched[block]))));
+        out.extend(self.touched.drain());
     }
 }

@@ -6,7 +6,9 @@ use glam::{Quat, Vec3};
 
 use super::{
     Blender, Concealment, Cx, Fields, Hook, Methods, RowPacker, RowReader, SlotIndex, Table, World,
-    guard::guarded, methods::Arguments, parts::Accessor,
+    guard::guarded,
+    methods::{Arguments, Describe},
+    parts::Accessor,
 };
 use crate::{
     protocol::{AnyId, PeerId, SLOTS, Slots, each_slot},
@@ -134,6 +136,8 @@ pub(crate) trait EntityVTable: Send + Sync {
         sender: Option<PeerId>,
         arguments: &mut Arguments<'_>,
     ) -> Result<(), Malformed>;
+
+    fn arguments_of(&self, rpc: usize) -> Describe;
 }
 
 /// The vtable of `T`.
@@ -394,6 +398,10 @@ impl<T: Fields> EntityVTable for Typed<T> {
             (self.methods.rpcs[rpc].body)(entity, cx, arguments)
         });
         ran.unwrap_or(Ok(()))
+    }
+
+    fn arguments_of(&self, rpc: usize) -> Describe {
+        self.methods.rpcs[rpc].describe
     }
 }
 

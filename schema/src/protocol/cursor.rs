@@ -115,9 +115,10 @@ impl<'a> Cursor<'a> {
             "angle" => Shape::Angle(self.bits(32)?),
             "rotation" => Shape::Rotation(self.bits(24)?),
             "ranged" if self.0.starts_with('<') => {
-                let integer = inner(self, "<", ">")?;
-                matches!(*integer, Shape::Unsigned(_) | Shape::Signed(_)).then_some(())?;
-                Shape::RangedInteger(integer, grid(self.enclosed("(", ")")?)?)
+                let number = inner(self, "<", ">")?;
+                matches!(*number, Shape::Unsigned(_) | Shape::Signed(_) | Shape::F64)
+                    .then_some(())?;
+                Shape::RangedAs(number, grid(self.enclosed("(", ")")?)?)
             }
             "ranged" => Shape::Ranged(grid(self.enclosed("(", ")")?)?),
             "option" => Shape::Option(inner(self, "<", ">")?),

@@ -11,12 +11,14 @@ mod levels;
 mod link;
 mod manual;
 mod messages;
+mod monitor;
 mod parts;
 #[cfg(feature = "physics")]
 mod physics;
 mod predicted_set;
 mod prediction;
 mod protocol;
+mod reflect;
 mod replication;
 mod rollback;
 mod rpc;

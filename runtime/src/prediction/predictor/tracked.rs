@@ -172,7 +172,7 @@ impl Tracked {
     }
 
     pub(super) fn write(&self, world: &mut World, snapshot: &Snapshot) -> Result<(), Malformed> {
-        world.table_mut(self.id.kind).slots[self.slot].is_hidden = snapshot.is_hidden;
+        world.set_hidden(self.id.kind, self.slot, snapshot.is_hidden);
         if self.has_fields && !snapshot.fields.is_refused() {
             world.write_predicted(self.id.kind, self.slot, &snapshot.fields, None)?;
         }

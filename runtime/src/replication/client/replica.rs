@@ -254,7 +254,7 @@ impl Replica {
             (Step::Owner(owner), Some(slot)) => {
                 if state.is_some() {
                     world.notify(ReplicaEvent::Handover(id, slot));
-                    world.table_mut(id.kind).slots[slot].is_hidden = false;
+                    world.set_hidden(id.kind, slot, false);
                 }
                 self.show_state(world, id, tick, state)?;
                 self.announce_if_due(world, id, events)?;

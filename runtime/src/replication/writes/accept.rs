@@ -59,7 +59,7 @@ impl<T: Networked> Cx<'_, T> {
 }
 
 impl World {
-    fn teleport(&mut self, id: AnyId) {
+    pub(crate) fn teleport(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
         let is_written = !self.registry.kind(id.kind).view(true).written.is_empty();
         if is_written && !self.is_server() && self.owns(id) {

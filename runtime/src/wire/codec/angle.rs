@@ -43,6 +43,10 @@ macro_rules! floats {
 
             #[inline]
             fn pack(&self, value: &$float, packer: &mut Packer) {
+                if packer.is_lossless {
+                    // Its shape does not say which float it is.
+                    return packer.lossless(&f64::from(*value));
+                }
                 // Half a turn is the type's own `PI`, so that it wraps exactly.
                 const PI: f64 = std::$float::consts::PI as f64;
                 const PER_RADIAN: f64 = 1.0 / PI;
@@ -63,6 +67,9 @@ macro_rules! floats {
             #[inline]
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<$float, Malformed> {
                 const PI: $float = std::$float::consts::PI;
+                if unpacker.is_lossless {
+                    return Ok(unpacker.lossless::<f64>()? as $float);
+                }
                 let word = unpacker.word()?;
                 if word != self.sign_extend(word) {
                     return Err(Malformed::OUT_OF_RANGE);

@@ -67,6 +67,15 @@ impl Ranged {
         Self::with_step(min, max, 1.0)
     }
 
+    /// The codec whose shape has this grid.
+    pub(crate) fn on(grid: Grid) -> Self {
+        let scale = Scale::new(grid.min(), grid.max(), grid.step());
+        Self {
+            floats: scale,
+            integers: Some(scale),
+        }
+    }
+
     #[inline]
     fn integers(&self) -> &Scale {
         (self.integers.as_ref()).expect("an integer's range must include a whole number")
@@ -156,14 +165,17 @@ impl Scale {
 }
 
 macro_rules! floats {
-    ($($float:ty)*) => {$(
+    ($($float:ty: $shape:expr;)*) => {$(
         impl Codec<$float> for Ranged {
             fn shape(&self, _: &mut Types) -> Shape {
-                Shape::Ranged(self.floats.grid)
+                $shape(self.floats.grid)
             }
 
             #[inline]
             fn pack(&self, value: &$float, packer: &mut Packer) {
+                if packer.is_lossless {
+                    return packer.lossless(value);
+                }
                 let narrow = |end: f64| f64::from((end as $float).clamp(<$float>::MIN, <$float>::MAX));
                 let grid = &self.floats.grid;
                 self.floats.pack(f64::from(*value), narrow(grid.min()), narrow(grid.max()), packer);
@@ -171,6 +183,9 @@ macro_rules! floats {
 
             #[inline]
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<$float, Malformed> {
+                if unpacker.is_lossless {
+                    return unpacker.lossless();
+                }
                 // A range may be wider than the type, and must still never give an infinity.
                 Ok((self.floats.unpack(unpacker)? as $float).clamp(<$float>::MIN, <$float>::MAX))
             }
@@ -178,23 +193,32 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32 f64);
+floats! {
+    f32: Shape::Ranged;
+    f64: |grid| Shape::RangedAs(Box::new(Shape::F64), grid);
+}
 
 macro_rules! integers {
     ($($integer:ty)*) => {$(
         impl Codec<$integer> for Ranged {
             fn shape(&self, types: &mut Types) -> Shape {
-                Shape::RangedInteger(Box::new(<$integer as Wire>::shape(types)), self.integers().grid)
+                Shape::RangedAs(Box::new(<$integer as Wire>::shape(types)), self.integers().grid)
             }
 
             #[inline]
             fn pack(&self, value: &$integer, packer: &mut Packer) {
+                if packer.is_lossless {
+                    return packer.lossless(value);
+                }
                 let scale = self.integers();
                 scale.pack(*value as f64, scale.grid.min(), scale.grid.max(), packer);
             }
 
             #[inline]
             fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<$integer, Malformed> {
+                if unpacker.is_lossless {
+                    return unpacker.lossless();
+                }
                 Ok(self.integers().unpack(unpacker)?.round() as $integer)
             }
         }

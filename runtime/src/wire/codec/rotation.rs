@@ -108,6 +108,9 @@ impl Codec<Quat> for Rotation {
 
     #[inline]
     fn pack(&self, value: &Quat, packer: &mut Packer) {
+        if packer.is_lossless {
+            return packer.lossless(value);
+        }
         // With w first, the identity is all zeros.
         let mut parts = [value.w, value.x, value.y, value.z].map(f64::from);
         let length_squared: f64 = parts.iter().map(|part| part * part).sum();
@@ -129,6 +132,9 @@ impl Codec<Quat> for Rotation {
 
     #[inline]
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<Quat, Malformed> {
+        if unpacker.is_lossless {
+            return unpacker.lossless();
+        }
         let largest = unpacker.word()? as usize;
         let words = [unpacker.word()?, unpacker.word()?, unpacker.word()?];
         let steps = words.map(|word| i64::from(word as i32));

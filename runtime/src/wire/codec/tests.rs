@@ -37,7 +37,7 @@ fn ranges() -> impl Strategy<Value = (f64, f64)> {
 }
 
 fn check_range(codec: Ranged, min: f64, max: f64, share: f64) {
-    let Shape::Ranged(grid) = Codec::<f64>::shape(&codec, &mut Types::default()) else {
+    let Shape::Ranged(grid) = Codec::<f32>::shape(&codec, &mut Types::default()) else {
         panic!("a range has a ranged shape");
     };
     for exact in [min, max, 0.0_f64.clamp(min, max)] {

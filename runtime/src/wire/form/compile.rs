@@ -51,7 +51,7 @@ impl<'a> Compiler<'a> {
             Shape::F32 => self.wide(32, Sign::Float),
             Shape::F64 => self.wide(64, Sign::Float),
             Shape::Char => self.wide(32, Sign::Unsigned),
-            Shape::Ranged(grid) | Shape::RangedInteger(_, grid) => {
+            Shape::Ranged(grid) | Shape::RangedAs(_, grid) => {
                 self.bounded(grid.first(), grid.last())
             }
             &Shape::Angle(bits) => self.number(Number::Angle(bits.into())),
@@ -181,7 +181,7 @@ impl<'a> Compiler<'a> {
 }
 
 /// `AnyId` is described as the struct that it is, which is how lock files and replays know it.
-fn is_any_id(name: &str, fields: &[TypeField]) -> bool {
+pub(crate) fn is_any_id(name: &str, fields: &[TypeField]) -> bool {
     let field = |(name, bits)| TypeField::new(name, Shape::Unsigned(bits));
     name.split('#').next() == Some("AnyId")
         && fields == [("kind", 16), ("index", 32), ("generation", 32)].map(field)

@@ -124,6 +124,10 @@ impl<'a> FieldList<'a> {
         self
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     fn last(&mut self) -> &mut FieldEntry {
         self.entries.last_mut().expect("a mark follows its field")
     }
