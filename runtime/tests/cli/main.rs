@@ -1,5 +1,6 @@
 //! The `tickwire` command, on what a game's tests and sessions write.
 
+mod bindings;
 mod costs;
 mod damage;
 mod game;

@@ -1,5 +1,6 @@
 //! The `tickwire` command. Each subcommand has a file.
 
+mod bindings;
 mod inspect;
 mod relay;
 mod schema;
@@ -19,6 +20,8 @@ enum Command {
     /// Show, compare or check a game's protocol
     #[command(subcommand)]
     Schema(schema::Command),
+    /// Write typed bindings for C, C# or TypeScript, from a lock file
+    Bindings(bindings::Args),
     /// Decode a capture, and show where its bytes went
     Inspect(inspect::Args),
     /// Run a relay, through which friends join by a lobby code
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
     // For `schema`, 1 is an answer, as it is for `diff`.
     let (outcome, failure) = match Command::parse() {
         Command::Schema(command) => (command.run(), ExitCode::from(2)),
+        Command::Bindings(args) => (args.run(), ExitCode::FAILURE),
         Command::Inspect(args) => (args.run(), ExitCode::FAILURE),
         Command::Relay(args) => (Ok(args.run()), ExitCode::FAILURE),
         Command::Token(command) => (command.run(), ExitCode::FAILURE),
