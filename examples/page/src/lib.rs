@@ -1,5 +1,7 @@
 //! Builds a game of this workspace for a browser, and serves it, with no tool but cargo and rustup.
 
+mod browser;
+
 use std::{
     collections::BTreeMap,
     fs,
@@ -11,6 +13,8 @@ use std::{
 use serde_json::Value;
 use tiny_http::{Header, Method, Request, Response, Server};
 use wasm_bindgen_cli_support::Bindgen;
+
+pub use self::browser::Browser;
 
 /// Why a build or a server failed.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -26,7 +30,7 @@ pub struct Site {
 }
 
 impl Site {
-    /// Builds the program that these arguments of `cargo build` name.
+    /// Builds the program or the `cdylib` that these arguments of `cargo build` name.
     ///
     /// # Errors
     ///
@@ -53,7 +57,14 @@ impl Site {
         let artifacts: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout)
             .into_iter()
             .collect::<Result<_, _>>()?;
-        let program = artifacts.iter().find_map(|it| it["executable"].as_str());
+        // Cargo names what was asked for last.
+        let mut files = artifacts
+            .iter()
+            .flat_map(|it| it["filenames"].as_array())
+            .flatten();
+        let program = files
+            .rfind(|it| it.as_str().is_some_and(|it| it.ends_with(".wasm")))
+            .and_then(Value::as_str);
         let program = Path::new(
             program
                 .filter(|_| output.status.success())
@@ -66,8 +77,17 @@ impl Site {
             .web(true)?
             .omit_default_module_path(false)
             .remove_name_section(true)
+            .typescript(true)
             .generate(&folder)?;
         Ok(Self { folder, artifacts })
+    }
+
+    /// A folder that has been put together already.
+    pub fn at(folder: PathBuf) -> Self {
+        Self {
+            folder,
+            artifacts: Vec::new(),
+        }
     }
 
     /// Adds a file.
@@ -126,13 +146,7 @@ impl Site {
         on_post: impl Fn(String) + Send + 'static,
     ) -> Result<SocketAddr, Error> {
         let mut files = BTreeMap::new();
-        for entry in fs::read_dir(&self.folder)? {
-            let entry = entry?;
-            files.insert(
-                format!("/{}", entry.file_name().display()),
-                fs::read(entry.path())?,
-            );
-        }
+        read_folder(&self.folder, "", &mut files)?;
         let server = Server::http(address)
             .map_err(|cause| format!("cannot serve the page at {address}: {cause}"))?;
         let address = server
@@ -146,6 +160,23 @@ impl Site {
         });
         Ok(address)
     }
+}
+
+fn read_folder(
+    folder: &Path,
+    url: &str,
+    files: &mut BTreeMap<String, Vec<u8>>,
+) -> Result<(), Error> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let url = format!("{url}/{}", entry.file_name().display());
+        if entry.file_type()?.is_dir() {
+            read_folder(&entry.path(), &url, files)?;
+        } else {
+            files.insert(url, fs::read(entry.path())?);
+        }
+    }
+    Ok(())
 }
 
 fn answer(

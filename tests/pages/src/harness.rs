@@ -2,7 +2,6 @@
 
 #![expect(clippy::disallowed_methods, reason = "browsers run in real time")]
 
-mod browser;
 mod cases;
 
 use std::{
@@ -16,10 +15,10 @@ use std::{
 
 use clap::Parser;
 use flate2::{Compression, write::GzEncoder};
-use page::{Error, Site};
+use page::{Browser, Error, Site};
 use serde_json::json;
 
-use self::{browser::Browser, cases::CASES};
+use self::cases::CASES;
 use crate::side::{Orders, Report, Side, Stage};
 
 const DEADLINE: Duration = Duration::from_secs(120);

@@ -5,8 +5,9 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use page::Error;
 use tempfile::TempDir;
+
+use crate::Error;
 
 /// Its own services go to a proxy on loopback that is not there. Pages and games on loopback do not.
 const FIREFOX_SETTINGS: &str = r#"
@@ -35,13 +36,18 @@ const CHROMIUM_FLAGS: [&str; 9] = [
     "--host-resolver-rules=MAP game.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
-/// Dropping it ends the browser.
+/// A headless browser on one page, for tests. Dropping it ends the browser.
 pub struct Browser {
     process: Child,
     _profile: TempDir,
 }
 
 impl Browser {
+    /// Opens `chromium` or `firefox`.
+    ///
+    /// # Errors
+    ///
+    /// If it is not installed.
     pub fn open(name: &str, url: &str, flags: &[String]) -> Result<Self, Error> {
         let profile = TempDir::new()?;
         let mut command = Command::new(if name == "firefox" {
