@@ -11,10 +11,10 @@ use crate::{
 /// |---|---|
 /// | `Bool` | 0 or 1 |
 /// | `Button` | One, whose bit 0 is "held" and bit 1 is "pressed" |
-/// | A number | Its own. A `Char` or a `Peer` is a `u32`, and a `Rotation` is x, y, z and w as `f32`. |
+/// | A number | Its own. A `Char` or a `Peer` is a `u32`, and a `Quaternion` is x, y, z and w as `f32`. |
 /// | `Id` | The kind as a `u16`, and then two `u32`. If the last is 0, it names nothing. |
 /// | `Text`, `Bytes`, `List`, `Map` | A `u32` count, and then the UTF-8, the elements, or each key and its value |
-/// | `Option` | A `Bool`, and then the value if that is true |
+/// | `Optional` | A `Bool`, and then the value if that is true |
 /// | `Vector`, `Array`, `Tuple`, a struct | Each member in turn |
 /// | An enum | The variant's position as a `u32`, and then its data |
 ///

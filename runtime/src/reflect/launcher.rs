@@ -36,9 +36,12 @@ pub struct Options {
 #[must_use]
 pub struct Launcher<G: Game> {
     config: fn() -> Config,
-    host: Option<(fn() -> G, Host<G>)>,
+    host: Option<(NewGame<G>, Host<G>)>,
     setup: fn(&mut Session<G>),
 }
+
+type NewGame<G> = fn() -> G;
+type Setter = fn(Config, String) -> Config;
 
 /// Only a launcher that has one links the server, which a client's build may lack.
 type Host<G> = fn(G, Mode, Config) -> Result<Session<G>, Error>;
@@ -106,7 +109,7 @@ impl Options {
         } else {
             ""
         };
-        let settings: [(&str, fn(Config, String) -> Config); _] = [
+        let settings: [(&str, Setter); _] = [
             (listen, Config::listen),
             #[cfg(online)]
             (&self.relay, Config::relay),

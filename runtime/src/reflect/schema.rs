@@ -120,11 +120,11 @@ pub enum Type {
     /// An entity, of this kind if that is fixed.
     Id(Option<usize>),
     /// A quaternion with a rotation codec. One without is a vector of four.
-    Rotation,
+    Quaternion,
     /// The components of a vector or a matrix.
     Vector(Box<Type>, u8),
     /// A value or none. An option within another is given in a tuple of one, so `null` can stand for none.
-    Option(Box<Type>),
+    Optional(Box<Type>),
     /// Each in turn.
     Tuple(Vec<Type>),
     /// This many.
@@ -269,7 +269,7 @@ impl<'a> Lowering<'a> {
             Shape::Char => Type::Char,
             Shape::String => Type::Text,
             Shape::Serde => Type::Bytes,
-            Shape::Rotation(_) => Type::Rotation,
+            Shape::Rotation(_) => Type::Quaternion,
             Shape::Id(name) => Type::Id(
                 self.protocol
                     .entities
@@ -278,9 +278,9 @@ impl<'a> Lowering<'a> {
             ),
             Shape::Vector(component, count) => Type::Vector(boxed(component), *count),
             Shape::Option(inner) if matches!(**inner, Shape::Option(_)) => {
-                Type::Option(Box::new(Type::Tuple(vec![self.ty(inner)])))
+                Type::Optional(Box::new(Type::Tuple(vec![self.ty(inner)])))
             }
-            Shape::Option(inner) => Type::Option(boxed(inner)),
+            Shape::Option(inner) => Type::Optional(boxed(inner)),
             Shape::Tuple(parts) => Type::Tuple(parts.iter().map(|it| self.ty(it)).collect()),
             Shape::Array(element, count) => Type::Array(boxed(element), *count),
             Shape::List(element) | Shape::Set(element) => Type::List(boxed(element)),

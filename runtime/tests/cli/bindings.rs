@@ -63,7 +63,7 @@ fn a_games_text_never_leaves_its_comment_or_its_literal() {
     for language in LANGUAGES {
         let all: String = files(language, &lock, "hostile").into_values().collect();
         assert!(
-            !all.contains(['\u{2028}', '\u{202e}']) && !all.contains("??/") == (language == "c"),
+            !all.contains(['\u{2028}', '\u{202e}']) && all.contains("??/") != (language == "c"),
             "{language}"
         );
         let comment = all

@@ -29,7 +29,7 @@ fn a_schema_lists_types_fields_parts_calls_and_replies() {
     let position = Type::Vector(Box::new(Type::F32), 3);
     let expected = [
         ("body.position", position, false),
-        ("body.rotation", Type::Rotation, false),
+        ("body.rotation", Type::Quaternion, false),
         ("health.points", Type::Unsigned(8), false),
         ("mood", Type::F32, true),
     ];

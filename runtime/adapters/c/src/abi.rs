@@ -48,8 +48,8 @@ pub extern "C" fn tickwire_error() -> *const c_char {
 /// Gives `tickwire_error` a message, for bindings that find a mistake themselves.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickwire_set_error(message: *const c_char) {
-    // SAFETY: the module's rule.
     guard(|| {
+        // SAFETY: the module's rule.
         Err(Failure::new(Code::BadValue, unsafe {
             text(message, "message")
         }?))
@@ -215,8 +215,8 @@ pub unsafe extern "C" fn tickwire_get(
 /// Sets the player's controls, which are sent on every tick from now on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickwire_set_input(session: Handle, data: *const u8, size: usize) -> Code {
-    // SAFETY: the module's rule.
     with(session, |open| {
+        // SAFETY: the module's rule.
         Ok(open.session.set_input(unsafe { bytes(data, size) }?)?)
     })
 }
@@ -240,8 +240,8 @@ pub unsafe extern "C" fn tickwire_set_field(
 /// Says that what has just been written into an entity of the player's is a jump, which others should not interpolate.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickwire_teleport(session: Handle, id: *const EntityId) -> Code {
-    // SAFETY: the module's rule.
     with(session, |open| {
+        // SAFETY: the module's rule.
         Ok(open.session.teleport(unsafe { entity(id) }?)?)
     })
 }
@@ -277,8 +277,8 @@ pub unsafe extern "C" fn tickwire_call(
 /// Gives a session's status, clock and measurements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickwire_get_state(session: Handle, state: *mut State) -> Code {
-    // SAFETY: the module's rule.
     with(session, |open| {
+        // SAFETY: the module's rule.
         unsafe { Out::new(state, "state") }?.set(State::of(&open.session))
     })
 }
@@ -325,8 +325,8 @@ pub unsafe extern "C" fn tickwire_allocate(
     size: usize,
     memory: *mut *mut u8,
 ) -> Code {
-    // SAFETY: the module's rule.
     with(session, |open| {
+        // SAFETY: the module's rule.
         unsafe { Out::new(memory, "memory") }?.set(open.allocate(count, size)?)
     })
 }

@@ -159,13 +159,11 @@ fn stir(sim: &mut Sim<Yard>, random: &mut fastrand::Rng) {
             }),
             (7..=9, Some(id), _) => cx.despawn(id),
             (10..=11, Some(id), Some(peer)) => _ = cx.give_ownership(id, peer),
-            (12..=17, Some(id), Some(peer)) => {
-                _ = cx.set_relevance(
-                    peer,
-                    id,
-                    [Relevance::Withheld, Relevance::Pinned][random.usize(..2)],
-                )
-            }
+            (12..=17, Some(id), Some(peer)) => cx.set_relevance(
+                peer,
+                id,
+                [Relevance::Withheld, Relevance::Pinned][random.usize(..2)],
+            ),
             _ => {}
         }
     });

@@ -66,15 +66,15 @@ impl Reader<'_, '_> {
             Type::Char => text(&self.take::<char>()?.to_string()),
             Type::Text => text(&self.take::<String>()?),
             Type::Id(_) => id_to_vector(self.take::<AnyId>()?).to_variant(),
-            Type::Rotation => self
+            Type::Quaternion => self
                 .take()
                 .map(|[x, y, z, w]: [f32; 4]| {
                     Quaternion::new(x as real, y as real, z as real, w as real)
                 })?
                 .to_variant(),
             Type::Vector(component, count) => self.vector(component, *count)?,
-            Type::Option(_) if !self.take::<bool>()? => Variant::nil(),
-            Type::Option(inner) => self.value(inner)?,
+            Type::Optional(_) if !self.take::<bool>()? => Variant::nil(),
+            Type::Optional(inner) => self.value(inner)?,
             Type::Tuple(parts) => self.array(parts)?,
             Type::Array(element, count) => self.array(std::iter::repeat_n(&**element, *count))?,
             Type::List(element) if **element != Type::Unsigned(8) => {

@@ -144,14 +144,14 @@ impl Writer<'_> {
                         .ok_or(": it is not an entity's id")?,
                 )
             }
-            Type::Rotation if value.is_none() => self.put([0.0, 0.0, 0.0, 1.0_f32]),
-            Type::Rotation => self.several(&[&Type::F32; 4], value),
+            Type::Quaternion if value.is_none() => self.put([0.0, 0.0, 0.0, 1.0_f32]),
+            Type::Quaternion => self.several(&[&Type::F32; 4], value),
             Type::Vector(component, count) => {
                 self.several(&vec![&**component; usize::from(*count)], value)
             }
             Type::Array(element, count) => self.several(&vec![&**element; *count], value),
             Type::Tuple(parts) => self.several(&Vec::from_iter(parts), value),
-            Type::Option(inner) => {
+            Type::Optional(inner) => {
                 let value = value.filter(|it| !it.is_nil());
                 self.put(value.is_some())?;
                 value.map_or(Ok(()), |it| self.value(inner, Some(it)))

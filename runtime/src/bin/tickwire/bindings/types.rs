@@ -31,7 +31,7 @@ pub fn label<'a>(member: &'a Member, all: &[Member]) -> &'a str {
 pub fn parts<'a>(schema: &'a Schema, ty: &'a Type) -> Vec<&'a Type> {
     match ty {
         Type::Vector(inner, _)
-        | Type::Option(inner)
+        | Type::Optional(inner)
         | Type::Array(inner, _)
         | Type::List(inner) => vec![inner],
         Type::Map(key, value) => vec![key, value],

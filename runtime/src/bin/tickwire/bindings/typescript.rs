@@ -281,7 +281,7 @@ export const Session = new tw.Launcher<{game}, {input}, Events>(() => ({{
             Type::Bytes => "Uint8Array".to_owned(),
             Type::Id(None) => "tw.Id".to_owned(),
             &Type::Id(Some(kind)) => format!("tw.Id<{}>", self.entities[kind]),
-            Type::Rotation => "tw.Vector4<number>".to_owned(),
+            Type::Quaternion => "tw.Vector4<number>".to_owned(),
             Type::Vector(component, count @ 2..=4) => {
                 format!("tw.Vector{count}<{}>", self.ty(component))
             }
@@ -289,7 +289,7 @@ export const Session = new tw.Launcher<{game}, {input}, Events>(() => ({{
                 format!("tw.List<{}>", self.ty(element))
             }
             Type::Map(key, value) => format!("tw.List<[{}, {}]>", self.ty(key), self.ty(value)),
-            Type::Option(inner) => format!("{} | null", self.ty(inner)),
+            Type::Optional(inner) => format!("{} | null", self.ty(inner)),
             Type::Tuple(parts) => format!("[{}]", commas(parts.iter().map(|it| self.ty(it)))),
             &Type::Named(number) => self.named[number].clone(),
         }
@@ -309,7 +309,7 @@ export const Session = new tw.Launcher<{game}, {input}, Events>(() => ({{
             Type::Bytes => "tw.bytes".to_owned(),
             Type::Id(None) => "tw.id()".to_owned(),
             &Type::Id(Some(kind)) => format!("tw.id<{}>()", self.entities[kind]),
-            Type::Rotation => "tw.vector4(tw.f32)".to_owned(),
+            Type::Quaternion => "tw.vector4(tw.f32)".to_owned(),
             Type::Vector(component, count @ 2..=4) => {
                 format!("tw.vector{count}({})", self.codec(component))
             }
@@ -321,7 +321,7 @@ export const Session = new tw.Launcher<{game}, {input}, Events>(() => ({{
                 self.codec(key),
                 self.codec(value)
             ),
-            Type::Option(inner) => format!("tw.option({})", self.codec(inner)),
+            Type::Optional(inner) => format!("tw.option({})", self.codec(inner)),
             Type::Tuple(parts) => format!(
                 "tw.tuple({})",
                 commas(parts.iter().map(|it| self.codec(it)))

@@ -43,7 +43,7 @@ fn leaf(ty: &Type) -> Option<(String, String)> {
         Type::Text => own("text"),
         Type::Bytes => own("bytes"),
         Type::Id(_) => own("id"),
-        Type::Rotation => own("vec4"),
+        Type::Quaternion => own("vec4"),
         Type::Vector(component, count @ 2..=4) if **component == Type::F32 => {
             own(&format!("vec{count}"))
         }
@@ -58,7 +58,7 @@ fn spell(schema: &Schema, ty: &Type) -> String {
         _ if leaf(ty).is_some() => return leaf(ty).unwrap_or_default().1,
         Type::Vector(_, count) => format!("vec{count}"),
         Type::Array(_, count) => format!("array{count}"),
-        Type::Option(_) => "option".to_owned(),
+        Type::Optional(_) => "option".to_owned(),
         Type::List(_) => "list".to_owned(),
         Type::Map(..) => "map".to_owned(),
         _ => "tuple".to_owned(),
@@ -224,7 +224,7 @@ impl<'a> Values<'a> {
                     .enumerate()
                     .map(|(number, it)| (format!("item{number}"), it)),
             ),
-            Type::Option(inner) => {
+            Type::Optional(inner) => {
                 let [member, read, write] = self.members([("value".to_owned(), &**inner)]);
                 let [flag, read_flag, write_flag] =
                     self.members([("is_some".to_owned(), &Type::Bool)]);

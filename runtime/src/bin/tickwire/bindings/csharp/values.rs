@@ -24,7 +24,7 @@ pub struct Values<'a> {
 fn is_leaf(ty: &Type) -> bool {
     match ty {
         Type::Vector(component, count) => **component == Type::F32 && (2..=4).contains(count),
-        Type::Option(_)
+        Type::Optional(_)
         | Type::Tuple(_)
         | Type::Array(..)
         | Type::List(_)
@@ -73,7 +73,7 @@ impl<'a> Values<'a> {
             Type::Text => "string".to_owned(),
             Type::Bytes => "byte[]".to_owned(),
             Type::Id(_) => "EntityId".to_owned(),
-            Type::Rotation => "Quaternion".to_owned(),
+            Type::Quaternion => "Quaternion".to_owned(),
             Type::Vector(_, count) if is_leaf(ty) => format!("Vector{count}"),
             Type::Vector(component, count @ 2..=4) => {
                 format!(
@@ -89,7 +89,7 @@ impl<'a> Values<'a> {
                 format!("{}[]", self.ty(element))
             }
             Type::Map(key, value) => format!("({} Key, {} Value)[]", self.ty(key), self.ty(value)),
-            Type::Option(inner) => format!("{}?", self.ty(inner)),
+            Type::Optional(inner) => format!("{}?", self.ty(inner)),
             Type::Tuple(parts) => match &parts[..] {
                 [] => "global::System.ValueTuple".to_owned(),
                 [only] => format!("global::System.ValueTuple<{}>", self.ty(only)),
@@ -243,7 +243,7 @@ impl<'a> Values<'a> {
             }
             Type::Map(key, value) => self.array(self.items([&**key, value], "value[i]"), None),
             Type::Tuple(parts) => self.items(parts, "value"),
-            Type::Option(inner) => {
+            Type::Optional(inner) => {
                 let (ty, [read, write]) =
                     (self.ty(inner), self.each([(&**inner, "inner".to_owned())]));
                 let take = format!("{ty} inner = value ?? default({ty});");
