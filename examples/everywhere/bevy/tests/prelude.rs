@@ -3,6 +3,10 @@
 use std::collections::BTreeSet;
 
 mod both {
+    #[expect(
+        unused_imports,
+        reason = "none of the names below is to be found there"
+    )]
     pub use bevy::prelude::*;
     pub use tickwire_bevy::prelude::*;
 }
