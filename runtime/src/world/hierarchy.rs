@@ -6,37 +6,73 @@ use super::{EntityOf, Id, Lifecycle, Networked, ServerCx, World, server_context:
 use crate::protocol::{AnyId, PeerId};
 
 /// Who is whose child. A link lasts until one of its ends has left its slot.
+///
+/// Siblings are a doubly linked list, oldest first, so that any one of many is removed at once.
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
-    parents: FxHashMap<AnyId, AnyId>,
-    children: FxHashMap<AnyId, Vec<AnyId>>,
+    links: FxHashMap<AnyId, Link>,
+    /// Each parent's first and last child.
+    ends: FxHashMap<AnyId, [AnyId; 2]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Link {
+    parent: AnyId,
+    /// The one before and the one after.
+    siblings: [Option<AnyId>; 2],
 }
 
 impl Rigs {
     fn add(&mut self, parent: AnyId, child: AnyId) {
-        // A server that names a loop would make `root` run for ever.
-        if self.root(parent) != child {
-            self.parents.insert(child, parent);
-            self.children.entry(parent).or_default().push(child);
+        // A server that names a loop, or a child twice, would make a walk run for ever.
+        if self.root(parent) == child || self.links.contains_key(&child) {
+            return;
+        }
+        let ends = self.ends.entry(parent).or_insert([child; 2]);
+        let older = Some(std::mem::replace(&mut ends[1], child)).filter(|&it| it != child);
+        self.links.insert(
+            child,
+            Link {
+                parent,
+                siblings: [older, None],
+            },
+        );
+        if let Some(older) = older.and_then(|it| self.links.get_mut(&it)) {
+            older.siblings[1] = Some(child);
         }
     }
 
     pub(super) fn remove(&mut self, id: AnyId) {
-        let parent = self.parents.remove(&id);
-        if let Some(siblings) = parent.and_then(|parent| self.children.get_mut(&parent)) {
-            siblings.retain(|&other| other != id);
+        if let Some(Link { parent, siblings }) = self.links.remove(&id) {
+            for (side, other) in [(0, 1), (1, 0)] {
+                if let Some(sibling) = siblings[side].and_then(|it| self.links.get_mut(&it)) {
+                    sibling.siblings[other] = siblings[other];
+                } else if let Some((ends, end)) = self.ends.get_mut(&parent).zip(siblings[other]) {
+                    ends[side] = end;
+                }
+            }
+            if siblings == [None; 2] {
+                self.ends.remove(&parent);
+            }
         }
-        for child in self.children.remove(&id).unwrap_or_default() {
-            self.parents.remove(&child);
+        let mut next = self.ends.remove(&id).map(|it| it[0]);
+        while let Some(link) = next.and_then(|it| self.links.remove(&it)) {
+            next = link.siblings[1];
         }
     }
 
     pub(crate) fn parent(&self, id: AnyId) -> Option<AnyId> {
-        self.parents.get(&id).copied()
+        self.links.get(&id).map(|it| it.parent)
     }
 
     pub(super) fn is_parent(&self, id: AnyId) -> bool {
-        self.children.contains_key(&id)
+        self.ends.contains_key(&id)
+    }
+
+    fn children(&self, id: AnyId) -> impl Iterator<Item = AnyId> {
+        std::iter::successors(self.ends.get(&id).map(|it| it[0]), |it| {
+            self.links[it].siblings[1]
+        })
     }
 
     /// The ancestor that has no parent, or else the entity itself.
@@ -48,13 +84,21 @@ impl Rigs {
     }
 
     /// The entity and its descendants, each before its own children.
-    pub(crate) fn members(&self, id: AnyId) -> impl Iterator<Item = AnyId> {
-        let (mut next, mut rest) = (Some(id), Vec::new());
-        std::iter::from_fn(move || {
-            let id = next?;
-            rest.extend(self.children.get(&id).into_iter().flatten().rev());
-            next = rest.pop();
-            Some(id)
+    pub(crate) fn members(&self, root: AnyId) -> impl Iterator<Item = AnyId> {
+        std::iter::successors(Some(root), move |&(mut id)| {
+            if let Some(&[first, _]) = self.ends.get(&id) {
+                return Some(first);
+            }
+            while id != root {
+                match self.links[&id] {
+                    Link {
+                        siblings: [_, Some(next)],
+                        ..
+                    } => return Some(next),
+                    Link { parent, .. } => id = parent,
+                }
+            }
+            None
         })
     }
 }
@@ -122,8 +166,10 @@ impl World {
 
     /// An entity's [children](ServerCx::spawn_child), oldest first.
     pub fn children_of(&self, id: impl Into<AnyId>) -> Vec<AnyId> {
-        let children = self.rigs.children.get(&id.into()).into_iter().flatten();
-        children.copied().filter(|&id| self.contains(id)).collect()
+        self.rigs
+            .children(id.into())
+            .filter(|&id| self.contains(id))
+            .collect()
     }
 
     pub(crate) fn attach(&mut self, parent: AnyId, child: AnyId) {
@@ -141,14 +187,7 @@ impl World {
     /// Tells a view that an entity is coming or going, which its children show too.
     pub(super) fn note_unviewed(&mut self, id: AnyId) {
         if self.table(id.kind).unviewed.is_some() {
-            for &id in self
-                .rigs
-                .children
-                .get(&id)
-                .into_iter()
-                .flatten()
-                .chain([&id])
-            {
+            for id in self.rigs.children(id).chain([id]) {
                 let table = &mut self.tables[usize::from(id.kind)];
                 table.find(id).inspect(|&slot| table.note_unviewed(slot));
             }

@@ -11,6 +11,9 @@ const RUNS: [usize; 4] = [1, 4, 12, 32];
 /// About what an edit costs before its data.
 const EDIT_BITS: usize = 14;
 
+/// A larger table is shrunk between searches, since clearing it would cost each later one its size.
+const KEPT_RUNS: usize = 512;
+
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The words of each element.
@@ -169,8 +172,6 @@ impl<'a, 'b> Script<'a, 'b> {
 struct Search {
     old: Side,
     new: Side,
-    /// Counts the searches, so that the tables never need clearing.
-    round: usize,
 }
 
 impl Search {
@@ -178,28 +179,29 @@ impl Search {
         Self {
             old: Side::new(old),
             new: Side::new(new),
-            round: 0,
         }
     }
 
     /// How many old and new elements to pass, from a pair that differs, before `run` are alike.
     /// The work is proportional to the larger of the two, which keeps the whole search linear.
     fn gap(&mut self, old_at: usize, new_at: usize, run: usize) -> (usize, usize) {
-        self.round += 1;
+        [&mut self.old, &mut self.new]
+            .into_iter()
+            .for_each(Side::forget);
         let rest = (self.old.len() - old_at, self.new.len() - new_at);
         let power = MULTIPLIER.wrapping_pow(run as u32);
         for distance in 0..rest.0.max(rest.1) {
             let run_at = |start: usize| start + distance..start + distance + run;
-            let old = self.old.visit(run_at(old_at), power, self.round, distance);
-            let new = self.new.visit(run_at(new_at), power, self.round, distance);
+            let old = self.old.visit(run_at(old_at), power, distance);
+            let new = self.new.visit(run_at(new_at), power, distance);
             // Staying in step comes first, or one changed tile among like ones would shift them.
             if old.is_some() && old == new {
                 return (distance.max(1), distance.max(1));
             }
-            if let Some(added) = old.and_then(|hash| self.new.find(hash, self.round)) {
+            if let Some(added) = old.and_then(|hash| self.new.find(hash)) {
                 return (distance, added);
             }
-            if let Some(removed) = new.and_then(|hash| self.old.find(hash, self.round)) {
+            if let Some(removed) = new.and_then(|hash| self.old.find(hash)) {
                 return (removed, distance);
             }
         }
@@ -211,8 +213,8 @@ impl Search {
 struct Side {
     /// The hash of each prefix.
     prefixes: Vec<u64>,
-    /// For a run's hash, the last round that met it and the distance at which it first did.
-    seen: HashMap<u64, (usize, usize)>,
+    /// For a run's hash, the distance at which this search first met it.
+    seen: HashMap<u64, usize>,
 }
 
 impl Side {
@@ -233,26 +235,21 @@ impl Side {
         self.prefixes.len() - 1
     }
 
+    fn forget(&mut self) {
+        self.seen.clear();
+        self.seen.shrink_to(KEPT_RUNS);
+    }
+
     /// Notes a run, if the sequence is long enough to have it, and gives its hash.
-    fn visit(
-        &mut self,
-        run: Range<usize>,
-        power: u64,
-        round: usize,
-        distance: usize,
-    ) -> Option<u64> {
+    fn visit(&mut self, run: Range<usize>, power: u64, distance: usize) -> Option<u64> {
         let end = self.prefixes.get(run.end)?;
         let hash = end.wrapping_sub(self.prefixes[run.start].wrapping_mul(power));
-        let entry = self.seen.entry(hash).or_default();
-        if entry.0 != round {
-            *entry = (round, distance);
-        }
+        self.seen.entry(hash).or_insert(distance);
         Some(hash)
     }
 
-    fn find(&self, hash: u64, round: usize) -> Option<usize> {
-        let &(met_in, distance) = self.seen.get(&hash)?;
-        (met_in == round).then_some(distance)
+    fn find(&self, hash: u64) -> Option<usize> {
+        self.seen.get(&hash).copied()
     }
 }
 

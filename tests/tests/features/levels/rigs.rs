@@ -70,6 +70,38 @@ fn a_child_that_comes_too_late_for_its_hidden_parent_is_hidden_too() {
 }
 
 #[test]
+fn children_keep_their_order_whichever_of_them_go() {
+    let mut sim = Sim::new(Castle, 1, Link::perfect());
+    let horse = spawn(&mut sim.server, Horse::default());
+    settle(&mut sim);
+    let mut expected = sim.server.world().children_of(horse);
+    // How many are added, and then the places of those that go.
+    let rounds: [(usize, &[usize]); 5] = [
+        (5, &[0]),
+        (0, &[4]),
+        (2, &[2, 2]),
+        (0, &[1, 2, 0, 0]),
+        (3, &[1]),
+    ];
+    for (added, gone) in rounds {
+        sim.server.with_server(|_, cx| {
+            for _ in 0..added {
+                expected.push(cx.spawn_child(horse, Saddle::default()).into());
+            }
+            gone.iter().for_each(|&it| cx.despawn(expected.remove(it)));
+        });
+        settle(&mut sim);
+        for world in [sim.server.world(), sim.clients[0].world()] {
+            assert_eq!(world.children_of(horse), expected);
+            assert_eq!(world.ids::<Saddle>().len(), expected.len());
+        }
+    }
+    sim.server.with_server(|_, cx| cx.despawn(horse));
+    settle(&mut sim);
+    assert_eq!(sim.clients[0].view::<Saddle>().count(), 0);
+}
+
+#[test]
 fn rigs_that_flap_and_change_hands_on_a_bad_link_converge() {
     let mut sim = Sim::new(Castle, 2, Link::bad());
     let peers = sim.server.world().peers();
