@@ -14,7 +14,7 @@
 //!
 //! # fn main() -> Result<(), tickwire::reflect::Error> {
 //! let mut session = Session::offline(House, Config::default());
-//! let door = session.with_server(|_, cx| cx.spawn(Door { open: true })).unwrap().into();
+//! let door = session.with_server(|_, cx| cx.spawn(Door { open: true, uses: 0 })).unwrap().into();
 //! let mut net = DynSession::new(session);
 //! while !net.view().changes().any(|it| it == Change::Spawned(door)) {
 //!     net.update();

@@ -91,7 +91,8 @@ impl Replica {
         if predicted.is_none() {
             world.table_mut(id.kind).slots[slot].teleports = layout.jumps(row.as_ref()).0;
         }
-        if let Some(parent) = spawn.parent.filter(|&parent| world.contains(parent)) {
+        // A parent whose despawn is only predicted may yet come back.
+        if let Some(parent) = spawn.parent.filter(|&it| world.find(it).is_some()) {
             world.attach(parent, id);
         }
         *grown(&mut self.shown[usize::from(id.kind)], slot) = Some(Shown {
