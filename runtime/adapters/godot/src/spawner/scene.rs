@@ -28,7 +28,7 @@ impl Scene {
             rotation.inspect(|&it| node.set_quaternion(it));
         } else if let Ok(mut node) = self.node.clone().try_cast::<Node2D>() {
             position.inspect(|it| node.set_position(Vector2::new(it.x, it.y)));
-            rotation.inspect(|it| node.set_rotation(2.0 * it.z.atan2(it.w) as f32));
+            rotation.inspect(|it| node.set_rotation(2.0 * it.z.atan2(it.w)));
         }
         for field in fields.filter(|&it| self.variables[it] && self.node.is_instance_valid()) {
             let (name, mut value) = (&names.fields[field], entity.bind().values[field].clone());
