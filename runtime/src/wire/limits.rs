@@ -106,6 +106,7 @@ pub(super) struct Meter {
 }
 
 impl Meter {
+    #[inline]
     pub fn new(limits: ValueLimits) -> Self {
         Self {
             limits,

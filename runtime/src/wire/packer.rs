@@ -72,7 +72,7 @@ impl Packer {
     }
 
     /// Packs a value in place of its codec.
-    #[cold]
+    #[inline]
     pub(super) fn lossless(&mut self, value: &impl Wire) {
         value.pack(self);
     }

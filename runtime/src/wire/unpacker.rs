@@ -88,7 +88,7 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Unpacks a value in place of its codec.
-    #[cold]
+    #[inline]
     pub(super) fn lossless<T: Wire>(&mut self) -> Result<T, Malformed> {
         T::unpack(self)
     }

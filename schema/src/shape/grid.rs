@@ -57,6 +57,7 @@ impl Grid {
     }
 
     /// The index of the lower end, never positive.
+    #[inline]
     pub const fn first(&self) -> i64 {
         self.first
     }
@@ -67,6 +68,7 @@ impl Grid {
     }
 
     /// The number of steps from one end to the other: one fewer than the number of points.
+    #[inline]
     pub const fn span(&self) -> u64 {
         self.last.abs_diff(self.first)
     }
