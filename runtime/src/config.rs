@@ -11,6 +11,7 @@ use std::{
 
 use crate::{
     messages::{MessageLane, MessageSender},
+    pool::Pool,
     prediction::MAX_LAGS,
     protocol::{Randomness, TypeRegistry},
     replication::Rewindable,
@@ -43,6 +44,8 @@ const REWIND_SENDS: u64 = 4;
 pub struct Config {
     pub(crate) listen: String,
     pub(crate) max_clients: usize,
+    pub(crate) pool: Pool,
+    pub(crate) is_load_bot: bool,
     pub(crate) content: String,
     pub(crate) seed: Option<u64>,
     pub(crate) private_seed: Option<u64>,
@@ -78,6 +81,8 @@ impl Default for Config {
         Self {
             listen: "[::]:7777".to_owned(),
             max_clients: 32,
+            pool: Pool::default(),
+            is_load_bot: false,
             content: String::new(),
             seed: None,
             private_seed: None,
@@ -120,6 +125,35 @@ impl Config {
     /// cap.
     pub fn max_clients(mut self, count: usize) -> Self {
         self.max_clients = count;
+        self
+    }
+
+    /// The most threads on which a server encodes and sends for its clients, the one that updates it
+    /// included. It uses one for each 32 clients, so a small game starts none. The default, 0, is the
+    /// machine's cores, up to 8. Clones of these settings share the threads.
+    ///
+    /// The bytes that are sent do not depend on it. `visible_if` methods and sight tests may run on any of them.
+    pub fn threads(mut self, count: usize) -> Self {
+        self.pool = Pool::new(count);
+        self
+    }
+
+    /// Makes a client a load bot, so that one machine can put hundreds on a server.
+    ///
+    /// To the server it is a player like any other. But it decodes no state, and its world holds only
+    /// the game and its own entities, as they spawned. Clones of these settings share one network thread.
+    ///
+    /// ```no_run
+    /// # use tickwire::{Bare, prelude::*};
+    /// let config = Config::default().load_bot();
+    /// let join = |_| Session::<Bare>::join("127.0.0.1:7777", config.clone());
+    /// let bots: Vec<_> = (0..500).map(join).collect::<Result<_, _>>()?;
+    /// # Ok::<(), tickwire::StartError>(())
+    /// ```
+    pub fn load_bot(mut self) -> Self {
+        self.is_load_bot = true;
+        #[cfg(quic)]
+        self.online.shared_worker.get_or_insert_default();
         self
     }
 
@@ -339,6 +373,9 @@ impl Config {
         self.private_seed
             .get_or_insert_with(|| tickwire_schema::hash(&format!("private {seed}")));
         self.contain_panics.get_or_insert(false);
+        if self.pool.threads == 0 {
+            self.pool = Pool::new(1);
+        }
         let secrets = Mutex::new(fastrand::Rng::with_seed(tickwire_schema::hash(&format!(
             "secrets {seed}"
         ))));

@@ -120,7 +120,6 @@ impl<R: Read> Capture<R> {
     /// If it is no capture that this version can read. The message is a clause that says why.
     pub fn open(source: R) -> io::Result<Self> {
         let (reader, lock, is_servers) = Reader::open(source)?;
-        // Each version's packets include those of the versions before, so one decoder reads all.
         let protocol = match lock.wire {
             0 => Err("its header is damaged".to_owned()),
             wire if wire <= PROTOCOL_VERSION => lock.protocol(),
@@ -132,11 +131,13 @@ impl<R: Read> Capture<R> {
             ..TypeOptions::default()
         });
         let options = options.collect();
+        let mut registry = TypeRegistry::new(protocol, options);
+        registry.version = lock.wire;
         Ok(Self {
             reader,
             lock,
             is_servers,
-            registry: TypeRegistry::new(protocol, options),
+            registry,
             connections: HashMap::new(),
             time: Duration::ZERO,
             ending: None,

@@ -57,6 +57,7 @@ mod messages;
 pub mod monitor;
 #[cfg(feature = "physics")]
 pub mod physics;
+mod pool;
 mod prediction;
 mod protocol;
 pub mod reflect;
@@ -100,7 +101,7 @@ pub use crate::{
         Slot,
     },
     rpc::{NoReply, Pending},
-    session::{Arrival, StartError},
+    session::{Arrival, Load, StartError},
     transform::Transform,
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError, TransportKind},
     wire::{Button, Wire, codec},

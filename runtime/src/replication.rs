@@ -10,6 +10,8 @@
 //! private blocks that hold all that it sees of those entities, so their updates stay atomic. Once
 //! a world can hide entities, each client also has *filtered* blocks, which copy from the shared
 //! ones the rows that it may see. Nothing that it is sent then depends on the others.
+//!
+//! Entities that keep moving among neighbours that do not are gathered in *active* blocks.
 
 mod client;
 mod coding;
@@ -30,13 +32,13 @@ pub(crate) use self::{
     server::{
         archive::{Archive, Rewindable},
         disclosures::{Knowledge, Spell},
-        publisher::{Publisher, StandIn},
-        subscriber::{Outlet, SendContext},
+        publisher::{Publisher, Recipient, StandIn},
+        subscriber::{Outlet, SendContext, Sent, Turn},
     },
     writes::{Overruled, OwnerWrite, WriteBuffer, WriteSender, read_write},
 };
 use self::{
-    server::{Subscriber, disclosures::Disclosures, subscriber::Sent},
+    server::{Subscriber, disclosures::Disclosures},
     writes::OwnerWrites,
 };
 use crate::{

@@ -16,9 +16,9 @@ use std::{any::Any, net::SocketAddr, time::Duration};
 #[cfg(page)]
 use web_time::Instant;
 
-pub use self::start::StartError;
 use self::{client::Client, server::Server};
 pub(crate) use self::{events::ServerEvent, report::Report, start::SessionBuilder};
+pub use self::{server::Load, start::StartError};
 use crate::{
     clock::Tick,
     config::Config,
@@ -128,7 +128,12 @@ impl<G: Game> Session<G> {
     pub fn update(&mut self) {
         let (instant, ends) = (Instant::now(), self.ends_mut());
         let (start, then) = *ends.epoch.get_or_insert((instant, ends.now));
+        let before = self.server_world().map(World::tick);
         self.update_at(then + (instant - start));
+        // A loop that never sleeps is not overloaded by its updates between two ticks.
+        if self.server_world().map(World::tick) != before {
+            self.note_work(instant.elapsed());
+        }
     }
 
     /// Like [`update`](Self::update), on the caller's clock, which may count from any moment.
@@ -143,6 +148,22 @@ impl<G: Game> Session<G> {
         #[cfg(feature = "voice")]
         self.play_voice(self.ends().now);
         self.check_capture();
+    }
+
+    /// Tells a server that it has worked for this long, which is how it knows its [`load`](Self::load).
+    ///
+    /// [`update`](Self::update) does that when it runs a tick. Call it after [`update_at`](Self::update_at),
+    /// and for any work of yours on the same thread that should count too.
+    pub fn note_work(&mut self, time: Duration) {
+        if let Some(server) = &mut self.ends_mut().server {
+            server.note_work(time);
+        }
+    }
+
+    /// How hard a server is working. Past nine tenths of its time it sends state less often, that of far
+    /// things first, until it keeps up again.
+    pub fn load(&self) -> Option<Load> {
+        self.ends().server.as_ref().map(Server::load)
     }
 
     /// The time of the latest update, on the clock that [`update_at`](Self::update_at) takes.

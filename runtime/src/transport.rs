@@ -51,7 +51,7 @@ pub(crate) use self::quic::Origins;
 #[cfg(quic)]
 pub use self::quic::{Authorities, Certificate};
 #[cfg(quic)]
-pub(crate) use self::quic::{QuicTransport, Reception, Route};
+pub(crate) use self::quic::{QuicTransport, Reception, Route, SharedWorker, Worker};
 pub use self::{
     code::{LobbyCode, LobbyCodeError},
     kind::TransportKind,
@@ -66,7 +66,7 @@ pub(crate) use self::{
 #[cfg(feature = "cli")]
 pub(crate) use self::{quic::Deframer, tunnel::parse_for_fuzzing};
 #[cfg(feature = "headless")]
-pub(crate) use {link::Capacity, quic::Worker};
+pub(crate) use link::Capacity;
 
 /// The largest datagram that a session sends. QUIC guarantees 1162 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1100;

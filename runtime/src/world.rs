@@ -226,21 +226,18 @@ impl World {
     /// Every entity of a type, except those whose handlers are running.
     pub fn iter<T: AnyEntity>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
         let table = self.kind_of::<T>().map(|kind| self.table(kind)).into_iter();
-        (table.flat_map(|table| table.slots.iter().zip(table.values())))
-            .filter(|(slot, _)| slot.is_visible())
-            .filter_map(|(slot, value)| Some((slot.id.cast(), value.as_ref()?)))
+        table.flat_map(|table| {
+            let (values, visible) = (table.values(), table.live().filter(|it| it.1.is_visible()));
+            visible.filter_map(|(index, slot)| Some((slot.id.cast(), values.get(index)?.as_ref()?)))
+        })
     }
 
     /// The id of every entity or part of a type. It borrows nothing, so the loop may call `cx.with`.
     pub fn ids<T: Networked>(&self) -> Vec<Id<T>> {
         let mut ids = Vec::new();
         for site in self.registry.sites.of::<T>() {
-            let visible = self
-                .table(site.kind)
-                .slots
-                .iter()
-                .filter(|it| it.is_visible());
-            ids.extend(visible.map(|slot| slot.id.part(site.part)));
+            let visible = self.table(site.kind).live().filter(|it| it.1.is_visible());
+            ids.extend(visible.map(|(_, slot)| slot.id.part(site.part)));
         }
         ids
     }

@@ -107,7 +107,7 @@ fn play<G: SwarmGame>(case: Case, links: Links) -> Outcome {
 }
 
 fn start<G: SwarmGame>(case: Case, links: Links, swarm: &Swarm) -> (Sim<G>, Vec<Id<G::Mover>>) {
-    let mut sim = Sim::dedicated(G::default(), Config::default().max_clients(0));
+    let mut sim = Sim::dedicated(G::default(), Config::default().max_clients(0).threads(1));
     let spawn = |cx: &mut ServerCx<G>, state| {
         let mut mover = G::Mover::default();
         G::write(&mut mover, state);

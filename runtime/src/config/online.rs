@@ -29,6 +29,10 @@ pub(crate) struct Online {
     pub(crate) token_to_unverified_servers: bool,
     #[cfg(online)]
     pub(crate) connections_per_address: usize,
+    #[cfg(quic)]
+    pub(crate) caps_loopback: bool,
+    #[cfg(quic)]
+    pub(crate) shared_worker: Option<crate::transport::SharedWorker>,
     #[cfg(online)]
     pub(crate) transports: Vec<TransportKind>,
     #[cfg(web)]
@@ -57,6 +61,10 @@ impl Default for Online {
             token_to_unverified_servers: false,
             #[cfg(online)]
             connections_per_address: 64,
+            #[cfg(quic)]
+            caps_loopback: false,
+            #[cfg(quic)]
+            shared_worker: None,
             #[cfg(online)]
             transports: TransportKind::CHOICES.to_vec(),
             #[cfg(web)]
@@ -155,11 +163,15 @@ impl Config {
 
     /// The most connections that a server holds for one address, handshakes included. A further
     /// client gets [`Reason::TooManyConnections`](crate::Reason::TooManyConnections). The default is
-    /// 64, and 0 is no cap.
+    /// 64 for any address but loopback, and 0 is no cap. A cap that you set holds for loopback too.
     ///
     /// An IPv6 network of 64 bits is one address, and one of 48 bits may hold three times as many.
     pub fn connections_per_address(mut self, count: usize) -> Self {
         self.online.connections_per_address = count;
+        #[cfg(quic)]
+        {
+            self.online.caps_loopback = true;
+        }
         self
     }
 

@@ -1,6 +1,6 @@
 //! What a dedicated server counts for Prometheus.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::atomic::AtomicU64};
 
 use prometheus_client::{
     metrics::{
@@ -34,10 +34,11 @@ pub(super) struct Metrics {
     joins: Counter,
     resumes: Counter,
     panics: Counter,
-    /// Bytes sent, bytes received and late inputs.
-    totals: [Counter; 3],
+    busy: Gauge<f64, AtomicU64>,
+    /// Bytes sent, bytes received, late inputs and sends that were shed.
+    totals: [Counter; 4],
     /// What each connection has added to those so far.
-    counted: BTreeMap<PeerId, [u64; 3]>,
+    counted: BTreeMap<PeerId, [u64; 4]>,
 }
 
 impl Metrics {
@@ -72,6 +73,11 @@ impl Metrics {
             joins: add(all, "joins", "Players admitted"),
             resumes: add(all, "resumes", "Players who resumed"),
             panics: add(all, "handler_panics", "Panics over what a player sent"),
+            busy: add(
+                all,
+                "busy_ratio",
+                "The share of its time that the loop works",
+            ),
             totals: [
                 add(all, "sent_bytes", "Bytes sent, without QUIC, UDP or IP"),
                 add(
@@ -80,6 +86,11 @@ impl Metrics {
                     "Bytes received, without QUIC, UDP or IP",
                 ),
                 add(all, "inputs_late", "Inputs that had to be guessed"),
+                add(
+                    all,
+                    "sends_shed",
+                    "Sends on which overload kept state from a client",
+                ),
             ],
             counted: BTreeMap::new(),
         };
@@ -103,10 +114,17 @@ impl Metrics {
         let peers = session.world().peers();
         let away = peers.iter().filter(|&&peer| session.world().is_away(peer));
         self.away.set(away.count() as i64);
+        self.busy
+            .set(session.load().map_or(0.0, |it| it.busy.into()));
         self.players.set(peers.len() as i64);
         for peer in peers {
             if let Some(stats) = session.peer_stats(peer) {
-                let now = [stats.bytes_sent, stats.bytes_received, stats.inputs_late];
+                let now = [
+                    stats.bytes_sent,
+                    stats.bytes_received,
+                    stats.inputs_late,
+                    stats.sends_shed,
+                ];
                 let before = self.counted.insert(peer, now).unwrap_or_default();
                 for (index, total) in self.totals.iter().enumerate() {
                     total.inc_by(now[index].saturating_sub(before[index]));

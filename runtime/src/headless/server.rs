@@ -127,6 +127,7 @@ impl<G: Game> Server<G> {
         let before = self.session.world().tick().0;
         if let Some((first, latest)) = self.turns {
             let work = latest.elapsed() + self.forwarding;
+            self.session.note_work(work);
             self.count_work(latest - first, work, rate.time(1.0));
             self.forwarding = self.wait(first + rate.time((before + 1) as f64), first);
         } else {

@@ -51,6 +51,12 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             "The most players; 0 is no cap",
         ),
         count(
+            "threads",
+            config.pool.threads,
+            1024,
+            "The most threads that send to clients; 0 is the cores, up to 8",
+        ),
+        count(
             "connections_per_address",
             config.online.connections_per_address,
             100_000,
@@ -158,6 +164,7 @@ pub(super) fn apply(settings: &Settings, mut config: Config) -> Result<Config, E
             "listen" => config.listen(settings.text(name)),
             "relay_key" => config.relay_key(settings.text(name)),
             "max_clients" => config.max_clients(size(name)),
+            "threads" => config.threads(size(name)),
             "connections_per_address" => config.connections_per_address(size(name)),
             "content" => config.content(settings.text(name)),
             "timeout" => config.timeout(settings.time(name)),

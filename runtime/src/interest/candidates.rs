@@ -39,10 +39,21 @@ impl Candidate {
     }
 }
 
+/// All that the radius needs to know of a candidate, in little memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spot {
+    pub(super) position: Vec3,
+    /// For a [plain](Nature::Plain) one with a position, a number that tells it from the others that have
+    /// lately had its handle. Else zero.
+    pub(super) serial: u32,
+}
+
 /// Every [`Candidate`], with a uniform grid for finding those near a viewpoint.
 #[derive(Debug, Default)]
 pub(super) struct Candidates {
     candidates: Vec<Candidate>,
+    spots: Vec<Spot>,
+    last_serial: u32,
     vacant: Vec<Handle>,
     /// By kind and slot. It is empty until the first tracking.
     handles: Vec<Vec<Option<u32>>>,
@@ -77,9 +88,20 @@ impl Candidates {
         self.candidates[handle].id == id && self.candidates[handle].nature != Nature::Vacant
     }
 
-    /// Lists the candidates that have no position, and those within the radius of `from`.
-    pub(super) fn near(&self, from: Option<Vec3>, out: &mut Vec<(Handle, Vec3)>) {
-        self.grid.near(from, out);
+    /// By handle.
+    pub(super) fn spots(&self) -> &[Spot] {
+        &self.spots
+    }
+
+    /// As [`Grid::near`].
+    #[inline]
+    pub(super) fn near(
+        &self,
+        from: Option<Vec3>,
+        is_wanted: impl Fn(Handle) -> bool,
+        visit: &mut dyn FnMut(Handle, Vec3),
+    ) {
+        self.grid.near(from, is_wanted, visit);
     }
 
     /// Where a candidate is, if it has a position and the rules judge it.
@@ -87,7 +109,7 @@ impl Candidates {
     pub(super) fn position(&self, handle: Handle) -> Option<Vec3> {
         let candidate = &self.candidates[handle];
         let is_filtered = candidate.is_live() || candidate.nature == Nature::Tombstone;
-        (candidate.has_position && is_filtered).then(|| self.grid.position(handle))
+        (candidate.has_position && is_filtered).then(|| self.spots[handle].position)
     }
 
     /// Follows the entities that the game has touched or, the first time, all of them.
@@ -124,6 +146,7 @@ impl Candidates {
         if let Some(handle) = self.at(kind, slot) {
             if let Some(position) = position.filter(|_| self.candidates[handle].is_live()) {
                 self.grid.shift(handle, position);
+                self.spots[handle].position = position;
             }
             return;
         }
@@ -152,6 +175,7 @@ impl Candidates {
         self.handles[usize::from(id.kind)][id.index as usize] = None;
         self.live_count -= usize::from(self.candidates[handle].is_live());
         self.version += 1;
+        self.spots[handle].serial = 0;
         if world.levels().tombstones.contains_key(&id) {
             self.candidates[handle].nature = Nature::Tombstone;
             self.tombstones.insert(id, handle);
@@ -186,6 +210,14 @@ impl Candidates {
         self.candidates
             .resize(self.candidates.len().max(handle + 1), candidate);
         self.candidates[handle] = candidate;
+        self.spots.resize(self.candidates.len(), Spot::default());
+        self.last_serial = self.last_serial % (u32::MAX - 1) + 1;
+        self.spots[handle] = Spot {
+            position: position.unwrap_or_default(),
+            serial: position
+                .filter(|_| nature == Nature::Plain)
+                .map_or(0, |_| self.last_serial),
+        };
         self.live_count += usize::from(candidate.is_live());
         if nature != Nature::Secret {
             self.grid.insert(handle, position);

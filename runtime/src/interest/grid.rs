@@ -11,6 +11,15 @@ const MIN_WIDTH: f32 = 0.01;
 /// The cell of the candidates that have no position.
 const NOWHERE: usize = 0;
 
+const NEIGHBOURS: [IVec3; 27] = {
+    let (mut steps, mut n) = ([IVec3::ZERO; 27], 0);
+    while n < 27 {
+        steps[n as usize] = IVec3::new(n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1);
+        n += 1;
+    }
+    steps
+};
+
 #[derive(Debug, Default)]
 struct Cell {
     key: IVec3,
@@ -101,32 +110,43 @@ impl Grid {
         }
     }
 
+    /// Visits those that are wanted of the candidates that have no position, and of those within the radius of `from`.
     #[inline]
-    pub(super) fn position(&self, handle: Handle) -> Vec3 {
-        let place = self.places[handle];
-        self.cells[place.cell as usize].items[place.item as usize].0
-    }
-
-    /// Lists the candidates that have no position, and those within the radius of `from`.
-    pub(super) fn near(&self, from: Option<Vec3>, out: &mut Vec<(Handle, Vec3)>) {
-        let entry = |&(position, handle): &(Vec3, u32)| (handle as Handle, position);
-        out.clear();
-        out.extend(self.cells[NOWHERE].items.iter().map(entry));
+    pub(super) fn near(
+        &self,
+        from: Option<Vec3>,
+        is_wanted: impl Fn(Handle) -> bool,
+        visit: &mut dyn FnMut(Handle, Vec3),
+    ) {
+        let mut visit_all = |cell: usize| {
+            let items = self.cells[cell]
+                .items
+                .iter()
+                .map(|it| (it.1 as Handle, it.0));
+            items
+                .filter(|it| is_wanted(it.0))
+                .for_each(|it| visit(it.0, it.1));
+        };
+        visit_all(NOWHERE);
         let Some(from) = from else { return };
-        let (middle, reach) = (self.key(from), self.radius.map(|radius| radius * radius));
-        for step in 0..27 {
-            let step = IVec3::new(step % 3, step / 3 % 3, step / 9) - 1;
+        let Some(radius) = self.radius else {
+            return self
+                .occupied
+                .get(&IVec3::ZERO)
+                .into_iter()
+                .for_each(|&cell| visit_all(cell));
+        };
+        let middle = self.key(from);
+        for step in NEIGHBOURS {
             let Some(&cell) = self.occupied.get(&middle.wrapping_add(step)) else {
                 continue;
             };
-            // Each is written, and then kept or not, since a branch here is often mispredicted.
-            let (items, mut end) = (&self.cells[cell].items, out.len());
-            out.resize(end + items.len(), (0, from));
-            for item in items {
-                out[end] = entry(item);
-                end += usize::from(reach.is_none_or(|it| item.0.distance_squared(from) <= it));
+            for &(to, handle) in &self.cells[cell].items {
+                // Few pass both tests, so one branch is seldom mispredicted, where two would be.
+                if (to.distance_squared(from) <= radius * radius) & is_wanted(handle as Handle) {
+                    visit(handle as Handle, to);
+                }
             }
-            out.truncate(end);
         }
     }
 

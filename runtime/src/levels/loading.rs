@@ -6,6 +6,7 @@ use std::{
 };
 
 use glam::Vec3;
+use rustc_hash::FxHashMap;
 
 use super::{Layer, LayerEvent, LayerLoad, PlayerSlots, Reach};
 use crate::{
@@ -43,7 +44,7 @@ pub(crate) struct Levels {
     pub(crate) loaded: Vec<Loaded>,
     count: u32,
     /// The number of each live authored entity's layer.
-    members: BTreeMap<AnyId, u32>,
+    members: FxHashMap<AnyId, u32>,
     /// The entities of the layers that are switched off, and their children.
     pub(crate) off: Arc<BTreeSet<AnyId>>,
     /// The entities of server-only layers and the children of absent parents, until they have left

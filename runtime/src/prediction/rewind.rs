@@ -9,8 +9,7 @@ use crate::{
     clock::Tick,
     protocol::{AnyId, PeerId, Place, SLOTS, each_slot},
     replication::{
-        Archive, BlockHistory, BlockSnapshot, Knowledge, Rewindable, Spell, Trail, blend_last_leg,
-        lag_of,
+        Archive, BlockSnapshot, Knowledge, Rewindable, Spell, Trail, blend_last_leg, lag_of,
     },
     world::{AnyEntity, GameCode, Id, Networked, Part, ServerCx, World},
 };
@@ -161,7 +160,7 @@ impl Past {
         }
         let (first, id) = (self.code.registry.site_of(id)?.first_field, AnyId::from(id));
         let (number, slot) = (id.index as usize / SLOTS, id.index as usize % SLOTS);
-        let (history, frames) = self.frames(id.kind, number)?;
+        let frames = self.frames(id.kind, number)?;
         let registry = &self.code.registry;
         let layout = &registry.kind(id.kind).observer_view;
         let mut spell = match &self.knowledge {
@@ -170,18 +169,19 @@ impl Past {
         };
         (frames.iter().flatten()).find_map(|frame| frame.row_of(slot, id.generation))?;
 
-        let trail = Trail {
-            layout,
-            history,
-            slot,
-            epoch: id.generation,
-            origin: None,
-            has_moved_since_spawn: false,
-        };
         // The player had no row from outside the spell to blend with.
         let (drawn, interval) = (self.position(id.kind), registry.send_interval as f64);
         let last = (spell.until).map_or(f64::INFINITY, |until| until.position() - interval);
         let position = drawn.min(last).max(spell.since.position());
+        let (history, slot, epoch) = self.archive.as_ref()?.frames_of(id, position)?;
+        let trail = Trail {
+            layout,
+            history,
+            slot,
+            epoch,
+            origin: None,
+            has_moved_since_spawn: false,
+        };
         if let Some(knowledge) = self.knowledge.as_ref().filter(|_| drawn != self.stamp.view)
             && !layout.conditional.is_empty()
         {
@@ -202,7 +202,7 @@ impl Past {
             .iter()
             .find(|it| it.tick > Tick::reached_at(drawn));
         if let Some((end, last)) =
-            next.and_then(|it| Some((it.tick.position(), it.last_row_of(slot, id.generation)?)))
+            next.and_then(|it| Some((it.tick.position(), it.last_row_of(slot, epoch)?)))
         {
             let is_kept =
                 |it: usize| is_shown(it) && matches!(layout.fields[it].place, Place::Lanes(_));
@@ -233,7 +233,7 @@ impl Past {
 
     /// The entities of a kind that the player may have had.
     fn ids(&self, kind: u16) -> impl Iterator<Item = AnyId> {
-        let blocks = (0..).map_while(move |number| Some((number, self.frames(kind, number)?.1)));
+        let blocks = (0..).map_while(move |number| Some((number, self.frames(kind, number)?)));
         blocks.flat_map(move |(number, frames)| {
             let filled = frames
                 .iter()
@@ -290,18 +290,14 @@ impl Past {
         (self.seen - lag_of(&self.stamp.lags, kind)).max(self.limit)
     }
 
-    /// A block, with the frames whose entities the player had, if it had them yet. An entity came with
+    /// The frames of a block whose entities the player had, if it had them yet. An entity came with
     /// the view, and went once it had been drawn to its end.
-    fn frames(
-        &self,
-        kind: u16,
-        number: usize,
-    ) -> Option<(&BlockHistory, [Option<&BlockSnapshot>; 2])> {
+    fn frames(&self, kind: u16, number: usize) -> Option<[Option<&BlockSnapshot>; 2]> {
         let history = self.archive.as_ref()?.history(kind, number)?;
         let frames = [self.position(kind).min(self.stamp.view), self.stamp.view].map(|position| {
             (history.frames().iter()).rfind(|frame| frame.tick <= Tick::reached_at(position))
         });
-        Some((history, frames))
+        Some(frames)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Fades out the jump that a correction, or a change of owner, would show.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
 
 use crate::{
     protocol::{AnyId, Jumps},
@@ -22,13 +24,13 @@ struct Fade {
 #[derive(Debug)]
 pub(super) struct Smoother {
     /// By kind and slot.
-    fades: BTreeMap<(u16, SlotIndex), Fade>,
+    fades: FxHashMap<(u16, SlotIndex), Fade>,
     length: Duration,
 }
 
 impl Smoother {
     pub(super) fn new(length: Duration) -> Self {
-        let fades = BTreeMap::new();
+        let fades = FxHashMap::default();
         Self { fades, length }
     }
 
@@ -118,7 +120,7 @@ impl Fade {
         let from = |field| is_drawn(field).then(|| self.became.words_of(field));
         let to = |field| Some(self.was.words_of(field));
         let mut blender = Blender::new(layout, &from, &to, Blend::Offset(share));
-        world.table_mut(self.id.kind).slots[slot].is_blended = true;
+        world.table_mut(self.id.kind).disturb(slot);
         world.blend(self.id.kind, slot, &mut blender)
     }
 

@@ -84,7 +84,7 @@ impl Batch {
     }
 
     /// Ends the open packet, so that the next item gets a new header.
-    fn close(&mut self) {
+    pub(crate) fn close(&mut self) {
         if !self.open.is_empty() {
             self.open.bit(false);
             self.bytes.extend_from_slice(self.open.finish());

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Changes whenever the bytes of any packet do. It follows the tag in every version's hello.
-pub(crate) const PROTOCOL_VERSION: u16 = 2;
+pub(crate) const PROTOCOL_VERSION: u16 = 3;
 /// The bytes of a hello before its credentials.
 pub(crate) const HELLO_HEAD: usize = 19;
 

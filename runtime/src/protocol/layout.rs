@@ -69,6 +69,8 @@ pub(crate) struct Layout {
     /// A client holds a subset of the server's frames, so a frame that it acknowledged and that the
     /// server still has is one that the client still has.
     pub(crate) frames_kept: usize,
+    /// Those of them that are for slow fields.
+    pub(crate) slow_frames: usize,
 }
 
 /// One field of a [`Layout`].
@@ -111,6 +113,7 @@ impl Layout {
             links: Vec::new(),
             watched: positions(&|entry| entry.is_watched),
             frames_kept: (protocol.send_rate as usize * 5 / 4).max(16),
+            slow_frames: 0,
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
             pose: positions(&|entry| entry.field.is_position || entry.is_rotation),
@@ -166,13 +169,21 @@ impl Layout {
             .map(|&it| layout.fields[it].interval)
             .max();
         let sends = slowest.unwrap_or(0) / send_interval;
-        layout.frames_kept += (SLOW_INTERVALS * sends).min(MAX_SLOW_FRAMES) as usize;
+        layout.slow_frames = (SLOW_INTERVALS * sends).min(MAX_SLOW_FRAMES) as usize;
+        layout.frames_kept += layout.slow_frames;
         layout.has_local = layout.fields.iter().any(FieldLayout::is_local);
         layout
     }
 
+    /// The lane that counts teleports, which is the last.
+    #[inline]
+    pub(crate) fn teleport_lane(&self) -> Option<usize> {
+        self.teleports.map(|_| self.lanes.len() - 1)
+    }
+
+    #[inline]
     pub(crate) fn jumps(&self, row: RowRef<'_>) -> Jumps {
-        Jumps(self.teleports.map_or(0, |field| self.field(row, field)[0]))
+        Jumps(self.teleport_lane().map_or(0, |lane| row.words[lane]))
     }
 
     pub(crate) fn has_teleported(&self, from: RowRef<'_>, to: RowRef<'_>) -> bool {

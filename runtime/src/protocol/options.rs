@@ -20,6 +20,7 @@ const COPY: u64 = 4;
 const UNCOPIED: u64 = 5;
 const SET: u64 = 6;
 const GUESSED: u64 = 7;
+const SKIPPED: u64 = 8;
 
 /// The Exp-Golomb order of a count of events or packets.
 pub(crate) const COUNT_ORDER: u32 = 8;
@@ -52,6 +53,8 @@ pub(crate) struct Options {
     pub(crate) set: Option<Tick>,
     /// On state: how many ticks ago the server had to guess the client's input, if that was lately.
     pub(crate) guessed: Option<u64>,
+    /// On state: how many sends in a row an overloaded server leaves out.
+    pub(crate) skipped: u32,
 }
 
 impl Options {
@@ -90,6 +93,9 @@ impl Options {
         if let Some(age) = self.guessed {
             begin(GUESSED, out).golomb(age, 1);
         }
+        if self.skipped > 0 {
+            begin(SKIPPED, out).golomb(self.skipped.into(), 1);
+        }
         out.bit(false);
     }
 
@@ -115,6 +121,7 @@ impl Options {
                 }
                 SET => options.set = Some(read_whole_tick(input)?),
                 GUESSED => options.guessed = Some(input.golomb(1)?),
+                SKIPPED => options.skipped = input.golomb_u32(1)?,
                 _ => return Err(Malformed("a packet has an option of no known kind")),
             }
         }

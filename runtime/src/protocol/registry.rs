@@ -2,7 +2,9 @@
 
 use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Shape, Target};
 
-use super::{AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, RowRef, Sites};
+use super::{
+    AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, PROTOCOL_VERSION, RowRef, Sites,
+};
 use crate::{
     clock::Rate,
     wire::{BitReader, BitWriter, Form, IdType, Malformed, Rules, ValueLimits},
@@ -14,6 +16,8 @@ const INDEX_ORDER: u32 = 4;
 /// The type registry: every entity type and RPC of a game, by number. A session's worlds share one.
 pub(crate) struct TypeRegistry {
     pub(crate) protocol: Protocol,
+    /// The version of the packets. Only a capture's is ever an earlier one.
+    pub(crate) version: u16,
     pub(crate) rate: Rate,
     /// Ticks from one sending of state to the next.
     pub(crate) send_interval: u64,
@@ -41,6 +45,7 @@ impl TypeRegistry {
         let fields = || kinds.iter().flat_map(|kind| &kind.view(true).fields);
         let rpcs = || kinds.iter().flat_map(|kind| &kind.rpcs);
         Self {
+            version: PROTOCOL_VERSION,
             rate: Rate(protocol.tick_rate),
             send_interval: (protocol.tick_rate / protocol.send_rate).into(),
             input: Form::new(&protocol.input, &protocol.types),

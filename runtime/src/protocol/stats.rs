@@ -59,6 +59,9 @@ pub struct Stats {
     pub stale_writes: u64,
     /// The bytes of state a second that the link is thought to carry. The server only.
     pub state_budget: u64,
+    /// The sends on which an [overloaded](crate::Load) server left out the client's state, or that of far
+    /// things. The server only.
+    pub sends_shed: u64,
     /// What the client was not told of, as of the last send. The server only.
     pub withheld: Withheld,
 }

@@ -1,7 +1,10 @@
 //! The bits of state: chunks of columns in datagrams, and the changes on the ordered stream.
 
+pub(super) mod blobs;
 pub(super) mod change;
 pub(super) mod chunk;
 pub(super) mod columns;
 pub(super) mod handle;
-pub(super) mod subset;
+mod rows;
+mod subset;
+mod templates;

@@ -119,12 +119,13 @@ impl BlockSnapshot {
         (self.words[start..start + 4].try_into()).expect("it is four long")
     }
 
+    /// The lanes of all rows, end to end.
     #[inline]
-    pub(crate) fn word(&self, slot: usize, lane: usize) -> u32 {
-        self.words[slot * self.lane_count + lane]
+    pub(super) fn words(&self) -> &[u32] {
+        &self.words
     }
 
-    /// The lanes of all rows, end to end, and how many a row has.
+    /// The same, and how many a row has.
     #[inline]
     pub(super) fn words_mut(&mut self) -> (&mut [u32], usize) {
         (&mut self.words, self.lane_count)
@@ -152,6 +153,23 @@ impl BlockSnapshot {
         self.set_lanes(slot, row.words);
         if self.blob_count > 0 {
             self.blobs_mut(slot).clone_from_slice(row.blobs);
+        }
+    }
+
+    /// Writes each of these filled `slots` from the slot of another frame.
+    #[inline]
+    pub(super) fn gather<'a>(&mut self, slots: Slots, source: impl Fn(usize) -> (&'a Self, usize)) {
+        let (words, lanes) = (&mut self.words[..], self.lane_count);
+        for slot in each_slot(slots) {
+            let (frame, from) = source(slot);
+            copy_lanes(
+                &mut words[slot * lanes..][..lanes],
+                &frame.words[from * lanes..][..lanes],
+            );
+        }
+        for slot in each_slot(if self.blob_count > 0 { slots } else { 0 }) {
+            let (frame, from) = source(slot);
+            self.blobs_mut(slot).clone_from_slice(frame.row(from).blobs);
         }
     }
 
@@ -192,7 +210,13 @@ impl BlockHistory {
         self.search(tick).ok().map(|index| &self.frames[index])
     }
 
-    /// The same, and the rows that have changed after it. The server only.
+    /// The newest frame up to `tick`, and the one after it.
+    pub(super) fn around(&self, tick: Tick) -> Option<[&BlockSnapshot; 2]> {
+        let index = self.ticks.iter().rposition(|&other| other <= tick)?;
+        Some([&self.frames[index], self.frames.get(index + 1)?])
+    }
+
+    /// The frame of this tick, and the rows that have changed after it. The server only.
     pub(super) fn changes_since(&self, tick: Tick) -> Option<(&BlockSnapshot, Slots)> {
         let mut changed = 0;
         for frame in self.frames.iter().rev() {
@@ -264,6 +288,16 @@ impl BlockHistory {
             self.ticks.pop_front();
             self.spare.extend(self.frames.pop_front());
         }
+    }
+
+    /// Frees all the frames but the newest, and that of `tick`.
+    pub(super) fn shrink_to_newest_and(&mut self, tick: Option<Tick>) {
+        let kept = [tick, self.ticks.back().copied()];
+        self.frames.retain(|it| kept.contains(&Some(it.tick)));
+        self.ticks.retain(|&it| kept.contains(&Some(it)));
+        self.frames.shrink_to_fit();
+        self.ticks.shrink_to_fit();
+        self.spare = Vec::new();
     }
 
     fn search(&self, tick: Tick) -> Result<usize, usize> {

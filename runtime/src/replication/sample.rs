@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::{BlockHistory, BlockSnapshot};
 use crate::{
     clock::Tick,
-    protocol::{Layout, Place, RowRef},
+    protocol::{Jumps, Layout, Place, RowRef},
     wire::Malformed,
     world::{Blend, Blender},
 };
@@ -18,7 +18,7 @@ use crate::{
 /// A field that moves this many times as fast as it did, just as its entity names another, has leapt.
 const LEAP_FACTOR: f64 = 4.0;
 /// How many legs back its speed is looked for.
-const LEAP_LEGS: usize = 3;
+pub(super) const LEAP_LEGS: usize = 3;
 
 /// Two rows of an entity, and the ticks between them.
 type Leg<'a> = ([RowRef<'a>; 2], u64);
@@ -41,6 +41,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Runs `write` with a blender for the interpolated fields that it `includes`.
+    #[inline]
     pub(super) fn blend_where<R>(
         &self,
         layout: &Layout,
@@ -52,6 +53,56 @@ impl<'a> Sample<'a> {
         let blend = Blend::Mix(self.fraction);
         write(&mut Blender::new(layout, &from, &to, blend))
     }
+}
+
+/// Two consecutive frames of a block, and a position between them. It samples most of the block's
+/// entities as their trails would, in less time.
+#[derive(Clone, Copy)]
+pub(super) struct Bracket<'a> {
+    frames: [&'a BlockSnapshot; 2],
+    fraction: f32,
+    /// The lane that counts teleports.
+    teleports: Option<usize>,
+}
+
+impl<'a> Bracket<'a> {
+    pub(super) fn new(layout: &Layout, history: &'a BlockHistory, position: f64) -> Option<Self> {
+        // Only a trail can tell a leap.
+        let frames =
+            (history.around(Tick::reached_at(position))).filter(|_| layout.links.is_empty())?;
+        Some(Self {
+            frames,
+            fraction: fraction(
+                frames[0].tick.max(frames[1].moving_since),
+                frames[1].tick,
+                position,
+            ),
+            teleports: layout.teleport_lane(),
+        })
+    }
+
+    /// `None` unless both frames have the occupant, and are later than its `origin`.
+    #[inline]
+    pub(super) fn sample(
+        &self,
+        slot: usize,
+        epoch: u32,
+        origin: Option<Tick>,
+    ) -> Option<Sample<'a>> {
+        let [earlier, later] = self.frames;
+        let (from, to) = (earlier.row_of(slot, epoch)?, later.row_of(slot, epoch)?);
+        let teleports = |row: RowRef<'_>| self.teleports.map(|it| Jumps(row.words[it]).teleports());
+        let fraction = self.fraction;
+        (origin < Some(earlier.tick) && teleports(from) == teleports(to)).then_some(Sample {
+            from,
+            to,
+            fraction,
+        })
+    }
+}
+
+fn fraction(start: Tick, end: Tick, position: f64) -> f32 {
+    ((position - start.position()) / end.since(start).max(1) as f64).max(0.0) as f32
 }
 
 /// The rows that one occupant of a slot has had.
@@ -105,8 +156,7 @@ impl<'a> Trail<'a> {
             if self.leaps(tick, ([row, to], end.since(start))) {
                 return Some(Sample::at(row));
             }
-            let fraction = (position - start.position()) / end.since(start).max(1) as f64;
-            let (from, fraction) = (row, fraction.max(0.0) as f32);
+            let (from, fraction) = (row, fraction(start, end, position));
             return Some(Sample { from, to, fraction });
         }
         later.map(|(_, row, _)| Sample::at(row))

@@ -1,6 +1,8 @@
 //! The server's side: records blocks, and tracks what each client has and should be sent next.
 
-pub(super) mod allocator;
+mod active_set;
+mod activity;
+mod allocator;
 pub(super) mod archive;
 pub(super) mod backlog;
 pub(super) mod block;

@@ -11,6 +11,7 @@ macro_rules! sink {
     };
 }
 
+mod load_bot;
 mod outgoing;
 mod pacing;
 mod receive;
@@ -20,7 +21,7 @@ mod timeline;
 
 use std::{collections::VecDeque, time::Duration};
 
-use self::{outgoing::Deeds, pacing::Pacing, timeline::Timeline};
+use self::{load_bot::LoadBot, outgoing::Deeds, pacing::Pacing, timeline::Timeline};
 use super::{Arrival, Config};
 use crate::{
     clock::Tick,
@@ -69,6 +70,7 @@ pub(super) struct Client {
     /// The whole text of the disconnect message that is to come.
     detail: Option<Vec<u8>>,
     resume: resume::Resume,
+    bot: Option<LoadBot>,
     pub(super) replica: Replica,
     timeline: Timeline,
     pacing: Pacing,
@@ -132,6 +134,7 @@ impl Client {
             relayed_mail: VecDeque::new(),
             writes: WriteSender::default(),
             written: Batch::of_datagrams(),
+            bot: config.is_load_bot.then(LoadBot::default),
             config,
             transport,
             connection: None,

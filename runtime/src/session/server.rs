@@ -2,22 +2,26 @@
 
 mod close;
 mod connection;
+mod overload;
 mod program_order;
 mod publish;
 mod resume_table;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use self::connection::{Address, ClientConnection};
+pub use self::overload::Load;
+use self::{
+    connection::{Address, ClientConnection},
+    overload::Overload,
+    publish::Urgency,
+};
 use super::Config;
 use crate::{
     auth::{Admission, Credentials},
     clock::Tick,
     interest::RelevanceFilter,
     messages::{Messages, To, Transfer},
-    protocol::{
-        Batch, Clients, Handshake, MAIN_STREAM, PeerId, Reason, Sink, Stats, client_reason,
-    },
+    protocol::{Clients, Handshake, MAIN_STREAM, PeerId, Reason, Sink, Stats, client_reason},
     replication::Publisher,
     rollback, round_trips,
     rpc::{self, OwnCalls},
@@ -33,6 +37,9 @@ const MAX_UNGREETED: usize = 1024;
 /// The most that the clock moves on between two updates. A host's own player outlasts any
 /// suspension of the machine, and both ends must still be able to tell a tick from its low 16 bits.
 const MAX_PAUSE: Duration = Duration::from_secs(30);
+
+/// An update with more sends than this due is late, and only the last of them has state.
+const MAX_SENDS_DUE: u64 = 2;
 
 /// How a session runs its server. Only making one leads to these, so a program that only joins links none of them.
 #[derive(Clone, Copy)]
@@ -67,7 +74,7 @@ pub(super) struct Server {
     has_updated: bool,
     now: Duration,
     outbox: Vec<Outgoing>,
-    state: Batch,
+    overload: Overload,
 }
 
 impl Server {
@@ -101,7 +108,7 @@ impl Server {
             has_updated: false,
             now: Duration::ZERO,
             outbox: Vec::new(),
-            state: Batch::of_datagrams(),
+            overload: Overload::default(),
         }
     }
 
@@ -126,6 +133,14 @@ impl Server {
         self.clients.values().flat_map(ClientConnection::transfers)
     }
 
+    pub(super) fn load(&self) -> Load {
+        self.overload.load()
+    }
+
+    pub(super) fn note_work(&mut self, time: Duration) {
+        self.overload.note_work(time);
+    }
+
     pub(super) fn is_closed(&self) -> bool {
         self.transports.is_empty()
     }
@@ -146,11 +161,21 @@ impl Server {
         self.world.settle();
         self.run_own_calls();
         self.receive();
+        self.overload.poll(now);
         if is_first {
-            self.publish();
+            self.publish(Urgency::Usual);
         }
-        for tick in rate.due(self.world.tick, self.world.server_position) {
-            self.run_tick(Tick(tick));
+        let (due, interval) = (
+            rate.due(self.world.tick, self.world.server_position),
+            self.world.registry.send_interval,
+        );
+        let is_late = due.end.div_ceil(interval) > due.start.div_ceil(interval) + MAX_SENDS_DUE;
+        for tick in due.clone() {
+            let urgency = match is_late && tick + interval < due.end {
+                true => Urgency::Superseded,
+                false => Urgency::Usual,
+            };
+            self.run_tick(Tick(tick), urgency);
         }
         let clients = &mut (&mut self.clients, &mut self.transports);
         rollback::serve(&mut self.world, now, clients);
@@ -286,7 +311,7 @@ impl Server {
         }
     }
 
-    fn run_tick(&mut self, tick: Tick) {
+    fn run_tick(&mut self, tick: Tick, urgency: Urgency) {
         self.world.tick = tick;
         let now = self.now;
         self.for_each_client(|client, world| client.consume_input(world, now));
@@ -298,7 +323,7 @@ impl Server {
         #[cfg(feature = "physics")]
         crate::physics::step(&mut self.world);
         if tick.0.is_multiple_of(self.world.registry.send_interval) {
-            self.publish();
+            self.publish(urgency);
             for (peer, reason) in std::mem::take(&mut self.world.kicks) {
                 self.finish_messages(peer);
                 if let Some(client) = self.clients.get(&peer) {

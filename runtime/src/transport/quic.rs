@@ -1,6 +1,6 @@
 //! QUIC over UDP, on a thread of its own.
 //!
-//! The game's thread only moves bytes to and from queues. Each numbered stream is one
+//! That thread receives, and keeps the timers. A flush sends on the caller's, by way of [`eager`]. Each numbered stream is one
 //! unidirectional QUIC stream, and a disconnect message travels on others; [`framing`] has their
 //! format. With the `web` feature the same thread runs [tunnels](super::tunnel) too.
 
@@ -16,6 +16,7 @@ mod congestion;
 mod connection;
 mod datagrams;
 mod dial;
+mod eager;
 pub(super) mod entrance;
 mod framing;
 mod link_socket;
@@ -26,6 +27,7 @@ mod plain_socket;
 mod receive;
 mod relay_socket;
 mod route;
+mod runtime;
 mod socket;
 mod trust;
 #[cfg(web)]
@@ -60,12 +62,13 @@ pub(crate) use web::Origins;
 use worker::Shared;
 #[cfg(web)]
 pub(super) use worker::StopSignal;
-pub(crate) use worker::Worker;
+pub(crate) use worker::{SharedWorker, Worker};
 
 use super::{
     CloseReason, ConnectionId, Datagrams, Direction, Incoming, Link, LobbyWatch, Pins, Transport,
     TransportKind, TransportLimits, invite::RelayAccess, link::LinkControl,
 };
+use crate::pool::Pool;
 
 const NO_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
@@ -86,6 +89,7 @@ pub(crate) struct QuicTransport {
     orders: u64,
     /// A server has one.
     porch: Option<Arc<Porch>>,
+    pool: Pool,
     worker: Worker,
 }
 
@@ -102,7 +106,8 @@ impl QuicTransport {
         let porch = Porch::new(reception)?;
         let ports = porch.bind(address)?;
         let address = ports.udp.local_addr()?;
-        let (mut transport, shared) = Self::new(address, limits, link, Direction::Down, seed)?;
+        let (mut transport, shared) =
+            Self::new(Worker::new()?, address, limits, link, Direction::Down, seed)?;
         let entrance = transport.worker.enter(|| {
             let endpoint =
                 socket::endpoint(wrap(ports.udp)?, Some(porch.quic_config(limits)?), &shared)?;
@@ -122,7 +127,14 @@ impl QuicTransport {
         link: Link,
         seed: u64,
     ) -> io::Result<(Self, LobbyWatch)> {
-        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link, Direction::Down, seed)?;
+        let (mut transport, shared) = Self::new(
+            Worker::new()?,
+            NO_ADDRESS,
+            limits,
+            link,
+            Direction::Down,
+            seed,
+        )?;
         let porch = Porch::behind_relay(reception)?;
         let role = Role::Host(porch.quic_config(limits)?);
         let (applicant, tunnelled) =
@@ -136,13 +148,15 @@ impl QuicTransport {
     /// Starts a client, which tries until it connects or is dropped. It gives a relay `patience`
     /// to answer. A route that could not be read is its first and last event.
     pub(crate) fn connect(
+        worker: Worker,
         route: Result<Route, String>,
         (transports, patience): (&[TransportKind], Duration),
         limits: TransportLimits,
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let (mut transport, shared) = Self::new(NO_ADDRESS, limits, link, Direction::Up, seed)?;
+        let (mut transport, shared) =
+            Self::new(worker, NO_ADDRESS, limits, link, Direction::Up, seed)?;
         let order = transport.order(&shared);
         let route = match route {
             Ok(route) => route,
@@ -192,7 +206,14 @@ impl QuicTransport {
         self.link.clone()
     }
 
+    /// Has a server send for many connections at once.
+    pub(crate) fn with_pool(mut self, pool: Pool) -> Self {
+        self.pool = pool;
+        self
+    }
+
     fn new(
+        worker: Worker,
         local_address: SocketAddr,
         limits: TransportLimits,
         link: Link,
@@ -201,7 +222,6 @@ impl QuicTransport {
     ) -> io::Result<(Self, Shared)> {
         let link = LinkControl::new(link);
         let (announce, ready) = mpsc::unbounded_channel();
-        let worker = Worker::new()?;
         let shared = Shared {
             limits,
             link: link.clone(),
@@ -209,6 +229,7 @@ impl QuicTransport {
             seed,
             announce,
             stop: worker.stop_signal(),
+            census: worker.census.clone(),
         };
         let transport = Self {
             local_address,
@@ -219,6 +240,7 @@ impl QuicTransport {
             dialer: None,
             orders: 0,
             porch: None,
+            pool: Pool::new(1),
             worker,
         };
         Ok((transport, shared))
@@ -273,7 +295,11 @@ impl Transport for QuicTransport {
     }
 
     fn flush(&mut self, _now: Duration) {
-        self.outboxes.values_mut().for_each(Outbox::flush);
+        let count = self.outboxes.values().filter(|it| it.has_batch()).count();
+        let outboxes = self.outboxes.values_mut().filter(|it| it.has_batch());
+        (self.pool).each((outboxes, count), &mut Vec::new(), |(), outbox| {
+            self.worker.enter(|| eager::run_woken(|| outbox.flush()));
+        });
     }
 
     fn backlog(&self, to: ConnectionId) -> usize {
@@ -310,7 +336,7 @@ impl Transport for QuicTransport {
 
 impl Drop for QuicTransport {
     fn drop(&mut self) {
-        // The worker, dropped next, closes whatever is open.
-        self.flush(Duration::ZERO);
+        // The worker, dropped next, sends these and closes whatever is open.
+        self.outboxes.values_mut().for_each(Outbox::flush);
     }
 }

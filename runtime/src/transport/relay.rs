@@ -77,6 +77,7 @@ impl Relay {
                 .map_or_else(Certificate::self_signed, Ok)
                 .map_err(io::Error::other)?,
             connections_per_address: config.connections_per_address,
+            caps_loopback: true,
             transports: vec![
                 super::TransportKind::WebTransport,
                 super::TransportKind::WebSocket,

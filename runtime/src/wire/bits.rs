@@ -202,7 +202,7 @@ impl BitWriter {
         &self.words.as_flattened()[..self.len.div_ceil(8)]
     }
 
-    #[inline]
+    #[inline(never)]
     fn flush(&mut self) {
         self.words.truncate(self.len / 64);
         self.words.push(self.pending.to_le_bytes());
@@ -308,12 +308,52 @@ impl<'a> BitReader<'a> {
 
     /// Reads `count` bits, up to 32, into each of `values`.
     #[inline]
-    pub fn fill(&mut self, values: &mut [u32], count: u32) -> Result<(), Malformed> {
+    pub fn fill<'v>(
+        &mut self,
+        values: impl ExactSizeIterator<Item = &'v mut u32>,
+        count: u32,
+    ) -> Result<(), Malformed> {
         debug_assert!(count <= 32);
         if values.len() * count as usize > self.remaining() {
             return Err(Malformed::CUT_SHORT);
         }
-        values.fill_with(|| self.take(count) as u32);
+        let (mut window, mut left) = (0, 0);
+        for value in values {
+            if left < count {
+                (window, left) = (self.peek(), WINDOW);
+            }
+            *value = (window & mask(count)) as u32;
+            (window, left) = (window >> count, left - count);
+            self.position += count as usize;
+        }
+        Ok(())
+    }
+
+    /// Reads the low 32 bits of an Exp-Golomb code of order `k`, up to 32, into each of `values`. It is
+    /// faster than a call of [`golomb`](Self::golomb) for each, since one load serves several.
+    #[inline]
+    pub fn fill_golomb<'v>(
+        &mut self,
+        values: impl Iterator<Item = &'v mut u32>,
+        k: u32,
+    ) -> Result<(), Malformed> {
+        debug_assert!(k <= 32);
+        let (mut window, mut left, low) = (0_u64, 0, mask(k));
+        for value in values {
+            let mut class = window.trailing_zeros();
+            if 2 * class + 1 + k > left {
+                (window, left) = (self.peek(), self.remaining().min(WINDOW as usize) as u32);
+                class = window.trailing_zeros();
+                if 2 * class + 1 + k > left {
+                    (*value, left) = (self.long_golomb(k)? as u32, 0);
+                    continue;
+                }
+            }
+            let (rest, ones) = (window >> class >> 1, (1 << class) - 1);
+            *value = ((((rest & ones) + ones) << k) | (rest >> class & low)) as u32;
+            (window, left) = (rest >> (class + k), left - (2 * class + 1 + k));
+            self.position += (2 * class + 1 + k) as usize;
+        }
         Ok(())
     }
 

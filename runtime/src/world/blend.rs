@@ -2,7 +2,7 @@
 
 use super::row::FieldSource;
 use crate::{
-    protocol::Layout,
+    protocol::{Layout, same_lanes},
     wire::{Codec, Malformed, Reading, Unpacker},
 };
 
@@ -51,7 +51,7 @@ impl<'a> Blender<'a> {
     }
 
     /// Writes the next interpolated field.
-    #[inline]
+    #[inline(always)]
     pub fn field<T>(
         &mut self,
         field: &mut T,
@@ -63,7 +63,7 @@ impl<'a> Blender<'a> {
             return Ok(());
         };
         let unpack = |words| codec.unpack(&mut Unpacker::for_field(words, self.reading));
-        let is_same = from_words == to_words;
+        let is_same = same_lanes(from_words, to_words);
         match self.blend {
             Blend::Mix(fraction) if is_same || fraction == 0.0 => *field = unpack(from_words)?,
             Blend::Offset(_) if is_same => {}

@@ -206,6 +206,10 @@ impl<'a> RowReader<'a> {
         Self { next, ..self }
     }
 
+    pub(super) fn has_previous(&self) -> bool {
+        self.previous.is_some()
+    }
+
     pub(super) fn restart(&mut self) -> &mut Self {
         self.next = 0;
         self
@@ -241,7 +245,7 @@ impl<'a> RowReader<'a> {
     }
 
     /// Writes the next field if it changed.
-    #[inline]
+    #[inline(always)]
     pub fn update<T>(
         &mut self,
         field: &mut T,
@@ -273,7 +277,7 @@ impl<'a> RowReader<'a> {
         (self.source)(self.next - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn unpack<T>(&self, words: &[u32], codec: &(impl Codec<T> + ?Sized)) -> Result<T, Malformed> {
         codec.unpack(&mut Unpacker::for_field(words, self.reading).checking(self.ids))
     }

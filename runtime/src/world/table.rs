@@ -3,11 +3,13 @@
 use std::{
     any::Any,
     cmp::Reverse,
-    collections::{BTreeSet, BinaryHeap, HashMap},
+    collections::{BTreeSet, BinaryHeap},
 };
 
+use rustc_hash::FxHashMap;
+
 use super::SlotSet;
-use crate::protocol::{AnyId, PeerId, Slots, SpawnKey};
+use crate::protocol::{AnyId, PeerId, SLOTS, Slots, SpawnKey, each_slot};
 
 /// Where a world keeps an entity. On the server it is the index in the entity's id.
 pub(crate) type SlotIndex = usize;
@@ -57,14 +59,18 @@ pub(crate) struct Table {
     pub(crate) slots: Vec<Slot>,
     /// A `Vec<Option<T>>`, as long as `slots`. An entity is taken out while its handler runs.
     values: Box<dyn Any + Send + Sync>,
+    /// A bit for each slot that is not vacant, so that those that a crowd has left cost no time.
+    occupied: Vec<Slots>,
     /// Lowest first, so that entities crowd into few blocks.
     vacant: BinaryHeap<Reverse<SlotIndex>>,
     /// A client's entities whose slot is not their index.
-    displaced: HashMap<AnyId, SlotIndex>,
+    displaced: FxHashMap<AnyId, SlotIndex>,
     /// The slots that peers own.
     owned: BTreeSet<(PeerId, SlotIndex)>,
     /// The slots that the game has had mutable access to since they were last taken.
     touched: SlotSet,
+    /// On a client: the slots that have been [disturbed](Self::disturb) since they were last drawn.
+    pub(crate) disturbed: Vec<SlotIndex>,
     /// While a view follows the world: the slots that may not look as they did when it last read them.
     pub(crate) unviewed: Option<SlotSet>,
     /// Kept for a type that has colliders.
@@ -78,8 +84,10 @@ impl Table {
             kind,
             slots: Vec::new(),
             values: Box::new(Vec::<Option<T>>::new()),
+            occupied: Vec::new(),
+            disturbed: Vec::new(),
             vacant: BinaryHeap::new(),
-            displaced: HashMap::new(),
+            displaced: FxHashMap::default(),
             owned: BTreeSet::new(),
             touched: SlotSet::default(),
             unviewed: None,
@@ -110,7 +118,10 @@ impl Table {
     }
 
     pub(crate) fn live(&self) -> impl Iterator<Item = (SlotIndex, &Slot)> {
-        (self.slots.iter().enumerate()).filter(|(_, slot)| slot.presence == Presence::Live)
+        let blocks = self.occupied.iter().enumerate();
+        (blocks.flat_map(|(block, &bits)| each_slot(bits).map(move |it| block * SLOTS + it)))
+            .map(|index| (index, &self.slots[index]))
+            .filter(|(_, slot)| slot.presence == Presence::Live)
     }
 
     /// Adds an entity under the server's `id` or, on the server, under a new one.
@@ -141,6 +152,7 @@ impl Table {
         };
         if index == self.slots.len() {
             self.slots.push(slot);
+            self.occupied.resize(index / SLOTS + 1, 0);
             self.touched.make_room(index);
             if let Some(unviewed) = &mut self.unviewed {
                 unviewed.make_room(index);
@@ -150,6 +162,7 @@ impl Table {
             self.slots[index] = slot;
             self.values_mut()[index] = Some(value);
         }
+        self.occupied[index / SLOTS] |= 1 << (index % SLOTS);
         self.note_change(index);
         self.owned.extend(owner.map(|peer| (peer, index)));
         if id.index as usize != index {
@@ -185,6 +198,7 @@ impl Table {
 
     pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
         self.values_mut::<T>()[index] = None;
+        self.occupied[index / SLOTS] &= !(1 << (index % SLOTS));
         self.set_owner(index, None);
         let slot = &mut self.slots[index];
         slot.presence = Presence::Vacant;
@@ -201,6 +215,13 @@ impl Table {
     #[inline]
     pub(crate) fn touch(&mut self, index: SlotIndex) {
         self.touched.insert(index);
+    }
+
+    /// Says that a slot's interpolated fields hold values that the next drawing must replace.
+    pub(crate) fn disturb(&mut self, index: SlotIndex) {
+        if !std::mem::replace(&mut self.slots[index].is_blended, true) {
+            self.disturbed.push(index);
+        }
     }
 
     /// Says that the value in a slot has just been written.

@@ -282,6 +282,15 @@ impl<T: Fields> EntityVTable for Typed<T> {
         row: &mut RowReader<'_>,
     ) -> Result<(), Malformed> {
         let apply = |world: &mut World| {
+            // With no hook to run, it need not leave its table.
+            if !row.has_previous() && world.handlers.entered.is_none() {
+                let table = world.table_mut(self.kind);
+                table.touch(slot);
+                table.note_change(slot);
+                return table.values_mut::<T>()[slot]
+                    .as_mut()
+                    .map(|it| it.apply(row));
+            }
             world.enter_unguarded((self.kind, slot), None, |entity: &mut T, cx| {
                 entity.apply(row)?;
                 if !row.restart_for_hooks(&cx.world.registry, self.kind) {

@@ -94,11 +94,11 @@ fn a_new_entity_type_is_one_change_and_hides_no_other() {
 
 #[test]
 fn another_wire_version_cannot_play() {
-    let ran = diff("wire.lock", |text| text.replace("wire = 2", "wire = 3"));
+    let ran = diff("wire.lock", |text| text.replace("wire = 3", "wire = 4"));
     assert_eq!(ran.code, 1);
     assert!(
         ran.out
-            .starts_with("changed Tickwire's wire version: was 2, now 3")
+            .starts_with("changed Tickwire's wire version: was 3, now 4")
     );
 }
 
@@ -116,10 +116,10 @@ fn diff_exits_with_0_if_only_the_files_form_differs() {
 fn a_lock_that_no_build_wrote_exits_with_2_and_says_where() {
     for (old, new, cause) in [
         ("lock 1", "lock 2", "a later version of Tickwire"),
-        ("wire = 2", "", "gives `wire` a number"),
+        ("wire = 3", "", "gives `wire` a number"),
         (
-            "wire = 2",
-            "wire = 2\n<<<<<<< HEAD",
+            "wire = 3",
+            "wire = 3\n<<<<<<< HEAD",
             "`<<<<<<< HEAD` is not a line",
         ),
         (
@@ -128,8 +128,8 @@ fn a_lock_that_no_build_wrote_exits_with_2_and_says_where() {
             "`field Wheel.angle = angle(99)` is not a line",
         ),
         (
-            "wire = 2",
-            "wire = 2\nfield Wheel.angle = u8",
+            "wire = 3",
+            "wire = 3\nfield Wheel.angle = u8",
             "`field Wheel.angle` is given twice",
         ),
         ("step 0.1", "step 0", "is not a line"),

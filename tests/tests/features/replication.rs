@@ -7,3 +7,4 @@ mod fields;
 mod interpolation;
 mod lost_updates;
 mod owner_writes;
+mod sparse;

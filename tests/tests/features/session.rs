@@ -3,6 +3,7 @@
 mod bounds;
 mod clocks;
 mod corners;
+mod crowds;
 mod hosting;
 mod leaving;
 mod logs;

@@ -17,17 +17,6 @@ fn serve(config: Config) -> (Net, Router) {
 }
 
 #[test]
-fn one_address_holds_64_connections_and_a_place_that_is_left_is_free() {
-    let (mut server, _) = serve(config().max_clients(0));
-    let address = server.local_address().unwrap();
-    let mut party = Vec::from_iter((0..64).map(|_| join(&mut server, address, config())));
-    assert!(party.iter().all(|it| it.status() == Status::Joined));
-    assert_eq!(join(&mut server, address, config()).status(), CROWDED);
-    party.pop();
-    wait(|| join(&mut server, address, config()).status() == Status::Joined);
-}
-
-#[test]
 fn handshakes_under_way_count() {
     let (mut server, router) = serve(config().connections_per_address(8));
     let address = server.local_address().unwrap();
@@ -109,6 +98,20 @@ mod from_several_addresses {
         "fd00:0:1:4::1",
         "fd00:0:2:1::1",
     ];
+
+    #[test]
+    fn one_address_holds_64_connections_and_a_place_that_is_left_is_free() {
+        private_network::run(&IPV6, |_| {
+            let own = config().listen(format!("[{}]:0", IPV6[0])).max_clients(0);
+            let mut server = Session::server(Camp::default(), own).unwrap();
+            let address = server.local_address().unwrap();
+            let mut party = Vec::from_iter((0..64).map(|_| join(&mut server, address, config())));
+            assert!(party.iter().all(|it| it.status() == Status::Joined));
+            assert_eq!(join(&mut server, address, config()).status(), CROWDED);
+            party.pop();
+            wait(|| join(&mut server, address, config()).status() == Status::Joined);
+        });
+    }
 
     #[test]
     fn each_ipv4_address_and_each_ipv6_network_has_its_own_limit() {

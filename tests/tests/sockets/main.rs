@@ -9,6 +9,7 @@ mod address_limit;
 #[path = "../support/camp.rs"]
 mod camp;
 mod certificates;
+mod crowd;
 mod dedicated;
 mod forwarding;
 mod manual;

@@ -1,6 +1,6 @@
-//! The examples of `docs/guides/hosting.md`.
+//! The examples of the guides to connecting, hosting and many players.
 
-use std::{error::Error, net::SocketAddr};
+use std::{error::Error, net::SocketAddr, time::Duration};
 
 use tickwire::{
     Admission, Requirement,
@@ -40,6 +40,36 @@ fn guard(public_key: String) -> Result<Config, Box<dyn Error>> {
     Ok(config)
 }
 
+fn crowd(
+    address: SocketAddr,
+    count: usize,
+    mut is_playing: impl FnMut(&[Session<Camp>]) -> bool,
+) -> Result<(), tickwire::StartError> {
+    let config = Config::default().load_bot();
+    let join = |_| Session::<Camp>::join(address, config.clone());
+    let mut bots: Vec<_> = (0..count).map(join).collect::<Result<_, _>>()?;
+    while is_playing(&bots) {
+        for bot in &mut bots {
+            bot.update();
+        }
+        std::thread::sleep(Duration::from_millis(16));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_example_of_load_bots_joins_them_all() {
+    let (notice, config) = (String::new(), Config::default().listen(ANY_PORT));
+    let mut server = Session::server(Camp { notice }, config).unwrap();
+    let address = server.local_address().unwrap();
+    let is_playing = |bots: &[Session<Camp>]| {
+        server.update();
+        bots.iter().any(|it| it.status() == Status::Connecting)
+    };
+    crowd(address, 5, is_playing).unwrap();
+    assert_eq!(server.world().peers().len(), 5);
+}
+
 #[expect(dead_code, reason = "it reads the flags of its process, and never ends")]
 #[rustfmt::skip]
 fn serve() -> Result<(), headless::Error> {
@@ -65,7 +95,8 @@ fn the_examples_work_and_the_pages_quote_them() {
     let source = flatten(&[include_str!("manual.rs"), server].concat());
     let pages = concat!(
         include_str!("../../../docs/guides/connecting.md"),
-        include_str!("../../../docs/guides/hosting.md")
+        include_str!("../../../docs/guides/hosting.md"),
+        include_str!("../../../docs/guides/scaling.md")
     );
     for example in (pages.split("```"))
         .skip(1)

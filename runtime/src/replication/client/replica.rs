@@ -62,6 +62,8 @@ pub(crate) struct Replica {
     arrived: Vec<BlockId>,
     /// The entities that entered a block in this update.
     entered: Vec<AnyId>,
+    /// The blocks that have something to draw.
+    restless: Vec<BlockId>,
     rows_arrived: u64,
 }
 
@@ -79,6 +81,7 @@ impl Replica {
             confirmed: FxHashSet::default(),
             arrived: Vec::new(),
             entered: Vec::new(),
+            restless: Vec::new(),
             rows_arrived: 0,
             code,
         }
@@ -124,15 +127,20 @@ impl Replica {
         Ok(Some(if id.is_owners() { rows } else { 0 }))
     }
 
-    /// Reads the item of the stream that follows so many `events`. A row is stored like a chunk; anything else is returned.
+    /// Reads the item of the stream that follows so many `events`. A row is stored like a chunk; anything else is
+    /// returned, if it `is_kept`.
     pub(crate) fn read_change(
         &mut self,
         now: Tick,
         events: u64,
+        is_kept: impl FnOnce(&EntityEvent) -> bool,
         input: &mut BitReader<'_>,
     ) -> Result<Option<EntityEvent>, Malformed> {
         match self.stream.read(&self.code.registry, now, input)? {
             Streamed::EntityEvent(change) => {
+                if !is_kept(&change) {
+                    return Ok(None);
+                }
                 let drawn = self.moment - lag_of(&self.lags, change.id.kind);
                 self.upcoming.push(&self.code.registry, now, &change, drawn);
                 Ok(Some(change))
@@ -156,6 +164,7 @@ impl Replica {
         let own = self.lags.iter().position(|lag| lag.0 == id.kind);
         self.waiting[own.unwrap_or(self.lags.len())].push(Reverse((frame.tick, id, events)));
         self.arrived.push(id);
+        self.stir(id);
         let most = id.layout(&self.code.registry).frames_kept * MAX_FRAMES_FACTOR;
         let block = self.blocks.entry(id);
         block.trim(most, Tick(u64::MAX));
@@ -326,6 +335,7 @@ impl Replica {
         let Some(((handle, row), slot)) = state.zip(world.find(id)) else {
             return Ok(());
         };
+        self.stir(handle.block);
         let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot) else {
             return Ok(());
         };

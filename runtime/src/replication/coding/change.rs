@@ -4,10 +4,12 @@
 use std::collections::HashMap;
 
 use super::{
-    chunk::{read_blobs, sends_before, write_blobs},
+    blobs::{self, BlobWriter},
+    chunk::sends_before,
     columns::{read_lone, residual, restore, write_lone},
-    handle::{BlockId, RowHandle, View},
+    handle::{BlockId, RowHandle, View, grown},
     subset,
+    templates::Templates,
 };
 use crate::{
     clock::{Tick, widen},
@@ -64,12 +66,15 @@ pub(crate) struct Spawn {
 
 impl EntityEvent {
     /// The peer that this makes the entity's owner.
-    #[cfg(feature = "cli")]
     pub(crate) fn new_owner(&self) -> Option<PeerId> {
         match self.step {
             Step::Spawn(Spawn { owner, .. }) | Step::Owner(owner) => owner,
             _ => None,
         }
+    }
+
+    pub(crate) fn is_spawn(&self) -> bool {
+        matches!(self.step, Step::Spawn(_))
     }
 
     pub(crate) fn is_departure(&self) -> bool {
@@ -148,6 +153,8 @@ pub(crate) enum Streamed {
 #[derive(Debug, Default)]
 pub(crate) struct Stream {
     anchors: HashMap<(BlockId, usize), (u32, Row)>,
+    /// For the rows that have no anchor: by kind, for observers and for the owner.
+    templates: Vec<[Templates; 2]>,
     /// The spawn of a rig that has more members to come.
     unfinished: Option<EntityEvent>,
 }
@@ -159,7 +166,7 @@ impl Stream {
         id: AnyId,
         step: Step,
         state: Option<(RowHandle, RowRef<'_>)>,
-        out: &mut BitWriter,
+        (blobs, out): (&mut BlobWriter, &mut BitWriter),
     ) {
         let tag = match step {
             Step::Spawn(_) => SPAWN,
@@ -184,7 +191,7 @@ impl Stream {
             if handle.block.view != View::Shared {
                 handle.write(registry, out);
             }
-            self.write_row(handle.block.layout(registry), handle, row, out);
+            self.write_row(handle.block.layout(registry), handle, row, (blobs, out));
         }
     }
 
@@ -195,12 +202,12 @@ impl Stream {
         handle: RowHandle,
         age: u64,
         row: RowRef<'_>,
-        out: &mut BitWriter,
+        (blobs, out): (&mut BlobWriter, &mut BitWriter),
     ) {
         out.bits(ROW, TAG_BITS);
         handle.write(registry, out);
         out.golomb(age / registry.send_interval, 0);
-        self.write_row(handle.block.layout(registry), handle, row, out);
+        self.write_row(handle.block.layout(registry), handle, row, (blobs, out));
     }
 
     pub(crate) fn read(
@@ -273,10 +280,15 @@ impl Stream {
         layout: &Layout,
         handle: RowHandle,
         row: RowRef<'_>,
-        out: &mut BitWriter,
+        (blobs, out): (&mut BlobWriter, &mut BitWriter),
     ) {
-        let anchor = self.anchor(handle);
-        let base = |lane: usize| anchor.map_or(0, |anchor| anchor.words[lane]);
+        let (anchor, templates) = self.bases(handle);
+        let base = match anchor {
+            Some(anchor) => Some(&*anchor.words),
+            None => templates.write(&layout.lanes, row.words, out),
+        };
+        let is_new = anchor.is_none() && base != Some(row.words);
+        let base = |lane: usize| base.map_or(0, |base| base[lane]);
         for (group, lanes) in layout.lanes.chunks(64).enumerate() {
             let residual =
                 |n: usize| residual(row.words[group * 64 + n], base(group * 64 + n), lanes[n]);
@@ -284,7 +296,10 @@ impl Stream {
             subset::write(changed, subset::first(lanes.len()), out);
             each_slot(changed).for_each(|n| write_lone(residual(n), out));
         }
-        write_blobs(layout, row.blobs, anchor.map(|it| &*it.blobs), out);
+        blobs.write(layout, row.blobs, anchor.map(|it| &*it.blobs), out);
+        if is_new {
+            templates.push(row.words);
+        }
         self.remember(layout, handle, row);
     }
 
@@ -294,12 +309,16 @@ impl Stream {
         handle: RowHandle,
         input: &mut BitReader<'_>,
     ) -> Result<Row, Malformed> {
-        let (layout, anchor) = (handle.block.layout(registry), self.anchor(handle));
+        let (layout, (anchor, templates)) = (handle.block.layout(registry), self.bases(handle));
+        input.mark(handle.block.part());
+        let template = match anchor.is_none() && registry.version >= 3 {
+            true => templates.read(input)?,
+            false => None,
+        };
         let mut row = anchor.cloned().unwrap_or_else(|| Row {
-            words: vec![0; layout.lanes.len()],
+            words: template.map_or_else(|| vec![0; layout.lanes.len()], <[u32]>::to_vec),
             blobs: vec![Blob::default(); layout.blobs.len()],
         });
-        input.mark(handle.block.part());
         for (group, lanes) in layout.lanes.chunks(64).enumerate() {
             for n in each_slot(subset::read(subset::first(lanes.len()), input)?) {
                 let lane = group * 64 + n;
@@ -308,14 +327,23 @@ impl Stream {
             }
             input.mark(Part::Framing);
         }
-        read_blobs(layout, &mut row.blobs, anchor.is_some(), input)?;
+        blobs::read(layout, &mut row.blobs, anchor.is_some(), input)?;
+        if anchor.is_none() && template != Some(&row.words) {
+            templates.push(&row.words);
+        }
         self.remember(layout, handle, row.as_ref());
         Ok(row)
     }
 
-    fn anchor(&self, handle: RowHandle) -> Option<&Row> {
-        let (epoch, row) = self.anchors.get(&(handle.block, handle.slot))?;
-        (*epoch == handle.epoch).then_some(row)
+    /// What a row can be coded against: its anchor, or else a template.
+    fn bases(&mut self, handle: RowHandle) -> (Option<&Row>, &mut Templates) {
+        let anchor = self.anchors.get(&(handle.block, handle.slot));
+        let anchor = anchor.filter(|it| it.0 == handle.epoch).map(|it| &it.1);
+        let templates = grown(&mut self.templates, handle.block.kind.into());
+        (
+            anchor,
+            &mut templates[usize::from(handle.block.is_owners())],
+        )
     }
 
     fn remember(&mut self, layout: &Layout, handle: RowHandle, row: RowRef<'_>) {

@@ -4,15 +4,16 @@
 //! has changed at any time since the base has *moved*.
 
 use super::{
+    blobs::{self, BlobWriter},
     columns::{self, ColumnWriter, Prediction},
-    handle::BlockId,
-    subset,
+    handle::{BlockId, BlockMap},
+    rows, subset,
 };
 use crate::{
     clock::Tick,
-    protocol::{Blob, Layout, Slots, TypeRegistry, each_slot, same_words},
-    replication::{BlockHistory, BlockSnapshot, server::block::Block},
-    wire::{BitReader, BitWriter, Malformed, Part, Span},
+    protocol::{Layout, Slots, TypeRegistry, each_slot},
+    replication::{BlockHistory, BlockSnapshot},
+    wire::{BitReader, BitWriter, Malformed, Span},
     world::World,
 };
 
@@ -50,10 +51,10 @@ pub(crate) struct Chunk {
     previous: Option<u32>,
 }
 
-/// Where a block's newest chunk is, if it is of the encoder's present sending.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Bookmark {
-    sending: u64,
+/// Where a block's newest chunk is, if it is of the sending under way or, in a private block, for the client in turn.
+#[derive(Clone, Copy, Debug)]
+struct Bookmark {
+    turn: u64,
     chunk: u32,
 }
 
@@ -62,8 +63,13 @@ pub(crate) struct Bookmark {
 pub(crate) struct Encoder {
     pub(crate) bits: BitWriter,
     chunks: Vec<Chunk>,
+    bookmarks: BlockMap<Option<Bookmark>>,
+    /// Counts the turns of clients, and of sendings. The second is the count when this sending began.
+    turn: u64,
     sending: u64,
     columns: ColumnWriter,
+    pub(crate) blobs: BlobWriter,
+    scratch: BitWriter,
     blob_bits: BitWriter,
 }
 
@@ -71,7 +77,14 @@ impl Encoder {
     pub(crate) fn begin(&mut self) {
         self.bits.clear();
         self.chunks.clear();
-        self.sending += 1;
+        self.blobs.clear();
+        self.next_client();
+        self.sending = self.turn;
+    }
+
+    /// Forgets the chunks of private blocks, whose names the next client has too.
+    pub(crate) fn next_client(&mut self) {
+        self.turn += 1;
     }
 
     /// The chunk of these rows against this baseline, encoded once for all who ask.
@@ -80,11 +93,17 @@ impl Encoder {
         &mut self,
         world: &World,
         id: BlockId,
-        block: &mut Block,
+        history: &BlockHistory,
         rows: Slots,
         baseline: Option<Baseline>,
     ) -> Chunk {
-        let previous = (block.bookmark.sending == self.sending).then_some(block.bookmark.chunk);
+        let turn = if id.view.is_private() {
+            self.turn
+        } else {
+            self.sending
+        };
+        let bookmark = self.bookmarks.entry(id);
+        let previous = bookmark.filter(|it| it.turn == turn).map(|it| it.chunk);
         let mut next = previous;
         while let Some(chunk) = next.map(|index| &self.chunks[index as usize]) {
             if chunk.baseline == baseline && chunk.rows == rows {
@@ -92,8 +111,9 @@ impl Encoder {
             }
             next = chunk.previous;
         }
-        let start = self.bits.len();
-        let heavy = self.encode(world, id, &block.history, rows, baseline);
+        let (start, chunk) = (self.bits.len(), self.chunks.len() as u32);
+        *bookmark = Some(Bookmark { turn, chunk });
+        let heavy = self.encode(world, id, history, rows, baseline);
         let (span, count) = (self.bits.seal(start), rows.count_ones() as u8);
         let chunk = Chunk {
             baseline,
@@ -102,10 +122,6 @@ impl Encoder {
             heavy,
             span,
             previous,
-        };
-        block.bookmark = Bookmark {
-            sending: self.sending,
-            chunk: self.chunks.len() as u32,
         };
         self.chunks.push(chunk);
         chunk
@@ -168,16 +184,43 @@ impl Encoder {
         }
         subset::write(!kept & !fresh, !kept, out);
         each_slot(fresh).for_each(|slot| out.golomb(frame.epoch(slot).unwrap_or(0).into(), 1));
-        if let Some(base) = base {
+        if let Some(base) = base.filter(|_| moved != 0) {
             let prediction =
                 Prediction::new(frame, base, older.map(|older| (older, older.streamed)));
-            self.columns
-                .write(&layout.lanes, frame, moved, prediction, out);
+            self.encode_moved(layout, [frame, base], moved, prediction);
         }
+        let out = &mut self.bits;
         self.columns
             .write(&layout.lanes, frame, fresh, Prediction::default(), out);
         out.append(&self.blob_bits);
         heavy
+    }
+
+    /// Encodes the lanes of the `moved` rows by rows or by columns, whichever is shorter.
+    fn encode_moved(
+        &mut self,
+        layout: &Layout,
+        frames: [&BlockSnapshot; 2],
+        moved: Slots,
+        prediction: Prediction<'_>,
+    ) {
+        let (lanes, out, by_rows) = (&layout.lanes, &mut self.bits, &mut self.scratch);
+        match moved.count_ones() {
+            1 => rows::write(lanes, frames, moved, prediction, out),
+            ..=rows::MAX_ROWS => {
+                let start = out.len();
+                out.bit(false);
+                (self.columns).write(lanes, frames[0], moved, prediction, out);
+                by_rows.clear();
+                by_rows.bit(true);
+                rows::write(lanes, frames, moved, prediction, by_rows);
+                if by_rows.len() < out.len() - start {
+                    out.truncate(start);
+                    out.append(by_rows);
+                }
+            }
+            _ => (self.columns).write(lanes, frames[0], moved, prediction, out),
+        }
     }
 
     /// Encodes the blobs of the rows that are light enough, and returns the others.
@@ -200,7 +243,7 @@ impl Encoder {
             let base = base.filter(|_| has_moved).map(|it| it.row(slot).blobs);
             let words = || blobs.iter().map(|blob| blob.len()).sum::<usize>();
             let is_light = (base.is_some() || words() <= MAX_FRESH_BLOB_WORDS) && {
-                write_blobs(layout, blobs, base, out);
+                self.blobs.write(layout, blobs, base, out);
                 out.len() - start <= MAX_MOVED_BLOB_BITS
             };
             if !is_light {
@@ -252,12 +295,28 @@ pub(crate) fn decode(
     for slot in each_slot(fresh) {
         frame.fill(slot, input.golomb_u32(1)?);
     }
-    for (rows, prediction) in [(moved, prediction), (fresh, Prediction::default())] {
-        columns::read(&layout.lanes, &mut frame, rows, prediction, input)?;
-    }
+    let is_by_rows = registry.version >= 3
+        && match moved.count_ones() {
+            1 => true,
+            2..=rows::MAX_ROWS => input.bit()?,
+            _ => false,
+        };
+    let read = if is_by_rows {
+        rows::read
+    } else {
+        columns::read
+    };
+    read(&layout.lanes, &mut frame, moved, prediction, input)?;
+    columns::read(
+        &layout.lanes,
+        &mut frame,
+        fresh,
+        Prediction::default(),
+        input,
+    )?;
     if !layout.blobs.is_empty() {
         for slot in each_slot(moved | fresh) {
-            read_blobs(layout, frame.blobs_mut(slot), moved >> slot & 1 == 1, input)?;
+            blobs::read(layout, frame.blobs_mut(slot), moved >> slot & 1 == 1, input)?;
         }
     }
     Ok(Some(frame))
@@ -272,42 +331,4 @@ pub(crate) fn sends_before(
     let ticks = sends.saturating_mul(registry.send_interval);
     let earlier = tick.0.checked_sub(ticks).map(Tick);
     earlier.ok_or(Malformed("a frame is older than the session"))
-}
-
-pub(crate) fn write_blobs(
-    layout: &Layout,
-    blobs: &[Blob],
-    base: Option<&[Blob]>,
-    out: &mut BitWriter,
-) {
-    for (index, (form, blob)) in layout.blobs.iter().zip(blobs).enumerate() {
-        let base = base.map(|base| &*base[index]);
-        let is_same = base.is_some_and(|base| same_words(base, blob));
-        if base.is_some() {
-            out.bit(is_same);
-        }
-        if !is_same {
-            form.write(blob, base, out);
-        }
-    }
-}
-
-/// Reads into `blobs`, which hold the base values if `is_delta`.
-pub(crate) fn read_blobs(
-    layout: &Layout,
-    blobs: &mut [Blob],
-    is_delta: bool,
-    input: &mut BitReader<'_>,
-) -> Result<(), Malformed> {
-    for (index, (form, blob)) in layout.blobs.iter().zip(blobs).enumerate() {
-        if !(is_delta && input.bit()?) {
-            let mut words = Vec::new();
-            input.mark(Part::Blob(index));
-            let base = is_delta.then_some(&**blob);
-            form.read(base, input, layout.reading.rules, &mut words)?;
-            input.mark(Part::Framing);
-            *blob = words.into();
-        }
-    }
-    Ok(())
 }

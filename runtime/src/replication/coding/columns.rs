@@ -1,13 +1,15 @@
 //! Codes the lanes of some rows of a frame, column by column, as residuals from a prediction.
 
+mod read;
 mod survey;
 
+pub(super) use self::read::read;
 use self::survey::{QUAD, Survey};
 use super::subset;
 use crate::{
-    protocol::{SLOTS, Slots, each_slot},
+    protocol::{Slots, each_slot},
     replication::BlockSnapshot,
-    wire::{BitReader, BitWriter, Lane, Malformed, Part, golomb_code, unzigzag, zigzag},
+    wire::{BitReader, BitWriter, Lane, Malformed, golomb_code, unzigzag, zigzag},
 };
 
 /// The fractional bits of the factor by which a slope is extended, unless fewer make it exact.
@@ -18,6 +20,17 @@ const MAX_EXTENSION: u64 = 64;
 const PARAMETER_ORDER: u32 = 2;
 /// The bits that give the length of a lone number.
 const LENGTH_BITS: u32 = 5;
+
+/// By order and value: the Exp-Golomb code, above a byte for its length.
+static SHORT_CODES: [[u32; 256]; 8] = {
+    let (mut table, mut index) = ([[0; 256]; 8], 0);
+    while index < 8 * 256 {
+        let (code, length) = golomb_code(index as u32 % 256, index as u32 / 256);
+        table[index / 256][index % 256] = (code as u32) << 8 | length;
+        index += 1;
+    }
+    table
+};
 
 /// What both sides predict some rows from.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +72,36 @@ impl<'a> Prediction<'a> {
         });
         let base = Some(base);
         Self { base, slope }
+    }
+
+    pub(super) fn has_slope(&self) -> bool {
+        self.slope.is_some()
+    }
+
+    /// Calls `visit` with each of a row's `lanes`, from the `first` on, that differs between the two
+    /// frames, and with how much further that would go.
+    #[inline]
+    pub(super) fn each_step(
+        &self,
+        slot: usize,
+        first: usize,
+        lanes: &[Lane],
+        mut visit: impl FnMut(usize, i32),
+    ) {
+        let Some((base, slope)) = self
+            .base
+            .zip(self.slope.filter(|it| it.rows >> slot & 1 == 1))
+        else {
+            return;
+        };
+        let words = base.lanes(slot)[first..]
+            .iter()
+            .zip(&slope.older.lanes(slot)[first..]);
+        for (n, ((then, older), &lane)) in words.zip(lanes).enumerate() {
+            if then != older {
+                visit(n, slope.extend(wrap(then.wrapping_sub(*older), lane)));
+            }
+        }
     }
 }
 
@@ -109,7 +152,7 @@ impl ColumnWriter {
             return;
         }
         let survey = &mut *self.0;
-        survey.select(rows, prediction);
+        survey.select(rows, lanes.len());
         for (group, lanes) in lanes.chunks(64).enumerate() {
             let all = subset::first(lanes.len());
             let differing =
@@ -126,61 +169,12 @@ impl ColumnWriter {
                         if prediction.slope.is_some() {
                             out.bit(columns[n].is_sloped);
                         }
-                        columns[n].write(survey.residuals(n), out);
+                        columns[n].write(survey.residuals(), n % QUAD, out);
                     }
                 }
             }
         }
     }
-}
-
-/// Reads what a [`ColumnWriter`] wrote into `frame`, whose `rows` already hold their base values.
-pub(crate) fn read(
-    lanes: &[Lane],
-    frame: &mut BlockSnapshot,
-    rows: Slots,
-    prediction: Prediction<'_>,
-    input: &mut BitReader<'_>,
-) -> Result<(), Malformed> {
-    if rows == 0 {
-        return Ok(());
-    }
-    let mut residuals = [0; SLOTS];
-    let residuals = &mut residuals[..rows.count_ones() as usize];
-    for (group, lanes) in lanes.chunks(64).enumerate() {
-        for n in each_slot(subset::read(subset::first(lanes.len()), input)?) {
-            let (lane, width) = (group * 64 + n, lanes[n]);
-            input.mark(Part::Lane(lane));
-            let slope = match prediction.slope {
-                Some(slope) if input.bit()? => Some(slope),
-                _ => None,
-            };
-            read_column(residuals, input)?;
-            input.mark(Part::Framing);
-            let (words, stride) = frame.words_mut();
-            let places = (residuals.iter().copied()).zip(each_slot(rows));
-            let Some(slope) = slope else {
-                for (residual, slot) in places {
-                    let word = &mut words[slot * stride + lane];
-                    *word = restore(residual, *word, width);
-                }
-                continue;
-            };
-            for (residual, slot) in places {
-                let word = &mut words[slot * stride + lane];
-                let has_slope = slope.rows >> slot & 1 == 1;
-                let older = if has_slope {
-                    slope.older.word(slot, lane)
-                } else {
-                    *word
-                };
-                let rise = wrap(word.wrapping_sub(older), width);
-                let predicted = word.wrapping_add_signed(slope.extend(rise));
-                *word = restore(residual, predicted, width);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// What decides how the residuals of one lane are coded.
@@ -200,7 +194,8 @@ struct Column {
 impl Column {
     /// The forms are: sparse (`1`), Exp-Golomb (`01`) and fixed width (`00`).
     #[inline]
-    fn write(&self, values: impl Iterator<Item = u32> + Clone, out: &mut BitWriter) {
+    fn write(&self, residuals: &[[u32; QUAD]], lane: usize, out: &mut BitWriter) {
+        let values = residuals.iter().map(|row| row[lane]);
         let (count, nonzero, width) = (self.count, self.nonzero, self.width);
         let (dense, sparse) = (self.dense, self.sparse);
         let fixed = count * width;
@@ -216,10 +211,13 @@ impl Column {
         let (code, code_bits) = golomb_code(parameter, PARAMETER_ORDER);
         out.bits(code << form_bits | form, code_bits + form_bits);
         if is_sparse {
-            let members =
-                (values.clone().enumerate()).fold(0, |set, (n, it)| set | u64::from(it != 0) << n);
+            let members = values.rev().fold(0, |set, it| 2 * set + u64::from(it != 0));
             subset::write(members, subset::first(count as usize), out);
-            self.write_golomb(values.filter_map(|it| it.checked_sub(1)), parameter, out);
+            self.write_golomb(
+                each_slot(members).map(|n| residuals[n][lane] - 1),
+                parameter,
+                out,
+            );
         } else if form != 0 {
             self.write_golomb(values, parameter, out);
         } else if width > 0 {
@@ -229,7 +227,12 @@ impl Column {
 
     #[inline]
     fn write_golomb(&self, values: impl Iterator<Item = u32>, order: u32, out: &mut BitWriter) {
-        if 2 * self.width + 1 < 64 + order {
+        if let Some(short) = SHORT_CODES.get(order as usize).filter(|_| self.width < 32) {
+            out.codes(values.map(|value| match short.get(value as usize) {
+                Some(&code) => (u64::from(code >> 8), code & 0xff),
+                None => golomb_code(value, order),
+            }));
+        } else if 2 * self.width + 1 < 64 + order {
             out.codes(values.map(|value| golomb_code(value, order)));
         } else {
             values.for_each(|value| out.golomb(value.into(), order));
@@ -237,31 +240,8 @@ impl Column {
     }
 }
 
-fn read_column(values: &mut [u32], input: &mut BitReader<'_>) -> Result<(), Malformed> {
-    let is_sparse = input.bit()?;
-    let is_golomb = is_sparse || input.bit()?;
-    let parameter = input.golomb(PARAMETER_ORDER)?;
-    if parameter > 32 {
-        return Err(Malformed("a column is wider than a word"));
-    }
-    let parameter = parameter as u32;
-    if is_sparse {
-        values.fill(0);
-        for index in each_slot(subset::read(subset::first(values.len()), input)?) {
-            values[index] = (input.golomb(parameter)? as u32).wrapping_add(1);
-        }
-    } else if is_golomb {
-        for value in values {
-            *value = input.golomb(parameter)? as u32;
-        }
-    } else {
-        input.fill(values, parameter)?;
-    }
-    Ok(())
-}
-
 #[inline]
-fn length(value: u32) -> u32 {
+pub(super) fn length(value: u32) -> u32 {
     32 - value.leading_zeros()
 }
 

@@ -14,6 +14,15 @@ pub(crate) enum View {
     Owner,
     /// One client, with the entities that are relevant to it.
     Filtered,
+    /// Every client, with the movers that have been gathered from shared blocks in which little else moves.
+    Active,
+}
+
+impl View {
+    /// Whether its blocks are one client's own.
+    pub(crate) fn is_private(self) -> bool {
+        matches!(self, Self::Owner | Self::Filtered)
+    }
 }
 
 /// Names a block on one connection.
@@ -53,6 +62,9 @@ impl BlockId {
         if self.view != View::Shared && registry.kind(self.kind).owner_view.is_some() {
             out.bit(self.is_owners());
         }
+        if matches!(self.view, View::Filtered | View::Active) {
+            out.bit(self.view == View::Active);
+        }
         out.golomb(self.number.into(), 0);
     }
 
@@ -64,6 +76,7 @@ impl BlockId {
         let view = match input.bit()? {
             false => View::Shared,
             true if registry.kind(kind).owner_view.is_some() && input.bit()? => View::Owner,
+            true if registry.version >= 3 && input.bit()? => View::Active,
             true => View::Filtered,
         };
         let number = input.golomb_u32(0)?;
@@ -150,7 +163,7 @@ impl<T: Default> BlockMap<T> {
 
 #[inline]
 fn group(kind: u16, view: View) -> usize {
-    usize::from(kind) * 3 + view as usize
+    usize::from(kind) * 4 + view as usize
 }
 
 /// The element at `index`, after adding default ones until there is one.

@@ -1,4 +1,4 @@
-//! Which of the server's entities sits where in one client's own blocks.
+//! Which of the server's entities sits where in the blocks that are not shared ones.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The rows of one kind and view.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct RowPool {
     epochs: Vec<u32>,
     /// The index of each occupant, or of the last.
@@ -18,9 +18,9 @@ struct RowPool {
     vacant: BinaryHeap<Reverse<usize>>,
 }
 
-/// A free-list allocator of the rows in one client's own blocks. It fills the lowest first, so
-/// that blocks stay dense.
-#[derive(Debug, Default)]
+/// A free-list allocator of the rows in one client's own blocks, or in the active ones. It fills the
+/// lowest first, so that blocks stay dense.
+#[derive(Clone, Debug, Default)]
 pub(super) struct RowAllocator(Vec<RowPool>);
 
 impl RowAllocator {
@@ -32,6 +32,22 @@ impl RowAllocator {
         let epoch = grown(&mut pool.epochs, position);
         *epoch = epoch.wrapping_add(1);
         RowHandle::at(id.kind, view, position, *epoch)
+    }
+
+    /// The handle of the row that is at a position.
+    #[inline]
+    pub(super) fn handle(&self, kind: u16, view: View, position: usize) -> RowHandle {
+        RowHandle::at(
+            kind,
+            view,
+            position,
+            self.0[pool(kind, view)].epochs[position],
+        )
+    }
+
+    /// The index of each row's occupant, or of its last.
+    pub(super) fn ever_taken(&self, kind: u16, view: View) -> &[u32] {
+        self.0.get(pool(kind, view)).map_or(&[], |it| &it.occupants)
     }
 
     pub(super) fn free(&mut self, handle: RowHandle) {

@@ -51,7 +51,7 @@ impl Backlog {
     pub(super) fn retain(
         &mut self,
         blocks: &mut BlockMap<Block>,
-        is_kept: impl Fn(BlockId, &Block) -> bool,
+        mut is_kept: impl FnMut(BlockId, &mut Block) -> bool,
     ) {
         self.0.retain(|&id| {
             let block = blocks.entry(id);

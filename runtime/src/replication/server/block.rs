@@ -1,14 +1,12 @@
 //! One block on the server: records its frames, and when each row last changed.
 
+use super::activity::Activity;
 use crate::{
     clock::Tick,
     protocol::{AnyId, Blob, Place, Row, RowRef, Slots, TypeRegistry, each_slot, same_lanes},
     replication::{
         BlockHistory, BlockSnapshot,
-        coding::{
-            chunk::Bookmark,
-            handle::{BlockId, RowHandle, grown},
-        },
+        coding::handle::{BlockId, RowHandle, grown},
     },
     world::{RowPacker, World, check_value},
 };
@@ -27,17 +25,17 @@ pub(super) struct Summary {
 pub(crate) struct Block {
     pub(crate) history: BlockHistory,
     pub(super) newest: Summary,
-    pub(crate) bookmark: Bookmark,
-    /// Whether it is in a [`Backlog`](super::backlog::Backlog), and the last tick on which a client
-    /// was behind on it.
+    pub(super) activity: Activity,
+    /// Whether the [`Archive`](super::archive::Archive) is to shrink it once it is at rest.
+    pub(super) is_awake: bool,
+    /// For how many sends a filtered block has not been brought up to date, because the server is overloaded.
+    pub(super) skipped: u64,
+    /// Whether it is in a [`Backlog`](super::backlog::Backlog).
     pub(super) is_listed: bool,
-    pub(super) wanted_on: Tick,
     /// The last tick on which a row changed.
-    changed_on: Option<Tick>,
+    pub(super) changed_on: Option<Tick>,
     /// By slot: the last send on which its row changed.
-    row_changes: Vec<u64>,
-    /// The last tick on which slots were filled, and those slots.
-    spawned: (Tick, Slots),
+    pub(super) row_changes: Vec<u64>,
     /// For each slot and field, the first tick on which an `interval` lets it change again.
     next_change: Vec<Tick>,
     scratch: Row,
@@ -85,6 +83,7 @@ impl Block {
     }
 
     /// Records the `rows` of a plain layout, whose slots are filled, from their `words` end to end.
+    /// It leaves out those that are recorded in an active block alone.
     pub(super) fn write_plain(
         &mut self,
         registry: &TypeRegistry,
@@ -93,11 +92,15 @@ impl Block {
         words: &[u32],
         now: Tick,
     ) {
-        let lanes = id.layout(registry).lanes.len();
-        let Some(newest) = self.history.newest().filter(|_| lanes > 0) else {
+        let (lanes, own) = (
+            id.layout(registry).lanes.len(),
+            rows & !self.activity.absent(),
+        );
+        let Some(newest) = self.history.newest().filter(|_| lanes > 0 && own != 0) else {
             return;
         };
-        let rows = || each_slot(rows).zip(words.chunks_exact(lanes));
+        let rows =
+            || (each_slot(rows).zip(words.chunks_exact(lanes))).filter(|it| own >> it.0 & 1 == 1);
         let differs = |(slot, row)| Slots::from(!same_lanes(newest.lanes(slot), row)) << slot;
         let changed = rows().map(differs).fold(0, |set, bit| set | bit);
         if changed != 0 {
@@ -120,7 +123,6 @@ impl Block {
                 (self.change(registry, handle.block, handle.bit(), now)).set_row(handle.slot, row)
             }
             None => {
-                self.spawned = (now, self.spawned_on(now) | handle.bit());
                 *grown(&mut self.row_changes, handle.slot) = 0;
                 let frame = self.frame(registry, handle.block, 0, now);
                 frame.fill(handle.slot, handle.epoch);
@@ -139,7 +141,7 @@ impl Block {
         now: Tick,
     ) -> &mut BlockSnapshot {
         let send = now.0 / registry.send_interval;
-        let last_send = Tick(now.since(Tick(registry.send_interval)));
+        let last_send = Tick(now.since(Tick((1 + self.skipped) * registry.send_interval)));
         let has_woken = self.changed_on.replace(now) < Some(last_send);
         each_slot(rows).for_each(|slot| self.row_changes[slot] = send);
         self.newest = Summary {
@@ -157,7 +159,7 @@ impl Block {
     }
 
     /// The frame of this tick, in which the caller is about to fill a slot, or to empty those `gone`.
-    fn frame(
+    pub(super) fn frame(
         &mut self,
         registry: &TypeRegistry,
         id: BlockId,
@@ -210,15 +212,6 @@ impl Block {
             }
         }
         has_fired
-    }
-
-    /// The slots that were filled on this tick.
-    pub(super) fn spawned_on(&self, now: Tick) -> Slots {
-        if self.spawned.0 == now {
-            self.spawned.1
-        } else {
-            0
-        }
     }
 
     /// The frame of this tick, if a row changed on it.
@@ -295,6 +288,35 @@ impl Block {
             self.scratch.put(&field.place, words);
         }
         Some(is_waiting)
+    }
+
+    /// Puts a `row`, or else zeros, in a slot as if its occupant had just spawned. No client is sent that.
+    pub(super) fn refill(
+        &mut self,
+        registry: &TypeRegistry,
+        handle: RowHandle,
+        row: Option<RowRef<'_>>,
+        now: Tick,
+    ) {
+        let frame = self.frame(registry, handle.block, handle.bit(), now);
+        if frame.epoch(handle.slot).is_some() {
+            frame.vacate(handle.slot);
+        }
+        frame.fill(handle.slot, handle.epoch);
+        row.inspect(|&row| frame.set_row(handle.slot, row));
+    }
+
+    /// The first tick on which its interval lets one of a row's `fields` change again.
+    pub(super) fn next_change(&mut self, slot: usize, fields: usize, field: usize) -> &mut Tick {
+        grown(&mut self.next_change, slot * fields + field)
+    }
+
+    /// Frees the frames of a block at rest that neither a baseline nor a rewind can need.
+    pub(super) fn shrink(&mut self) {
+        match self.filled() {
+            0 => *self = Self::default(),
+            _ => self.history.shrink_to_newest_and(self.changed_on),
+        }
     }
 
     pub(super) fn vacate(&mut self, registry: &TypeRegistry, handle: RowHandle, now: Tick) {

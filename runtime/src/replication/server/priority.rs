@@ -14,6 +14,7 @@ use crate::{
 
 const BANDS: usize = 4;
 const OWN: usize = 0;
+const FAR: usize = 3;
 /// The weight of each band, which the type's priority multiplies.
 const WEIGHTS: [f32; BANDS] = [1.0, 4.0, 2.0, 1.0];
 /// The distance that stands for the radius of interest, where there is none.
@@ -24,14 +25,23 @@ const SORTING_SENDS: u64 = 8;
 /// Where one client stands in the world.
 #[derive(Clone, Copy)]
 pub(super) struct Vantage<'a> {
-    pub(super) world: &'a World,
-    pub(super) peer: PeerId,
-    pub(super) from: Option<Vec3>,
+    world: &'a World,
+    peer: PeerId,
+    from: Option<Vec3>,
     /// The radius of interest.
-    pub(super) radius: Option<f32>,
+    radius: Option<f32>,
 }
 
-impl Vantage<'_> {
+impl<'a> Vantage<'a> {
+    pub(super) fn of(world: &'a World, peer: PeerId) -> Self {
+        Self {
+            world,
+            peer,
+            from: world.viewpoint(peer).map(|(from, _)| from),
+            radius: world.interest().rules.radius,
+        }
+    }
+
     fn band(&self, kind: u16, slot: SlotIndex) -> usize {
         if self.world.table(kind).slots[slot].owner == Some(self.peer) {
             return OWN;
@@ -39,7 +49,7 @@ impl Vantage<'_> {
         let reach = self.radius.unwrap_or(DEFAULT_REACH);
         match self.from.zip(self.world.position_at(kind, slot)) {
             Some((from, to)) if from.distance(to) <= reach / 4.0 => 1,
-            Some((from, to)) if from.distance(to) > reach / 2.0 => 3,
+            Some((from, to)) if from.distance(to) > reach / 2.0 => FAR,
             _ => 2,
         }
     }
@@ -83,6 +93,10 @@ impl Default for Priority {
 impl Priority {
     pub(super) fn handle_sent(&mut self, rows: Slots, now: u64) {
         each_slot(rows).for_each(|slot| self.served[slot] = now);
+    }
+
+    pub(super) fn far(&self) -> Slots {
+        self.bands[FAR]
     }
 
     /// The `count` of these `rows` that have waited longest.

@@ -21,15 +21,19 @@ pub(super) struct LastEvent {
 
 /// Each entity's last event, for as long as anything may wait for it.
 #[derive(Debug, Default)]
-pub(super) struct RecentEvents(FxHashMap<AnyId, LastEvent>);
+pub(super) struct RecentEvents {
+    last: FxHashMap<AnyId, LastEvent>,
+    /// The send on which the old ones were last forgotten.
+    swept_on: u64,
+}
 
 impl RecentEvents {
     pub(super) fn get(&self, id: AnyId) -> Option<&LastEvent> {
-        self.0.get(&id)
+        self.last.get(&id)
     }
 
     pub(super) fn note(&mut self, id: AnyId, send: u64) -> &mut LastEvent {
-        let last = self.0.entry(id).or_default();
+        let last = self.last.entry(id).or_default();
         last.send = send;
         last
     }
@@ -37,8 +41,9 @@ impl RecentEvents {
     /// Once a second, forgets the old ones that the client has run. `now` is the number of the send.
     #[inline]
     pub(super) fn forget(&mut self, now: u64, send_rate: u64, events_run: u64) {
-        if !self.0.is_empty() && now.is_multiple_of(send_rate) {
-            (self.0).retain(|_, it| it.lifecycle > events_run || it.send + 2 * send_rate > now);
+        if !self.last.is_empty() && now >= self.swept_on + send_rate {
+            self.swept_on = now;
+            (self.last).retain(|_, it| it.lifecycle > events_run || it.send + 2 * send_rate > now);
         }
     }
 }

@@ -9,10 +9,10 @@ use std::{collections::VecDeque, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use self::scheduler::PriorityScheduler;
-pub(super) use self::sending::Pass;
-pub(crate) use self::sending::{SendContext, Sent};
+pub(super) use self::sending::{Commons, Workspace};
+pub(crate) use self::sending::{SendContext, Sent, Turn};
 use super::{
-    allocator::RowAllocator, backlog::Backlog, block::Block, delivery::Delivery,
+    allocator::RowAllocator, archive::Archive, backlog::Backlog, block::Block, delivery::Delivery,
     recent::RecentEvents,
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
         Disclosures,
         coding::{
             change::Stream,
-            handle::{BlockId, BlockMap, RowHandle, View},
+            handle::{BlockId, BlockMap, RowHandle},
         },
     },
     wire::{BitWriter, Span},
@@ -83,10 +83,15 @@ pub(crate) struct Subscriber {
     /// What it has lately been told of, which the world borrows between sends.
     pub(super) disclosures: Arc<Disclosures>,
     pub(super) recent: RecentEvents,
-    /// The entities whose rows the calls of this send wait for.
+    /// The entities whose rows the calls of this send wait for, until those have been sent.
     pub(super) awaited: Vec<AnyId>,
     /// The send on which it was introduced, whose spawns brought every row as it was then.
     since: Option<u64>,
+    /// The last send on which it had its turn, and the last on which its filtered blocks caught up.
+    pub(super) last_turn: Option<u64>,
+    mirrored_on: Option<u64>,
+    /// How many `visible_if` fields those hid then.
+    hidden_fields: u32,
     deliveries: BlockMap<Delivery>,
     sent: VecDeque<SentPart>,
     /// The newest send of which a datagram has been acknowledged.
@@ -127,26 +132,22 @@ impl Subscriber {
     }
 
     /// The newest values of a row that it has been given.
-    pub(super) fn row<'a>(&'a self, shared: &'a BlockMap<Block>, handle: RowHandle) -> RowRef<'a> {
+    pub(super) fn row<'a>(&'a self, shared: &'a Archive, handle: RowHandle) -> RowRef<'a> {
         let row = self
             .block(shared, handle)
             .and_then(|block| block.row(handle));
         row.expect("a published entity has a row")
     }
 
-    fn block<'a>(&'a self, shared: &'a BlockMap<Block>, handle: RowHandle) -> Option<&'a Block> {
-        match handle.block.view {
-            View::Shared => shared.get(handle.block),
-            _ => self.private.get(handle.block),
+    fn block<'a>(&'a self, shared: &'a Archive, handle: RowHandle) -> Option<&'a Block> {
+        match handle.block.view.is_private() {
+            true => self.private.get(handle.block),
+            false => shared.blocks.get(handle.block),
         }
     }
 
     /// The send on which a row last changed, if the client may lack that.
-    pub(super) fn unacknowledged_change(
-        &self,
-        shared: &BlockMap<Block>,
-        handle: RowHandle,
-    ) -> Option<u64> {
+    pub(super) fn unacknowledged_change(&self, shared: &Archive, handle: RowHandle) -> Option<u64> {
         let (changed, since) = (
             self.block(shared, handle)?.last_change(handle.slot)?,
             self.since?,

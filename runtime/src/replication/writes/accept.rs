@@ -1,6 +1,8 @@
 //! Fields that an entity's owner writes, as the server takes or overrules them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 
 use crate::{
     clock::Tick,
@@ -46,7 +48,7 @@ pub(in crate::replication) struct Accepted {
 #[derive(Default)]
 pub(in crate::replication) struct OwnerWrites {
     /// On the server.
-    pub(in crate::replication) accepted: BTreeMap<AnyId, Accepted>,
+    pub(in crate::replication) accepted: FxHashMap<AnyId, Accepted>,
     /// On a client: the entities with fields that it writes, and that it has teleported.
     pub(super) teleported: BTreeSet<AnyId>,
 }

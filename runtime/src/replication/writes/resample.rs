@@ -4,7 +4,7 @@
 //! motion would reach the others in uneven steps. While an interpolated field changes on frame after
 //! frame, each tick is sent its value between the two frames on either side. A lone write goes as it is.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use crate::{
     protocol::{AnyId, Layout},
@@ -25,7 +25,7 @@ struct Frame {
 
 /// Linear resampling, from the frame rate to the tick rate.
 #[derive(Debug, Default)]
-pub(super) struct Resampler(BTreeMap<AnyId, Frame>);
+pub(super) struct Resampler(FxHashMap<AnyId, Frame>);
 
 impl Resampler {
     pub(super) fn begin_frame(&mut self, world: &mut World, owned: &[AnyId], position: f64) {

@@ -69,9 +69,7 @@ impl Client {
             (Tag::State | Tag::Pulse, None) => {
                 // Before the welcome its tick means nothing. Unacknowledged, it is sent again.
                 let events = (tag == Tag::State).then_some(options.events.unwrap_or(0));
-                if !is_welcome
-                    || !self.read_state((events, options.guessed), bytes.len(), age, input)?
-                {
+                if !is_welcome || !self.read_state((events, &options), bytes.len(), age, input)? {
                     return Ok(());
                 }
             }
@@ -125,16 +123,17 @@ impl Client {
         while input.bit()? {
             let before = input.remaining() + 1;
             let event = ServerEvent::read(&registry, input, |input| {
-                let change = self
-                    .replica
-                    .read_change(tick, self.timeline.event_count(), input)?;
+                let (events, peer) = (self.timeline.event_count(), self.world.local_peer);
+                let is_kept = |it: &_| self.bot.as_mut().is_none_or(|bot| bot.keeps(peer, it));
+                let change = self.replica.read_change(tick, events, is_kept, input)?;
                 self.stats.state_bits += (before - input.remaining()) as u64;
                 if let Some(change) = &change {
                     self.replica.confirm_spawns(&mut self.world, tick, change);
                 }
                 Ok(change)
             })?;
-            self.timeline.push_event(tick, event);
+            let is_kept = |it: &_| self.bot.is_none() || !matches!(it, ServerEvent::Layer(_));
+            self.timeline.push_event(tick, event.filter(is_kept));
         }
         Ok(())
     }
@@ -161,7 +160,7 @@ impl Client {
     /// it is a pulse, its change hooks wait for so many `events`.
     fn read_state(
         &mut self,
-        (events, guessed): (Option<u64>, Option<u64>),
+        (events, options): (Option<u64>, &Options),
         bytes: usize,
         age: Duration,
         input: &mut BitReader<'_>,
@@ -178,6 +177,11 @@ impl Client {
         if self.world.registry.rate.time(lateness) > MAX_LATENESS {
             return Ok(false);
         }
+        // The view must trail as far as if the sends that were left out had come only now.
+        if options.skipped > 0 {
+            let skipped = u64::from(options.skipped) * self.world.registry.send_interval;
+            (self.pacing).handle_arrival(Tick(tick.0.saturating_sub(skipped)), arrived);
+        }
         self.pacing.handle_arrival(tick, arrived);
         if let Some(lead) = feedback.lead {
             self.pacing.handle_lead(lead, tick, arrived);
@@ -189,23 +193,27 @@ impl Client {
             (self.stats.round_trip, self.stats.jitter) = round_trip;
         }
 
-        let guessed_on = guessed.map(|age| Tick(tick.0.saturating_sub(age)));
+        let guessed_on = options.guessed.map(|age| Tick(tick.0.saturating_sub(age)));
         self.predictor.guessed_on = self.predictor.guessed_on.max(guessed_on);
         self.world.note_server_progress(tick, feedback.consumed);
 
         let (before, mut private_rows) = (input.remaining(), 0);
-        while input.bit()? {
+        while self.bot.is_none() && input.bit()? {
             match self.replica.read_chunk(tick, events.unwrap_or(0), input)? {
                 Some(rows) => private_rows += rows,
                 None => return Ok(false),
             }
+        }
+        if self.bot.is_some() {
+            // It holds only chunks from here on.
+            *input = BitReader::new(&[]);
         }
         if let Some((rows_due, events)) = feedback.progress
             && self.progress.len() < MAX_PROGRESS
         {
             self.progress.push_back(Settling {
                 events: widen(events.into(), 16, self.timeline.event_count()),
-                settled: (private_rows == rows_due).then_some(tick),
+                settled: (private_rows == rows_due && self.bot.is_none()).then_some(tick),
                 consumed: feedback.consumed,
             });
         }

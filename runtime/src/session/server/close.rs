@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Address, Server};
+use super::{Address, Server, Urgency};
 use crate::{clock::Tick, transport::Incoming};
 
 /// The link of a host's own player is in memory, so closing runs it ahead in steps of this long.
@@ -30,7 +30,7 @@ impl Server {
         if !self.is_closed() && self.world.is_at_rest() && !std::thread::panicking() {
             let interval = self.world.registry.send_interval;
             self.world.tick = Tick((self.world.tick.0 + 1).next_multiple_of(interval));
-            self.publish();
+            self.publish(Urgency::Last);
             for peer in self.world.peers() {
                 self.finish_messages(peer);
             }

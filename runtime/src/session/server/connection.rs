@@ -5,34 +5,28 @@ mod allowance;
 mod in_order;
 mod incoming;
 mod resume;
+mod state;
 
 use std::time::Duration;
 
 use self::{actions::Actions, allowance::Allowance, resume::KeptCalls};
+use super::overload::Rota;
 use crate::{
     clock::Tick,
     config::Config,
     messages::{MessageLane, MessageReceiver, MessageSender, QueuedMessage, Relayed, Transfer},
     prediction::{InputBuffer, SetSender},
     protocol::{
-        AnyId, Batch, DATAGRAM_OVERHEAD, Feedback, LoggedSink, LossMeter, MAIN_STREAM, MAX_WAIT,
-        Options, PULSE_INTERVAL, PeerId, SentPackets, StateHeader, Stats, StreamLog, Tag,
-        TypeRegistry, Welcome,
+        AnyId, Batch, Feedback, LoggedSink, LossMeter, MAIN_STREAM, MAX_WAIT, Options,
+        PULSE_INTERVAL, PeerId, SentPackets, Stats, StreamLog, TypeRegistry, Welcome,
     },
-    replication::{Outlet, Publisher, SendContext, WriteBuffer},
+    replication::{Publisher, Turn, WriteBuffer},
     rpc::{Call, CallBatches, CallPlace, CallReader},
-    session::{Report, ServerEvent, events::EventWriter},
-    transport::{Budget, ConnectionId, Streams, Transport},
-    wire::{BitWriter, Span},
+    session::{Report, events::EventWriter},
+    transport::{Budget, ConnectionId, Transport},
+    wire::BitWriter,
     world::World,
 };
-
-/// A client that acknowledges nothing for this much longer than it should is sent little.
-const SILENCE: Duration = Duration::from_millis(250);
-/// Streams that hold more than this are competing with state for the link.
-const BUSY_BACKLOG: usize = 32 * 1024;
-/// The ticks that a client may hold an acknowledgement back, waiting for its next frame or input.
-const ACK_DELAY_TICKS: f64 = 2.0;
 
 /// A connection, and which of the server's transports it is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,8 +80,12 @@ pub(super) struct ClientConnection {
     now: Duration,
     pub(super) events: EventWriter,
     calls: CallBatches,
-    /// The server lends it the one whose memory all clients use in turn.
-    pub(super) state: Batch,
+    state: Batch,
+    rota: Rota,
+    /// The newest datagram before the turn under way.
+    turn_began_after: u64,
+    /// Whether the sending under way has a call or the like, which does not wait for the client's turn.
+    pub(super) has_mail: bool,
     /// Whether the last sending had state. The next says so if it has none, lest the client extrapolate.
     had_state: bool,
     /// The client cannot tick until it has a lead, so the first does not wait for a pulse.
@@ -147,60 +145,10 @@ impl ClientConnection {
             },
             calls: CallBatches::new(registry, config.first_count),
             state: Batch::of_datagrams(),
+            rota: Rota::default(),
+            turn_began_after: 0,
+            has_mail: false,
         }
-    }
-
-    /// Sends the state that the budget has room for. Call it after this tick's events.
-    pub(super) fn send_state(&mut self, world: &World, publisher: &mut Publisher) {
-        // The client's view is behind this clock, and counts its wait from there.
-        self.hooks_wait
-            .take_if(|(_, since)| self.now > *since + 2 * MAX_WAIT);
-        if world.registry.predicts {
-            // It lets the client tell when its own entities and predicted spawns are up to date.
-            let private_rows = publisher.private_rows_due(self.peer);
-            self.feedback.progress = Some((private_rows, self.events.count as u16));
-        }
-        let (peer, now, datagrams) = (self.peer, self.now, self.sent_packets.newest());
-        let patience =
-            self.sent_packets.round_trip.patience() + world.registry.rate.time(ACK_DELAY_TICKS);
-        let is_silent =
-            (self.sent_packets.unanswered_since()).is_some_and(|it| now > it + patience + SILENCE);
-        let streams = Streams {
-            taken: self.stream_bytes.saturating_sub(self.backlog as u64),
-            is_busy: self.backlog > BUSY_BACKLOG || self.outbound.is_busy(),
-        };
-        if is_silent {
-            self.allowance.note_outage(now);
-        }
-        (self.relayed).refill(now, streams.taken, self.stats.bytes_sent, is_silent);
-        let allowance = self.budget.poll(now, streams, is_silent);
-        let sends = world.registry.rate.ticks(patience) / world.registry.send_interval as f64;
-        let sending = SendContext {
-            world,
-            peer,
-            patience: sends.ceil() as u64,
-            events_run: self.events_run,
-            allowance,
-        };
-        // The predicted set may have half of the budget.
-        let (viewer, income) = (
-            (peer, self.stats.round_trip),
-            if is_silent { 0 } else { allowance.income / 2 },
-        );
-        (self.set).write(world, viewer, income, &|id| {
-            publisher.is_known(world, peer, id)
-        });
-        self.guessed = (self.inputs.guessed_on)
-            .filter(|_| world.registry.predicts)
-            .map(|it| world.tick.since(it))
-            .filter(|&age| age < 2 * world.registry.send_interval);
-        let mut sent = publisher.send_state(sending, self);
-        sent.bits += self.set.packet.len();
-        let overhead = (self.sent_packets.newest() - datagrams) as usize * DATAGRAM_OVERHEAD;
-        self.budget
-            .spend(sent.bits / 8 + overhead, sent.was_limited);
-        (self.stats.state_budget, self.stats.withheld.fields) =
-            (self.budget.rate(), sent.hidden_fields);
     }
 
     /// Takes a message that has no place among the calls: the server's own, or another player's.
@@ -258,9 +206,17 @@ impl ClientConnection {
             .chain(self.relayed.outbound.transfers())
     }
 
-    /// Starts the sending of one tick. [`flush`](Self::flush) ends it.
-    pub(super) fn begin(&mut self, tick: Tick, now: Duration) {
+    /// Starts the sending of one tick, with the `strides` that [`Rota::advance`] takes. [`flush`](Self::flush) ends it.
+    pub(super) fn begin(&mut self, world: &World, now: Duration, strides: Option<[u64; 2]>) {
+        let tick = world.tick;
+        (self.rota).advance(self.peer, tick.0 / world.registry.send_interval, strides);
+        self.stats.sends_shed += u64::from(self.rota.turn != Turn::Whole);
+        // The client's view is behind this clock, and counts its wait from there.
+        (self.hooks_wait).take_if(|(_, since)| now > *since + 2 * MAX_WAIT);
         (self.tick, self.events.tick, self.now) = (tick, tick, now);
+        if self.rota.turn == Turn::Skipped {
+            self.poll_budgets(world);
+        }
         self.feedback.consumed = self.inputs.consumed();
         self.loss_meter.poll(now, &mut self.stats);
         self.stats.state_age = now - self.sent_packets.acked_sent_at.unwrap_or(now);
@@ -293,6 +249,7 @@ impl ClientConnection {
         ids: &[AnyId],
     ) {
         let registry = &world.registry;
+        self.has_mail = true;
         if call.info(registry).channel == MAIN_STREAM {
             publisher.carry(world, self.peer, ids, self);
             return self.events.push_call(registry, call);
@@ -316,16 +273,12 @@ impl ClientConnection {
     }
 
     pub(super) fn flush(&mut self, transport: &mut dyn Transport) {
-        let is_due = std::mem::replace(&mut self.had_state, !self.state.is_empty())
-            || self.feedback.input.is_some()
-            || (self.feedback.lead.is_some() && !std::mem::replace(&mut self.has_sent_lead, true))
-            || (self.sent_packets.sent_at()).is_none_or(|last| self.now >= last + PULSE_INTERVAL);
-        if is_due && self.state.is_empty() {
-            let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
-            self.state.push_header(|out| {
-                Tag::Pulse.write(out);
-                StateHeader::write(sent, time, &mut self.feedback, out)
-            });
+        let has_mail = std::mem::take(&mut self.has_mail);
+        if self.rota.turn != Turn::Skipped {
+            self.pulse_if_due();
+        } else if !has_mail {
+            // A packet costs the server more than all that is in it.
+            return self.events.batch.close();
         }
         let to = self.address.connection;
         let events =
@@ -347,41 +300,5 @@ impl ClientConnection {
         let state = (self.state).drain(|packet| transport.send_datagram(to, packet));
         self.stream_bytes += events + calls;
         self.stats.bytes_sent += events + calls + state;
-    }
-}
-
-impl Outlet for ClientConnection {
-    #[inline]
-    fn send_chunk(&mut self, bits: &BitWriter, span: Span) -> u64 {
-        let header = |out: &mut BitWriter| {
-            let (sent, time) = (&mut self.sent_packets, (self.tick, self.now));
-            let options = Options {
-                events: self.hooks_wait.map(|(events, _)| events),
-                guessed: self.guessed,
-                ..Options::default()
-            };
-            options.write(Tag::State, out);
-            StateHeader::write(sent, time, &mut self.feedback, out);
-        };
-        self.state.push(span.len, header).append_span(bits, span);
-        self.sent_packets.grow(span.len);
-        self.loss_meter.count_update(self.tick);
-        self.stats.state_bits += span.len as u64 + 1;
-        self.sent_packets.newest()
-    }
-
-    fn send_change(&mut self, bits: &BitWriter) {
-        self.events.push_entity(bits);
-        self.stats.state_bits += (1 + ServerEvent::TAG_BITS + bits.len()) as u64;
-    }
-
-    fn event_count(&self) -> u64 {
-        self.events.count
-    }
-
-    fn hold_hooks_until(&mut self, events: u64) {
-        if events > self.hooks_wait.map_or(0, |(events, _)| events) {
-            self.hooks_wait = Some((events, self.now));
-        }
     }
 }

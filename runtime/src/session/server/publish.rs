@@ -11,8 +11,21 @@ use crate::{
     world::{Outgoing, World},
 };
 
+/// An outbox that has grown past this many items gives the memory back.
+const KEPT_OUTBOX: usize = 4096;
+
+/// Whether clients can do without the state of a send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Urgency {
+    /// A later one is due already.
+    Superseded,
+    Usual,
+    /// There will be no other.
+    Last,
+}
+
 impl Server {
-    pub(super) fn publish(&mut self) {
+    pub(super) fn publish(&mut self, urgency: Urgency) {
         let (world, publisher, filter) = (&mut self.world, &mut self.publisher, &mut self.filter);
         let (clients, outbox) = (&mut self.clients, &mut self.outbox);
         program_order::restore(&world.registry, &mut world.outbox);
@@ -36,23 +49,33 @@ impl Server {
         publisher.capture(world);
         std::mem::swap(&mut world.outbox, outbox);
         let shares_inputs = world.code.share_input.is_some() && SetSender::is_needed(world);
+        let is_filtering = world.interest().is_filtering;
+        if is_filtering {
+            filter.filter(world, &self.config.pool);
+        }
         for client in clients.values_mut() {
-            client.begin(world.tick, self.now);
+            let needs_all = urgency == Urgency::Last
+                || !client.is_introduced
+                || Some(client.address.transport) == self.local_transport
+                || world.is_kicked(client.peer);
+            let strides = match self.overload.strides(&world.registry, client.peer) {
+                _ if needs_all => Some([1; 2]),
+                _ if urgency == Urgency::Superseded => None,
+                [near, _] if !is_filtering => Some([near; 2]),
+                strides => Some(strides),
+            };
+            client.begin(world, self.now, strides);
             if shares_inputs {
                 SetSender::share_inputs(world, client.peer, &client.inputs);
             }
-            if world.interest().is_filtering {
-                let diff = filter.filter(world, client.peer);
+            if let Some(diff) = filter.diff(client.peer) {
                 client.stats.withheld = diff.withheld;
                 if client.is_introduced {
                     publisher.adjust(world, client.peer, &diff.left, &diff.entered, client);
                 }
             }
-        }
-
-        for away in self.resume_table.away.values() {
-            if world.interest().is_filtering {
-                filter.filter(world, away.connection.peer);
+            if client.is_introduced {
+                publisher.tell_moves(world, client.peer, client);
             }
         }
 
@@ -85,15 +108,18 @@ impl Server {
                     forward(world, publisher, item, [&mut *client].into_iter());
                 }
             }
-            std::mem::swap(&mut client.state, &mut self.state);
-            client.send_state(world, publisher);
-            client.flush(transport);
-            std::mem::swap(&mut client.state, &mut self.state);
         }
-        if world.interest().is_filtering {
+        if has_game {
+            publisher.send_state(world, &self.config.pool, clients);
+            for client in clients.values_mut() {
+                client.flush(&mut *self.transports[client.address.transport]);
+            }
+        }
+        if is_filtering {
             filter.finish(world, outbox);
         }
         outbox.clear();
+        outbox.shrink_to(KEPT_OUTBOX);
         publisher.lend(world);
         #[cfg(feature = "physics")]
         crate::physics::handle_send(world);
@@ -144,6 +170,7 @@ fn forward<'a>(
     }
     let bulk = item.downcast::<QueuedMessage>();
     for client in clients.filter(|it| bulk.is_none_or(|bulk| bulk.to == To::Peer(it.peer))) {
+        client.has_mail = true;
         // Each of these runs hooks, which may read the game.
         publisher.carry(world, client.peer, &[AnyId::GAME], client);
         match (item, bulk) {

@@ -5,7 +5,7 @@ use std::{io, net::SocketAddr, time::Duration};
 use super::{Config, Game, Link, Session, SessionBuilder, StartError};
 use crate::session::host_info::{HostInfo, Lobby};
 #[cfg(quic)]
-use crate::transport::{Certificate, QuicTransport as Online, Reception, Route};
+use crate::transport::{Certificate, QuicTransport as Online, Reception, Route, Worker};
 #[cfg(page)]
 use crate::transport::{Invite, PageSettings, PageTransport as Online, TransportLimits};
 
@@ -92,7 +92,11 @@ impl<G: Game> SessionBuilder<G> {
             (&online.transports[..], self.patience()),
             self.config.link.clone(),
         );
-        Online::connect(route, ways, self.client_limits(), link, self.seed)
+        let worker = match &online.shared_worker {
+            Some(shared) => shared.guest()?,
+            None => Worker::new()?,
+        };
+        Online::connect(worker, route, ways, self.client_limits(), link, self.seed)
     }
 
     /// Listens, or asks the relay for a lobby.
@@ -105,6 +109,7 @@ impl<G: Game> SessionBuilder<G> {
         let reception = Reception {
             certificate,
             connections_per_address: online.connections_per_address,
+            caps_loopback: online.caps_loopback,
             transports: online.transports.clone(),
             #[cfg(web)]
             origins: online.origins.clone(),
@@ -126,6 +131,7 @@ impl<G: Game> SessionBuilder<G> {
             }
         };
         let pins = Box::new(transport.pins());
+        let transport = transport.with_pool(self.config.pool.clone());
         Ok((transport, address, HostInfo { pins, lobby }))
     }
 }

@@ -22,6 +22,8 @@ const UNPROVED_SHARE: usize = 8;
 pub(super) struct AddressLimit {
     /// Zero is no limit.
     limit: usize,
+    /// If not, bots on this machine, and the players behind a proxy on it, are not counted.
+    caps_loopback: bool,
     /// Each site's connections, oldest first.
     sites: BTreeMap<IpAddr, Vec<Holder>>,
     site_of_task: BTreeMap<Id, IpAddr>,
@@ -35,9 +37,10 @@ struct Holder {
 }
 
 impl AddressLimit {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(super) fn new(limit: usize, caps_loopback: bool) -> Self {
         Self {
             limit,
+            caps_loopback,
             sites: BTreeMap::new(),
             site_of_task: BTreeMap::new(),
         }
@@ -79,7 +82,7 @@ impl AddressLimit {
         mailbox: Option<Arc<Mailbox>>,
         task: AbortHandle,
     ) {
-        if self.limit == 0 {
+        if self.limit == 0 || (!self.caps_loopback && address.ip().to_canonical().is_loopback()) {
             return;
         }
         self.site_of_task.insert(task.id(), site(address));

@@ -9,6 +9,7 @@ use tokio::{sync::mpsc, task::JoinSet, time::sleep};
 use super::{
     config::DISCONNECT_COPIES,
     datagrams::DatagramQueue,
+    eager::Eager,
     framing,
     mailbox::{Batch, Command, Commands, Mailbox},
     receive::receive,
@@ -27,32 +28,33 @@ const DISCONNECT_INTERVAL: Duration = Duration::from_millis(100);
 pub(super) async fn run(
     connection: Connection,
     mailbox: Arc<Mailbox>,
-    mut commands: Commands,
+    commands: Commands,
     shared: Shared,
 ) {
+    let _counted = shared.census.upgrade();
     mailbox.push(Incoming::Opened);
     let mut receiving = pin!(receive(connection.clone(), mailbox.clone(), shared.limits));
-    let mut stop = pin!(shared.stop.wait());
-    let mut sender = Sender::new(connection.clone(), mailbox.clone());
-    let disconnect = loop {
-        tokio::select! {
-            biased;
-            Some(command) = commands.recv() => match command {
-                Command::Send(batch) => sender.send(batch),
-                Command::Close(disconnect) => break disconnect,
-            },
-            close_reason = &mut receiving => {
-                match &close_reason {
-                    CloseReason::Violation(cause) => {
-                        connection.close(framing::CLOSE_VIOLATION, cause.as_bytes());
-                    }
-                    _ => connection.close(framing::CLOSE_PLAIN, &[]),
+    let mut sending = JoinSet::new();
+    let sender = Sender::new(connection.clone(), mailbox.clone());
+    sending.spawn(Eager::new(Box::pin(sender.run(commands))));
+    let stopping = async {
+        shared.stop.wait().await;
+        mailbox.close(Vec::new());
+        std::future::pending().await
+    };
+    let (mut sender, disconnect) = tokio::select! {
+        biased;
+        Some(Ok(closed)) = sending.join_next() => closed,
+        close_reason = &mut receiving => {
+            match &close_reason {
+                CloseReason::Violation(cause) => {
+                    connection.close(framing::CLOSE_VIOLATION, cause.as_bytes());
                 }
-                return mailbox.push(Incoming::Closed(close_reason));
+                _ => connection.close(framing::CLOSE_PLAIN, &[]),
             }
-            () = &mut stop => break Vec::new(),
-            () = sender.datagrams.send_rest(&connection) => {}
+            return mailbox.push(Incoming::Closed(close_reason));
         }
+        () = stopping => return,
     };
 
     // QUIC's own close is sent once and discards what is unacknowledged, so it comes last.
@@ -88,14 +90,28 @@ impl Sender {
         }
     }
 
+    /// Sends each batch, up to the command to close. Gives the disconnect message.
+    async fn run(mut self, mut commands: Commands) -> (Self, Vec<u8>) {
+        loop {
+            tokio::select! {
+                biased;
+                Some(command) = commands.recv() => match command {
+                    Command::Send(batch) => self.send(batch),
+                    Command::Close(disconnect) => return (self, disconnect),
+                },
+                () = self.datagrams.send_rest(&self.connection) => {}
+            }
+        }
+    }
+
     fn send(&mut self, batch: Batch) {
         self.messages += batch.messages;
         for (number, framed) in batch.streams {
             let stream = self.streams.entry(number).or_insert_with(|| {
                 let (stream, queue) = mpsc::unbounded_channel();
                 let (connection, mailbox) = (self.connection.clone(), self.mailbox.clone());
-                self.writers
-                    .spawn(write_messages(connection, mailbox, number, queue));
+                let writer = write_messages(connection, mailbox, number, queue);
+                self.writers.spawn(Eager::new(Box::pin(writer)));
                 stream
             });
             let _ = stream.send(framed.into());

@@ -40,6 +40,7 @@ pub(crate) struct Reception {
     pub(crate) certificate: Certificate,
     /// Zero is no limit.
     pub(crate) connections_per_address: usize,
+    pub(crate) caps_loopback: bool,
     pub(crate) transports: Vec<TransportKind>,
     #[cfg(web)]
     pub(crate) origins: web::Origins,
@@ -49,6 +50,7 @@ pub(crate) struct Reception {
 pub(in crate::transport) struct Porch {
     pub(super) certificate: Certificate,
     connections_per_address: usize,
+    caps_loopback: bool,
     takes_quic: bool,
     #[cfg(web)]
     pub(super) web: web::Gate,
@@ -79,6 +81,7 @@ impl Porch {
         Ok(Arc::new(Self {
             certificate: reception.certificate.clone(),
             connections_per_address: reception.connections_per_address,
+            caps_loopback: reception.caps_loopback,
             takes_quic: transports.contains(&TransportKind::Quic),
             #[cfg(web)]
             web: web::Gate::new(reception, transports)?,
@@ -246,7 +249,8 @@ impl Entrance {
     {
         let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
         let mut connections = JoinSet::new();
-        let mut limit = AddressLimit::new(self.porch.connections_per_address);
+        let mut limit =
+            AddressLimit::new(self.porch.connections_per_address, self.porch.caps_loopback);
         loop {
             let (attempt, address) = tokio::select! {
                 biased;

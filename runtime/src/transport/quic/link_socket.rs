@@ -91,6 +91,8 @@ impl AsyncUdpSocket for LinkSocket {
     fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
         let mut state = self.state();
         if state.paths.is_transparent() {
+            // Other threads may be sending too.
+            drop(state);
             return self.socket.try_send(transmit);
         }
         let (now, due) = (self.created.elapsed(), state.paths.next_due());
@@ -118,10 +120,11 @@ impl AsyncUdpSocket for LinkSocket {
     ) -> Poll<io::Result<usize>> {
         let mut state = self.state();
         state.waker.clone_from(cx.waker());
-        let received = self.socket.poll_recv(cx, buffers, metas);
         if state.paths.is_transparent() {
-            return received;
+            drop(state);
+            return self.socket.poll_recv(cx, buffers, metas);
         }
+        let received = self.socket.poll_recv(cx, buffers, metas);
 
         let now = self.created.elapsed();
         if let Poll::Ready(count) = received {

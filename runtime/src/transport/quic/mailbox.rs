@@ -137,6 +137,11 @@ impl Mailbox {
         }
     }
 
+    /// Ends the connection, after all that has been flushed.
+    pub(super) fn close(&self, disconnect: Vec<u8>) {
+        let _ = self.commands.send(Command::Close(disconnect));
+    }
+
     /// Discards the waiting events and all later ones.
     pub(super) fn seal(&self) {
         *lock(&self.inbound) = Inbound {
@@ -203,8 +208,12 @@ impl Outbox {
             .unwrap_or(TransportKind::Quic)
     }
 
+    pub(super) fn has_batch(&self) -> bool {
+        self.batch.messages > 0 || !self.batch.datagrams.is_empty()
+    }
+
     pub(super) fn flush(&mut self) {
-        if self.batch.messages > 0 || !self.batch.datagrams.is_empty() {
+        if self.has_batch() {
             let batch = mem::take(&mut self.batch);
             let _ = self.mailbox.commands.send(Command::Send(batch));
         }
@@ -214,6 +223,6 @@ impl Outbox {
         self.flush();
         self.mailbox.seal();
         let disconnect = disconnect[..disconnect.len().min(MAX_DISCONNECT_BYTES)].to_vec();
-        let _ = self.mailbox.commands.send(Command::Close(disconnect));
+        self.mailbox.close(disconnect);
     }
 }

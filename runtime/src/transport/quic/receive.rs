@@ -57,17 +57,11 @@ impl Receiver {
         let mut readers = JoinSet::new();
         let mut disconnect: Option<(DisconnectMessage, Instant)> = None;
         // quinn hands over what it has buffered before it reports that the connection has ended.
-        let (mut more_datagrams, mut more_streams) = (true, true);
-        while more_datagrams || more_streams || !readers.is_empty() {
+        readers.spawn(self.clone().read_datagrams());
+        let mut more_streams = true;
+        while more_streams || !readers.is_empty() {
             tokio::select! {
                 biased;
-                datagram = self.connection.read_datagram(), if more_datagrams => match datagram {
-                    Ok(bytes) => {
-                        check_datagram(bytes.len())?;
-                        self.mailbox.push_datagram(bytes.to_vec());
-                    }
-                    Err(_) => more_datagrams = false,
-                },
                 Some(read) = readers.join_next() => {
                     let read: Result<Option<DisconnectMessage>, String> = read.unwrap_or(Ok(None));
                     let arrived = read?.map(|it| (it, Instant::now() + DISCONNECT_GRACE));
@@ -97,6 +91,14 @@ impl Receiver {
             _ = delivered.wait_for(|&count| count >= disconnect.messages) => {}
             () = sleep_until(*deadline) => {}
         }
+    }
+
+    async fn read_datagrams(self: Arc<Self>) -> Result<Option<DisconnectMessage>, String> {
+        while let Ok(bytes) = self.connection.read_datagram().await {
+            check_datagram(bytes.len())?;
+            self.mailbox.push_datagram(bytes.to_vec());
+        }
+        Ok(None)
     }
 
     async fn read_stream(

@@ -12,7 +12,9 @@ use quinn::{
 };
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::{link_socket::LinkSocket, plain_socket::PlainSocket, worker::Shared};
+use super::{
+    link_socket::LinkSocket, plain_socket::PlainSocket, runtime::EagerRuntime, worker::Shared,
+};
 
 /// The kernel buffer asked for in each direction. The system may grant less.
 const SOCKET_BUFFER_BYTES: usize = 2 * 1024 * 1024;
@@ -80,7 +82,7 @@ pub(super) fn endpoint(
     server: Option<ServerConfig>,
     shared: &Shared,
 ) -> io::Result<Endpoint> {
-    let (socket, runtime) = (LinkSocket::new(socket, shared), Arc::new(TokioRuntime));
+    let (socket, runtime) = (LinkSocket::new(socket, shared), Arc::new(EagerRuntime));
     Endpoint::new_with_abstract_socket(endpoint_config(), server, socket, runtime)
 }
 

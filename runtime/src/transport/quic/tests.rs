@@ -24,6 +24,7 @@ fn reception() -> Reception {
     Reception {
         certificate: Certificate::self_signed().unwrap(),
         connections_per_address: 0,
+        caps_loopback: false,
         transports: TransportKind::CHOICES.to_vec(),
         #[cfg(web)]
         origins: Origins::default(),
@@ -48,7 +49,15 @@ fn client(address: &str, link: Link) -> Side {
 
 fn client_by(kind: TransportKind, address: &str, link: Link) -> Side {
     Side::new(
-        QuicTransport::connect(route(address), (&[kind], Duration::MAX), LIMITS, link, 2).unwrap(),
+        QuicTransport::connect(
+            Worker::new().unwrap(),
+            route(address),
+            (&[kind], Duration::MAX),
+            LIMITS,
+            link,
+            2,
+        )
+        .unwrap(),
     )
 }
 
@@ -67,7 +76,15 @@ fn join_at(server: QuicTransport, address: &str, link: Link) -> Pair {
 
 /// A transport whose thread has not started.
 fn unstarted(address: SocketAddr, outward: Direction) -> (QuicTransport, Shared) {
-    QuicTransport::new(address, LIMITS, Link::perfect(), outward, 1).unwrap()
+    QuicTransport::new(
+        Worker::new().unwrap(),
+        address,
+        LIMITS,
+        Link::perfect(),
+        outward,
+        1,
+    )
+    .unwrap()
 }
 
 fn connect(link: Link) -> Pair {

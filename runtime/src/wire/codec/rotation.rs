@@ -49,8 +49,8 @@ impl Rotation {
     /// The components, in the order w, x, y, z.
     #[inline(always)]
     fn decode(self, largest: usize, steps: [i64; 3]) -> [f32; 4] {
-        let reach = self.reach() as f64;
-        let scale = |steps: f64| (steps / reach * FRAC_1_SQRT_2) as f32;
+        let step = FRAC_1_SQRT_2 / self.reach() as f64;
+        let scale = |steps: f64| (steps * step) as f32;
         let mut parts = [scale((self.remainder(steps).max(0) as f64).sqrt()); 4];
         for (slot, step) in steps.into_iter().enumerate() {
             parts[other(largest, slot)] = scale(step as f64);

@@ -5,17 +5,17 @@
 #[path = "../../../../runtime/benches/swarm/games.rs"]
 mod games;
 #[path = "../../../../runtime/benches/swarm/run.rs"]
-#[expect(dead_code, reason = "only the benchmark reads memory")]
 mod run;
 #[path = "../../../../runtime/benches/swarm/workload.rs"]
 #[expect(dead_code, reason = "only the benchmark reads times")]
 mod workload;
 
 use run::{Links, Outcome};
-use workload::{CASES, Case};
+use workload::{CASES, Case, GROWTH};
 
 fn play(name: &str, entities: u32, links: Links) -> Outcome {
-    let case = CASES.into_iter().find(|case| case.name == name).unwrap();
+    let mut cases = CASES.into_iter().chain(GROWTH);
+    let case = cases.find(|case| case.name == name).unwrap();
     let outcome = run::run(
         Case {
             entities,
@@ -41,8 +41,19 @@ fn circling_movers_keep_to_their_bits() {
 }
 
 #[test]
-fn sparse_movers_keep_to_their_bits() {
-    assert_bits("B", 1280, [25.0, 38.0]);
+fn sparse_movers_take_no_more_bits_than_dense_ones() {
+    assert_bits("B", 2560, [10.0, 22.0]);
+    assert_bits("B-entities", 25_600, [10.0, 22.0]);
+}
+
+#[test]
+fn a_lone_mover_keeps_no_history_of_its_neighbours() {
+    let [idle, moving] =
+        ["D", "B-entities"].map(|name| play(name, 25_600, Links::Mixed).server_bytes);
+    assert!(
+        moving < idle * 3 / 2,
+        "{moving} bytes, and {idle} with no movers"
+    );
 }
 
 #[test]

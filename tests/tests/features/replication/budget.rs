@@ -340,7 +340,7 @@ fn a_players_own_entities_cannot_starve_the_others() {
 #[test]
 fn a_big_late_join_completes_with_progress_and_the_avatar_first_and_slows_nobody() {
     let mut sim = Sim::new(Hive::default(), 1, Link::perfect().round_trip(ms(50)));
-    let bees = add_bees(&mut sim, 50_000, |n| (n % 500) as f32);
+    let bees = add_bees(&mut sim, 80_000, |n| (n % 500) as f32);
     let movers: Vec<_> = bees.iter().copied().step_by(100).collect();
     buzz(&mut sim, &movers, 5 * SECOND);
 
@@ -367,7 +367,7 @@ fn a_big_late_join_completes_with_progress_and_the_avatar_first_and_slows_nobody
                 .unwrap();
         }
         if let Some(loading) = client.loading() {
-            assert!(loading.total == 50_003 && client.status() == Status::Connecting);
+            assert!(loading.total == 80_003 && client.status() == Status::Connecting);
             assert!(client.mine::<Keeper>().is_some());
             fractions.push(loading.fraction());
         }
@@ -379,7 +379,7 @@ fn a_big_late_join_completes_with_progress_and_the_avatar_first_and_slows_nobody
         "{fractions:?}"
     );
     assert!(messages[0].bytes() == vec![7; 16 << 20]);
-    assert_eq!(sim.clients[late].view::<Bee>().count(), 50_000);
+    assert_eq!(sim.clients[late].view::<Bee>().count(), 80_000);
     let sends = (sim.network().now() - start).as_secs_f64() * 30.0;
     assert!(f64::from(sim.clients[0].get(movers[0]).unwrap().updates - updates) > sends - 2.0);
     assert!(f64::from(sim.clients[late].get(movers[0]).unwrap().updates) > sends / 2.0);

@@ -1,10 +1,11 @@
 //! One block on a client: its frames, and the entities that sit in it.
 
+use super::Shown;
 use crate::{
     clock::Tick,
-    protocol::{Row, RowRef, each_slot},
+    protocol::{Layout, Row, RowRef, each_slot},
     replication::{
-        BlockHistory,
+        BlockHistory, Trail,
         coding::handle::{RowHandle, grown},
     },
     world::SlotIndex,
@@ -20,6 +21,8 @@ pub(super) struct ReplicaBlock {
     pub(super) history: BlockHistory,
     /// The most events that the hooks of a frame that has been shown wait for.
     pub(super) events: u64,
+    /// Whether it is among those that are drawn.
+    pub(super) is_restless: bool,
     /// The entities that sit here, each after its slot of the block.
     pub(super) occupants: Vec<(u8, u32)>,
     /// By slot, for each occupant whose spawn may be yet to come: the last row that went with its frame
@@ -75,10 +78,26 @@ impl ReplicaBlock {
 
     /// An occupant's row from a frame that has been dropped, and that frame's tick.
     #[inline]
-    pub(super) fn dropped_row(&self, handle: RowHandle) -> Option<(Tick, RowRef<'_>)> {
+    fn dropped_row(&self, handle: RowHandle) -> Option<(Tick, RowRef<'_>)> {
         let mut all = self.dropped.get(handle.slot)?.iter();
         let dropped = all.find(|it| it.epoch == handle.epoch)?;
         Some((dropped.tick, dropped.row.as_ref()))
+    }
+
+    /// The rows that an occupant has had.
+    #[inline]
+    pub(super) fn trail<'a>(&'a self, layout: &'a Layout, shown: &'a Shown) -> Trail<'a> {
+        let origin = (shown.origin.as_ref()).map(|(tick, row)| (*tick, row.as_ref()));
+        let dropped = (self.dropped_row(shown.handle))
+            .filter(|dropped| origin.is_some_and(|origin| origin.0 < dropped.0));
+        Trail {
+            layout,
+            history: &self.history,
+            slot: shown.handle.slot,
+            epoch: shown.handle.epoch,
+            origin: dropped.or(origin),
+            has_moved_since_spawn: dropped.is_some(),
+        }
     }
 
     /// An occupant's newest row that is later than `since`, and no later than `until`.

@@ -4,7 +4,7 @@ use super::{Replica, Shown};
 use crate::{
     clock::Tick,
     protocol::AnyId,
-    replication::{Sample, Trail, blend_last_leg, coding::handle::BlockId},
+    replication::{Sample, Trail, blend_last_leg, coding::handle::BlockId, sample::Bracket},
     wire::Malformed,
     world::{Blender, Id, Networked, World},
 };
@@ -26,42 +26,95 @@ pub(crate) fn lag_of(lags: &[(u16, f64)], kind: u16) -> f64 {
 }
 
 impl Replica {
+    /// Has a block drawn, until all its entities stand still.
+    pub(super) fn stir(&mut self, id: BlockId) {
+        if !id.layout(&self.code.registry).interpolated.is_empty()
+            && !std::mem::replace(&mut self.blocks.entry(id).is_restless, true)
+        {
+            self.restless.push(id);
+        }
+    }
+
     /// Writes the values to draw into every interpolated field that is not being predicted.
-    pub(crate) fn draw(&self, world: &mut World, time: ViewTime) -> Result<(), Malformed> {
-        let send_interval = self.code.registry.send_interval;
-        for (kind, entities) in (0..).zip(&self.shown) {
-            let layout = &self.code.registry.kind(kind).observer_view;
-            if layout.interpolated.is_empty() {
-                continue;
-            }
-            let position = self.position_of(kind, time);
-            let is_beyond = position > time.heard.position();
-            for (slot, shown) in entities.iter().enumerate() {
-                let Some(shown) = shown else { continue };
-                let Some(trail) = self.trail(shown) else {
-                    continue;
-                };
-                let carried_on = is_beyond.then(|| trail.extrapolate(time.heard, position));
-                let Some(sample) = carried_on.flatten().or_else(|| trail.sample(position)) else {
-                    continue;
-                };
-                let is_blended = sample.from != sample.to
-                    || sample.from != shown.row.as_ref()
-                    || !layout.slow.is_empty();
-                let entry = &mut world.table_mut(kind).slots[slot];
-                if let Some(field) = trail.layout.teleports
-                    && !trail.layout.fields[field].is_predicted
-                {
-                    entry.teleports = trail.layout.field(sample.from, field)[0];
-                }
-                if std::mem::replace(&mut entry.is_blended, is_blended) || is_blended {
-                    let is_drawn = |field: usize| !trail.layout.fields[field].is_local();
-                    let write = |blender: &mut Blender<'_>| world.blend(kind, slot, blender);
-                    trail.blend((sample, position), send_interval, is_drawn, write)?;
+    pub(crate) fn draw(&mut self, world: &mut World, time: ViewTime) -> Result<(), Malformed> {
+        for kind in 0..self.shown.len() {
+            for slot in world.table_mut(kind as u16).disturbed.drain(..) {
+                if let Some(Some(shown)) = self.shown[kind].get(slot) {
+                    self.stir(shown.handle.block);
                 }
             }
         }
+        let mut index = 0;
+        while let Some(&id) = self.restless.get(index) {
+            if self.draw_block(world, id, time)? {
+                index += 1;
+            } else {
+                self.restless.swap_remove(index);
+                self.blocks.entry(id).is_restless = false;
+            }
+        }
         (self.upcoming.ids()).try_for_each(|id| self.draw_last_leg(world, id, time))
+    }
+
+    /// Returns whether the block may look different on a later frame, with no more news of it.
+    fn draw_block(
+        &self,
+        world: &mut World,
+        id: BlockId,
+        time: ViewTime,
+    ) -> Result<bool, Malformed> {
+        let Some(block) = self.blocks.get(id) else {
+            return Ok(false);
+        };
+        let (kind, send_interval) = (id.kind, self.code.registry.send_interval);
+        let (layout, position) = (id.layout(&self.code.registry), self.position_of(kind, time));
+        let (entities, is_beyond) = (
+            &self.shown[usize::from(kind)],
+            position > time.heard.position(),
+        );
+        let mut is_restless = (block.history.newest())
+            .is_some_and(|it| it.tick >= time.heard.min(Tick::reached_at(position)));
+        let bracket = Bracket::new(layout, &block.history, position).filter(|_| !is_beyond);
+        let counts_teleports = layout
+            .teleports
+            .is_some_and(|it| !layout.fields[it].is_predicted);
+        for slot in block.occupants.iter().map(|it| it.1 as usize) {
+            let Some(shown) = &entities[slot] else {
+                continue;
+            };
+            let (handle, origin) = (shown.handle, shown.origin.as_ref().map(|it| it.0));
+            let sample = bracket.and_then(|it| it.sample(handle.slot, handle.epoch, origin));
+            let Some(sample) = sample.or_else(|| {
+                let trail = block.trail(layout, shown);
+                let carried_on = is_beyond.then(|| trail.extrapolate(time.heard, position));
+                carried_on.flatten().or_else(|| trail.sample(position))
+            }) else {
+                continue;
+            };
+            let is_blended = sample.from != sample.to
+                || sample.from != shown.row.as_ref()
+                || !layout.slow.is_empty();
+            is_restless |= is_blended;
+            let entry = &mut world.table_mut(kind).slots[slot];
+            if counts_teleports {
+                entry.teleports = layout.jumps(sample.from).0;
+            }
+            if std::mem::replace(&mut entry.is_blended, is_blended) || is_blended {
+                let is_drawn =
+                    |field: usize| !(layout.has_local && layout.fields[field].is_local());
+                let write = |blender: &mut Blender<'_>| world.blend(kind, slot, blender);
+                match layout.slow.is_empty() {
+                    true => sample.blend_where(layout, is_drawn, write)?,
+                    false => (block.trail(layout, shown)).blend(
+                        (sample, position),
+                        send_interval,
+                        is_drawn,
+                        write,
+                    )?,
+                }
+            }
+        }
+        Ok(is_restless)
     }
 
     /// Moves an entity that is about to despawn from where its frames end to where it did.
@@ -78,7 +131,7 @@ impl Replica {
         let (layout, position) = (shown.layout(&self.code), self.position_of(id.kind, time));
         let is_drawn = |field: usize| !layout.fields[field].is_local();
         let rows = [shown.row.as_ref(), leg.row];
-        world.table_mut(id.kind).slots[slot].is_blended = true;
+        world.table_mut(id.kind).disturb(slot);
         blend_last_leg(trail, rows, (leg.span, position), is_drawn, |it| {
             world.blend(id.kind, slot, it)
         })
@@ -126,16 +179,6 @@ impl Replica {
 
     fn trail<'a>(&'a self, shown: &'a Shown) -> Option<Trail<'a>> {
         let block = self.blocks.get(shown.handle.block)?;
-        let origin = (shown.origin.as_ref()).map(|(tick, row)| (*tick, row.as_ref()));
-        let dropped = (block.dropped_row(shown.handle))
-            .filter(|dropped| origin.is_some_and(|origin| origin.0 < dropped.0));
-        Some(Trail {
-            layout: shown.handle.block.layout(&self.code.registry),
-            history: &block.history,
-            slot: shown.handle.slot,
-            epoch: shown.handle.epoch,
-            origin: dropped.or(origin),
-            has_moved_since_spawn: dropped.is_some(),
-        })
+        Some(block.trail(shown.handle.block.layout(&self.code.registry), shown))
     }
 }

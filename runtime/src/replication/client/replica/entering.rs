@@ -108,6 +108,7 @@ impl Replica {
             unannounced: None,
         });
         self.blocks.entry(handle.block).occupy(handle, slot);
+        self.stir(handle.block);
         self.entered.push(id);
         Ok((existing.is_none() && predicted.is_none()).then_some(id))
     }

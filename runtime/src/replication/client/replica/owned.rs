@@ -25,7 +25,7 @@ impl Replica {
             shown.layout(&self.code),
             self.code.registry.kind(id.kind).view(true),
         );
-        world.table_mut(id.kind).slots[slot].is_blended = true;
+        world.table_mut(id.kind).disturb(slot);
         shown.rewrite(world, &self.code, slot, |field| {
             !layout.fields[field].is_local()
                 && (owners.fields[field].is_predicted || layout.pose.contains(&field))

@@ -8,10 +8,7 @@ use super::{Publisher, SUBSCRIBED};
 use crate::{
     clock::Tick,
     protocol::{AnyId, Causes, MAX_CAUSES, PeerId, SLOTS},
-    replication::{
-        Outlet,
-        coding::{change::Step, handle::RowHandle},
-    },
+    replication::{Outlet, coding::change::Step},
     world::{Outgoing, Presence, World},
 };
 
@@ -45,7 +42,7 @@ impl Publisher {
         let (start, mut has_fired) = (self.named.len(), false);
         for (blocks, handle) in private
             .into_iter()
-            .chain([(&self.shared, RowHandle::shared(id))])
+            .chain([(&self.shared.blocks, self.shared.handle(id))])
         {
             let (rows, named) = ((handle.block, handle.bit()), &mut self.named);
             has_fired |= (blocks.get(handle.block))
@@ -70,11 +67,11 @@ impl Publisher {
     /// Records whole the entities that hooks will read, and that are known only after the capture.
     pub(super) fn capture_named(&mut self, world: &mut World) {
         let registry = self.registry.clone();
-        for handle in self.naming.drain(..).map(RowHandle::shared) {
+        for handle in self.naming.drain(..).map(|id| self.shared.handle(id)) {
             let layout = handle.block.layout(&registry);
             let links = layout.links.iter();
             let links = links.filter(|it| !layout.conditional.contains(it));
-            if let Some(row) = self.shared.get(handle.block).and_then(|it| it.row(handle)) {
+            if let Some(row) = self.shared.row(handle) {
                 registry.find_ids_in((layout, row), links, &mut self.named);
             }
         }
@@ -188,7 +185,7 @@ impl Publisher {
         };
         let (blocks, handle) = match entity.private.filter(|it| it.0 == peer) {
             Some((_, handle)) => (&self.subscribers[&peer].private, handle),
-            None => (&self.shared, RowHandle::shared(id)),
+            None => (&self.shared.blocks, self.shared.handle(id)),
         };
         let layout = handle.block.layout(&self.registry);
         let row = blocks.get(handle.block).and_then(|block| block.row(handle));

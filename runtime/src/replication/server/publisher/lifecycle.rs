@@ -6,7 +6,7 @@ use super::{Published, Publisher};
 use crate::{
     protocol::{AnyId, PeerId},
     replication::{
-        Outlet,
+        Outlet, Subscriber,
         coding::{
             change::{Spawn, Step},
             handle::{RowHandle, View},
@@ -18,21 +18,31 @@ use crate::{
 impl Publisher {
     /// Whether the entity's spawn has gone out, and its despawn has not.
     pub(crate) fn is_published(&self, id: AnyId) -> bool {
-        let entity = self.entities[usize::from(id.kind)].get(id.index as usize);
-        entity.is_some_and(|entity| entity.id == Some(id))
+        is_published(&self.entities, id)
     }
 
     /// Whether a client that has been introduced has the entity.
     pub(crate) fn is_known(&self, world: &World, peer: PeerId, id: AnyId) -> bool {
         match self.subscribers.get(&peer) {
-            Some(subscriber) if self.filtered[usize::from(id.kind)] => {
-                subscriber.known.contains_key(&id)
-            }
+            Some(subscriber) => Self::has(&self.entities, &self.filtered, world, subscriber, id),
             // One who is away has kept what they own of a server-only layer.
             None => {
                 self.is_published(id) && (!world.levels().is_secret(id) || world.sees(peer, id))
             }
-            Some(_) => self.is_published(id) && !world.levels().is_secret(id),
+        }
+    }
+
+    /// The same, for one that is connected.
+    pub(super) fn has(
+        entities: &[Vec<Published>],
+        filtered: &[bool],
+        world: &World,
+        subscriber: &Subscriber,
+        id: AnyId,
+    ) -> bool {
+        match filtered[usize::from(id.kind)] {
+            true => subscriber.known.contains_key(&id),
+            false => is_published(entities, id) && !world.levels().is_secret(id),
         }
     }
 
@@ -70,17 +80,27 @@ impl Publisher {
     /// Moves a client that has every entity of the newly filtered kinds to blocks of its own.
     fn start_filtering(&mut self, world: &World, peer: PeerId, outlet: &mut impl Outlet) {
         let entities = self.entities.iter().flatten();
-        let entities = entities.filter_map(|it| Some((it.id?, it.owner)));
-        let filtered = entities.filter(|(id, _)| self.newly_filtered.contains(&id.kind));
-        for (id, owner) in filtered.collect::<Vec<_>>() {
+        let filtered =
+            entities.filter_map(|it| it.id.filter(|id| self.newly_filtered.contains(&id.kind)));
+        for id in filtered.collect::<Vec<_>>() {
             match world.sees(peer, id) {
-                true => {
-                    self.carry_for_hooks(world, peer, id, &[id], outlet);
-                    self.tell(world, peer, id, Step::Owner(owner), true, outlet)
-                }
+                true => self.tell_new_row(world, peer, id, outlet),
                 false => self.tell_leave(world, peer, id, outlet),
             }
         }
+    }
+
+    /// Tells a client where the rows of an entity that it has will be from now on.
+    pub(super) fn tell_new_row(
+        &mut self,
+        world: &World,
+        peer: PeerId,
+        id: AnyId,
+        outlet: &mut impl Outlet,
+    ) {
+        self.carry_for_hooks(world, peer, id, &[id], outlet);
+        let step = Step::Owner(self.entity(id).owner);
+        self.tell(world, peer, id, step, true, outlet);
     }
 
     /// Finds who owned each entity before this send changed that. A spawn and a change that directly
@@ -152,8 +172,7 @@ impl Publisher {
                         self.tell(world, peer, id, Step::Despawn, is_stale, outlet);
                     }
                 }
-                let handle = RowHandle::shared(id);
-                (self.shared.entry(handle.block)).vacate(&self.registry, handle, world.tick);
+                self.shared.vacate(&self.registry, id, world.tick);
                 self.release_row(id, world.tick);
                 *self.entity(id) = Published::default();
                 world.keep_condition_of(id);
@@ -169,8 +188,7 @@ impl Publisher {
         if parent.is_some_and(|it| !self.is_published(it)) || self.is_published(id) {
             return false;
         }
-        let handle = RowHandle::shared(id);
-        let is_recorded = self.shared.entry(handle.block).row(handle).is_some();
+        let is_recorded = self.shared.row(RowHandle::shared(id)).is_some();
         let owner = self.owners.get(&id).map_or(owner_of(world, id), |it| *it);
         let entity = self.entity(id);
         (entity.id, entity.owner) = (is_recorded.then_some(id), owner);
@@ -318,7 +336,13 @@ impl Publisher {
         let mut stream = std::mem::take(&mut subscriber.stream);
         let state = handle.map(|handle| (handle, subscriber.row(&self.shared, handle)));
         self.scratch.clear();
-        stream.write_change(&self.registry, id, step, state, &mut self.scratch);
+        stream.write_change(
+            &self.registry,
+            id,
+            step,
+            state,
+            (&mut self.blobs, &mut self.scratch),
+        );
         subscriber.stream = stream;
         outlet.send_change(&self.scratch);
         if matches!(step, Step::Despawn | Step::Leave)
@@ -337,7 +361,7 @@ impl Publisher {
         let owned = owned.map(|(_, handle)| handle);
         let subscriber = self.subscribers.get_mut(&peer);
         let Some(subscriber) = subscriber.filter(|_| self.filtered[usize::from(id.kind)]) else {
-            return owned.unwrap_or(RowHandle::shared(id));
+            return owned.unwrap_or_else(|| self.shared.handle(id));
         };
         let filtered = subscriber.known.entry(id).or_default();
         if let Some(handle) = owned {
@@ -351,6 +375,11 @@ impl Publisher {
         subscriber.refresh(world, &self.shared, peer, handle);
         handle
     }
+}
+
+fn is_published(entities: &[Vec<Published>], id: AnyId) -> bool {
+    let entity = entities[usize::from(id.kind)].get(id.index as usize);
+    entity.is_some_and(|entity| entity.id == Some(id))
 }
 
 /// The owner of an entity that may have departed.

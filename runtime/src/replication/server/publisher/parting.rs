@@ -73,9 +73,10 @@ impl Publisher {
             let subscriber = self.subscribers.get_mut(&peer).expect(SUBSCRIBED);
             let block = subscriber.private.entry(handle.block);
             block.write(&self.registry, *handle, row.as_ref(), world.tick);
-            if block.last_change(handle.slot) == Some(self.send) {
+            // That may have been recorded on an earlier send, which the client never got.
+            if let Some(changed) = block.last_change(handle.slot) {
                 subscriber.backlog.note(handle.block, block, world.tick);
-                subscriber.recent.note(id, self.send).awaited = Some((*handle, row, self.send));
+                subscriber.recent.note(id, self.send).awaited = Some((*handle, row, changed));
                 subscriber.stream_awaited_row(world, id, outlet);
             }
         }

@@ -6,6 +6,7 @@ use crate::{
     replication::{
         Outlet,
         coding::{
+            blobs::BlobWriter,
             change::{Spawn, Step},
             handle::RowHandle,
         },
@@ -23,11 +24,11 @@ pub(crate) struct StandIn {
 impl Publisher {
     /// `None` for the game, which never goes, and for an entity that the peer is not told of.
     pub(crate) fn stand_in(&self, world: &World, peer: PeerId, id: AnyId) -> Option<StandIn> {
-        let (handle, kind) = (RowHandle::shared(id), self.registry.kind(id.kind));
-        let block = self.shared.get(handle.block).filter(|_| {
+        let kind = self.registry.kind(id.kind);
+        let row = self.shared.row(self.shared.handle(id)).filter(|_| {
             id != AnyId::GAME && self.is_known(world, peer, id) && world.sees(peer, id)
         });
-        let (mut row, slot) = (block?.row(handle)?.to_row(), id.index as usize);
+        let (mut row, slot) = (row?.to_row(), id.index as usize);
         if !kind.observer_view.conditional.is_empty() {
             row.conceal(
                 &kind.observer_view,
@@ -55,7 +56,13 @@ impl Publisher {
         let (registry, mut out) = (self.registry.clone(), std::mem::take(&mut self.scratch));
         out.clear();
         let stream = &mut self.subscriber(peer).stream;
-        stream.write_change(&registry, id, Step::Spawn(spawn), state, &mut out);
+        stream.write_change(
+            &registry,
+            id,
+            Step::Spawn(spawn),
+            state,
+            (&mut BlobWriter::default(), &mut out),
+        );
         outlet.send_change(&out);
         self.scratch = out;
     }

@@ -12,10 +12,12 @@ use super::{SendContext, Sent, Subscriber, sending::MAX_CHUNK_BITS};
 use crate::{
     protocol::Slots,
     replication::{
+        Archive,
         coding::handle::{BlockId, BlockMap},
         server::priority::{Claim, Priority, Vantage},
     },
     transport::Allowance,
+    world::SlotIndex,
 };
 
 /// What a lane and a blob are taken to cost, until a block has been sent.
@@ -90,6 +92,19 @@ impl PriorityScheduler {
         });
     }
 
+    /// Those of a block's `rows` that are not far from the client.
+    pub(super) fn near(
+        &mut self,
+        id: BlockId,
+        rows: Slots,
+        occupant: impl Fn(usize) -> SlotIndex,
+        sending: SendContext<'_>,
+    ) -> Slots {
+        let priority = self.priorities.entry(id);
+        priority.sort(id, rows, occupant, Vantage::of(sending.world, sending.peer));
+        rows & !priority.far()
+    }
+
     pub(super) fn has_candidates(&self) -> bool {
         !self.candidates.is_empty()
     }
@@ -99,23 +114,24 @@ impl PriorityScheduler {
     pub(super) fn choose(
         &mut self,
         client: &Subscriber,
+        archive: &Archive,
         sending: SendContext<'_>,
         now: u64,
         spent: usize,
     ) {
-        self.gather_claims(client, sending, now);
+        self.gather_claims(client, archive, sending, now);
         self.rank_claims(sending.world.registry.protocol.send_rate.into());
         self.grant_claims(sending, spent);
     }
 
-    fn gather_claims(&mut self, client: &Subscriber, sending: SendContext<'_>, now: u64) {
-        let SendContext { world, peer, .. } = sending;
-        let vantage = Vantage {
-            world,
-            peer,
-            from: world.viewpoint(peer).map(|(from, _)| from),
-            radius: world.interest().rules.radius,
-        };
+    fn gather_claims(
+        &mut self,
+        client: &Subscriber,
+        archive: &Archive,
+        sending: SendContext<'_>,
+        now: u64,
+    ) {
+        let (world, vantage) = (sending.world, Vantage::of(sending.world, sending.peer));
         for (index, it) in self.candidates.iter_mut().enumerate() {
             let (layout, priority) = (it.id.layout(&world.registry), self.priorities.entry(it.id));
             let delivery = client.deliveries.get(it.id);
@@ -127,7 +143,11 @@ impl PriorityScheduler {
                 }
                 _ => bits.div_ceil(count.into()) as usize,
             };
-            priority.sort(it.id, it.rows, client.allocator.occupants(it.id), vantage);
+            let allocator = match it.id.view.is_private() {
+                true => &client.allocator,
+                false => &archive.active.allocator,
+            };
+            priority.sort(it.id, it.rows, allocator.occupants(it.id), vantage);
             let weight = world.registry.kind(it.id.kind).priority;
             (self.claims).extend(priority.claims(index, it.rows, it.stale, weight, [sent_on, now]));
         }

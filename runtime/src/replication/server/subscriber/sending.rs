@@ -6,10 +6,14 @@ use crate::{
     protocol::{AnyId, PeerId, Slots, each_slot},
     replication::{
         coding::{
+            blobs::BlobWriter,
             chunk::Encoder,
             handle::{BlockId, BlockMap, RowHandle, View},
         },
-        server::block::{Block, Summary},
+        server::{
+            archive::Archive,
+            block::{Block, Summary},
+        },
     },
     transport::Allowance,
     wire::Span,
@@ -23,6 +27,36 @@ pub(super) const MAX_CHUNK_BITS: usize = 1060 * 8;
 const ACK_SECONDS: u64 = 4;
 const OVERTAKEN_PARTS: u64 = 4;
 
+/// What an overloaded server still sends a client on one send.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Turn {
+    #[default]
+    Whole,
+    /// Of what interest filters, only the things within half its radius.
+    Near,
+    Skipped,
+}
+
+/// What all the clients of one sending share.
+#[derive(Clone, Copy)]
+pub(in crate::replication) struct Commons<'a> {
+    pub(in crate::replication) archive: &'a Archive,
+    /// The shared and active blocks that some client may be behind on.
+    pub(in crate::replication) backlog: &'a [BlockId],
+    /// The number of this send.
+    pub(in crate::replication) send: u64,
+    /// Whether there are enough clients for shared chunks to be worth a few bits.
+    pub(in crate::replication) is_crowded: bool,
+}
+
+/// What one thread keeps for the clients that it sends to.
+#[derive(Default)]
+pub(in crate::replication) struct Workspace {
+    pub(in crate::replication) encoder: Encoder,
+    /// For each of the common blocks, the last tick on which one of them was behind on it.
+    pub(in crate::replication) wanted_on: BlockMap<Tick>,
+}
+
 /// What one sending to one client needs to know.
 #[derive(Clone, Copy)]
 pub(crate) struct SendContext<'a> {
@@ -33,6 +67,7 @@ pub(crate) struct SendContext<'a> {
     /// How many events the client is known to have run.
     pub(crate) events_run: u64,
     pub(crate) allowance: Allowance,
+    pub(crate) turn: Turn,
 }
 
 /// What came of a sending.
@@ -46,71 +81,112 @@ pub(crate) struct Sent {
 }
 
 /// A sending under way.
-pub(in crate::replication) struct Pass<'a, O> {
-    pub(in crate::replication) world: &'a World,
-    pub(in crate::replication) encoder: &'a mut Encoder,
-    pub(in crate::replication) outlet: &'a mut O,
+struct Pass<'a, O> {
+    world: &'a World,
+    encoder: &'a mut Encoder,
+    outlet: &'a mut O,
     /// The number of this send.
-    pub(in crate::replication) now: u64,
-    /// Whether there are enough clients for shared chunks to be worth a few bits.
-    pub(in crate::replication) is_crowded: bool,
-    pub(in crate::replication) sent: Sent,
+    now: u64,
+    is_crowded: bool,
+    sent: Sent,
 }
 
 impl Subscriber {
     pub(in crate::replication) fn send(
         &mut self,
-        mut pass: Pass<'_, impl Outlet>,
+        commons: Commons<'_>,
+        Workspace { encoder, wanted_on }: &mut Workspace,
         sending: SendContext<'_>,
-        shared: &mut BlockMap<Block>,
-        backlog: &[BlockId],
+        outlet: &mut impl Outlet,
     ) -> Sent {
-        let (world, now, allowance) = (pass.world, pass.now, sending.allowance);
-        let since = *self.since.get_or_insert(now);
-        self.forget_the_unacknowledged(now, world.registry.protocol.send_rate.into());
-        if backlog.is_empty() && self.backlog.ids().is_empty() {
-            return Sent::default();
+        let (world, now, allowance) = (sending.world, commons.send, sending.allowance);
+        let (since, send_rate) = (
+            *self.since.get_or_insert(now),
+            world.registry.protocol.send_rate,
+        );
+        self.last_turn = Some(now);
+        (self.recent).forget(now, send_rate.into(), sending.events_run);
+        self.forget_the_unacknowledged(now, send_rate.into());
+        let sent = Sent {
+            hidden_fields: self.hidden_fields,
+            ..Sent::default()
+        };
+        if commons.backlog.is_empty() && self.backlog.ids().is_empty() {
+            self.awaited.clear();
+            return sent;
         }
+        encoder.next_client();
+        let mut pass = Pass {
+            world,
+            encoder,
+            outlet,
+            now,
+            is_crowded: commons.is_crowded,
+            sent,
+        };
 
-        let mut private = std::mem::take(&mut self.private);
-        let mut own = std::mem::take(&mut self.backlog);
+        let (mut private, mut own) = (
+            std::mem::take(&mut self.private),
+            std::mem::take(&mut self.backlog),
+        );
+        own.retain(&mut private, |id, block| {
+            let delivery = self.deliveries.entry(id);
+            (block.history).trim(1, Tick(delivery.horizon() * world.registry.send_interval));
+            delivery.is_behind(block, since)
+        });
+        let find = |id: BlockId| {
+            let blocks = if id.view.is_private() {
+                &private
+            } else {
+                &commons.archive.blocks
+            };
+            blocks
+                .get(id)
+                .expect("a block is listed because it has changed")
+        };
         let is_over_budget = self.scheduler.begin(allowance);
-        for (ids, blocks) in [(own.ids(), &mut private), (backlog, &mut *shared)] {
-            for &id in ids {
-                let (block, delivery) = (blocks.entry(id), self.deliveries.entry(id));
+        for &id in own.ids().iter().chain(commons.backlog) {
+            let (block, delivery) = (find(id), self.deliveries.entry(id));
+            if !id.view.is_private() {
                 if !delivery.is_behind(block, since) {
                     continue;
                 }
-                block.wanted_on = world.tick;
-                let rows = delivery.due_rows(block, since, now, sending.patience);
-                if rows == 0 {
-                    continue;
+                *wanted_on.entry(id) = world.tick;
+            }
+            let due = delivery.due_rows(block, since, now, sending.patience);
+            let rows = match (sending.turn, id.view) {
+                (Turn::Near, View::Filtered) if due != 0 => {
+                    (self.scheduler).near(id, due, self.allocator.occupants(id), sending)
                 }
-                if is_over_budget || pass.sent.bits as isize >= allowance.credit {
-                    let stale = delivery.stale(block, since);
-                    self.scheduler.add(id, rows, stale);
-                } else {
-                    self.send_block(&mut pass, id, block, rows, true);
-                }
+                _ => due,
+            };
+            if rows == 0 {
+                continue;
+            }
+            if is_over_budget || pass.sent.bits as isize >= allowance.credit {
+                let stale = delivery.stale(block, since);
+                self.scheduler.add(id, rows, stale);
+            } else {
+                self.send_block(&mut pass, id, block, rows, rows == due);
             }
         }
         if self.scheduler.has_candidates() {
             let mut scheduler = std::mem::take(&mut self.scheduler);
-            scheduler.choose(self, sending, now, pass.sent.bits);
+            scheduler.choose(self, commons.archive, sending, now, pass.sent.bits);
             let was_limited = scheduler.send(allowance, now, pass.sent.bits, |id, rows, is_all| {
-                let block = match id.view {
-                    View::Shared => shared.entry(id),
-                    _ => private.entry(id),
-                };
-                let before = pass.sent.bits;
-                self.send_block(&mut pass, id, block, rows, is_all);
+                let (before, is_whole) = (pass.sent.bits, sending.turn == Turn::Whole);
+                let is_all = is_all && (is_whole || id.view != View::Filtered);
+                self.send_block(&mut pass, id, find(id), rows, is_all);
                 pass.sent.bits - before
             });
             pass.sent.was_limited = was_limited;
             self.scheduler = scheduler;
         }
         self.scheduler.end(pass.sent);
-        own.retain(&mut private, |_, block| block.wanted_on == world.tick);
+        // Otherwise the rows that calls wait for may have been kept back, and for any length of time.
+        if !pass.sent.was_limited && sending.turn == Turn::Whole {
+            self.awaited.clear();
+        }
         (self.private, self.backlog) = (private, own);
         pass.sent
     }
@@ -130,23 +206,22 @@ impl Subscriber {
         &mut self,
         pass: &mut Pass<'_, impl Outlet>,
         id: BlockId,
-        block: &mut Block,
+        block: &Block,
         rows: Slots,
         is_all: bool,
     ) {
         let delivery = self.deliveries.entry(id);
-        let is_crowded = pass.is_crowded && id.view == View::Shared;
+        let is_crowded = pass.is_crowded && !id.view.is_private();
         let baseline = delivery.baseline(block.newest.send, rows, is_crowded);
         if is_all {
             delivery.handle_sent(block, pass.now);
         }
-        if id.view != View::Shared {
-            let horizon = delivery.horizon() * pass.world.registry.send_interval;
-            block.history.trim(1, Tick(horizon));
-        }
         // Two chunks of over half a datagram cannot share one.
         let was_large = delivery.size.0 as usize > MAX_CHUNK_BITS / 2 && rows.count_ones() > 1;
-        let chunk = (!was_large).then(|| pass.encoder.chunk(pass.world, id, block, rows, baseline));
+        let chunk = (!was_large).then(|| {
+            pass.encoder
+                .chunk(pass.world, id, &block.history, rows, baseline)
+        });
         let before = pass.sent.bits;
         match chunk {
             Some(chunk) if chunk.heavy == 0 && chunk.span.len <= MAX_CHUNK_BITS / 2 => {
@@ -164,7 +239,7 @@ impl Subscriber {
         &mut self,
         pass: &mut Pass<'_, impl Outlet>,
         id: BlockId,
-        block: &mut Block,
+        block: &Block,
         rows: Slots,
     ) {
         let lower = each_slot(rows).take(rows.count_ones() as usize / 2);
@@ -179,12 +254,14 @@ impl Subscriber {
         &mut self,
         pass: &mut Pass<'_, impl Outlet>,
         id: BlockId,
-        block: &mut Block,
+        block: &Block,
         rows: Slots,
     ) {
-        let is_crowded = pass.is_crowded && id.view == View::Shared;
+        let is_crowded = pass.is_crowded && !id.view.is_private();
         let baseline = (self.deliveries.entry(id)).baseline(block.newest.send, rows, is_crowded);
-        let chunk = pass.encoder.chunk(pass.world, id, block, rows, baseline);
+        let chunk = pass
+            .encoder
+            .chunk(pass.world, id, &block.history, rows, baseline);
         let (light, mut heavy) = (rows & !chunk.heavy, chunk.heavy);
         if chunk.span.len > MAX_CHUNK_BITS / 2 && light.count_ones() > 1 {
             self.send_in_halves(pass, id, block, light);
@@ -250,7 +327,13 @@ impl Subscriber {
             let (registry, out) = (&world.registry, &mut self.scratch);
             let age = world.tick.since(Tick(send * registry.send_interval));
             out.clear();
-            (self.stream).write_heavy_row(registry, *handle, age, row.as_ref(), out);
+            (self.stream).write_heavy_row(
+                registry,
+                *handle,
+                age,
+                row.as_ref(),
+                (&mut BlobWriter::default(), out),
+            );
             outlet.send_change(out);
             self.streaming.push_back(Part {
                 block: handle.block,
@@ -278,7 +361,13 @@ impl Subscriber {
         let out = &mut self.scratch;
         out.clear();
         let age = pass.world.tick.since(frame.tick);
-        (self.stream).write_heavy_row(&pass.world.registry, handle, age, frame.row(slot), out);
+        (self.stream).write_heavy_row(
+            &pass.world.registry,
+            handle,
+            age,
+            frame.row(slot),
+            (&mut pass.encoder.blobs, out),
+        );
         pass.outlet.send_change(out);
         pass.sent.bits += out.len();
         self.deliveries.entry(id).set_streaming(handle.bit(), true);

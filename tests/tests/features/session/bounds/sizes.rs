@@ -118,8 +118,8 @@ fn a_client_accepts_ids_for_4194304_entities_of_a_type() {
             .bits(1, KIND_BITS)
             .golomb(index, 4)
             .golomb(1, 1);
-        // It has no owner, rig, seat or fields, and is the last event.
-        let spawn = spawn.golomb(0, 0).bits(0, 3);
+        // It has no owner, rig, seat, template or fields, and is the last event.
+        let spawn = spawn.golomb(0, 0).bits(0, 4);
         sim.lines[0].inject(&spawn.packet(Direction::Down, Some(MAIN), &[]));
         sim.run(SECOND);
         let client = &sim.clients[0];
