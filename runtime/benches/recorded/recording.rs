@@ -9,6 +9,7 @@ use crate::game::EntityState;
 const SNAPSHOTS_SUFFIX: &str = ".snapshots.csv";
 
 /// What one player's client received at one moment.
+#[derive(Clone)]
 pub struct Snapshot {
     /// By Quake III's entity number.
     pub entities: BTreeMap<u32, EntityState>,
