@@ -38,7 +38,7 @@ impl Weighted for Action {
             Respawn | TouchStale | CallSelf | LoadLayer | StartMatch | ReturnToMatch => 5,
             SetEarshot | Trespass | Foresee => 3,
             SetInterest | LoadSecretLayer | UnloadLayer | SwitchLayer | Join | Spectate => 3,
-            SpawnCrowd | LoadScene | Shove | Leave | Kick | LeaveMatch | Resync => 1,
+            SpawnCrowd | SpawnHerd | LoadScene | Shove | Leave | Kick | LeaveMatch | Resync => 1,
         }
     }
 }
@@ -50,6 +50,7 @@ impl<G: Fair> Soak<'_, G> {
             Spawn => self.spawn(),
             SpawnChild => self.spawn_child(),
             SpawnCrowd => self.spawn_crowd(),
+            SpawnHerd => self.spawn_herd(),
             Despawn => self.despawn(),
             Respawn => self.respawn(),
             WriteGame => self.write_game(),
@@ -102,7 +103,11 @@ impl<G: Fair> Soak<'_, G> {
     }
 
     pub fn pick_prop(&mut self, is_fit: impl Fn(&Thing) -> bool) -> Option<AnyId> {
-        let fit = self.model.live().filter(|it| is_fit(it.1));
+        // In a herd, most of what can go wrong is with its few movers.
+        let is_among_strays = !self.strays.is_empty() && !self.dice.one_in(3);
+        let is_stray = |id| self.strays.iter().any(|it| it.0 == id);
+        let fit =
+            (self.model.live()).filter(|it| is_fit(it.1) && (!is_among_strays || is_stray(it.0)));
         self.dice.pick(fit.map(|it| it.0))
     }
 

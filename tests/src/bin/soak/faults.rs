@@ -29,7 +29,8 @@ impl Weighted for Fault {
         match self {
             Loss | HeavyLoss | Duplicates | Reordering | Jitter | Outage => 4,
             BurstLoss | NarrowLink | HeldStreams | ClientStall | Drift | SlowFrames | Sleep => 2,
-            ServerStall | TeleportsWrap | GarbageUp | GarbageDown | Forbidden | Flood => 1,
+            ServerStall | Overload | TeleportsWrap | GarbageUp | GarbageDown | Forbidden
+            | Flood => 1,
             // These are settled at the start, or follow from the others.
             Offline | Host | Dedicated | TightBudget | CountersWrap => 0,
             Resumed | TimedOut | Corrected | RolledBack => 0,
@@ -68,6 +69,10 @@ impl<G: Fair> Soak<'_, G> {
     pub fn inflict(&mut self, fault: Fault) {
         let outcome = match fault {
             Fault::ServerStall => self.stall_server(),
+            Fault::Overload => {
+                self.overloaded_until = self.network.now() + self.dice.millis(300..3000);
+                Some(())
+            }
             Fault::Sleep => self.sleep(),
             Fault::TeleportsWrap => self.wrap_teleports(),
             Fault::HeldStreams => self.hold_streams(),
@@ -170,6 +175,13 @@ impl<G: Fair> Soak<'_, G> {
         self.machines[0].clock.stalled_until = now + self.dice.millis(50..600);
         self.machines.iter_mut().for_each(Machine::unsettle);
         Some(())
+    }
+
+    pub fn keep_overloaded(&mut self) {
+        if self.network.now() < self.overloaded_until {
+            self.machines[0].session.note_work(self.frame);
+            self.machines.iter_mut().for_each(Machine::unsettle);
+        }
     }
 
     fn sleep(&mut self) -> Option<()> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, mem::ManuallyDrop, time::Duration};
 
-use tickwire::{Config, PeerId, ServerCx, Session, testing::Network};
+use tickwire::{AnyId, Config, PeerId, ServerCx, Session, testing::Network};
 
 use crate::{
     checks::{calls::Lanes, duels::Bout, replies::Request},
@@ -45,6 +45,9 @@ pub struct Soak<'a, G: Fair> {
     pub bouts: Vec<Bout>,
     pub kicked: BTreeSet<PeerId>,
     pub rogues: BTreeSet<PeerId>,
+    /// The props of a herd that keep changing, each until a time.
+    pub strays: Vec<(AnyId, Duration)>,
+    pub overloaded_until: Duration,
     pub trace: Trace,
     /// Picks the route of half the calls, so that some follow each other closely.
     pub favourite: usize,
@@ -100,6 +103,8 @@ impl<'a, G: Fair> Soak<'a, G> {
             bouts: Vec::new(),
             kicked: BTreeSet::new(),
             rogues: BTreeSet::new(),
+            strays: Vec::new(),
+            overloaded_until: Duration::ZERO,
             trace,
             steps: 0,
             wrap,
@@ -151,6 +156,8 @@ impl<'a, G: Fair> Soak<'a, G> {
                 let fault = faults[self.dice.below(faults.len())];
                 self.inflict(fault);
             }
+            self.move_strays();
+            self.keep_overloaded();
             self.step()?;
         }
         if self.wrap.is_some_and(|wrap| self.server_tick() > wrap) {

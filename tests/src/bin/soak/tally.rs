@@ -24,7 +24,7 @@ macro_rules! counted {
 counted! {
     /// What the game does.
     Action in actions:
-    Spawn, SpawnChild, SpawnCrowd, Despawn, Respawn, TouchStale, GiveOwnership, TakeOwnership,
+    Spawn, SpawnChild, SpawnCrowd, SpawnHerd, Despawn, Respawn, TouchStale, GiveOwnership, TakeOwnership,
     Write, WriteAll, Flip, Move, WriteCargo, WriteSlow, WriteSecret, WriteGossip, WriteCircle,
     WriteGame,
     OwnerWrite, Overrule, Trespass,
@@ -49,6 +49,8 @@ counted! {
     /// Datagrams pass, and streams do not.
     HeldStreams,
     ClientStall, ServerStall, Drift, SlowFrames,
+    /// The server sheds state.
+    Overload,
     /// An offline game's machine is suspended for up to a month.
     Sleep,
     /// Ticks and the numbers of datagrams and events passed a power of two.

@@ -108,6 +108,35 @@ impl<G: Fair> Soak<'_, G> {
         is_due.then(|| (0..70).try_for_each(|_| self.spawn_one(Kind::Mote, None, None)))
     }
 
+    /// Spawns several blocks of one kind, a few of which go on changing for a while.
+    pub(super) fn spawn_herd(&mut self) -> Outcome {
+        let is_due = self.model.things.len() < 64 && self.dice.one_in(6);
+        let kind = self.dice.of([Kind::Wagon, Kind::Flag, Kind::Mote]);
+        let outcome =
+            is_due.then(|| (0..270).try_for_each(|_| self.spawn_one(kind, None, None)))?;
+        let herd = Vec::from_iter(
+            self.model
+                .live()
+                .filter(|it| it.1.kind == kind)
+                .map(|it| it.0),
+        );
+        for id in herd.into_iter().step_by(25) {
+            let until = self.network.now() + self.dice.millis(700..1200) * self.dice.of([1, 6]);
+            self.strays.push((id, until));
+        }
+        Some(outcome)
+    }
+
+    pub fn move_strays(&mut self) {
+        for (id, until) in self.strays.clone() {
+            if self.model.is_live(id) && self.network.now() < until {
+                let mut state = self.model.things[&id].state.clone();
+                state.face.phase += 2;
+                self.commit(id, state);
+            }
+        }
+    }
+
     pub(super) fn spawn_child(&mut self) -> Outcome {
         let parent = self.pick_prop(|_| true).filter(|_| self.has_room())?;
         let trailer = if G::IS_VEILED {
