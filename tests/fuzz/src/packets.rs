@@ -15,8 +15,8 @@ use crate::{
     record, records,
 };
 
-/// In place of a stream, this and all above it.
-const DATAGRAM: u8 = 8;
+/// In place of a stream, this and all above it. It must be past every stream that the game has.
+const DATAGRAM: u8 = 16;
 /// Waits up to this count frames. It is also the most frames of a seed.
 const LONGEST_WAIT: u8 = 6;
 /// In place of a wait, an update that comes two seconds late.
