@@ -9,6 +9,7 @@ fn main() {
         ("quic", has("QUIC") && !is_page),
         // The sockets that browsers reach, and their native clients.
         ("web", has("WEB") && !is_page),
+        ("lan", has("LAN") && !is_page),
         ("page", has("WEB") && is_page),
         ("online", has(if is_page { "WEB" } else { "QUIC" })),
     ];

@@ -4,6 +4,7 @@ mod check;
 mod expand;
 mod parse;
 mod pose;
+mod saved;
 mod type_info;
 
 use proc_macro2::TokenStream;
@@ -16,6 +17,7 @@ use crate::codec::CodecOptions;
 use crate::entity::{Subject, TypeOptions};
 use crate::errors::Errors;
 use crate::options::Setting;
+use crate::save::Save;
 use crate::side::Only;
 
 /// A named field, with what our attributes say about it.
@@ -27,6 +29,7 @@ struct Field {
     conditions: Vec<TokenStream>,
     replicated: Option<Replicated>,
     only: Option<Only>,
+    save: Option<Save>,
     /// Its `#[part]` attribute.
     part: Option<Attribute>,
     /// Whether its type has been reported, so that nothing more should be asked of that.
@@ -69,9 +72,10 @@ pub fn expand(
     errors: &mut Errors,
 ) -> TokenStream {
     let fields = parse::fields(&mut item, errors);
+    let save = Save::take(&mut item.attrs, saved::options_of(subject), errors);
     check::fields(&fields, subject, errors);
     let implementation = if check::form(&item, subject, errors) {
-        expand::implementation(&item.ident, &fields, subject, options)
+        expand::implementation(&item.ident, &fields, subject, options, save.as_ref())
     } else {
         stub(&item.ident, &item.generics, subject, options)
     };

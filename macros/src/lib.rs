@@ -21,6 +21,7 @@ mod relevance;
 mod rollback;
 #[cfg(test)]
 mod samples;
+mod save;
 mod side;
 #[cfg(test)]
 mod snapshots;
@@ -179,6 +180,45 @@ pub fn part(_arguments: TokenStream, item: TokenStream) -> TokenStream {
     stray::expand("part", item.into()).into()
 }
 
+/// Says how a type or a field is saved, and how it reads the saves of earlier versions.
+///
+/// ```
+/// # use tickwire::{prelude::*, save::Persistent};
+/// # #[net_game(schema = "doc-schemas/door.toml")]
+/// # struct House;
+/// #[net_entity]
+/// #[save(discard = "colour")]
+/// struct Door {
+///     #[replicated]
+///     #[save(was = "open")]
+///     is_open: bool,
+///     #[server_only]
+///     #[save(default = 1234)]
+///     code: u32,
+///     #[server_only]
+///     #[save(skip)]
+///     knocks_today: u32,
+/// }
+/// # fn main() { Session::offline(Persistent::new(House), Config::default()).save().unwrap(); }
+/// ```
+///
+/// A replicated field is saved unless it is skipped. In a game that saves, each other field that the
+/// server has must say `#[save]` or `#[save(skip)]`.
+///
+/// | Option | On | Meaning |
+/// |---|---|---|
+/// | `skip` | a field, an entity | It is not saved. |
+/// | `was = "name"` | a field, a variant, a type | Its former name, or a list of them. |
+/// | `default = EXPR` | a field | Its value in a save that lacks it. |
+/// | `codec = Serde` | a field that is never sent | Its type has serde's traits, and not `Wire`. |
+/// | `discard = ["name"]` | a type | Fields that are dropped on loading. The game also lists types and resources. |
+/// | `migrate = method` | an entity, a part, the game | Takes what no field has, from its `OldFields`. |
+/// | `resources = [Type]` | the game | These resources are saved. |
+#[proc_macro_attribute]
+pub fn save(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    stray::expand("save", item.into()).into()
+}
+
 /// Makes a struct the game: the one entity that every session has and every client sees.
 ///
 /// ```
@@ -286,6 +326,7 @@ pub fn rpc(_arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `spawn`, `despawn`, `authority_gained`, `authority_lost`, `tick` | a context |
 /// | `peer_joined`, `peer_left` | a context and a `PeerId` |
+/// | `load` | a `ServerCx` |
 /// | `reconcile`, `rejected` | a `ClientCx` |
 /// | `layer_loaded`, on the game | a context and a `&LayerLoad` |
 /// | `layer_unloaded`, on the game | a context and a `&Layer` |
@@ -541,7 +582,9 @@ pub fn rollback_state(item: TokenStream) -> TokenStream {
 /// | `codec = EXPR` | is sent by a constant, such as one of the schema file's `codecs` |
 /// | `range = A..=B` | is held to a range: in `bits = N`, in steps of `step = X`, or else in whole numbers |
 /// | `skip` | is not sent, and arrives as its `Default` |
-#[proc_macro_derive(Wire, attributes(wire))]
+///
+/// The type, its variants and its fields also take [`#[save]`](macro@save).
+#[proc_macro_derive(Wire, attributes(wire, save))]
 pub fn wire(item: TokenStream) -> TokenStream {
     dependency::resolve(wire::derive(item.into())).into()
 }

@@ -17,6 +17,9 @@ pub fn expand(name: &str, item: TokenStream) -> TokenStream {
         ("part", _) => "`#[part]` goes on a field of a `#[net_entity]`, `#[net_part]` or `#[net_game]` struct; \
                         a part's own struct has `#[net_part]`"
             .to_owned(),
+        ("save", _) => "`#[save]` goes below `#[net_entity]`, `#[net_part]`, `#[net_game]` or `#[derive(Wire)]`, \
+                        on that type or on one of its fields"
+            .to_owned(),
         ("on", Some(_)) => "`#[on]` works on a method whose `impl` block has `#[net_entity]`, \
                             `#[net_game]` or `#[rollback]`; add that above the block"
             .to_owned(),

@@ -18,6 +18,7 @@ pub const OURS: &[&str] = &[
     "on",
     "collider",
     "rigid_body",
+    "save",
 ];
 
 /// Like `quote!`, but the locals that it names cannot meet the user's.

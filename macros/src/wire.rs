@@ -1,6 +1,7 @@
 //! `#[derive(Wire)]`.
 
 mod bounds;
+mod evolution;
 mod expand;
 mod model;
 
@@ -9,6 +10,7 @@ use quote::quote;
 use syn::DeriveInput;
 
 use crate::errors::Errors;
+use crate::save::Save;
 
 /// The impl of `Wire`. After a mistake it is a stub, so that uses of the type add no more errors.
 pub fn derive(input: TokenStream) -> TokenStream {
@@ -18,8 +20,9 @@ pub fn derive(input: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let body = model::parse(&input, &mut errors);
+    let save = Save::read(&input.attrs, &["was", "discard"], &mut errors);
     if errors.count() == 0 {
-        return expand::implementation(&input, &body);
+        return expand::implementation(&input, &body, save.as_ref());
     }
     let stub = expand::stub(&input);
     quote!(#errors #stub)

@@ -18,6 +18,7 @@ pub struct Door {
     #[replicated]
     open: bool,
     #[server_only]
+    #[save]
     uses: u32,
 }
 

@@ -3,14 +3,20 @@
 mod admission;
 mod credentials;
 mod identity;
+mod saved;
 #[cfg(feature = "tokens")]
 pub mod token;
 
-pub(crate) use self::credentials::{Credentials, Ticket};
-use self::identity::Identities;
+#[cfg(quic)]
+pub(crate) use self::admission::InheritedRules;
 pub use self::{
     admission::{Admission, Applicant, Requirement},
     identity::Identity,
+};
+pub(crate) use self::{
+    credentials::{Credentials, Ticket},
+    identity::Identities,
+    saved::SavedRoster,
 };
 use crate::world::World;
 

@@ -13,13 +13,14 @@ use std::{
 
 use tickwire_schema::Lock;
 
+pub(crate) use self::blocks::{Blocks, Chain};
 pub use self::file::create_recording;
 pub(crate) use self::format::Happening;
 #[cfg(feature = "cli")]
 pub(crate) use self::format::Reader;
+use self::format::Record;
 #[cfg(feature = "cli")]
 pub use self::format::is_capture;
-use self::{blocks::Chain, format::Record};
 use crate::{
     protocol::{HELLO_HEAD, MAIN_STREAM, PROTOCOL_VERSION, Tag},
     rollback::MATCH_HEAD,
@@ -63,8 +64,8 @@ impl<G: Game> Session<G> {
             failure: None,
         };
         if self.features.get::<Shared>().is_none() {
-            let shared: &Shared = self.features.or_default();
-            self.driver.wrap_transports(&|number, inner| {
+            let shared = self.features.or_default::<Shared>().clone();
+            self.driver.wrap_transports(Box::new(move |number, inner| {
                 let (shared, now) = (shared.clone(), Duration::ZERO);
                 Box::new(Tap {
                     inner,
@@ -72,7 +73,7 @@ impl<G: Game> Session<G> {
                     shared,
                     now,
                 })
-            });
+            }));
         }
         *lock(self.features.or_default::<Shared>()) = Some(recorder);
     }
@@ -161,6 +162,8 @@ fn hide_secrets(stream: u8, packet: &mut [u8]) {
     let public = match packet.first() {
         // A slot's token may lie anywhere in a match's message, and nothing decodes those.
         Some(&tag) if tag == Tag::Match as u8 => MATCH_HEAD,
+        // The heading of an heir's copy has its claim to the lobby. The rest is sealed.
+        Some(&tag) if tag == Tag::Copy as u8 && packet.get(1) == Some(&0) => 2,
         _ if stream != MAIN_STREAM => return,
         Some(&tag) if tag == Tag::Hello as u8 => HELLO_HEAD,
         Some(&tag) if tag == Tag::Ticket as u8 => 1,

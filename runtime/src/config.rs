@@ -338,13 +338,23 @@ impl Config {
             .get_or_insert_with(|| u64::from_le_bytes(self.randomness.bytes()))
     }
 
+    /// Bytes that nobody can foretell, unless this is a simulation.
+    pub(crate) fn secret<const N: usize>(&self) -> [u8; N] {
+        self.seeded_tickets
+            .as_ref()
+            .unwrap_or(&self.randomness)
+            .bytes()
+    }
+
+    pub(crate) fn pick_private_seed(&self) -> u64 {
+        (self.private_seed).unwrap_or_else(|| u64::from_le_bytes(self.randomness.bytes()))
+    }
+
     /// Gives a server's world the settings that it reads.
     pub(crate) fn apply_to_server(&self, world: &mut World) {
         world
             .features
             .insert(Arc::new(self.online.admission.clone()));
-        world.private_seed =
-            (self.private_seed).unwrap_or_else(|| u64::from_le_bytes(self.randomness.bytes()));
         *world.state_mut() = self.randomness.clone();
         let (rate, send_interval) = (world.registry.rate, world.registry.send_interval);
         let usual = rate.ticks(REWIND_FOR_LINK) + (REWIND_SENDS * send_interval) as f64;
@@ -376,6 +386,10 @@ impl Config {
         if self.pool.threads == 0 {
             self.pool = Pool::new(1);
         }
+        self
+    }
+
+    pub(crate) fn seed_tickets(mut self, seed: u64) -> Self {
         let secrets = Mutex::new(fastrand::Rng::with_seed(tickwire_schema::hash(&format!(
             "secrets {seed}"
         ))));

@@ -8,6 +8,7 @@
 //! | read the file, the environment and the flags | [`Options::parse`] |
 //! | open the ports | [`Server::start`] |
 //! | tick until it is told to stop | [`Server::tick`] |
+//! | learn whether the last save was written | [`Server::stop`] |
 
 #![expect(
     clippy::disallowed_methods,
@@ -19,6 +20,7 @@ mod agones;
 mod file;
 mod http;
 mod layers;
+mod link;
 mod metrics;
 mod options;
 mod relay;
@@ -43,20 +45,13 @@ pub use self::{
     server::{Server, Ticks},
     setting::Setting,
 };
-use crate::{Config, Game, StartError};
+use crate::{Config, Game, StartError, save::SaveError};
 
 /// Serves `game` until the process is told to stop. `config` gives the settings their defaults.
 pub fn run<G: Game>(game: G, config: Config) -> ExitCode {
     let program = std::env::args_os().next().map(PathBuf::from);
     let name = program.as_ref().and_then(|path| path.file_stem()?.to_str());
-    let settings = Options::new(name.unwrap_or(G::NAME), config).parse();
-    match settings.and_then(|settings| Server::start(game, &settings)) {
-        Ok(mut server) => {
-            while server.tick() {}
-            ExitCode::SUCCESS
-        }
-        Err(error) => error.report(),
-    }
+    Options::new(name.unwrap_or(G::NAME), config).run(game)
 }
 
 /// Why a program does not go on to serve.
@@ -72,6 +67,9 @@ pub enum Error {
     /// A port or a thread could not be had.
     #[error(transparent)]
     Start(#[from] StartError),
+    /// The world could not be loaded or saved.
+    #[error(transparent)]
+    Save(#[from] SaveError),
 }
 
 impl Error {
@@ -86,8 +84,8 @@ impl Error {
                 mistakes.iter().for_each(|text| eprintln!("error: {text}"));
                 ExitCode::from(2)
             }
-            Self::Start(error) => {
-                eprintln!("error: {error}");
+            Self::Start(_) | Self::Save(_) => {
+                eprintln!("error: {self}");
                 ExitCode::FAILURE
             }
         }

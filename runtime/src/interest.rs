@@ -5,11 +5,12 @@ mod filter;
 mod grid;
 mod relevance;
 mod rules;
+mod saved;
 
-pub(crate) use self::filter::RelevanceFilter;
 #[cfg(feature = "physics")]
 pub(crate) use self::rules::Sight;
 pub use self::rules::{Interest, Relevance, Sightline, Viewpoint};
+pub(crate) use self::{filter::RelevanceFilter, saved::SavedInterest};
 use crate::{
     levels::LayerEvent,
     protocol::EntityType,
@@ -20,6 +21,8 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct InterestState {
     pub(crate) rules: Interest,
+    /// Whether they were set after the first tick.
+    is_set_in_play: bool,
     /// Counts the changes to the rules and to the peers' overrides.
     version: u64,
     /// Whether anything has ever been hideable, so that each client is told of entities apart.

@@ -5,6 +5,7 @@ mod layer;
 mod loading;
 mod packet;
 mod player_slots;
+mod saved;
 mod serde;
 
 pub use self::layer::{Layer, LayerLoad};
@@ -12,6 +13,7 @@ pub(crate) use self::{
     layer::Reach,
     loading::LayerChange,
     packet::{read_layer_change, write_layer_change},
+    saved::SavedLevels,
 };
 use self::{loading::Levels, player_slots::PlayerSlots};
 use crate::world::{Lifecycle, World};

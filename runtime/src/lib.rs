@@ -29,8 +29,11 @@
 //! | build levels | [`Layer`], [`Cx::place`] |
 //! | send bytes | [`Session::send`], [`Bare`] |
 //! | play a rollback or lockstep match | [`rollback`](mod@rollback) |
+//! | save and load a world | [`save`](mod@save) |
+//! | record a session, and watch it | [`replay`] |
 //! | let players talk | [`voice`] |
 //! | play over the internet | [`Config::relay`], [`Admission`], [`Config::resume_grace`] |
+//! | let players find a game, and play on without its host | [`discovery`], [`Config::host_migration`] |
 //! | join an engine or another language to a game | [`reflect`], [`monitor`] |
 //! | see what each field costs | [`Session::capture`], [`testing::check_lock`] |
 //! | test a game, or try it on a bad link | [`testing`], [`Link`] |
@@ -47,6 +50,8 @@ mod bare;
 mod capture;
 mod clock;
 mod config;
+#[cfg(quic)]
+pub mod discovery;
 #[cfg(feature = "headless")]
 pub mod headless;
 #[cfg(feature = "cli")]
@@ -54,6 +59,8 @@ mod inspect;
 mod interest;
 mod levels;
 mod messages;
+#[cfg(quic)]
+mod migration;
 pub mod monitor;
 #[cfg(feature = "physics")]
 pub mod physics;
@@ -61,10 +68,13 @@ mod pool;
 mod prediction;
 mod protocol;
 pub mod reflect;
+mod rejoin;
+pub mod replay;
 mod replication;
 pub mod rollback;
 mod round_trips;
 mod rpc;
+pub mod save;
 mod session;
 pub mod testing;
 mod transform;
@@ -101,7 +111,7 @@ pub use crate::{
         Slot,
     },
     rpc::{NoReply, Pending},
-    session::{Arrival, Load, StartError},
+    session::{Arrival, Load, Start, StartError},
     transform::Transform,
     transport::{Conditions, Link, LobbyCode, LobbyCodeError, Trace, TraceError, TransportKind},
     wire::{Button, Wire, codec},
@@ -120,7 +130,7 @@ pub mod prelude {
         Layer, LayerLoad, Link, MatchConfig, MatchCx, MatchEvent, MatchId, Message, MessageKind,
         NoReply, Orders, Outcome, PeerId, Pending, Reason, Relevance, Role, ServerCx, Session,
         Slot, Status, Tick, To, Warning, Wire, World, client_only, collider, net_entity, net_game,
-        net_part, on, part, predicted, replicated, rigid_body, rollback, rpc, server_only,
+        net_part, on, part, predicted, replicated, rigid_body, rollback, rpc, save, server_only,
     };
 }
 
@@ -135,16 +145,18 @@ pub mod __private {
     pub use crate::{
         rollback::private::*,
         rpc::Annotated,
+        save::{Migration, SavedResource},
         wire::{
-            Codec, Malformed, Packer, Unpacker,
+            Codec, Malformed, Member, Packer, Unpacker,
             codec::{Placed, Predicted, Unknown},
+            evolve,
         },
         world::{
             AnyGame, AnyPart, Asks, Blender, Block, Concealment, EntityList, FieldList, Fields,
             Fits, HasChannel, HasNeeds, Held, Hook, ImplBlock, ListedUnderEntities, Lists, Methods,
             PartList, PosePart, Probe, ProbeFallback, Registry, RowPacker, RowReader, RpcSpec,
-            Scoped, Settings, TypeInfo, is_entity, is_local, is_visible, known, known_mut,
-            on_change, refuses,
+            SavedList, Scoped, Settings, TypeInfo, is_entity, is_local, is_visible, known,
+            known_mut, on_change, refuses,
         },
     };
 

@@ -8,6 +8,8 @@ mod sender;
 mod window;
 
 pub use self::message::{DecodeError, Message, MessageKind, Progress, SendError, To, Transfer};
+#[cfg(quic)]
+pub(crate) use self::receiver::UnfinishedMessages;
 pub(crate) use self::{
     receiver::MessageReceiver,
     relayed::Relayed,

@@ -33,6 +33,7 @@ mod predicted;
 mod proxy;
 mod query;
 mod riding;
+mod saved;
 mod scene;
 mod sight;
 mod simulation;
@@ -43,6 +44,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use glam::{Quat, Vec3};
 use rapier3d::math::Pose;
 
+pub(crate) use self::saved::SavedPhysics;
 pub use self::{
     body::RigidBody,
     character::{Character, Movement},
@@ -91,6 +93,8 @@ struct Physics {
     contacts: ContactLog,
     /// By kind: whether it has a contact hook on this side.
     reporting: Arc<[bool]>,
+    /// Whether the gravity or the layers that collide were set after the first tick.
+    are_rules_set_in_play: bool,
     /// The first rigid body or setting creates it.
     simulation: Option<Box<Simulation>>,
 }

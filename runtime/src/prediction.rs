@@ -59,7 +59,7 @@ pub(crate) struct Prediction {
     pub(crate) capture_scene: Option<fn(&World, AnyId, &ViewTimestamp) -> Scene>,
     pub(crate) mechanics: Option<&'static dyn Mechanics>,
     /// On the server: what the game has said of who predicts each entity.
-    marks: std::collections::BTreeMap<AnyId, Predict>,
+    pub(crate) marks: std::collections::BTreeMap<AnyId, Predict>,
     /// On a client: the newest of its inputs that the server is known to have used.
     consumed_input: Option<Tick>,
     provisionals: Provisionals,
@@ -88,7 +88,9 @@ pub(crate) fn install(world: &mut World) {
         }
     });
     world.observe(|world, event| {
-        if let Lifecycle::Despawned(id, _) = event {
+        if let Lifecycle::Despawned(id, _) = event
+            && !world.is_parked(id)
+        {
             world.prediction().marks.remove(&id);
         }
     });

@@ -21,9 +21,11 @@ mod state_header;
 mod stats;
 mod stream;
 mod stream_log;
+mod term;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::handshake::name_disconnect;
+pub(crate) use self::term::Term;
 pub(crate) use self::{
     acks::{Ack, AckRanges, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets},
     batch::Batch,
@@ -34,8 +36,8 @@ pub(crate) use self::{
     loss_meter::LossMeter,
     options::{After, COUNT_ORDER, MAX_COPIED_BYTES, Options},
     packet::{
-        BATCH_BYTES, MAX_WAIT, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag, read_tick,
-        read_whole_tick, subticks, write_tick, write_whole_tick,
+        BATCH_BYTES, MAX_TICK, MAX_WAIT, NUMBER_BITS, OUT_OF_PLACE, PULSE_INTERVAL, SUBTICKS, Tag,
+        read_tick, read_whole_tick, subticks, write_tick, write_whole_tick,
     },
     randomness::Randomness,
     registry::{EntityType, RpcInfo, TypeOptions, TypeRegistry, bits_to_choose, rules},

@@ -11,7 +11,7 @@ pub(crate) use self::packet::ReceivedCall;
 pub(crate) use self::{
     batches::CallBatches,
     packet::{CallPlace, CallReader, Route, read_call, write_call},
-    replies::{expire, install, interrupt, next_request},
+    replies::{expire, give_up, install, interrupt, next_request},
     stub::{MAX_INPUT_CALL_BYTES, OwnersViews, Snapshot, WritesSoFar},
 };
 pub use self::{
@@ -41,6 +41,18 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    /// One that another server had, and did not run.
+    pub(crate) fn stored(entity: AnyId, rpc: usize, words: Vec<u32>) -> Self {
+        Self {
+            entity,
+            rpc,
+            is_reply: false,
+            follows: Vec::new(),
+            words,
+            encoded: BitWriter::default(),
+        }
+    }
+
     pub(crate) fn info<'a>(&self, registry: &'a TypeRegistry) -> &'a RpcInfo {
         registry.kind(self.entity.kind).rpc(self.rpc, self.is_reply)
     }
@@ -140,6 +152,7 @@ pub(crate) fn run(
                 .ok_or(NoReply::Failed)
         })?
     } else {
+        world.show_tap(call);
         if let Some(CallLog(log)) = world.features.get_mut() {
             log.push((call.entity, call.rpc, call.words.clone()));
         }

@@ -5,9 +5,17 @@ mod events;
 mod features;
 #[cfg(online)]
 mod host_info;
+#[cfg(quic)]
+mod migrate;
+#[cfg(quic)]
+mod publicity;
 mod report;
+mod saving;
 mod server;
 mod start;
+#[cfg(quic)]
+mod venue;
+mod watching;
 
 #[cfg(not(page))]
 use std::time::Instant;
@@ -16,18 +24,24 @@ use std::{any::Any, net::SocketAddr, time::Duration};
 #[cfg(page)]
 use web_time::Instant;
 
+#[cfg(quic)]
+pub(crate) use self::venue::{LobbyEnd, Venue};
 use self::{client::Client, server::Server};
 pub(crate) use self::{events::ServerEvent, report::Report, start::SessionBuilder};
-pub use self::{server::Load, start::StartError};
+pub use self::{
+    server::Load,
+    start::{Start, StartError},
+};
 use crate::{
     clock::Tick,
     config::Config,
     messages::{Progress, Transfer},
     prediction::Correction,
     protocol::{PeerId, Reason, Stats},
+    replay::{self, Viewer},
     rollback,
     transport::{Link, Transport, TransportKind},
-    world::{Driver, Game, Id, InGame, Networked, Session, Status, World},
+    world::{Driver, Game, Id, InGame, Networked, Session, Status, World, Wrap},
 };
 
 /// A datagram of state that a client received.
@@ -42,11 +56,20 @@ pub struct Arrival {
     pub bytes: usize,
 }
 
+/// Changes a simulated link.
+pub(crate) type SetLink = Box<dyn Fn(Link) + Send + Sync>;
+
 /// A session's server and client, and what it knows of their transports.
 struct Endpoints {
     server: Option<Server>,
     client: Option<Client>,
-    set_link: Box<dyn Fn(Link) + Send + Sync>,
+    /// A session that has one has neither of those.
+    viewer: Option<Box<Viewer>>,
+    set_link: SetLink,
+    /// What stands between a side and its transports, and whether that side is the server.
+    wrap: Option<(Wrap, bool)>,
+    #[cfg(quic)]
+    migration: Option<Box<migrate::Migration>>,
     address: Option<SocketAddr>,
     #[cfg(online)]
     host_info: Option<host_info::HostInfo>,
@@ -58,46 +81,99 @@ struct Endpoints {
 impl Driver for Endpoints {
     fn status(&self) -> Status {
         match (&self.client, &self.server) {
+            (Some(client), _) if client.status == Status::Joined && self.is_paused() => {
+                Status::Resuming
+            }
             (Some(client), _) => client.status.clone(),
             (None, Some(server)) if !server.is_closed() => Status::Serving,
-            (None, _) => Status::Disconnected(Reason::ServerClosed),
+            (None, _) => self
+                .viewer
+                .as_ref()
+                .map_or(Status::Disconnected(Reason::ServerClosed), |it| {
+                    it.status.clone()
+                }),
         }
     }
 
     fn worlds(&self) -> [Option<&World>; 2] {
         let server = self.server.as_ref().map(|it| &it.world);
-        [server, self.client.as_ref().map(|it| &it.world)]
+        [
+            server,
+            self.client
+                .as_ref()
+                .map(|it| &it.world)
+                .or(self.viewer.as_ref().map(|it| &it.world)),
+        ]
     }
 
     fn worlds_mut(&mut self) -> [Option<&mut World>; 2] {
         let server = self.server.as_mut().map(|it| &mut it.world);
-        [server, self.client.as_mut().map(|it| &mut it.world)]
+        [
+            server,
+            self.client
+                .as_mut()
+                .map(|it| &mut it.world)
+                .or(self.viewer.as_mut().map(|it| &mut it.world)),
+        ]
     }
 
-    fn wrap_transports(&mut self, wrap: &dyn Fn(usize, Box<dyn Transport>) -> Box<dyn Transport>) {
+    fn wrap_transports(&mut self, wrap: Wrap) {
         if let Some(Server { transports, .. }) = &mut self.server {
             let all = transports.drain(..).enumerate();
             *transports = all.map(|(number, it)| wrap(number, it)).collect();
         } else {
             self.client = (self.client.take()).map(|it| it.map_transport(|it| wrap(0, it)));
         }
+        self.wrap = Some((wrap, self.server.is_some()));
     }
 }
 
 impl Endpoints {
+    /// Whether a host waits to learn that it still is one.
+    fn is_paused(&self) -> bool {
+        #[cfg(quic)]
+        return self.migration.as_ref().is_some_and(|it| it.is_paused);
+        #[cfg(not(quic))]
+        false
+    }
+
+    /// Gives the server, which must be there, one more transport.
+    fn add_transport(&mut self, mut transport: Box<dyn Transport>) {
+        let server = self.server.as_mut().expect("there is a server");
+        if let Some((wrap, true)) = &self.wrap {
+            transport = wrap(server.transports.len(), transport);
+        }
+        server.add_transport(transport, false);
+    }
+
     /// Hears from the relay, and moves a client that is resuming to its new connection.
     fn reconnect(&mut self) {
         #[cfg(online)]
         if let (Some(host_info), Some(server)) = (&mut self.host_info, &mut self.server) {
             host_info.update(&mut server.world.mailbox.events);
         }
+        #[cfg(quic)]
+        self.migrate();
+        if self.is_paused() {
+            return;
+        }
         if let Some(connection) = self.client.as_mut().and_then(|it| it.poll_redial(self.now)) {
             self.client = self.client.take().map(|client| client.restart(connection));
         }
     }
 
+    fn forget_lobby(&mut self) {
+        #[cfg(online)]
+        self.host_info.take();
+        #[cfg(quic)]
+        self.migration.take();
+    }
+
     fn update(&mut self) {
         (self.worlds_mut().into_iter().flatten()).for_each(features::forget_unread);
+        if self.is_paused() {
+            return;
+        }
         let mut hosts_a_match = false;
         if let Some(client) = &mut self.client {
             // A host's frames wait for the inputs that its server is about to receive.
@@ -115,6 +191,21 @@ impl Endpoints {
             if hosts_a_match {
                 (server.entry.update)(server, self.now);
             }
+        }
+        if let Some(client) = self
+            .client
+            .as_mut()
+            .filter(|it| it.status == Status::Joined)
+        {
+            let tick = Tick::reached_at(client.view_position());
+            replay::sample(&mut client.world, self.now, tick);
+        }
+        #[cfg(quic)]
+        if let (Some(host_info), Some(server)) = (&mut self.host_info, &mut self.server) {
+            host_info.publicity.update(server);
+        }
+        if let Some(viewer) = &mut self.viewer {
+            (viewer.update)(viewer, self.now);
         }
     }
 }
@@ -176,7 +267,8 @@ impl<G: Game> Session<G> {
     /// its [last hooks](World::is_ending), and its entities despawn. A server keeps its game.
     ///
     /// A host or server gives up its port, and may wait up to a second for its disconnect messages to
-    /// get out. A host first runs its own player's last calls and passes on its messages.
+    /// get out. A host first runs its own player's last calls and passes on its messages. With
+    /// [host migration](Config::host_migration) it leaves the world to an heir, and waits up to 25 s for that to arrive.
     pub fn leave(&mut self) {
         let ends = self.ends_mut();
         if ends.server.is_some() && ends.client.is_some() {
@@ -186,13 +278,17 @@ impl<G: Game> Session<G> {
         if let Some(client) = &mut ends.client {
             client.disconnect(Reason::Left);
         }
+        if let Some(viewer) = &mut ends.viewer {
+            viewer.end(Reason::Left);
+        }
         if let Some(server) = &mut ends.server {
             (server.entry.close)(server);
         }
+        ends.forget_lobby();
     }
 
     /// Like [`leave`](Self::leave), but a server's clients are told [`Reason::Shutdown`] with
-    /// `cause`.
+    /// `cause`, and no heir takes over.
     pub fn shut_down(&mut self, cause: impl Into<String>) {
         if let Some(server) = &mut self.ends_mut().server {
             server.parting = Reason::Shutdown(cause.into());
@@ -238,7 +334,13 @@ impl<G: Game> Session<G> {
 
     /// The server's tick at which others are being drawn, with its fraction. It never decreases.
     pub fn view_tick(&self) -> f64 {
-        let own = self.world().tick().position();
+        let own = self
+            .ends()
+            .viewer
+            .as_ref()
+            .map_or(self.world().tick().position(), |it| {
+                it.world.server_position
+            });
         self.client().map_or(own, Client::view_position)
     }
 
@@ -288,6 +390,10 @@ impl<G: Game> Session<G> {
     /// Changes the simulated link, in both directions, from now on. It is the link of this machine's
     /// player, even a host's. On a dedicated server it is every client's.
     pub fn set_link(&mut self, link: Link) {
+        #[cfg(quic)]
+        if let Some(migration) = &mut self.ends_mut().migration {
+            migration.config.link = link.clone();
+        }
         (self.ends().set_link)(link);
     }
 

@@ -10,9 +10,13 @@ mod network;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod parsers;
+#[cfg(quic)]
+mod relay;
 
 use std::{fmt, time::Duration};
 
+#[cfg(quic)]
+pub use self::relay::{SimRelay, Uplink};
 pub use self::{
     compare::differences,
     lock::{check_lock, lock_file},
@@ -20,7 +24,7 @@ pub use self::{
 };
 pub use crate::transport::{Direction, Verdict};
 use crate::{
-    Config, Game, Link,
+    Config, Game, Link, Start,
     protocol::PeerId,
     world::{Session, Status},
 };
@@ -53,7 +57,7 @@ pub struct Sim<G: Game> {
 
 impl<G: Game> Sim<G> {
     /// A dedicated server, and `clients` clients that have joined it, each over its own `link`.
-    pub fn new(game: G, clients: usize, link: Link) -> Self {
+    pub fn new(game: impl Start<Game = G>, clients: usize, link: Link) -> Self {
         let mut sim = Self::dedicated(game, Config::default().max_clients(0));
         // With no clients it takes no step, and its first hooks must still have run.
         sim.server.update_at(sim.network.now());
@@ -67,13 +71,13 @@ impl<G: Game> Sim<G> {
     /// A dedicated server with no clients yet. The configured seed, or else 0, seeds every link.
     ///
     /// As on a real server, no hook runs before the first step, so insert its resources now.
-    pub fn dedicated(game: G, config: Config) -> Self {
+    pub fn dedicated(game: impl Start<Game = G>, config: Config) -> Self {
         let network = Network::new(config.seed.unwrap_or(0));
         Self::around(network.server(game, config), network)
     }
 
     /// A host with no other clients yet. The configured seed, or else 0, seeds every link.
-    pub fn hosted(game: G, config: Config) -> Self {
+    pub fn hosted(game: impl Start<Game = G>, config: Config) -> Self {
         let network = Network::new(config.seed.unwrap_or(0));
         Self::around(network.host(game, config), network)
     }
@@ -109,6 +113,17 @@ impl<G: Game> Sim<G> {
         self.run_until(|sim| sim.clients[index].status() != Status::Connecting);
         assert_eq!(self.clients[index].status(), Status::Joined);
         index
+    }
+
+    /// [Stops the server for a restart](Session::stop_for_restart), starts a dedicated one in its place, and runs until
+    /// no client is still resuming.
+    #[track_caller]
+    pub fn restart(&mut self, game: impl Start<Game = G>, config: Config) {
+        self.server.stop_for_restart();
+        self.run_until(|sim| sim.clients.iter().all(|it| it.status() != Status::Joined));
+        self.server = self.network.server(game, config);
+        self.step();
+        self.run_until(|sim| sim.clients.iter().all(|it| it.status() != Status::Resuming));
     }
 
     /// A client's peer id.

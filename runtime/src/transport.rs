@@ -16,13 +16,23 @@ mod inbox;
 #[cfg(online)]
 mod invite;
 mod kind;
+#[cfg(lan)]
+pub(crate) mod lan;
+#[cfg(quic)]
+mod liaison;
 mod link;
+#[cfg(quic)]
+pub(crate) mod listing;
+#[cfg(online)]
+mod member;
 #[cfg(page)]
 mod page;
 #[cfg(quic)]
 mod quic;
 #[cfg(quic)]
 pub mod relay;
+#[cfg(quic)]
+pub(crate) mod relay_notes;
 #[cfg(online)]
 #[cfg_attr(page, expect(dead_code, reason = "a page is never the relay"))]
 mod relay_packet;
@@ -50,8 +60,15 @@ pub(crate) use self::page::{PageSettings, PageTransport};
 pub(crate) use self::quic::Origins;
 #[cfg(quic)]
 pub use self::quic::{Authorities, Certificate};
+#[cfg(online)]
+pub(crate) use self::relay_packet::OTHER_HOST;
 #[cfg(quic)]
-pub(crate) use self::quic::{QuicTransport, Reception, Route, SharedWorker, Worker};
+pub(crate) use self::{
+    code::Letters,
+    invite::RelayAccess,
+    liaison::{Liaison, Standing},
+    quic::{Querier, QuicTransport, Reception, Route, SharedWorker, Worker, real_liaison},
+};
 pub use self::{
     code::{LobbyCode, LobbyCodeError},
     kind::TransportKind,
@@ -82,6 +99,12 @@ const DISCONNECT_GRACE: Duration = Duration::from_secs(3);
 
 /// How long a closed end keeps repeating its last messages and its disconnect message.
 const CLOSE_LINGER: Duration = Duration::from_secs(30);
+
+/// A host that hands over waits this long for its last messages to arrive, but no longer than that for one who is silent.
+#[cfg(quic)]
+const HANDOVER_LINGER: Duration = Duration::from_secs(25);
+#[cfg(quic)]
+const HANDOVER_SILENCE: Duration = Duration::from_secs(1);
 
 /// A key or token, which `Debug` does not show.
 #[derive(Clone)]

@@ -38,6 +38,7 @@ pub(crate) use self::forwarding::{forward, handle_down, handle_up, speak};
 pub use self::routing::Listeners;
 #[cfg(feature = "headless")]
 pub(crate) use self::routing::Router;
+pub(crate) use self::routing::SavedRoutes;
 #[cfg(feature = "voice")]
 pub use self::{
     capture::{Input, Microphone, Transmit},

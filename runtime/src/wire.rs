@@ -11,6 +11,7 @@
 mod bits;
 mod button;
 pub mod codec;
+mod evolution;
 mod float;
 mod form;
 mod json;
@@ -30,6 +31,10 @@ mod tests;
 pub(crate) use bits::{BitReader, BitWriter, Span, golomb_code, golomb_len, unzigzag, zigzag};
 pub use button::Button;
 pub use codec::Codec;
+pub(crate) use evolution::saved_words;
+pub use evolution::{Member, evolve};
+#[cfg(quic)]
+pub(crate) use evolution::{decode, encode};
 pub(crate) use form::{Form, IdType, Lane, is_any_id};
 pub(crate) use json::{single_to_json, to_json};
 pub use limits::Malformed;

@@ -15,6 +15,7 @@ mod id;
 #[cfg(feature = "physics")]
 mod journal;
 mod lifecycle;
+mod loading;
 mod local_ids;
 mod mailbox;
 mod methods;
@@ -43,11 +44,16 @@ use std::{
 
 use glam::Vec3;
 
+#[cfg(quic)]
+pub(crate) use self::session::SharedResources;
+pub(crate) use self::session::Wrap;
 pub(crate) use self::{
     blend::Blend,
     codegen::Checks,
     features::{Lifecycle, TypeMap},
+    id::Renumbering,
     lifecycle::Outgoing,
+    loading::Loading,
     mailbox::Queue,
     methods::{ArgumentList, Arguments},
     panics::panic_message,
@@ -63,8 +69,8 @@ pub(crate) use self::{
 pub use self::{
     blend::Blender,
     codegen::{
-        Block, Concealment, FieldList, ImplBlock, Probe, ProbeFallback, TypeInfo, is_entity,
-        is_local, is_visible, refuses,
+        Block, Concealment, FieldList, ImplBlock, Probe, ProbeFallback, SavedList, TypeInfo,
+        is_entity, is_local, is_visible, refuses,
     },
     context::{ClientCx, Cx, ServerCx},
     entity::{AnyEntity, Entity, Fields, Game, ListedUnderEntities, Networked, Part, Scoped},
@@ -123,6 +129,8 @@ pub struct World {
     /// On a server: the seed that no client is sent.
     pub(crate) private_seed: u64,
     pub(crate) tick: Tick,
+    /// What the game sets before this, it sets each time that it starts. So a save leaves that to it.
+    pub(crate) has_ticked: bool,
     /// The server's clock in ticks, or a client's estimate of it.
     pub(crate) server_position: f64,
 
@@ -149,20 +157,28 @@ pub struct World {
     pub(crate) mailbox: Mailbox,
 
     /// The game's values, and those of Tickwire's features.
-    resources: TypeMap,
+    pub(crate) resources: TypeMap,
     pub(crate) features: TypeMap,
     observers: TypeMap,
+    /// Set while a replay is being recorded. It outlasts a resume, as observers do not.
+    pub(crate) tap: Option<fn(&mut World, &dyn Any)>,
 }
 
 impl World {
-    pub(crate) fn for_server<G: Game>(code: Arc<GameCode>, game: G, seed: u64) -> Self {
-        let mut world = Self {
-            is_server: true,
-            seed,
-            ..Self::for_client(code)
-        };
+    pub(crate) fn for_server<G: Game>(code: Arc<GameCode>, game: G, seeds: [u64; 2]) -> Self {
+        let mut world = Self::empty_server(code, seeds);
         world.spawn(game, None);
         world
+    }
+
+    /// One that lacks even the game, for a save to fill.
+    pub(crate) fn empty_server(code: Arc<GameCode>, [seed, private_seed]: [u64; 2]) -> Self {
+        Self {
+            is_server: true,
+            seed,
+            private_seed,
+            ..Self::for_client(code)
+        }
     }
 
     pub(crate) fn for_client(code: Arc<GameCode>) -> Self {
@@ -174,6 +190,7 @@ impl World {
             seed: 0,
             private_seed: 0,
             tick: Tick(0),
+            has_ticked: false,
             server_position: 0.0,
             peers: BTreeMap::new(),
             local_peer: None,
@@ -192,6 +209,7 @@ impl World {
             resources: TypeMap::default(),
             features: TypeMap::default(),
             observers: TypeMap::default(),
+            tap: None,
         }
     }
 
@@ -206,6 +224,7 @@ impl World {
             mailbox: self.mailbox,
             resources: self.resources,
             features: self.features,
+            tap: self.tap,
             ..Self::for_client(self.code)
         }
     }

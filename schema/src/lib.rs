@@ -16,4 +16,4 @@ pub use protocol::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, Difference, EntityType, Field, Limits,
     MatchType, Protocol, Rpc, TELEPORTS, Target, diff, differences, hash, rpc_id,
 };
-pub use shape::{Definition, Field as TypeField, Grid, Shape, Types, Variant};
+pub use shape::{Definition, Evolution, Field as TypeField, Grid, Shape, Types, Variant};

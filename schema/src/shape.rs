@@ -1,11 +1,13 @@
 //! What a value looks like on the wire, in enough detail to decode it with no game code.
 
+mod evolution;
 mod extent;
 mod grid;
 mod types;
 
 use std::fmt::{self, Display, Formatter};
 
+pub use evolution::Evolution;
 pub use grid::Grid;
 pub use types::{Definition, Field, Types, Variant};
 

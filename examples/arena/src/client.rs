@@ -22,6 +22,27 @@ pub const MAX_RTT: f64 = 5000.0;
 pub enum Note {
     Shot(Shot),
     Stats(PeerId, Stats),
+    Migration(PeerId, Duration),
+}
+
+/// Times each change of host, from the last state of the old one to the first of the new.
+#[derive(Default)]
+pub struct MigrationTimer {
+    heard_at: Duration,
+    is_migrating: bool,
+}
+
+impl MigrationTimer {
+    /// Call it after each update. It gives the time when a change is over.
+    pub fn update(&mut self, net: &Session<Arena>, has_new_host: bool) -> Option<Duration> {
+        self.is_migrating |= has_new_host;
+        let arrival = net
+            .arrivals()
+            .last()
+            .filter(|_| net.status() == Status::Joined)?;
+        let last = std::mem::replace(&mut self.heard_at, net.now().saturating_sub(arrival.age));
+        std::mem::take(&mut self.is_migrating).then(|| self.heard_at.saturating_sub(last))
+    }
 }
 
 /// What the player asks for in one frame.
@@ -47,6 +68,7 @@ pub struct Client {
     address: String,
     rifle: Rifle,
     notes: Sender<Note>,
+    timer: MigrationTimer,
 }
 
 impl Client {
@@ -65,6 +87,7 @@ impl Client {
             address: address.to_owned(),
             rifle: Rifle::default(),
             notes,
+            timer: MigrationTimer::default(),
         }
     }
 
@@ -99,6 +122,17 @@ impl Client {
         };
         let _ = self.notes.send(Note::Shot(shot));
         shot.target.is_some()
+    }
+
+    /// Call it once the events of an update have been read.
+    pub fn time_migration(&mut self, has_new_host: bool) {
+        if let Some((time, peer)) = self
+            .timer
+            .update(&self.net, has_new_host)
+            .zip(self.net.local_peer())
+        {
+            let _ = self.notes.send(Note::Migration(peer, time));
+        }
     }
 
     /// Receives, predicts and sends. Returns whether the match goes on.

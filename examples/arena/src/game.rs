@@ -32,6 +32,12 @@ pub fn config() -> Config {
         .resume_grace(Duration::from_secs(30))
 }
 
+/// The same for a host whose match may pass to a guest, and for a guest who may take it over.
+#[cfg(not(target_family = "wasm"))]
+pub fn with_migration(config: Config) -> Config {
+    config.host_migration(|| Arena::new(true))
+}
+
 /// The match.
 #[net_game]
 pub struct Arena {
@@ -40,6 +46,7 @@ pub struct Arena {
     pub has_contact: bool,
     /// Once this is set, drones and bots come to rest.
     #[replicated]
+    #[save(skip)]
     pub is_over: bool,
 }
 

@@ -1,5 +1,6 @@
 //! The program outside a page: a server and bots in real time, with or without a window.
 
+pub mod find;
 mod meter;
 mod options;
 mod probe;
@@ -8,6 +9,7 @@ mod runner;
 mod server;
 #[cfg(feature = "page")]
 mod site;
+mod watch;
 
 use std::{cell::Cell, ffi::OsString, process::ExitCode, rc::Rc, thread};
 
@@ -31,9 +33,20 @@ pub fn main() -> ExitCode {
                 Probe::answer();
                 return ExitCode::SUCCESS;
             }
+            if let Some(path) = &options.watch {
+                return watch::run(path, &options)
+                    .map_or_else(|error| fail(&error, options.json), |()| ExitCode::SUCCESS);
+            }
+            if options.find {
+                return find_and_play(options);
+            }
             (options.json, play(options))
         }
     };
+    conclude(outcome, is_json)
+}
+
+fn conclude(outcome: Result<Report, Error>, is_json: bool) -> ExitCode {
     match outcome {
         Ok(report) => {
             print!("{report}");
@@ -42,14 +55,16 @@ pub fn main() -> ExitCode {
             }
             ExitCode::SUCCESS
         }
-        Err(error) => {
-            eprintln!("error: {error}");
-            if let Some(parting) = error.downcast_ref::<Parting>().filter(|_| is_json) {
-                println!("{}", parting.to_json());
-            }
-            ExitCode::FAILURE
-        }
+        Err(error) => fail(&error, is_json),
     }
+}
+
+fn fail(error: &Error, is_json: bool) -> ExitCode {
+    eprintln!("error: {error}");
+    if let Some(parting) = error.downcast_ref::<Parting>().filter(|_| is_json) {
+        println!("{}", parting.to_json());
+    }
+    ExitCode::FAILURE
 }
 
 /// The other flags, if the role is `--server` and no other.
@@ -67,7 +82,8 @@ fn play(mut options: Options) -> Result<Report, Error> {
         options.site = Some(site::serve(options.host)?);
     }
     if options.has_window() {
-        if let Some(outcome) = play_in_window(&options) {
+        let own = options.clone();
+        if let Some(outcome) = in_window(async move { play_match(&own).await }) {
             return outcome;
         }
         eprintln!("There is no display that can open an OpenGL window, so this match is headless.");
@@ -79,14 +95,32 @@ fn play(mut options: Options) -> Result<Report, Error> {
     Runner::start(&options)?.run()
 }
 
+fn find_and_play(options: Options) -> ExitCode {
+    let mut own = options.clone();
+    let picking = async move {
+        own.join = window::pick(find::Finder::start(&own)?).await;
+        match own.join {
+            Some(_) => play_match(&own).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    let shown = options.has_window().then(|| in_window(picking)).flatten();
+    let outcome = shown.unwrap_or_else(|| find::print(&options).map(|()| None));
+    outcome
+        .transpose()
+        .map_or(ExitCode::SUCCESS, |it| conclude(it, options.json))
+}
+
 /// Returns `None`, with nothing started, if no window can be opened.
-fn play_in_window(options: &Options) -> Option<Result<Report, Error>> {
+fn in_window<T: 'static>(
+    show: impl Future<Output = Result<T, Error>> + 'static,
+) -> Option<Result<T, Error>> {
     let probe = Probe::start()?;
     let outcome = Rc::new(Cell::new(None));
-    let (options, result) = (options.clone(), outcome.clone());
+    let result = outcome.clone();
     Window::from_config(window::settings(), async move {
         drop(probe);
-        result.set(Some(play_match(&options).await));
+        result.set(Some(show.await));
     });
     Some(outcome.take().unwrap_or(Err("the window closed".into())))
 }
@@ -96,9 +130,12 @@ fn play_in_window(options: &Options) -> Option<Result<Report, Error>> {
 async fn play_match(options: &Options) -> Result<Report, Error> {
     let mut runner = Runner::start(options)?;
     let (notes, link) = (runner.follow_player(), options.link()?);
-    let mut net = Session::join(&runner.address, options.config().link(link.clone()))?;
+    let mut net = Session::join(
+        &runner.address,
+        options.first_players_config().link(link.clone()),
+    )?;
     if options.join.is_some() {
-        options.capture(&mut net)?;
+        options.record(&mut net)?;
     }
     let client = Client::new(
         net,

@@ -1,10 +1,14 @@
 //! The window and its main loop.
 
 mod feed;
+#[cfg(not(target_family = "wasm"))]
+mod finder;
 mod hud;
 mod input;
 mod overlay;
 mod paint;
+#[cfg(not(target_family = "wasm"))]
+mod replay;
 mod scene;
 #[cfg(feature = "voice")]
 mod voice;
@@ -15,6 +19,8 @@ use macroquad::{
 };
 
 use self::{feed::Feed, input::Input, overlay::Overlay};
+#[cfg(not(target_family = "wasm"))]
+pub use self::{finder::pick, replay::watch};
 use crate::{Error, client::Client};
 
 pub fn settings() -> Conf {
@@ -42,6 +48,7 @@ pub async fn show(mut client: Client, is_over: impl Fn() -> bool) -> Result<(), 
             break;
         }
         feed.update(&mut client.net);
+        client.time_migration(std::mem::take(&mut feed.has_new_host));
         overlay.update(&client.net);
 
         scene::draw(&client, &input, &feed);

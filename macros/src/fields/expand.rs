@@ -6,9 +6,10 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Generics, Ident};
 
-use super::{Field, Replicated, pose, type_info};
+use super::{Field, Replicated, pose, saved, type_info};
 use crate::codec::CodecOptions;
 use crate::entity::{Subject, TypeOptions};
+use crate::save::Save;
 use crate::syntax::{generate, generate_at, local, mentions, named_if};
 
 /// A replicated field.
@@ -75,6 +76,7 @@ pub(super) fn implementation(
     fields: &[Field],
     subject: Subject,
     options: &TypeOptions,
+    save: Option<&Save>,
 ) -> TokenStream {
     let is_in_row = |it: &&Field| it.replicated.is_some() || it.part.is_some();
     let mut row = Row(fields.iter().filter(is_in_row).collect());
@@ -107,8 +109,9 @@ pub(super) fn implementation(
     let refuses = (is_part || row.may_have(|it| it.writer.is_some())).then(|| refuses(&row));
     let (relevance, pose) = (options.relevance.items(), pose::items(fields));
     let (parts, blend, conceal) = (parts(fields), blend(&row), conceal(&row));
+    let saved = saved::list(fields, save);
     let bodies = Bodies {
-        constants: type_info::constant(fields, subject, options),
+        constants: type_info::constant(ident, fields, subject, options, save),
         describe: row.each(
             |sent| Some(describe(sent)),
             |name, part| {
@@ -122,7 +125,7 @@ pub(super) fn implementation(
         ),
         build: generate!(::core::result::Result::Ok(Self { #reads #(#defaults,)* })),
         apply: generate!(#updates ::core::result::Result::Ok(())),
-        overrides: generate!(#relevance #parts #announce #blend #conceal #refuses #pose),
+        overrides: generate!(#relevance #parts #announce #blend #conceal #refuses #pose #saved),
     };
     let implementation = frame(ident, &Generics::default(), subject, bodies);
     let codecs = Vec::from_iter(row.sent().map(|it| codec(&it)));
@@ -139,7 +142,7 @@ pub fn stub(
     options: &TypeOptions,
 ) -> TokenStream {
     let bodies = Bodies {
-        constants: type_info::constant(&[], subject, options),
+        constants: type_info::constant(ident, &[], subject, options, None),
         build: generate!(::core::unreachable!()),
         apply: generate!(::core::unreachable!()),
         ..Bodies::default()
@@ -229,7 +232,7 @@ fn exact_name(field: &Field) -> Ident {
     format_ident!("__tickwire_exact_{}", field.name())
 }
 
-fn codec_name(field: &Field) -> Ident {
+pub(super) fn codec_name(field: &Field) -> Ident {
     format_ident!("__tickwire_codec_{}", field.name())
 }
 

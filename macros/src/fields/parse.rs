@@ -8,6 +8,7 @@ use crate::codec::CodecOptions;
 use crate::errors::Errors;
 use crate::manifest::{self, SERVER_CODE};
 use crate::options::{Options, Setting, literal};
+use crate::save::Save;
 use crate::side::{Only, Side};
 use crate::syntax::{cfgs, mentions, peel, refuse, refuse_conditional, take_one};
 
@@ -77,6 +78,19 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
             (replicated, only) = (None, None);
         }
     }
+    let known: &[&str] = match (&part, &replicated) {
+        (Some(_), _) => &["was"],
+        (_, Some(_)) => &["skip", "was", "default"],
+        _ => &["skip", "was", "default", "codec"],
+    };
+    let mut save = Save::take(attributes, known, errors);
+    let is_for_clients = only.as_ref().is_some_and(|it| it.side == Side::Client);
+    if let Some(save) = save.take_if(|it| is_for_clients && !it.is_skipped) {
+        errors.add(
+            save.attribute,
+            "a save holds the server's world, which has no use for this field; remove `#[save]`",
+        );
+    }
     if only.as_ref().is_some_and(|it| it.side == Side::Server)
         && manifest::has_server_code_feature()
     {
@@ -94,6 +108,7 @@ fn field(field: &mut syn::Field, errors: &mut Errors) -> Option<Field> {
         cfgs: cfgs(&field.attrs),
         replicated,
         only,
+        save,
     })
 }
 

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Ident, Type};
 
@@ -9,11 +10,18 @@ use super::Field;
 use crate::entity::{Subject, TypeOptions};
 use crate::manifest::{self, SERVER_CODE};
 use crate::needs::Needs;
+use crate::save::Save;
 use crate::side::Side;
 use crate::syntax::{generate, generate_at, mentions, peel};
 
 /// The `TYPE_INFO` of the `Fields` impl, unless the default will do.
-pub(super) fn constant(fields: &[Field], subject: Subject, options: &TypeOptions) -> TokenStream {
+pub(super) fn constant(
+    ident: &Ident,
+    fields: &[Field],
+    subject: Subject,
+    options: &TypeOptions,
+    save: Option<&Save>,
+) -> TokenStream {
     let mut members = Vec::new();
     match subject {
         Subject::Part => members.push(generate!(is_part: true)),
@@ -33,6 +41,10 @@ pub(super) fn constant(fields: &[Field], subject: Subject, options: &TypeOptions
             (field.only.as_ref()?.side == side).then(|| field.name().into_token_stream())
         });
     }
+    list("unmarked", &|field| {
+        (field.is_unmarked())
+            .then(|| format!("{}.{}", ident.unraw(), field.name()).into_token_stream())
+    });
     list("parts", &|field| {
         let (name, part) = (field.name(), field.as_fields());
         field
@@ -40,6 +52,9 @@ pub(super) fn constant(fields: &[Field], subject: Subject, options: &TypeOptions
             .as_ref()
             .map(|_| generate!((#name, #part::TYPE_INFO)))
     });
+    if save.is_some_and(|it| it.is_skipped) {
+        members.push(generate!(is_saved: false));
+    }
     let conditions = fields
         .iter()
         .filter_map(|it| it.replicated.as_ref()?.visible_if.as_ref());

@@ -82,6 +82,15 @@ fn hook(method: &Method, events: &[Event], subject: Subject, errors: &mut Errors
             format!("`{name}` happens on the client that predicts; write `&mut ClientCx<Self>`");
         errors.add(&context.ty, message);
     }
+    if events.iter().any(|event| event.name == "load")
+        && let Some(context) = &method.context
+        && context.side == Some(Side::Client)
+    {
+        errors.add(
+            &context.ty,
+            "only the server loads a save; write `&mut ServerCx<Self>`",
+        );
+    }
     let Some(&Event { name, payload, .. }) = events.first() else {
         return;
     };

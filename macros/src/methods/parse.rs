@@ -13,8 +13,9 @@ use crate::options::Options;
 use crate::side::Only;
 use crate::syntax::{cfgs, refuse, refuse_conditional, take, take_one};
 
-const EVENTS: [Event; 14] = [
+const EVENTS: [Event; 15] = [
     event("spawn", "Spawn", None),
+    event("load", "Load", None),
     event("despawn", "Despawn", None),
     event("authority_gained", "AuthorityGained", None),
     event("authority_lost", "AuthorityLost", None),

@@ -8,6 +8,7 @@ use quote::{ToTokens, quote};
 use syn::{Generics, Ident, Type, TypePath};
 
 use super::model::{Body, Treatment};
+use crate::codec::CodecOptions;
 use crate::syntax::{mentions, peel, type_arguments};
 
 /// Types that are `Wire` whatever their argument is.
@@ -28,6 +29,9 @@ impl<'a> Bounds<'a> {
             predicates: Vec::new(),
         };
         for field in body.fields() {
+            if matches!(field.saved_alone(), Some(CodecOptions::Plain)) {
+                bounds.send(field.ty);
+            }
             match field.treatment {
                 Treatment::Plain => bounds.send(field.ty),
                 Treatment::Skip => bounds.require(field.ty, quote!(::core::default::Default)),

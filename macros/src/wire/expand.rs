@@ -8,9 +8,11 @@ use syn::{ConstParam, DeriveInput, GenericParam, Ident, TypeParam};
 
 use super::bounds::Bounds;
 use super::model::{Body, Field, Treatment, Variant};
+use crate::codec::CodecOptions;
+use crate::save::Save;
 use crate::syntax::{local, member_name, named_if};
 
-pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
+pub fn implementation(input: &DeriveInput, body: &Body<'_>, save: Option<&Save>) -> TokenStream {
     let bounds = Bounds::of(&input.generics, body);
     let [types, packer, unpacker] = parameters();
     let name = input.ident.unraw().to_string();
@@ -20,11 +22,11 @@ pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
         Body::Enum(variants) => expand_enum(variants),
     };
     // A closure that has no use for its argument leaves it unnamed.
-    let sends_fields = body.fields().into_iter().any(is_sent);
+    let packs_fields = body.fields().into_iter().any(is_packed);
     let has_tag = matches!(body, Body::Enum(variants) if !variants.is_empty());
-    let inner_types = named_if(sends_fields, "types");
-    let inner_packer = named_if(sends_fields || has_tag, "packer");
-    let inner_unpacker = named_if(sends_fields || matches!(body, Body::Enum(_)), "unpacker");
+    let inner_types = named_if(packs_fields, "types");
+    let inner_packer = named_if(packs_fields || has_tag, "packer");
+    let inner_unpacker = named_if(packs_fields || matches!(body, Body::Enum(_)), "unpacker");
     let (bind_arguments, arguments) = match arguments.as_slice() {
         [] => (None, quote!(&[])),
         _ => {
@@ -32,14 +34,17 @@ pub fn implementation(input: &DeriveInput, body: &Body<'_>) -> TokenStream {
             (Some(quote!(let #name = [#(#arguments),*];)), quote!(&#name))
         }
     };
+    let (shape, evolution) = (local("shape"), super::evolution::list(body, save));
     wire_impl(
         input,
         &bounds.predicates,
         [quote!(#types), quote!(#packer), quote!(#unpacker)],
         [
             quote! {
+                use ::tickwire::__private::ProbeFallback as _;
                 #bind_arguments
-                #types.define::<Self>(#name, #arguments, |#inner_types| #definition)
+                let #shape = #types.define::<Self>(#name, #arguments, |#inner_types| #definition);
+                ::tickwire::__private::evolve(#types, #shape, ::tickwire::__private::Probe::<Self>::DEFAULT, #evolution)
             },
             quote!(#packer.nested(|#inner_packer| #pack);),
             quote!(#unpacker.nested(|#inner_unpacker| #unpack)),
@@ -136,9 +141,7 @@ fn expand_struct(fields: &[Field<'_>]) -> (TokenStream, TokenStream, TokenStream
     });
     let values = unpack(fields);
     (
-        quote!(::tickwire::__private::Definition::Struct(
-            ::std::vec![#described]
-        )),
+        quote!(::tickwire::__private::Definition::Struct(#described)),
         quote!({ #(#packs)* }),
         quote!(::core::result::Result::Ok(Self { #values })),
     )
@@ -148,13 +151,13 @@ fn expand_struct(fields: &[Field<'_>]) -> (TokenStream, TokenStream, TokenStream
 fn expand_enum(variants: &[Variant<'_>]) -> (TokenStream, TokenStream, TokenStream) {
     let [_, packer, unpacker] = parameters();
     let (mut definitions, mut packs, mut unpacks) = (Vec::new(), Vec::new(), Vec::new());
-    for (position, Variant { name, fields }) in variants.iter().enumerate() {
+    for (position, Variant { name, fields, .. }) in variants.iter().enumerate() {
         let tag = Literal::usize_unsuffixed(position);
         let text = name.unraw().to_string();
         let described = describe(fields);
-        definitions.push(quote!(::tickwire::__private::Variant::new(#text, [#described])));
+        definitions.push(quote!(::tickwire::__private::Variant::new(#text, #described)));
 
-        let sent = || fields.iter().filter(|field| is_sent(field));
+        let sent = || fields.iter().filter(|field| is_packed(field));
         let members = sent().map(|field| &field.member);
         let bindings = sent().map(binding);
         let calls = sent().filter_map(|field| pack(field, binding(field)));
@@ -186,8 +189,9 @@ fn expand_enum(variants: &[Variant<'_>]) -> (TokenStream, TokenStream, TokenStre
     )
 }
 
-fn is_sent(field: &Field<'_>) -> bool {
-    !matches!(field.treatment, Treatment::Skip)
+/// Whether it is ever packed, if only for a save.
+fn is_packed(field: &Field<'_>) -> bool {
+    !matches!(field.treatment, Treatment::Skip) || field.saved_alone().is_some()
 }
 
 fn binding(field: &Field<'_>) -> TokenStream {
@@ -197,45 +201,70 @@ fn binding(field: &Field<'_>) -> TokenStream {
 
 /// A call of the field's `method`, placed so that an unsuitable type is underlined.
 fn call(field: &Field<'_>, method: &str, arguments: TokenStream) -> Option<TokenStream> {
-    let ty = field.ty;
-    let method = Ident::new(method, ty.span());
-    match &field.treatment {
-        Treatment::Plain => {
-            Some(quote_spanned!(ty.span()=> <#ty as ::tickwire::Wire>::#method(#arguments)))
-        }
-        Treatment::Codec(codec) => {
-            let codec = codec.expression();
-            Some(quote_spanned! {ty.span()=>
-                ::tickwire::codec::Codec::<#ty>::#method(&#codec, #arguments)
-            })
-        }
-        Treatment::Skip => None,
-    }
+    let codec = match &field.treatment {
+        Treatment::Plain => &CodecOptions::Plain,
+        Treatment::Codec(codec) => codec,
+        Treatment::Skip => field.saved_alone()?,
+    };
+    Some(call_by(codec, field.ty, method, arguments))
 }
 
+pub fn call_by(
+    codec: &CodecOptions,
+    ty: &syn::Type,
+    method: &str,
+    arguments: TokenStream,
+) -> TokenStream {
+    let method = Ident::new(method, ty.span());
+    if matches!(codec, CodecOptions::Plain) {
+        return quote_spanned!(ty.span()=> <#ty as ::tickwire::Wire>::#method(#arguments));
+    }
+    let codec = codec.expression();
+    quote_spanned!(ty.span()=> ::tickwire::codec::Codec::<#ty>::#method(&#codec, #arguments))
+}
+
+/// An expression for the `Vec` that describes them.
 fn describe(fields: &[Field<'_>]) -> TokenStream {
     let [types, ..] = parameters();
+    let differs_in_saves = fields.iter().any(|it| it.saved_alone().is_some());
     let described = fields.iter().filter_map(|field| {
         let name = member_name(&field.member);
         let shape = call(field, "shape", quote!(#types))?;
-        Some(quote!(::tickwire::__private::TypeField::new(#name, #shape)))
+        let described = quote!(::tickwire::__private::TypeField::new(#name, #shape));
+        Some(match field.saved_alone() {
+            Some(_) => quote!(#types.is_for_saves().then(|| #described)),
+            None if differs_in_saves => quote!(::core::option::Option::Some(#described)),
+            None => described,
+        })
     });
-    quote!(#(#described),*)
+    match differs_in_saves {
+        true => {
+            quote!(::std::vec::Vec::from_iter(::core::iter::Iterator::flatten(::core::iter::IntoIterator::into_iter([#(#described),*]))))
+        }
+        false => quote!(::std::vec![#(#described),*]),
+    }
 }
 
 fn pack(field: &Field<'_>, value: TokenStream) -> Option<TokenStream> {
     let [_, packer, _] = parameters();
     let call = call(field, "pack", quote!(#value, #packer))?;
-    Some(quote!(#call;))
+    Some(match field.saved_alone() {
+        Some(_) => quote!(if #packer.is_for_save() { #call; }),
+        None => quote!(#call;),
+    })
 }
 
 fn unpack(fields: &[Field<'_>]) -> TokenStream {
     let [.., unpacker] = parameters();
     let values = fields.iter().map(|field| {
         let Field { member, ty, .. } = field;
+        let default = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
         let value = match call(field, "unpack", quote!(#unpacker)) {
+            Some(call) if field.saved_alone().is_some() => {
+                quote!(if #unpacker.is_for_save() { #call? } else { #default })
+            }
             Some(call) => quote!(#call?),
-            None => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
+            None => default,
         };
         quote!(#member: #value)
     });

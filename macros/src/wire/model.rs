@@ -5,6 +5,7 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, Member, Type};
 use crate::codec::CodecOptions;
 use crate::errors::Errors;
 use crate::options::Options;
+use crate::save::Save;
 
 pub enum Body<'a> {
     Struct(Vec<Field<'a>>),
@@ -14,6 +15,7 @@ pub enum Body<'a> {
 pub struct Variant<'a> {
     pub name: &'a Ident,
     pub fields: Vec<Field<'a>>,
+    pub save: Option<Save>,
 }
 
 pub struct Field<'a> {
@@ -23,6 +25,16 @@ pub struct Field<'a> {
     pub treatment: Treatment,
     /// Whether other players may be sent it, if it is of the game's input.
     pub is_shared: bool,
+    pub save: Option<Save>,
+}
+
+impl Field<'_> {
+    /// The codec of a field that is saved, and never sent.
+    pub fn saved_alone(&self) -> Option<&CodecOptions> {
+        let save = self.save.as_ref().filter(|it| !it.is_skipped);
+        save.filter(|_| matches!(self.treatment, Treatment::Skip))
+            .map(|it| &it.codec)
+    }
 }
 
 /// How a field is sent.
@@ -60,6 +72,7 @@ pub fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Body<'a> {
                 reject_attributes(&variant.attrs, "variant", errors);
                 Variant {
                     name: &variant.ident,
+                    save: Save::read(&variant.attrs, &["was"], errors),
                     fields: fields(&variant.fields, false, errors),
                 }
             });
@@ -98,7 +111,12 @@ fn fields<'a>(fields: &'a Fields, is_struct: bool, errors: &mut Errors) -> Vec<F
                     errors.add(shared, "a skipped field is never sent; remove `shared` or `skip`");
                 }
             }
+            let known: &[&str] = match treatment {
+                Treatment::Skip => &["skip", "was", "default", "codec"],
+                _ => &["was", "default"],
+            };
             Field {
+                save: Save::read(&field.attrs, known, errors),
                 position,
                 member,
                 ty: &field.ty,

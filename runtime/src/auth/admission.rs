@@ -155,8 +155,8 @@ impl Admission {
         }
     }
 
-    fn judge(&self, credentials: &Credentials, world: &World) -> Result<Identity, Denial> {
-        let identity = self.identify(credentials)?;
+    /// Applies the requirement and the lists.
+    pub(crate) fn check(&self, identity: &Identity) -> Result<(), Denial> {
         let (id, is_verified) = (identity.id(), identity.is_verified());
         match self.requirement {
             Requirement::Claimed if id.is_none() => return Err(Denial::IdRequired),
@@ -172,6 +172,12 @@ impl Admission {
                 return Err(Denial::NotListed);
             }
         }
+        Ok(())
+    }
+
+    fn judge(&self, credentials: &Credentials, world: &World) -> Result<Identity, Denial> {
+        let identity = self.identify(credentials)?;
+        self.check(&identity)?;
         if let Some(hook) = &self.hook {
             let applicant = Applicant {
                 identity: &identity,
@@ -181,6 +187,47 @@ impl Admission {
             hook(&applicant).map_err(Denial::Other)?;
         }
         Ok(identity)
+    }
+}
+
+/// What of an [`Admission`] passes to the next host. Its code and its keys cannot.
+#[cfg(quic)]
+#[derive(crate::Wire)]
+pub(crate) struct InheritedRules {
+    needs_id: bool,
+    needs_token: bool,
+    allowed: Option<BTreeSet<String>>,
+    denied: BTreeSet<String>,
+    checks_tokens: bool,
+    has_hook: bool,
+}
+
+#[cfg(quic)]
+impl InheritedRules {
+    pub(crate) fn of(admission: &Admission) -> Self {
+        Self {
+            needs_id: admission.requirement == Requirement::Claimed,
+            needs_token: admission.requirement == Requirement::Verified,
+            allowed: admission.allowed.clone(),
+            denied: admission.denied.clone(),
+            checks_tokens: admission.checks_tokens(),
+            has_hook: admission.hook.is_some(),
+        }
+    }
+
+    /// An heir that lacks a check which the last host made lets nobody new in.
+    pub(crate) fn apply(self, own: &mut Admission) {
+        if (self.checks_tokens && !own.checks_tokens()) || (self.has_hook && own.hook.is_none()) {
+            own.hook = Some(Arc::new(|_| {
+                Err("the new host cannot check who joins".to_owned())
+            }));
+        }
+        own.requirement = match (self.needs_token, self.needs_id) {
+            (true, _) => Requirement::Verified,
+            (_, true) => Requirement::Claimed,
+            _ => Requirement::Anyone,
+        };
+        (own.allowed, own.denied) = (self.allowed, self.denied);
     }
 }
 

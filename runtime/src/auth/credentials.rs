@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use siphasher::sip128::SipHasher;
 use subtle::ConstantTimeEq;
 
 use crate::{
@@ -17,6 +18,8 @@ const CLAIM: u64 = 64;
 const TOKEN: u64 = 65;
 const TICKET: u64 = 66;
 const ACKS: u64 = 67;
+const AFRESH: u64 = 68;
+const TERM: u64 = 69;
 
 const UNREADABLE: Malformed = Malformed("a hello's credentials are unreadable");
 
@@ -27,6 +30,10 @@ pub(crate) struct Credentials {
     pub(crate) token: Option<Secret>,
     pub(crate) ticket: Option<Ticket>,
     pub(crate) acks: StreamAcks,
+    /// Whether it has started its streams again, for a server that has restarted.
+    pub(crate) is_afresh: bool,
+    /// The id of the last [term](crate::protocol::Term) that it was told of.
+    pub(crate) term: Option<u64>,
 }
 
 impl Credentials {
@@ -43,6 +50,10 @@ impl Credentials {
                 self.acks.write(&mut acks);
                 part(ACKS, acks.finish());
             }
+            if self.is_afresh {
+                part(AFRESH, &[]);
+            }
+            self.term.inspect(|it| part(TERM, &it.to_le_bytes()));
             return part(TICKET, &[&peer[..], &ticket.secret].concat());
         }
         if let Some(id) = &self.claim {
@@ -73,6 +84,8 @@ impl Credentials {
                     });
                 }
                 ACKS => credentials.acks = StreamAcks::read(&mut BitReader::new(&bytes))?,
+                AFRESH => credentials.is_afresh = true,
+                TERM => credentials.term = Some(BitReader::new(&bytes).bits(64)?),
                 _ => return Err(UNREADABLE),
             }
         }
@@ -80,7 +93,10 @@ impl Credentials {
     }
 }
 
-/// What lets a client take its place back. Only it and the server know the secret.
+/// All that a server keeps of a ticket, so that a save holds no secret of a player's.
+pub(super) type TicketHash = [u8; 16];
+
+/// What lets a client take its place back. Only it knows the secret.
 #[derive(Clone, Copy)]
 pub(crate) struct Ticket {
     pub(crate) peer: PeerId,
@@ -88,8 +104,14 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    pub(crate) fn matches(&self, other: &Self) -> bool {
-        self.secret.ct_eq(&other.secret).into()
+    pub(crate) fn hash(&self) -> TicketHash {
+        SipHasher::new_with_key(&self.secret)
+            .hash(b"tickwire ticket")
+            .as_bytes()
+    }
+
+    pub(crate) fn matches(&self, issued: &TicketHash) -> bool {
+        self.hash().ct_eq(issued).into()
     }
 
     /// The message that hands it over, and says how long a place is kept.

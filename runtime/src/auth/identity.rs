@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::credentials::TicketHash;
 use crate::{
     protocol::{Denial, PeerId, Reason},
     world::{Event, Lifecycle, World},
@@ -46,10 +47,15 @@ impl Identity {
 
 /// The server's record of its players, beyond the roster.
 #[derive(Debug, Default)]
-pub(super) struct Identities {
+pub(crate) struct Identities {
     /// Kept until the hooks of a peer's leaving have run.
-    known: BTreeMap<PeerId, Identity>,
-    away: BTreeSet<PeerId>,
+    pub(super) known: BTreeMap<PeerId, Identity>,
+    pub(super) away: BTreeSet<PeerId>,
+    pub(crate) tickets: BTreeMap<PeerId, TicketHash>,
+    /// How many peer ids have been given out.
+    pub(crate) count: u32,
+    /// Counts the joins and the leaves.
+    pub(crate) changes: u64,
 }
 
 impl World {
@@ -68,6 +74,7 @@ impl World {
         let (id, verified) = (identity.id(), identity.is_verified());
         tracing::info!(peer = peer.get(), id, verified, "a player joined");
         self.state_mut::<Identities>().known.insert(peer, identity);
+        self.state_mut::<Identities>().changes += 1;
         self.add_peer(peer);
     }
 
@@ -91,7 +98,15 @@ impl World {
     pub(crate) fn dismiss_peer(&mut self, peer: PeerId, reason: Reason) {
         tracing::info!(peer = peer.get(), %reason, "a player is gone");
         self.remove_peer(peer, Some(reason));
-        let Identities { known, away } = self.state_mut();
+        let Identities {
+            known,
+            away,
+            tickets,
+            changes,
+            ..
+        } = self.state_mut();
+        *changes += 1;
+        tickets.remove(&peer);
         known.remove(&peer);
         away.remove(&peer);
     }

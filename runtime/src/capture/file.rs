@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Creates a file for a [capture](crate::Session::capture) or a
-/// [replay](crate::Session::record_match), and gives its path. It never writes over a file: if
+/// Creates a file for a [capture](crate::Session::capture) or a replay, of a
+/// [session](crate::Session::record) or a [match](crate::Session::record_match), and gives its path. It never writes over a file: if
 /// `match.capture` exists it makes `match.2.capture`, and so on, so a program that is restarted
 /// keeps the recording of its crash.
 ///

@@ -5,7 +5,7 @@
 use tickwire_schema::Lock;
 
 #[cfg(feature = "cli")]
-pub(crate) use self::reading::{Reader, flaw};
+pub(crate) use self::reading::Reader;
 use crate::wire::varint;
 
 /// The first byte. It changes with anything here. The lock file inside has the packets' version.
@@ -82,7 +82,10 @@ fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 mod reading {
     use std::io::{self, ErrorKind, Read};
 
-    use super::{super::blocks::Blocks, *};
+    use super::{
+        super::blocks::{Blocks, flaw},
+        *,
+    };
 
     /// What follows the signature.
     enum Body<R> {
@@ -183,16 +186,6 @@ mod reading {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
             Ok(bytes)
-        }
-    }
-
-    /// The error for a check that failed at the byte `last`. If only zeros follow it is a cut, since
-    /// a machine that crashes can leave those in place of a file's last sectors.
-    pub(crate) fn flaw(last: u8, rest: impl Read, cause: &str) -> io::Error {
-        let mut rest = io::BufReader::new(rest).bytes();
-        match last == 0 && rest.all(|byte| byte.is_ok_and(|byte| byte == 0)) {
-            true => ErrorKind::UnexpectedEof.into(),
-            false => invalid(cause),
         }
     }
 

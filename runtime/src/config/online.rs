@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use super::Config;
-#[cfg(quic)]
-use crate::transport::Certificate;
 #[cfg(web)]
 use crate::transport::Origins;
 #[cfg(online)]
@@ -13,12 +11,28 @@ use crate::{
     auth::{Admission, Credentials},
     transport::Secret,
 };
+#[cfg(quic)]
+use crate::{
+    migration::Plan,
+    transport::{Certificate, listing::Listing},
+    world::Game,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Online {
     pub(crate) credentials: Credentials,
     pub(crate) admission: Admission,
-    pub(crate) resume_grace: Duration,
+    pub(crate) resume_grace: Option<Duration>,
+    /// Whether a client offers to take over. It does if it has a plan, and has come through a relay.
+    pub(crate) is_heir: bool,
+    #[cfg(quic)]
+    pub(crate) migration: Option<Plan>,
+    #[cfg(quic)]
+    pub(crate) migration_bytes_per_second: usize,
+    #[cfg(quic)]
+    pub(crate) has_direct_links: bool,
+    #[cfg(quic)]
+    pub(crate) listing: Option<Listing>,
     #[cfg(online)]
     pub(crate) relays: Relays,
     #[cfg(quic)]
@@ -50,7 +64,16 @@ impl Default for Online {
         Self {
             credentials: Credentials::default(),
             admission: Admission::default(),
-            resume_grace: Duration::ZERO,
+            resume_grace: None,
+            is_heir: false,
+            #[cfg(quic)]
+            migration: None,
+            #[cfg(quic)]
+            migration_bytes_per_second: 64_000,
+            #[cfg(quic)]
+            has_direct_links: false,
+            #[cfg(quic)]
+            listing: None,
             #[cfg(online)]
             relays: Relays::default(),
             #[cfg(quic)]
@@ -100,16 +123,25 @@ impl Config {
     }
 
     /// How long a server keeps the peer id and entities of a player whose link has dropped, while
-    /// their session tries to resume. It counts from the [`timeout`](Self::timeout). The default,
-    /// zero, keeps nothing.
+    /// their session tries to resume. It counts from the [`timeout`](Self::timeout). The default
+    /// is a minute in a [persistent](crate::save::Persistent) world, and otherwise zero, which keeps nothing.
     pub fn resume_grace(mut self, time: Duration) -> Self {
-        self.online.resume_grace = time;
+        self.online.resume_grace = Some(time);
         self
     }
 }
 
 #[cfg(online)]
 impl Config {
+    /// How long a client gives a relay or a browser. It fails before the session's own time is up, so that it can name the cause.
+    pub(crate) fn patience(&self) -> Duration {
+        self.join_timeout / 10 * 9
+    }
+
+    pub(crate) fn guards_token(&self) -> bool {
+        self.online.credentials.token.is_some() && !self.online.token_to_unverified_servers
+    }
+
     /// The relay at `host` or `host:port`. A host or server opens a lobby there, and does not
     /// [`listen`](Self::listen). A client asks it for a code that names no relay or region.
     pub fn relay(mut self, address: impl ToString) -> Self {
@@ -179,6 +211,45 @@ impl Config {
     /// The default is all that the build has. Their order does not matter, since a WebSocket is always last.
     pub fn transports(mut self, kinds: impl IntoIterator<Item = TransportKind>) -> Self {
         self.online.transports = kinds.into_iter().collect();
+        self
+    }
+}
+
+#[cfg(quic)]
+impl Config {
+    /// Lets a session in a [relay](Self::relay)'s lobby outlive its host. Give it to the host, and to each guest who may take over.
+    ///
+    /// The world passes on as a [save](mod@crate::save), and `game` makes the value whose skipped fields it then has. So this does not
+    /// compile if a field that is never sent has no [`#[save]`](macro@crate::save). The default
+    /// [`resume_grace`](Self::resume_grace) becomes 30 s.
+    ///
+    /// A session of another game that is given these settings panics as it starts.
+    pub fn host_migration<G: Game>(mut self, game: impl Fn() -> G + Send + Sync + 'static) -> Self {
+        self.online
+            .resume_grace
+            .get_or_insert(Duration::from_secs(30));
+        self.online.migration = Some(Plan::new(game));
+        self
+    }
+
+    /// How fast a host sends its world to each of its two heirs. The default is 64,000, and 0 is no cap. A world that is
+    /// larger than this is copied less often than once a second, so more of it is lost if the host is killed.
+    pub fn migration_bytes_per_second(mut self, bytes: usize) -> Self {
+        self.online.migration_bytes_per_second = bytes;
+        self
+    }
+
+    /// Whether a lobby's host and a guest try to reach each other past the relay, which **shows each the other's address**.
+    /// It takes both of them, and the default is `false`.
+    pub fn direct_links(mut self, are_wanted: bool) -> Self {
+        self.online.has_direct_links = are_wanted;
+        self
+    }
+
+    /// Lets anyone [find](crate::discovery) a host or server: on its relay if it has one, and else on the local network, which
+    /// takes the `lan` feature. By default it is unlisted.
+    pub fn listing(mut self, listing: Listing) -> Self {
+        self.online.listing = Some(listing);
         self
     }
 }

@@ -27,6 +27,7 @@ pub struct Settings {
     declared: Vec<Setting>,
     /// Those that are not left at their defaults, each with where it was given.
     given: BTreeMap<&'static str, (Value, String)>,
+    pub(super) displaced: Vec<Setting>,
     pub(super) config: Config,
     pub(super) agones_port: Option<u16>,
 }
@@ -77,6 +78,17 @@ impl Settings {
             Value::None => "",
             _ => panic!("the setting `{name}` is not a text"),
         }
+    }
+
+    /// These with Tickwire's own, at their defaults, in place of the game's that have taken their names.
+    pub(super) fn of_tickwire(&self) -> Self {
+        let mut settings = self.clone();
+        for own in &self.displaced {
+            settings.given.remove(own.name);
+            settings.declared.retain(|it| it.name != own.name);
+            settings.declared.push(own.clone());
+        }
+        settings
     }
 
     pub(super) fn time(&self, name: &str) -> Duration {
@@ -154,6 +166,7 @@ impl Settings {
         let mut settings = Self {
             declared,
             given: BTreeMap::new(),
+            displaced: Vec::new(),
             config: Config::default(),
             agones_port: None,
         };

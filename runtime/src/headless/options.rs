@@ -1,14 +1,27 @@
 //! Declares a dedicated server's settings.
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, process::ExitCode};
 
-use super::{Error, Setting, Settings, layers::Program, relay, service, standard};
-use crate::Config;
+use super::{Error, Server, Setting, Settings, layers::Program, relay, service, standard};
+use crate::{Config, Game};
 
 /// The variable in which Agones gives the port of its sidecar.
 const AGONES_PORT: &str = "AGONES_SDK_HTTP_PORT";
 /// The flags that every program has beside its settings.
 const RESERVED: [&str; 3] = ["config", "help", "print_settings"];
+
+/// The settings that a game may have had under the same name before Tickwire did.
+const LATER: [&str; 9] = [
+    "autosave",
+    "connections_per_address",
+    "origins",
+    "peer_messages",
+    "record",
+    "save",
+    "threads",
+    "token_issuer",
+    "transports",
+];
 
 /// The settings that a server program takes: Tickwire's, and any of the game's own.
 #[derive(Clone, Debug)]
@@ -17,6 +30,8 @@ pub struct Options {
     name: String,
     config: Config,
     declared: Vec<Setting>,
+    /// Tickwire's that have given way to the game's.
+    displaced: Vec<Setting>,
 }
 
 impl Options {
@@ -25,8 +40,34 @@ impl Options {
         Self {
             name: name.into(),
             declared: [standard::declare(&config), service::declare()].concat(),
+            displaced: Vec::new(),
             config,
         }
+    }
+
+    /// Gives the `save` setting a default, so that the server keeps its world unless it is told not to.
+    pub fn save(mut self, path: &str) -> Self {
+        if let Some(save) = self
+            .displaced
+            .iter_mut()
+            .chain(&mut self.declared)
+            .find(|it| it.name == "save")
+        {
+            *save = save.clone().or_text(Some(path));
+        }
+        self
+    }
+
+    /// Serves `game` until the process is told to stop, with this process's flags and environment.
+    pub fn run<G: Game>(self, game: G) -> ExitCode {
+        let outcome = self
+            .parse()
+            .and_then(|settings| Server::start(game, &settings))
+            .and_then(|mut server| {
+                while server.tick() {}
+                server.stop()
+            });
+        outcome.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
     }
 
     /// Adds a setting of the game's own. One that a later release of Tickwire adds under the same
@@ -37,6 +78,16 @@ impl Options {
     /// If its name is taken.
     #[track_caller]
     pub fn with(mut self, setting: Setting) -> Self {
+        if (LATER.contains(&setting.name) || super::link::is_later(setting.name))
+            && self.displaced.iter().all(|it| it.name != setting.name)
+        {
+            let own = self
+                .declared
+                .extract_if(.., |it| it.name == setting.name)
+                .next();
+            // This build may lack it.
+            self.displaced.push(own.unwrap_or_else(|| setting.clone()));
+        }
         let is_taken = RESERVED.contains(&setting.name)
             || self.declared.iter().any(|other| other.name == setting.name);
         assert!(!is_taken, "two settings are named `{}`", setting.name);
@@ -82,7 +133,8 @@ impl Options {
         }
         Settings::read(&program, self.declared, flags, &environment, |settings| {
             service::check(settings)?;
-            settings.config = standard::apply(settings, self.config)?;
+            settings.displaced = self.displaced;
+            settings.config = standard::apply(&settings.of_tickwire(), self.config)?;
             if let Some((_, text)) = agones_port {
                 let wrong = format!("{AGONES_PORT}: `{text}` is not a port from 1 to 65535");
                 let port = text.trim().parse().ok().filter(|&port| port != 0);

@@ -100,6 +100,12 @@ fn declare() -> Vec<Setting> {
             guesses,
             "The most wrong codes or keys from one address",
         ),
+        Setting::integer(
+            "searches_per_minute",
+            config.searches_per_minute,
+            0..=100_000,
+            "The most pages of listed lobbies for one address",
+        ),
         bandwidth(
             "guest_bandwidth",
             Unit::PLAYER_BANDWIDTH,
@@ -148,6 +154,7 @@ fn config(settings: &Settings) -> RelayConfig {
         .lobbies_per_address(count("lobbies_per_address"))
         .guests_per_lobby(count("guests_per_lobby"))
         .guesses_per_minute(settings.integer("guesses_per_minute"))
+        .searches_per_minute(settings.integer("searches_per_minute"))
         .guest_bandwidth(bandwidth("guest_bandwidth"))
         .lobby_bandwidth(bandwidth("lobby_bandwidth"))
         .timeout(settings.time("timeout"));

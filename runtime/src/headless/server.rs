@@ -13,7 +13,9 @@ use super::{
     metrics::Metrics,
     service::{Service, announce},
 };
-use crate::{Event, Game, Identity, Session, Status, create_recording, voice::Router};
+use crate::{
+    Event, Game, Identity, Session, Status, create_recording, save::Persistent, voice::Router,
+};
 
 /// How often the connections' counts are added up, and how often an overrun may be logged.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
@@ -45,6 +47,9 @@ pub struct Ticks {
 /// takes under two seconds.
 pub struct Server<G: Game> {
     session: Session<G>,
+    has_save: bool,
+    /// A loaded world's goes on from where it was.
+    first_tick: u64,
     service: Service,
     metrics: Metrics,
     events: Vec<Event>,
@@ -71,17 +76,40 @@ impl<G: Game> Server<G> {
     ///
     /// # Errors
     ///
-    /// If a port or the capture's file cannot be opened.
+    /// If a port or a recording's file cannot be opened, or the save cannot be loaded.
     pub fn start(game: G, settings: &Settings) -> Result<Self, Error> {
         Service::start_logs(settings);
-        let mut session = Session::server(game, settings.config.clone())?;
-        if let Some(path) = settings.some_text("capture") {
-            let refuse =
-                |cause| settings.mistake("capture", format!("cannot write {path}: {cause}"));
-            let (file, path) = create_recording(path).map_err(refuse)?;
-            tracing::info!(?path, "the traffic is being recorded");
-            session.capture(file);
-        }
+        let (own, config) = (settings.of_tickwire(), settings.config.clone());
+        let mut session = match own.some_text("save") {
+            Some(path) => Session::server(
+                Persistent::open_unchecked(path.as_ref(), game)?.autosave(own.time("autosave")),
+                config,
+            )?,
+            None => Session::server(game, config)?,
+        };
+        let create = |name| {
+            let Some(path) = own.some_text(name) else {
+                return Ok(None);
+            };
+            let (file, path) = create_recording(path)
+                .map_err(|cause| own.mistake(name, format!("cannot write {path}: {cause}")))?;
+            tracing::info!(
+                ?path,
+                "{} is being recorded",
+                if name == "record" {
+                    "the session"
+                } else {
+                    "the traffic"
+                }
+            );
+            Ok::<_, Error>(Some(file))
+        };
+        create("capture")?
+            .into_iter()
+            .for_each(|file| session.capture(file));
+        create("record")?
+            .into_iter()
+            .for_each(|file| session.record(file));
         if (settings.config.online.admission.allowed.as_ref()).is_some_and(|ids| ids.is_empty()) {
             tracing::warn!("`allow` is empty, so nobody can join; `*` admits everyone");
         }
@@ -98,6 +126,8 @@ impl<G: Game> Server<G> {
             "the server started"
         );
         Ok(Self {
+            has_save: own.some_text("save").is_some(),
+            first_tick: session.world().tick().0,
             session,
             service,
             metrics,
@@ -129,7 +159,10 @@ impl<G: Game> Server<G> {
             let work = latest.elapsed() + self.forwarding;
             self.session.note_work(work);
             self.count_work(latest - first, work, rate.time(1.0));
-            self.forwarding = self.wait(first + rate.time((before + 1) as f64), first);
+            self.forwarding = self.wait(
+                first + rate.time((before + 1 - self.first_tick) as f64),
+                first,
+            );
         } else {
             // The game's spawn hooks build its world, which is no tick's work.
             self.session.update_at(Duration::ZERO);
@@ -164,9 +197,26 @@ impl<G: Game> Server<G> {
             && let Some(cause) = self.cause_to_stop(now)
         {
             tracing::info!(cause, "the server is shutting down");
-            self.session.shut_down(cause);
+            match self.has_save && self.service.signal().is_some() {
+                true => self.session.stop_for_restart(),
+                false => self.session.shut_down(cause),
+            }
         }
         self.session.status() == Status::Serving
+    }
+
+    /// Ends the session, if it is still running, and tells whether its world is safe.
+    ///
+    /// # Errors
+    ///
+    /// If it has a `save`, and the last one failed.
+    pub fn stop(&mut self) -> Result<(), Error> {
+        self.session.leave();
+        Ok(if self.has_save {
+            self.session.save_now()
+        } else {
+            Ok(())
+        }?)
     }
 
     /// The session, between two ticks. Leave its updates and its events to [`tick`](Self::tick).

@@ -5,14 +5,11 @@ use std::time::Duration;
 use tickwire_schema::text::FileKind;
 
 use super::{
-    Error, Setting, Settings, admission,
+    Error, Setting, Settings, admission, link,
     setting::{Kind, Value},
     units::Unit,
 };
-use crate::{
-    Certificate, Config, Link,
-    transport::{Capacity, has_port},
-};
+use crate::{Certificate, Config, transport::has_port};
 
 const DAY: f64 = 86_400.0;
 
@@ -27,16 +24,6 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
     let timeout = |name, help| Setting::measure(name, Unit::TIMEOUT, 0.1..=DAY, help);
     let wait = |name, help| Setting::measure(name, Unit::WAIT, 0.0..=DAY, help);
     let path = |name, help| Setting::new(name, Kind::Path, help);
-    let delay = |name, help| Setting::measure(name, Unit::DELAY, 0.0..=5000.0, help);
-    let share = |name, default: f64, help| {
-        Setting::measure(name, Unit::PERCENT, 0.0..=100.0, help)
-            .or(Value::Number((default * 1e8).round() / 1e6))
-    };
-    let (up, down) = (&config.link.up, &config.link.down);
-    let bandwidth = match down.capacity {
-        Capacity::Rate(bits_per_second) => bits_per_second as f64 / 1000.0,
-        _ => 0.0,
-    };
     let relays = &config.online.relays;
     let session = vec![
         Setting::address("listen", "Where to listen, as host:port").or_text(Some(&config.listen)),
@@ -70,8 +57,10 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
                 .map_or(Value::None, |seed| Value::Number(seed as f64))),
         timeout("timeout", "How long a client may be silent").or_time(config.timeout),
         timeout("join_timeout", "How long a handshake may take").or_time(config.join_timeout),
-        wait("resume_grace", "How long a dropped player's place is kept")
-            .or_time(config.online.resume_grace),
+        wait("resume_grace", "How long a dropped player's place is kept; with `save`, a minute by default")
+            .or_time(config.online.resume_grace.unwrap_or_default()),
+        path("save", "Load the world from this file if it is there, and save it there"),
+        wait("autosave", "How often to save; 0 is only on stopping").or_time(crate::save::AUTOSAVE),
         wait(
             "exit_when_empty",
             "Exit this long after the last player leaves, or Agones allocates it and none joins; 0 is never",
@@ -132,28 +121,18 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             "capture",
             "Record the traffic for `tickwire inspect`, here or under the next free name",
         ),
-        delay("link_rtt", "Simulate this round trip").or_time(up.delay.saturating_add(down.delay)),
-        delay("link_jitter", "Simulate this jitter, each way").or_time(down.jitter),
-        share(
-            "link_loss",
-            down.loss,
-            "Lose this share of packets, each way",
-        ),
-        share("link_duplicates", down.duplicates, "Repeat this share"),
-        share("link_reordering", down.reordering, "Reorder this share"),
-        Setting::measure(
-            "link_bandwidth",
-            Unit::PLAYER_BANDWIDTH,
-            0.0..=1e7,
-            "Limit each client's link; 0 is no limit",
-        )
-        .or(Value::Number(bandwidth)),
         path(
-            "link_trace",
-            "Follow the capacity in the traces PATH.down and PATH.up",
+            "record",
+            "Record a replay of the session, here or under the next free name",
         ),
     ];
-    [session, admission::declare(&config.online.admission), tools].concat()
+    [
+        session,
+        admission::declare(&config.online.admission),
+        tools,
+        link::declare(&config.link),
+    ]
+    .concat()
 }
 
 /// Applies only the settings that were given, so that a game's own choices otherwise stand.
@@ -209,7 +188,7 @@ pub(super) fn apply(settings: &Settings, mut config: Config) -> Result<Config, E
         }
     }
     let admission = admission::apply(settings, config.online.admission.clone())?;
-    let link = link(settings, config.link.clone())?;
+    let link = link::apply(settings, config.link.clone())?;
     Ok(config.admission(admission).link(link))
 }
 
@@ -237,38 +216,5 @@ pub(super) fn certificate(settings: &Settings) -> Result<Option<Certificate>, Er
         (Some(_), None) => Err(settings.mistake("certificate", "set `certificate_key` too")),
         (None, Some(_)) => Err(settings.mistake("certificate_key", "set `certificate` too")),
         (None, None) => Ok(None),
-    }
-}
-
-fn link(settings: &Settings, mut link: Link) -> Result<Link, Error> {
-    for way in [&mut link.up, &mut link.down] {
-        let name = match way.capacity {
-            Capacity::Trace(_) => "link_trace",
-            _ => "link_bandwidth",
-        };
-        if settings.is_given(name) {
-            way.capacity = Capacity::Unlimited;
-        }
-    }
-    let share = |name: &str| settings.number(name) / 100.0;
-    for name in settings.given() {
-        link = match name {
-            "link_rtt" => link.round_trip(settings.time(name)),
-            "link_jitter" => link.jitter(settings.time(name)),
-            "link_loss" => link.loss(share(name)),
-            "link_duplicates" => link.duplicates(share(name)),
-            "link_reordering" => link.reordering(share(name)),
-            "link_bandwidth" => match (settings.number(name) * 1000.0) as u64 {
-                0 => link,
-                bits_per_second => link.bandwidth(bits_per_second),
-            },
-            _ => link,
-        };
-    }
-    match settings.some_text("link_trace") {
-        Some(prefix) => {
-            (link.with_trace_files(prefix)).map_err(|e| settings.mistake("link_trace", e))
-        }
-        None => Ok(link),
     }
 }

@@ -112,6 +112,7 @@ impl Connection {
         packet.tag = format!("{tag:?}").to_lowercase();
         match (tag, packet.is_from_server) {
             (Tag::Hello | Tag::Detail | Tag::Ticket, _) => return Ok(HANDSHAKE),
+            (Tag::Term | Tag::Copy, _) => return Ok(Item::Other("host migration")),
             (Tag::Welcome, true) => {
                 let Welcome { peer, tick, .. } = Welcome::read(input)?;
                 (self.peer, self.tick, packet.tick) = (Some(peer), tick, tick.0);

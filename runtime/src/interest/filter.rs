@@ -60,10 +60,20 @@ impl RelevanceFilter {
         });
         for (&peer, watcher) in &self.watchers {
             let RelevanceDiff { entered, left, .. } = &watcher.diff;
-            if (watcher.has_stale_overrides || !(entered.is_empty() && left.is_empty()))
-                && let Some(interest) = world.peer_state_mut::<PeerInterest>(peer)
-            {
-                (interest.overrides).retain(|&id, _| self.candidates.find(id).is_some());
+            if !watcher.has_stale_overrides && entered.is_empty() && left.is_empty() {
+                continue;
+            }
+            // An absent player's entity is to be hidden again when it comes back.
+            let is_stale = |&id: &AnyId| self.candidates.find(id).is_none() && !world.is_parked(id);
+            let overridden = world
+                .peer_state::<PeerInterest>(peer)
+                .into_iter()
+                .flat_map(|it| it.overrides.keys());
+            let stale = Vec::from_iter(overridden.copied().filter(is_stale));
+            if let Some(interest) = world.peer_state_mut::<PeerInterest>(peer) {
+                stale
+                    .iter()
+                    .for_each(|id| _ = interest.overrides.remove(id));
                 interest.sees.extend(entered);
                 for id in left {
                     interest.sees.remove(id);

@@ -14,9 +14,9 @@ use crate::{
 /// What the server knows of one peer's interest.
 #[derive(Debug, Default)]
 pub(super) struct PeerInterest {
-    viewpoint: Viewpoint,
+    pub(super) viewpoint: Viewpoint,
     /// The kinds that it has owned, in the order that it first did.
-    owned_kinds: Vec<u16>,
+    pub(super) owned_kinds: Vec<u16>,
     pub(crate) overrides: BTreeMap<AnyId, Relevance>,
     /// The roots that could be hidden from it and were not, as of the last send.
     pub(crate) sees: FxHashSet<AnyId>,
@@ -28,7 +28,9 @@ impl<T: Networked> ServerCx<'_, T> {
     /// Once anything can be hidden, the server encodes state for each client apart, which takes it
     /// longer. Types that are `always_relevant` are still encoded once for all.
     pub fn set_interest(&mut self, interest: Interest) {
+        let has_ticked = self.0.world.has_ticked;
         let state = self.0.world.state_mut::<InterestState>();
+        state.is_set_in_play |= has_ticked;
         (state.rules, state.is_filtering) = (interest, true);
         state.version += 1;
     }

@@ -44,7 +44,7 @@ impl<F: Fn(&World, Sightline) -> bool + Send + Sync> Sight for F {
 #[must_use]
 pub struct Interest {
     pub(crate) radius: Option<f32>,
-    hysteresis: Option<f32>,
+    pub(super) hysteresis: Option<f32>,
     pub(super) sight: Option<Arc<dyn Sight>>,
     pub(super) eye: Vec3,
     pub(super) damping: u8,
@@ -144,7 +144,7 @@ pub struct Sightline {
 /// Where a peer looks from, for interest and for priority.
 ///
 /// While it names no entity with a position, it stays where it last was.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, crate::Wire)]
 #[non_exhaustive]
 pub enum Viewpoint {
     /// An entity with a position that the peer owns. Types count in the order that the peer first
@@ -158,7 +158,7 @@ pub enum Viewpoint {
 }
 
 /// An exception to the rules of interest, for one peer and one entity.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, crate::Wire)]
 #[non_exhaustive]
 pub enum Relevance {
     /// No exception.

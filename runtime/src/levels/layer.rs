@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The worlds that load a layer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::Wire)]
 pub(crate) enum Reach {
     Everywhere,
     Server,

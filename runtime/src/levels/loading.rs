@@ -30,6 +30,8 @@ pub(crate) struct Loaded {
     pub(crate) layer: Layer,
     /// In order, whether or not they have despawned since.
     pub(crate) placed: Vec<AnyId>,
+    /// Where each was placed.
+    pub(super) origins: Vec<Vec3>,
 }
 
 /// What is left of an authored entity that has despawned: all that the rules of interest ask about.
@@ -44,7 +46,7 @@ pub(crate) struct Levels {
     pub(crate) loaded: Vec<Loaded>,
     count: u32,
     /// The number of each live authored entity's layer.
-    members: FxHashMap<AnyId, u32>,
+    pub(super) members: FxHashMap<AnyId, u32>,
     /// The entities of the layers that are switched off, and their children.
     pub(crate) off: Arc<BTreeSet<AnyId>>,
     /// The entities of server-only layers and the children of absent parents, until they have left
@@ -61,6 +63,8 @@ pub(crate) struct Levels {
     unplaced: Vec<AnyId>,
     /// On a client: a layer in which it placed other entities than the server did.
     pub(crate) mismatch: Option<String>,
+    /// While a layer is loaded from a save.
+    pub(super) expected: Option<super::saved::Expected>,
 }
 
 impl Levels {
@@ -103,6 +107,7 @@ impl World {
 
     /// Follows the server.
     pub(crate) fn change_layers(&mut self, change: LayerChange) {
+        self.show_tap(&change);
         match change {
             LayerChange::Load(layer, ids) => self.load_layer(layer, ids),
             LayerChange::Unload(name) => self.unload_layer(&name),
@@ -127,12 +132,16 @@ impl World {
             number,
             layer: layer.clone(),
             placed: Vec::new(),
+            origins: Vec::new(),
         });
         let load = LayerLoad { layer, number };
         let before_spawns = self.outbox.len();
         if self.builds(&load) {
             self.report(&load, Event::LayerLoaded);
             self.run_hooks_of_all(Hook::LayerLoaded, &load);
+        }
+        if let Some(expected) = self.levels_mut().expected.take() {
+            (expected.swap_in)(self, expected);
         }
         if !self.levels().unplaced.is_empty() {
             self.levels_mut().mismatch = Some(load.name.clone());
@@ -152,13 +161,13 @@ impl World {
     }
 
     pub(super) fn place<U: AnyEntity>(&mut self, load: &LayerLoad, entity: U) -> Id<U> {
-        let kind = self.kind_to_spawn::<U>();
+        let (kind, origin) = (self.kind_to_spawn::<U>(), entity.position());
         let id = if self.is_server() {
-            let id = self.spawn(entity, None).into();
+            let id = self
+                .claim_saved(kind, origin)
+                .unwrap_or_else(|| self.spawn(entity, None).into());
             if load.reach == Reach::Server {
-                self.notify(LayerEvent::SecretPlaced);
-                self.levels_mut().secrets.insert(id);
-                self.levels_mut().secret_kinds.insert(kind);
+                self.keep_secret(id);
             }
             id
         } else {
@@ -170,11 +179,18 @@ impl World {
         self.levels_mut().members.insert(id, load.number);
         if let Some(loaded) = self.levels_mut().loaded.last_mut() {
             loaded.placed.push(id);
+            loaded.origins.push(origin);
         }
         if !load.is_on {
             Arc::make_mut(&mut self.levels_mut().off).insert(id);
         }
         id.cast()
+    }
+
+    pub(super) fn keep_secret(&mut self, id: AnyId) {
+        self.notify(LayerEvent::SecretPlaced);
+        self.levels_mut().secrets.insert(id);
+        self.levels_mut().secret_kinds.insert(id.kind);
     }
 
     fn id_to_place(&mut self, load: &LayerLoad, kind: u16) -> AnyId {
@@ -295,6 +311,7 @@ impl World {
         if self.levels().members.contains_key(&id) {
             self.set_owner(id, None);
             self.levels_mut().frozen.insert(id);
+            self.show_tap(&Event::Frozen(id));
             self.mailbox.events.push(Event::Frozen(id));
             self.settle();
         } else {
@@ -304,6 +321,7 @@ impl World {
 
     pub(crate) fn thaw(&mut self, id: AnyId) {
         self.levels_mut().frozen.remove(&id);
+        self.show_tap(&Outgoing::Spawned(id));
         self.mailbox.events.push(Event::Thawed(id));
     }
 

@@ -5,20 +5,24 @@ use crate::{
     world::{Host, World},
 };
 
-#[derive(Debug)]
-struct PlayerSlot {
-    id: AnyId,
-    layer: u32,
+#[derive(Clone, Copy, Debug, crate::Wire)]
+pub(super) struct PlayerSlot {
+    pub(super) id: AnyId,
+    #[wire(skip)]
+    #[save(skip)]
+    pub(super) layer: u32,
     /// The peer that has it, or had it until the game took it away.
-    holder: Option<PeerId>,
+    pub(super) holder: Option<PeerId>,
     /// Whether the game has changed its owner, after which Tickwire never does.
-    is_assigned: bool,
+    pub(super) is_assigned: bool,
+    /// Whether it waits for its holder, who has left, to return.
+    pub(super) is_reserved: bool,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct PlayerSlots {
     /// In the order that they were placed.
-    slots: Vec<PlayerSlot>,
+    pub(super) slots: Vec<PlayerSlot>,
 }
 
 impl PlayerSlots {
@@ -28,6 +32,7 @@ impl PlayerSlots {
             layer,
             holder: None,
             is_assigned: false,
+            is_reserved: false,
         });
     }
 
@@ -38,7 +43,9 @@ impl PlayerSlots {
     /// The game has changed an entity's owner.
     pub(super) fn assign(&mut self, id: AnyId, owner: Option<PeerId>) {
         if let Some(slot) = self.slots.iter_mut().find(|slot| slot.id == id) {
-            (slot.holder, slot.is_assigned) = (owner.or(slot.holder), true);
+            (slot.holder, slot.is_assigned) =
+                (owner.or(slot.holder.filter(|_| !slot.is_reserved)), true);
+            slot.is_reserved = false;
         }
     }
 }
@@ -46,14 +53,16 @@ impl PlayerSlots {
 impl World {
     /// Gives each peer that has no slot the first that is free: the host, and then in order of
     /// joining. The first slot waits for a host that is still joining.
-    pub(super) fn hand_out_slots(&mut self) {
+    pub(crate) fn hand_out_slots(&mut self) {
         let (slots, host) = (&self.levels().slots.slots, self.host);
-        if slots.is_empty() {
+        if slots.is_empty() || self.is_loading() {
             return;
         }
         let mut waiting = self.peers();
         waiting.retain(|&peer| slots.iter().all(|slot| slot.holder != Some(peer)));
-        waiting.sort_by_key(|&peer| host != Host::Joined(peer));
+        if let Some(place) = waiting.iter().position(|&peer| host == Host::Joined(peer)) {
+            waiting[..=place].rotate_right(1);
+        }
         let is_free = |slot: &PlayerSlot| {
             slot.holder.is_none() && !slot.is_assigned && self.contains(slot.id)
         };
@@ -67,9 +76,18 @@ impl World {
         }
     }
 
-    pub(super) fn free_slots_of(&mut self, peer: PeerId) {
+    /// Says whether a peer's slots wait for it while it is off the roster.
+    pub(crate) fn reserve_slots_of(&mut self, peer: PeerId, is_reserved: bool) {
+        let slots = self.levels_mut().slots.slots.iter_mut();
+        slots
+            .filter(|it| it.holder == Some(peer))
+            .for_each(|it| it.is_reserved = is_reserved && !it.is_assigned);
+    }
+
+    pub(crate) fn free_slots_of(&mut self, peer: PeerId) {
         for slot in &mut self.levels_mut().slots.slots {
-            slot.holder.take_if(|holder| *holder == peer);
+            slot.holder
+                .take_if(|holder| *holder == peer && !slot.is_reserved);
         }
         self.hand_out_slots();
     }

@@ -37,15 +37,21 @@ pub enum MessageKind {
     /// after it wait for it. State, spawns and other channels do not, and nor does anything of the
     /// server's wait for a message from one player to another.
     Bulk,
+    /// Like `Unreliable`, but one that a later such message of its sender has overtaken is dropped.
+    Sequenced,
 }
 
 impl MessageKind {
     /// The longest message of this kind.
     pub const fn max_bytes(self) -> usize {
         match self {
-            Self::Unreliable | Self::Reliable => 512 << 10,
+            Self::Unreliable | Self::Sequenced | Self::Reliable => 512 << 10,
             Self::Bulk => 16 << 20,
         }
+    }
+
+    pub(crate) fn is_reliable(self) -> bool {
+        matches!(self, Self::Reliable | Self::Bulk)
     }
 }
 

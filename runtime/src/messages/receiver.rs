@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Message, MessageKind, MessageLane, Progress, QueuedMessage, To, Transfer,
-    sender::{FRAGMENT_BYTES, LENGTH_ORDER},
+    sender::{FRAGMENT_BYTES, LENGTH_ORDER, SEQUENCED},
     window::{Charge, RELIABLE_WINDOW, Window},
 };
 use crate::{
@@ -21,6 +21,9 @@ const CLIENT_WINDOW: usize = 256 << 20;
 const UNRELIABLE_WINDOW: usize = 2 << 20;
 /// The most unreliable messages that may be incomplete.
 const MAX_INCOMPLETE: usize = 16;
+/// How many senders are remembered. A datagram that is later than so many others is taken for a repeat anyway.
+const MAX_SEQUENCES: usize = 128 + MAX_INCOMPLETE;
+
 /// A receipt waits until it is for this much. The window has room for that and a whole message.
 const MIN_RECEIPT: usize = 64 * 1024;
 
@@ -84,6 +87,7 @@ impl MessageReceiver {
             unreliable: Window::default(),
             sequencer: Sequencer::after(datagram_count),
             incomplete: VecDeque::new(),
+            latest: VecDeque::new(),
         };
         let (own, relayed) = match client {
             Some(_) => (MessageLane::Client, None),
@@ -143,6 +147,60 @@ impl MessageReceiver {
     }
 }
 
+/// What a server has of a client's messages and has not handled, in a form that another server can take up.
+#[cfg(quic)]
+#[derive(crate::Wire)]
+pub(crate) struct UnfinishedMessages {
+    /// Each with its stream.
+    pieces: Vec<(u8, Vec<u8>)>,
+    unreceipted: u64,
+}
+
+#[cfg(quic)]
+impl MessageReceiver {
+    /// The `whole` ones are bulk messages that wait for their turn.
+    pub(crate) fn unfinished(&self, whole: &VecDeque<QueuedMessage>) -> UnfinishedMessages {
+        use super::sender::first_piece;
+        let Reassembler {
+            streams,
+            arriving,
+            unreceipted,
+            ..
+        } = &self.own;
+        let whole = whole.iter().map(|it| {
+            (
+                streams[1],
+                first_piece(it.to, it.message.bytes.len(), &it.message.bytes),
+            )
+        });
+        let begun = streams.iter().zip(arriving).filter_map(|(&stream, it)| {
+            it.as_ref()
+                .map(|(heading, bytes, _)| (stream, first_piece(heading.to, heading.length, bytes)))
+        });
+        UnfinishedMessages {
+            pieces: whole.chain(begun).collect(),
+            unreceipted: *unreceipted as u64,
+        }
+    }
+
+    /// Gives the whole ones.
+    pub(crate) fn take_up(
+        &mut self,
+        unfinished: UnfinishedMessages,
+    ) -> Result<VecDeque<QueuedMessage>, Malformed> {
+        let read = unfinished
+            .pieces
+            .iter()
+            .filter_map(|(stream, piece)| self.read(Some(*stream), piece).transpose());
+        let whole = read.collect();
+        self.own.unreceipted = self
+            .own
+            .unreceipted
+            .max((unfinished.unreceipted as usize).min(2 * RELIABLE_WINDOW));
+        whole
+    }
+}
+
 /// The messages of one lane.
 #[derive(Debug)]
 struct Reassembler {
@@ -158,6 +216,8 @@ struct Reassembler {
     unreliable: Window,
     sequencer: Sequencer,
     incomplete: VecDeque<Incomplete>,
+    /// The number of each sender's latest sequenced message, the most recently used first.
+    latest: VecDeque<(Option<PeerId>, u64)>,
 }
 
 impl Reassembler {
@@ -203,8 +263,11 @@ impl Reassembler {
         input: &mut BitReader<'_>,
     ) -> Result<Option<QueuedMessage>, Malformed> {
         let number = self.sequencer.read_number(None, input)?;
-        let heading = self.read_heading(MessageKind::Unreliable, input)?;
-        let index = input.golomb(0)?;
+        let mut heading = self.read_heading(MessageKind::Unreliable, input)?;
+        let mut index = input.golomb(0)?;
+        if index >= SEQUENCED {
+            (heading.kind, index) = (MessageKind::Sequenced, index - SEQUENCED);
+        }
         let body = body(packet, input);
         let count = heading.length.div_ceil(FRAGMENT_BYTES).max(1);
         let rest = || heading.length - index as usize * FRAGMENT_BYTES;
@@ -224,9 +287,30 @@ impl Reassembler {
         if fragments.len() < count {
             return Ok(None);
         }
-        let whole = self.incomplete.remove(position);
+        let whole = self
+            .incomplete
+            .remove(position)
+            .filter(|it| it.heading.kind != MessageKind::Sequenced || self.is_latest(it));
         Ok(whole
             .map(|it| heading.queued(it.fragments.into_values().flatten().collect(), it.charge)))
+    }
+
+    /// Whether no later sequenced message has come from the same sender.
+    fn is_latest(&mut self, message: &Incomplete) -> bool {
+        let Incomplete {
+            number,
+            heading: Heading { sender, .. },
+            ..
+        } = *message;
+        let last = self
+            .latest
+            .iter()
+            .position(|it| it.0 == sender)
+            .and_then(|it| self.latest.remove(it));
+        let newest = last.map_or(number, |it| it.1.max(number));
+        self.latest.truncate(MAX_SEQUENCES - 1);
+        self.latest.push_front((sender, newest));
+        newest == number
     }
 
     /// Makes room for an unreliable message by giving up on older ones, and returns its position.

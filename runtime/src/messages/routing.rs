@@ -117,6 +117,7 @@ impl World {
 
     /// Hands a message to the game.
     pub(crate) fn deliver(&mut self, message: Message) {
+        self.show_tap(&message);
         let game = self.code.vtable(0);
         if game.has_hook(Hook::Message, self.is_server()) {
             self.on_behalf_of(message.sender, |world| {

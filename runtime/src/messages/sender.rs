@@ -15,6 +15,9 @@ use crate::{
 /// The most of a message in one piece on a stream, and in one datagram.
 const PIECE_BYTES: usize = BATCH_BYTES - 32;
 pub(super) const FRAGMENT_BYTES: usize = 1024;
+/// What is added to the index of each fragment of a sequenced message. No message has that many.
+pub(super) const SEQUENCED: u64 = 1 << 10;
+
 /// Streams are fed while the transport holds less than this.
 const FEED_BYTES: usize = 256 * 1024;
 /// Unreliable messages leave at this many bytes a second, in bursts of at most this long's worth: 32 KiB.
@@ -106,7 +109,7 @@ impl MessageSender {
         let queue = match queued.message.kind {
             MessageKind::Reliable => 0,
             MessageKind::Bulk => 1,
-            MessageKind::Unreliable => 2,
+            MessageKind::Unreliable | MessageKind::Sequenced => 2,
         };
         self.queues[queue].push_back(Queued {
             queued,
@@ -233,7 +236,7 @@ impl MessageSender {
                 out.clear();
                 if *done == 0 {
                     Tag::Message.write(out);
-                    write_heading(queued, self.lane, out);
+                    write_heading(queued.heading(), self.lane, out);
                 } else {
                     Tag::More.write(out);
                 }
@@ -261,8 +264,13 @@ impl MessageSender {
         out.clear();
         self.lane.fragment_tag().write(out);
         out.bits(self.datagram_count, NUMBER_BITS);
-        write_heading(queued, self.lane, out);
-        out.golomb((*done / FRAGMENT_BYTES) as u64, 0);
+        write_heading(queued.heading(), self.lane, out);
+        let mark = if queued.message.kind == MessageKind::Sequenced {
+            SEQUENCED
+        } else {
+            0
+        };
+        out.golomb((*done / FRAGMENT_BYTES) as u64 + mark, 0);
         let piece = &bytes[*done..bytes.len().min(*done + FRAGMENT_BYTES)];
         let packet = with_body(out, piece);
         sink.send_datagram(packet);
@@ -273,9 +281,13 @@ impl MessageSender {
 }
 
 /// Writes who a message is from or, if that is the client at this end, for; and then its length.
-fn write_heading(queued: &QueuedMessage, lane: MessageLane, out: &mut BitWriter) {
-    match queued.to {
-        _ if lane != MessageLane::Client => PeerId::write(queued.message.sender, out),
+fn write_heading(
+    (sender, to, length): (Option<PeerId>, To, usize),
+    lane: MessageLane,
+    out: &mut BitWriter,
+) {
+    match to {
+        _ if lane != MessageLane::Client => PeerId::write(sender, out),
         To::All => out.bit(true),
         To::Peer(peer) => {
             out.bit(false);
@@ -286,7 +298,22 @@ fn write_heading(queued: &QueuedMessage, lane: MessageLane, out: &mut BitWriter)
             PeerId::write(None, out);
         }
     }
-    out.golomb(queued.message.bytes.len() as u64, LENGTH_ORDER);
+    out.golomb(length as u64, LENGTH_ORDER);
+}
+
+/// The packet with which a client would start a message of this `length`.
+#[cfg(quic)]
+pub(super) fn first_piece(to: To, length: usize, body: &[u8]) -> Vec<u8> {
+    let out = &mut BitWriter::default();
+    Tag::Message.write(out);
+    write_heading((None, to, length), MessageLane::Client, out);
+    with_body(out, body).to_vec()
+}
+
+impl QueuedMessage {
+    fn heading(&self) -> (Option<PeerId>, To, usize) {
+        (self.message.sender, self.to, self.message.bytes.len())
+    }
 }
 
 /// The packet of a header, padded to a whole byte, and a body.

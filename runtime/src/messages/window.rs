@@ -73,7 +73,9 @@ pub(crate) struct Windows {
 impl Windows {
     pub(super) fn charge(&self, message: &Message) -> Result<Arc<Charge>, SendError> {
         let (window, limit) = match message.kind {
-            MessageKind::Unreliable => (&self.unreliable, UNRELIABLE_WINDOW),
+            MessageKind::Unreliable | MessageKind::Sequenced => {
+                (&self.unreliable, UNRELIABLE_WINDOW)
+            }
             _ => (&self.reliable, RELIABLE_WINDOW),
         };
         let charge = window.charge(message.bytes.len(), limit);

@@ -2,7 +2,10 @@
 
 mod heard;
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Mutex,
+};
 
 use glam::Vec3;
 use rapier3d::{
@@ -81,6 +84,46 @@ impl Change {
     fn key(&self) -> Pair {
         (self.pair, self.contact.is_sensor)
     }
+
+    pub(super) fn saved(&self) -> Option<SavedContact> {
+        let (entity, other) = (self.pair[1].entity()?, self.pair[0].entity());
+        Some(SavedContact {
+            entity,
+            other,
+            is_sensor: self.contact.is_sensor,
+        })
+    }
+}
+
+/// A pair that was touching when the world was saved.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, crate::Wire)]
+pub(super) struct SavedContact {
+    entity: AnyId,
+    /// `None` is any piece of the level, whose ids start again in each process.
+    other: Option<AnyId>,
+    is_sensor: bool,
+}
+
+/// After the first step of a loaded world: hooks have heard of these contacts, and are owed the end of any that is over.
+fn carry_over(loaded: BTreeSet<SavedContact>, changes: &mut Vec<Change>) {
+    let changed = loaded.into_iter().map(
+        |SavedContact {
+             entity,
+             other,
+             is_sensor,
+         }| {
+            let mut pair = [
+                other.map_or(Holder::Static(StaticId::GONE), Holder::Entity),
+                Holder::Entity(entity),
+            ];
+            // A type's number may have changed.
+            pair.sort_unstable();
+            Change::new((pair, is_sensor), false)
+        },
+    );
+    let mut ends = BTreeMap::from_iter(changed.map(|it| (it.saved(), Some(it))));
+    changes.retain(|it| !it.has_begun || ends.get_mut(&it.saved()).map(Option::take).is_none());
+    changes.extend(ends.into_values().flatten());
 }
 
 /// Collects rapier's events of one step.
@@ -196,11 +239,16 @@ impl Change {
 pub(super) struct ContactLog {
     pub(super) waiting: Vec<Change>,
     pub(super) heard: Heard,
+    pub(super) loaded: Option<BTreeSet<SavedContact>>,
 }
 
 /// Runs the hooks of the changes that wait.
 pub(super) fn announce(world: &mut World) {
-    let changes = std::mem::take(&mut world.state_mut::<Physics>().contacts.waiting);
+    let log = &mut world.state_mut::<Physics>().contacts;
+    let mut changes = std::mem::take(&mut log.waiting);
+    if let Some(loaded) = log.loaded.take() {
+        carry_over(loaded, &mut changes);
+    }
     if changes.is_empty() {
         return;
     }

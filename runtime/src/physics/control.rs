@@ -92,7 +92,7 @@ impl<T> ServerCx<'_, T> {
     /// Sets the acceleration of every body. It starts as 9.81 down the Y axis.
     pub fn set_gravity(&mut self, gravity: Vec3) {
         if is_in_range(gravity) {
-            Simulation::of(self.0.world).dynamics.set_gravity(gravity);
+            rules_of(self.0.world).set_gravity(gravity);
         }
     }
 
@@ -104,9 +104,13 @@ impl<T> ServerCx<'_, T> {
         b: impl Into<Cow<'static, str>>,
         collide: bool,
     ) {
-        let dynamics = &mut Simulation::of(self.0.world).dynamics;
-        dynamics.set_layers_collide(&a.into(), &b.into(), collide);
+        rules_of(self.0.world).set_layers_collide(&a.into(), &b.into(), collide);
     }
+}
+
+fn rules_of(world: &mut World) -> &mut super::dynamics::Dynamics {
+    world.state_mut::<Physics>().are_rules_set_in_play |= world.has_ticked;
+    &mut Simulation::of(world).dynamics
 }
 
 /// Changes a body, if the vectors that the change is made of are all in range.

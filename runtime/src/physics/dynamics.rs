@@ -180,8 +180,7 @@ impl Dynamics {
         }
     }
 
-    /// The gravity, and the pairs of layers that pass through each other.
-    pub(super) fn rules(&self) -> Vec<u8> {
+    pub(super) fn named_rules(&self) -> Rules {
         let name = |number| {
             self.layers
                 .numbers
@@ -194,17 +193,30 @@ impl Dynamics {
             .apart
             .iter()
             .filter_map(|&(a, b)| name(a).zip(name(b)));
-        bitcode::serialize(&(self.rapier.gravity.to_array(), Vec::from_iter(apart)))
-            .unwrap_or_default()
+        Rules {
+            gravity: self.rapier.gravity,
+            apart: apart.collect(),
+        }
+    }
+
+    /// Those rules as a client is sent them.
+    pub(super) fn rules(&self) -> Vec<u8> {
+        let Rules { gravity, apart } = self.named_rules();
+        bitcode::serialize(&(gravity.to_array(), apart)).unwrap_or_default()
     }
 
     pub(super) fn set_rules(&mut self, rules: &[u8]) {
-        let Ok((gravity, apart)) = bitcode::deserialize::<([f32; 3], Vec<(String, String)>)>(rules)
-        else {
-            return;
-        };
-        if super::is_in_range(gravity.into()) {
-            self.set_gravity(gravity.into());
+        if let Ok((gravity, apart)) = bitcode::deserialize::<([f32; 3], _)>(rules) {
+            self.follow_rules(Rules {
+                gravity: gravity.into(),
+                apart,
+            });
+        }
+    }
+
+    pub(super) fn follow_rules(&mut self, Rules { gravity, apart }: Rules) {
+        if super::is_in_range(gravity) {
+            self.set_gravity(gravity);
         }
         let apart = apart
             .into_iter()
@@ -243,6 +255,13 @@ impl Dynamics {
         self.start_filtering();
         self.rapier.wake_up_all(true);
     }
+}
+
+/// The gravity, and the pairs of layers that pass through each other.
+#[derive(crate::Wire)]
+pub(super) struct Rules {
+    gravity: Vec3,
+    apart: Vec<(String, String)>,
 }
 
 /// A layer as a collider's user data holds it.

@@ -23,6 +23,11 @@ pub struct StaticId {
     slot: u32,
 }
 
+impl StaticId {
+    /// One that names nothing.
+    pub(super) const GONE: Self = Self { serial: 0, slot: 0 };
+}
+
 /// What put a piece into the level, which says whether and when clients have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {

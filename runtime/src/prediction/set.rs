@@ -30,7 +30,7 @@ use crate::{
 ///
 /// An entity can be predicted if it has a `#[rigid_body]`, or a step. If a peer owns it, its steps run on
 /// other clients only in a game whose input has a `#[wire(shared)]` field.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, crate::Wire)]
 #[non_exhaustive]
 pub enum Predict {
     /// Those that predict something which it may soon touch.

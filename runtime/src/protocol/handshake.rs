@@ -36,6 +36,9 @@ const HANDLER_PANICKED: u8 = 12;
 const SHUTDOWN: u8 = 64;
 const DENIED: u8 = 65;
 const CANNOT_RESUME: u8 = 66;
+const RESTARTING: u8 = 67;
+const REPLACED: u8 = 68;
+const HOST_LEFT: u8 = 69;
 
 /// What the first byte of a disconnect message says.
 #[cfg(feature = "cli")]
@@ -57,6 +60,9 @@ pub(crate) fn name_disconnect(code: u8) -> &'static str {
         SHUTDOWN => "shutdown",
         DENIED => "denied",
         CANNOT_RESUME => "cannot resume",
+        RESTARTING => "restarting",
+        REPLACED => "replaced",
+        HOST_LEFT => "host left",
         _ => "unknown",
     }
 }
@@ -76,6 +82,15 @@ impl Handshake {
             description,
             content: content.to_owned(),
         }
+    }
+
+    /// A number that is equal for builds which pass each other's hellos.
+    #[cfg(quic)]
+    pub(crate) fn compatibility(&self) -> u64 {
+        hash(&format!(
+            "{PROTOCOL_VERSION} {} {}",
+            self.fingerprint, self.content
+        ))
     }
 
     /// Writes the head of a hello. The player's credentials follow it.
@@ -131,6 +146,9 @@ impl Handshake {
                 (DENIED, denial.as_str())
             }
             Reason::CannotResume => (CANNOT_RESUME, ""),
+            Reason::Restarting => (RESTARTING, ""),
+            Reason::Replaced => (REPLACED, ""),
+            Reason::HostLeft => (HOST_LEFT, ""),
             Reason::Left
             | Reason::BadAddress(_)
             | Reason::ConnectionLost(_)
@@ -182,6 +200,9 @@ impl Handshake {
             SHUTDOWN => Reason::Shutdown(text),
             DENIED => Reason::Denied(read_denial(&text)),
             CANNOT_RESUME => Reason::CannotResume,
+            RESTARTING => Reason::Restarting,
+            REPLACED => Reason::Replaced,
+            HOST_LEFT => Reason::HostLeft,
             _ => Reason::ServerClosed,
         }
     }

@@ -12,7 +12,8 @@ pub(crate) const MAX_ENTITIES: usize = 1 << 22;
 
 /// A player: one client of a session. The server has no peer id, but a host's own player does.
 ///
-/// Ids count up from 1 in order of joining, and a session never reuses one.
+/// Ids count up from 1 in order of joining. One is never given to another player, but a player who
+/// [returns](crate::World::is_returning) to a saved world has theirs again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, crate::Wire)]
 pub struct PeerId(pub(crate) u32);
 

@@ -120,6 +120,7 @@ impl Layout {
             teleports: entries.iter().position(|it| it.field.name == TELEPORTS),
             reading: Reading {
                 is_lossless: false,
+                is_for_save: false,
                 rules: rules(protocol.limits.field_bytes, protocol.limits, false),
                 is_exact: is_owner && entries.iter().any(|it| it.field.predicted.is_some()),
             },

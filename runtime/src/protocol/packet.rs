@@ -26,7 +26,7 @@ pub(super) const HAS_OPTIONS: u64 = 128;
 const TIME_UNIT: u64 = 250;
 const TICK_BITS: u32 = 24;
 /// Far beyond any real session, and small enough for exact arithmetic in an `f64`.
-const MAX_TICK: u64 = 1 << 44;
+pub(crate) const MAX_TICK: u64 = 1 << 44;
 /// The longest text that explains a disconnect message.
 pub(super) const MAX_DETAIL_BYTES: usize = 1 << 20;
 
@@ -70,6 +70,10 @@ pub(crate) enum Tag {
     Voice = 48,
     /// What lets a client resume.
     Ticket = 64,
+    /// Which host a connection is to, where that may change; or the client's answer.
+    Term,
+    /// A piece of the sealed world that an heir holds.
+    Copy,
 }
 
 impl Tag {
@@ -111,6 +115,8 @@ impl Tag {
             Match,
             Voice,
             Ticket,
+            Term,
+            Copy,
         ];
         let tag = tags.into_iter().find(|&tag| tag as u64 == byte);
         tag.ok_or(UNKNOWN_TAG)

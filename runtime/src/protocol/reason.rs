@@ -17,10 +17,19 @@ pub enum Reason {
     /// The server called [`Session::shut_down`](crate::Session::shut_down) with this text.
     #[error("the server shut down: {0}")]
     Shutdown(String),
+    /// The server has [stopped for a restart](crate::Session::stop_for_restart). A client that can resume does.
+    #[error("the server is restarting")]
+    Restarting,
+    /// The host has left, and [an heir](crate::Config::host_migration) was to take over. A client that can resume does.
+    #[error("the host has left")]
+    HostLeft,
+    /// The same verified player has joined a [saved world](mod@crate::save) from somewhere else.
+    #[error("you have joined from somewhere else")]
+    Replaced,
     /// The server's [`Admission`](crate::Admission) refused the player.
     #[error("{0}")]
     Denied(Denial),
-    /// The server has given up the place that the client came back to, or has restarted.
+    /// The server has given up the place that the client came back to, or has restarted without it.
     #[error("the server no longer has your place")]
     CannotResume,
     /// The server's key is not the invite's, its certificate is from no trusted authority, or it is

@@ -30,8 +30,9 @@ pub(crate) struct Sites(FxHashMap<TypeId, Vec<Site>>);
 impl Sites {
     pub(crate) fn add(&mut self, ty: TypeId, site: Site) {
         let sites = self.0.entry(ty).or_default();
-        sites.push(site);
-        sites.sort_by_key(|it| (it.kind, it.depth, it.rank));
+        let order = |it: &Site| (it.kind, it.depth, it.rank);
+        let place = sites.partition_point(|it| order(it) <= order(&site));
+        sites.insert(place, site);
     }
 
     pub(crate) fn of_type(&self, ty: TypeId) -> &[Site] {

@@ -38,7 +38,7 @@ impl<T> Unacked<T> {
 
 /// How much of each stream has arrived, in packets. For the server's channels it is how many calls
 /// and markers have had their turn, since the rest of those streams ends with its connection.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, crate::Wire)]
 pub(crate) struct StreamAcks(Vec<u64>);
 
 impl StreamAcks {
@@ -113,6 +113,15 @@ impl StreamLog {
             sent.get_or_insert_default();
         }
         (self.acked_streams, self.has_news) = (u64::MAX, !self.received.is_empty());
+    }
+
+    /// Has a client's own streams start again.
+    pub(crate) fn forget_sent(&mut self, registry: &TypeRegistry) {
+        *self = Self {
+            received: std::mem::take(&mut self.received),
+            ..Self::new(registry, false)
+        };
+        self.allow_resume(registry);
     }
 
     /// The bytes that wait for an acknowledgement.

@@ -49,6 +49,9 @@ pub struct MatchConfig {
     pub(super) order_bytes: u32,
     pub(super) orders_per_frame: u32,
     pub(super) stretches: bool,
+    pub(super) stretch_percent: u32,
+    pub(super) stretch_limit: Duration,
+    pub(super) stretch_period: Duration,
     pub(super) simulates: bool,
     pub(super) seed: Option<u64>,
 }
@@ -82,6 +85,9 @@ impl MatchConfig {
             order_bytes: 1024,
             orders_per_frame: 4,
             stretches: false,
+            stretch_percent: 120,
+            stretch_limit: Duration::from_millis(500),
+            stretch_period: Duration::from_secs(1),
             simulates: true,
             seed: None,
         }
@@ -201,10 +207,28 @@ impl MatchConfig {
         self
     }
 
-    /// Whether a turn stretches to 1.2 times the slowest player's round trip, up to 500 ms, judged
-    /// every second. The game then runs slower; `cx.dt()` stays the same. It is off by default.
+    /// Whether a turn stretches to cover the slowest player's round trip.
+    /// The game then runs slower; `cx.dt()` stays the same. It is off by default.
     pub fn stretch_turns(mut self, stretches: bool) -> Self {
         self.stretches = stretches;
+        self
+    }
+
+    /// How many times that round trip a stretched turn lasts, to a hundredth, from 0.25 to 4. The default is 1.2.
+    pub fn stretch_factor(mut self, factor: f64) -> Self {
+        self.stretch_percent = (factor * 100.0).round() as u32;
+        self
+    }
+
+    /// The longest that a turn stretches to, from 50 ms to 1 s. The default is 500 ms.
+    pub fn stretch_limit(mut self, time: Duration) -> Self {
+        self.stretch_limit = time;
+        self
+    }
+
+    /// How often a turn's length is judged, from 100 ms to a minute. The default is 1 s.
+    pub fn stretch_period(mut self, time: Duration) -> Self {
+        self.stretch_period = time;
         self
     }
 
@@ -256,6 +280,9 @@ impl MatchConfig {
             time("input_timeout", timeout, 100..=600_000)?;
         }
         time("abandon_after", self.abandon_after, 0..=3_600_000)?;
+        within("stretch_factor", self.stretch_percent.into(), 25..=400, "%")?;
+        time("stretch_limit", self.stretch_limit, 50..=1000)?;
+        time("stretch_period", self.stretch_period, 100..=60_000)?;
         count("order_bytes", self.order_bytes, 1..=MAX_ORDER_BYTES)?;
         count("orders_per_frame", self.orders_per_frame, 1..=MAX_ORDERS)
     }

@@ -32,12 +32,6 @@ use crate::{
     world::World,
 };
 
-/// A stretched turn is this many times the slowest round trip...
-const STRETCH: f64 = 1.2;
-/// ...up to this...
-const MAX_STRETCH: Duration = Duration::from_millis(500);
-/// ...judged this often.
-const STRETCH_INTERVAL: Duration = Duration::from_secs(1);
 /// How much faster than real time a player may give inputs. An honest clock slews by less.
 const MAX_SPEED: f64 = 1.25;
 
@@ -237,8 +231,9 @@ impl MatchServer {
         if !self.config.stretches || !self.config.has_turns() || post.now < self.stretch_due {
             return;
         }
-        self.stretch_due = post.now + STRETCH_INTERVAL;
-        let needed = self.slowest.mul_f64(STRETCH).min(MAX_STRETCH);
+        self.stretch_due = post.now + self.config.stretch_period;
+        let needed = (self.slowest.saturating_mul(self.config.stretch_percent) / 100)
+            .min(self.config.stretch_limit);
         let length = Duration::from_millis(needed.as_millis() as u64).max(self.config.frame_time());
         if length != std::mem::replace(&mut self.frame_time, length) {
             self.broadcast(&Down::FrameTime(length), post);

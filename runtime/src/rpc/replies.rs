@@ -46,6 +46,11 @@ pub(crate) fn interrupt(world: &mut World) {
     replies.waiting.retain(|_, it| it.1.is_none());
 }
 
+/// The server has restarted, and knows of no request.
+pub(crate) fn give_up(world: &mut World) {
+    world.state_mut::<Replies>().waiting.clear();
+}
+
 /// Gives up the `with_input` requests that are overdue.
 pub(crate) fn expire(world: &mut World) {
     let now = world.server_position;

@@ -11,6 +11,7 @@ macro_rules! sink {
     };
 }
 
+mod follow;
 mod load_bot;
 mod outgoing;
 mod pacing;

@@ -10,6 +10,8 @@ use crate::{
 pub(super) struct HostInfo {
     pub(super) pins: Box<dyn Fn() -> Pins + Send + Sync>,
     pub(super) lobby: Option<Lobby>,
+    #[cfg(quic)]
+    pub(super) publicity: super::publicity::Publicity,
 }
 
 pub(super) struct Lobby {
@@ -81,7 +83,7 @@ impl<G: Game> Session<G> {
     /// With the `web` feature, more follows the fingerprint: what a page needs in order to connect. That
     /// part is good for ten days or more, and a native client ignores it.
     pub fn invite(&self) -> Option<String> {
-        let HostInfo { pins, lobby } = self.open_host_info()?;
+        let HostInfo { pins, lobby, .. } = self.open_host_info()?;
         let mut pins = pins();
         let Some(lobby) = lobby else {
             return Some(format!("{}#{pins}", self.ends().address?));

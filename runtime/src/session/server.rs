@@ -1,13 +1,16 @@
 //! The server's half of a session: admits clients, runs ticks and sends the results.
 
+mod admit;
 mod close;
 mod connection;
 mod overload;
 mod program_order;
 mod publish;
 mod resume_table;
+#[cfg(quic)]
+mod succession;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 pub use self::overload::Load;
 use self::{
@@ -17,7 +20,7 @@ use self::{
 };
 use super::Config;
 use crate::{
-    auth::{Admission, Credentials},
+    auth::Identity,
     clock::Tick,
     interest::RelevanceFilter,
     messages::{Messages, To, Transfer},
@@ -25,9 +28,9 @@ use crate::{
     replication::Publisher,
     rollback, round_trips,
     rpc::{self, OwnCalls},
+    save::Autosave,
     transport::{Incoming, Transport, TransportKind},
     voice,
-    wire::BitReader,
     world::{Host, Outgoing, World},
 };
 
@@ -53,8 +56,8 @@ pub(super) struct Entry {
 pub(super) struct Server {
     pub(super) entry: Entry,
     pub(super) world: World,
-    config: Config,
-    handshake: Handshake,
+    pub(super) config: Config,
+    pub(super) handshake: Handshake,
     publisher: Publisher,
     filter: RelevanceFilter,
     pub(super) transports: Transports,
@@ -64,7 +67,15 @@ pub(super) struct Server {
     ungreeted: BTreeMap<Address, Duration>,
     peers: BTreeMap<Address, PeerId>,
     clients: BTreeMap<PeerId, ClientConnection>,
-    peer_count: u32,
+    /// The returning players who wait for the next send, each with the length of their hello.
+    returning: BTreeMap<Address, (Identity, usize)>,
+    pub(super) autosave: Option<Autosave>,
+    /// It has one while it may be succeeded.
+    #[cfg(quic)]
+    pub(super) will: Option<Box<crate::migration::Will>>,
+    /// What the last host left undone, until the first update.
+    #[cfg(quic)]
+    pub(super) leftovers: Option<BTreeMap<PeerId, crate::migration::Leftovers>>,
     resume_table: resume_table::ResumeTable,
     /// What the clients are told when it closes.
     pub(super) parting: Reason,
@@ -78,11 +89,17 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(mut world: World, config: Config) -> Self {
+    pub(super) fn new(mut world: World, config: Config, autosave: Option<Autosave>) -> Self {
         super::features::install(&mut world);
         config.apply_to_server(&mut world);
         let interval = world.registry.send_interval;
-        world.tick = Tick(config.first_count.next_multiple_of(interval));
+        world.tick = Tick(
+            world
+                .tick
+                .0
+                .max(config.first_count)
+                .next_multiple_of(interval),
+        );
         world.server_position = world.tick.position();
         Self {
             entry: Entry {
@@ -101,7 +118,12 @@ impl Server {
             ungreeted: BTreeMap::new(),
             peers: BTreeMap::new(),
             clients: BTreeMap::new(),
-            peer_count: 0,
+            returning: BTreeMap::new(),
+            autosave,
+            #[cfg(quic)]
+            will: None,
+            #[cfg(quic)]
+            leftovers: None,
             resume_table: resume_table::ResumeTable::default(),
             parting: Reason::ServerClosed,
             origin: None,
@@ -118,6 +140,26 @@ impl Server {
             self.world.host = Host::Joining;
         }
         self.transports.push(transport);
+    }
+
+    /// Takes other settings, and keeps its world.
+    #[cfg(online)]
+    pub(super) fn reconfigure(&mut self, mut config: Config) {
+        config.first_count = self.config.first_count;
+        config.online.resume_grace = config
+            .online
+            .resume_grace
+            .or(self.config.online.resume_grace);
+        config.apply_to_server(&mut self.world);
+        (self.handshake, self.config) = (
+            Handshake::new(&self.world.registry, &config.content),
+            config,
+        );
+    }
+
+    /// Whether it takes players from other machines.
+    pub(super) fn is_open(&self) -> bool {
+        self.transports.len() > usize::from(self.local_transport.is_some())
     }
 
     pub(super) fn stats(&self, peer: PeerId) -> Option<&Stats> {
@@ -159,6 +201,11 @@ impl Server {
         let elapsed = now - origin;
         self.world.server_position = self.first_tick.position() + rate.ticks(elapsed);
         self.world.settle();
+        if is_first {
+            self.await_loaded_peers();
+            #[cfg(quic)]
+            self.take_up_leftovers();
+        }
         self.run_own_calls();
         self.receive();
         self.overload.poll(now);
@@ -186,7 +233,12 @@ impl Server {
         voice::forward(&mut self.world, clients, voice_limit, now);
         self.drop_the_unresponsive();
         self.free_overdue_places();
+        #[cfg(quic)]
+        self.supply_heirs();
         self.transports.iter_mut().for_each(|it| it.flush(now));
+        if let Some(autosave) = &mut self.autosave {
+            autosave.poll(&mut self.world, now);
+        }
     }
 
     fn receive(&mut self) {
@@ -249,57 +301,11 @@ impl Server {
         }
     }
 
-    fn greet(&mut self, address: Address, hello: &[u8]) -> Result<(), Reason> {
-        let input = &mut BitReader::new(hello);
-        self.handshake.read_hello(input)?;
-        let credentials = Credentials::read(input)?;
-        if let Some(ticket) = &credentials.ticket {
-            let last = self.redeem(ticket)?;
-            let peer = last.peer;
-            self.connect(peer, address, hello);
-            if let Some(client) = self.clients.get_mut(&peer) {
-                let transport = &mut *self.transports[address.transport];
-                client.resume(last, &credentials.acks, transport, self.now);
-            }
-            return Ok(());
-        }
-        let is_local = |address: &Address| Some(address.transport) == self.local_transport;
-        let admission = self.world.state::<Arc<Admission>>().clone();
-        let identity = admission.admit(&credentials, is_local(&address), &mut self.world)?;
-        let cap = self.config.max_clients;
-        // A host's own player keeps a place, however slow its simulated link is.
-        let is_place_kept = self.local_transport.is_some()
-            && !is_local(&address)
-            && !self.peers.keys().any(is_local);
-        let taken = self.world.peers.len() + usize::from(is_place_kept);
-        if (cap != 0 && taken >= cap) || self.peer_count == u32::MAX {
-            return Err(Reason::ServerFull);
-        }
-        self.peer_count += 1;
-        let peer = PeerId(self.peer_count);
-        self.connect(peer, address, hello);
-        self.issue_ticket(peer, address);
-        if Some(address.transport) == self.local_transport {
-            self.world.host = Host::Joined(peer);
-        }
-        self.world.admit_peer(peer, identity);
-        Ok(())
-    }
-
-    fn connect(&mut self, peer: PeerId, address: Address, hello: &[u8]) {
-        let mut client =
-            ClientConnection::new(&self.world.registry, &self.config, peer, address, self.now);
-        client.stats.bytes_received = hello.len() as u64;
-        self.ungreeted.remove(&address);
-        self.peers.insert(address, peer);
-        self.clients.insert(peer, client);
-        self.publisher.subscribe(&mut self.world, peer);
-    }
-
     fn disconnect(&mut self, address: Address, reason: Reason) {
         let reason = self.true_reason(address, reason);
         let transport = &mut *self.transports[address.transport];
         self.handshake.close(transport, address.connection, &reason);
+        self.returning.remove(&address);
         if self.ungreeted.remove(&address).is_some() {
             // The reason may quote a stranger, so it is logged escaped.
             tracing::info!(reason = ?reason.to_string(), "a player was refused");
@@ -332,6 +338,7 @@ impl Server {
                     self.free_place(peer, reason);
                 }
             }
+            self.admit_returning();
         }
         self.for_each_client(ClientConnection::run_actions);
     }

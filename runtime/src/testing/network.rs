@@ -8,7 +8,7 @@ use std::{
 
 use super::{Direction, Verdict};
 use crate::{
-    Config, Game, Link, Session,
+    Config, Game, Link, Session, Start,
     protocol::Tag,
     session::SessionBuilder,
     transport::{Carries, ConnectionId, SimNetwork, SimPacket, lock},
@@ -32,6 +32,8 @@ struct Shared {
     connections: Vec<ConnectionId>,
     /// A dedicated server's link, for clients that bring none.
     link: Link,
+    /// How many servers have started. One must not issue the tickets of the last again.
+    servers: u64,
 }
 
 impl Network {
@@ -73,9 +75,9 @@ impl Network {
     /// # Panics
     ///
     /// If the network has a server or host already.
-    pub fn server<G: Game>(&self, game: G, config: Config) -> Session<G> {
+    pub fn server<G: Game>(&self, game: impl Start<Game = G>, config: Config) -> Session<G> {
         lock(&self.shared).link = config.link.clone();
-        let (builder, network) = (self.builder(config), self.clone());
+        let (builder, network) = (self.server_builder(config), self.clone());
         let transport = self.inner.listen(builder.server_limits());
         builder.server(game, Box::new(transport), move |link| {
             lock(&network.shared).link = link.clone();
@@ -90,8 +92,8 @@ impl Network {
     /// # Panics
     ///
     /// If the network has a server or host already.
-    pub fn host<G: Game>(&self, game: G, config: Config) -> Session<G> {
-        let builder = self.builder(config);
+    pub fn host<G: Game>(&self, game: impl Start<Game = G>, config: Config) -> Session<G> {
+        let builder = self.server_builder(config);
         let transport = self.inner.listen(builder.server_limits());
         builder.host(game, Some(Box::new(transport)))
     }
@@ -113,9 +115,20 @@ impl Network {
         (client, line)
     }
 
-    fn builder<G: Game>(&self, mut config: Config) -> SessionBuilder<G> {
+    fn builder<G: Game>(&self, config: Config) -> SessionBuilder<G> {
+        SessionBuilder::new(self.simulated(config))
+    }
+
+    fn server_builder<G: Game>(&self, config: Config) -> SessionBuilder<G> {
+        let mut shared = lock(&self.shared);
+        let seed = self.seed ^ shared.servers.reverse_bits();
+        shared.servers += 1;
+        SessionBuilder::new(self.simulated(config).seed_tickets(seed))
+    }
+
+    fn simulated(&self, mut config: Config) -> Config {
         config.first_count = self.first_count.into();
-        SessionBuilder::new(config.for_test(self.seed))
+        config.for_test(self.seed)
     }
 }
 

@@ -6,7 +6,12 @@ use crate::{
     Bare, Config, Game, Reason,
     protocol::{Handshake, client_reason},
     relay::{self, RelayConfig, RelayStats},
-    transport::{CloseReason, Deframer, DisconnectMessage, Route},
+    transport::{
+        CloseReason, Deframer, DisconnectMessage, Route,
+        listing::{Advert, Filter, Listing},
+        relay_notes::{Bid, Deed, Introduction, Note, Query, Resignation},
+    },
+    wire::encode,
 };
 
 /// A relay with no socket, clock or secret.
@@ -36,6 +41,55 @@ impl Switch {
     pub fn stats(&self, now: Duration) -> RelayStats {
         self.0.stats(now)
     }
+}
+
+/// What a host that wants everything adds to its requests, what its heir does and what a search does; then a resignation and an introduction.
+pub fn relay_notes() -> [Vec<u8>; 5] {
+    let listing = Listing::new("name")
+        .and_then(|it| it.tag("tag"))
+        .expect("they are short");
+    let deed = Deed {
+        heirs: vec![2],
+        is_running: true,
+        ..Deed::default()
+    };
+    let (advert, direct) = (
+        Advert {
+            game: 1,
+            listing,
+            players: 1,
+            capacity: Some(4),
+        },
+        Note {
+            is_direct: true,
+            ..Note::default()
+        },
+    );
+    [
+        encode(&Note {
+            advert: Some(advert),
+            deed: Some(deed.clone()),
+            ..direct.clone()
+        }),
+        encode(&Note {
+            bid: Some(Bid::new(&deed.key, 2, 1)),
+            ..direct.clone()
+        }),
+        encode(&Note {
+            query: Some(Query {
+                game: 1,
+                filter: Filter::default().name("a").tag("tag"),
+                from: [0; 5],
+            }),
+            ..direct
+        }),
+        encode(&Resignation { deed, last_copy: 1 }),
+        encode(&Introduction {
+            token: [1; 8],
+            private: Some("10.0.0.1:9".to_owned()),
+            public: None,
+        }),
+    ]
 }
 
 /// Reads what [`Session::join`](crate::Session::join) is given, and dials nothing.

@@ -14,6 +14,8 @@ pub enum TransportKind {
     WebSocket,
     /// UDP to a relay. A host has this for all of its lobby's guests, however they reach that.
     Relay,
+    /// UDP between a lobby's host and a guest, once they have a [direct link](crate::Config::direct_links).
+    Direct,
     /// A host's own player, or a simulation.
     Memory,
     /// One of the game's own.

@@ -29,6 +29,7 @@ pub struct Conditions {
     burst_length: u32,
     pub(crate) duplicates: f64,
     pub(crate) reordering: f64,
+    reordering_delay: Option<Duration>,
     pub(crate) capacity: Capacity,
     queue_bytes: Option<usize>,
 }
@@ -64,10 +65,20 @@ impl Conditions {
         self
     }
 
-    /// Holds this share of packets back for 20 to 60 ms, so that later ones overtake them.
+    /// Holds this share of packets back by the [`reordering_delay`](Self::reordering_delay), so that later ones overtake them.
     pub fn reordering(mut self, share: f64) -> Self {
         self.reordering = clamp_share(share);
         self
+    }
+
+    /// How long a reordered packet is held back on average. Each is held for between half and one and a half times this. The default is 40 ms.
+    pub fn reordering_delay(mut self, delay: Duration) -> Self {
+        self.reordering_delay = Some(delay);
+        self
+    }
+
+    pub(crate) fn mean_reordering_delay(&self) -> Duration {
+        self.reordering_delay.unwrap_or(Duration::from_millis(40))
     }
 
     /// Limits the capacity, in place of any [`trace`](Self::trace). Each packet counts with 28
@@ -184,6 +195,11 @@ impl Link {
     /// Sets [`Conditions::reordering`] each way.
     pub fn reordering(self, share: f64) -> Self {
         self.both(|way| way.reordering(share))
+    }
+
+    /// Sets [`Conditions::reordering_delay`] each way.
+    pub fn reordering_delay(self, delay: Duration) -> Self {
+        self.both(|way| way.reordering_delay(delay))
     }
 
     /// Sets [`Conditions::bandwidth`] each way.

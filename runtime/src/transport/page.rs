@@ -8,7 +8,6 @@ mod dial;
 mod heartbeat;
 mod hidden;
 mod line;
-mod member;
 mod socket;
 
 use std::{cell::RefCell, io, rc::Rc, time::Duration};

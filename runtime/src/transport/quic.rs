@@ -24,10 +24,12 @@ mod listen;
 mod mailbox;
 mod membership;
 mod plain_socket;
+mod query;
 mod receive;
 mod relay_socket;
 mod route;
 mod runtime;
+mod shortcuts;
 mod socket;
 mod trust;
 #[cfg(web)]
@@ -41,8 +43,8 @@ use std::{
     collections::{BTreeMap, VecDeque},
     io,
     net::{IpAddr, Ipv4Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant, SystemTime},
 };
 
 pub use certificate::Certificate;
@@ -53,6 +55,7 @@ use entrance::{Entrance, Porch};
 pub(crate) use framing::Deframer;
 use mailbox::{Mailbox, Outbox};
 use membership::{Applicant, Role};
+pub(crate) use query::Querier;
 pub(crate) use route::Route;
 pub(super) use socket::wrap;
 use tokio::sync::mpsc;
@@ -65,12 +68,35 @@ pub(super) use worker::StopSignal;
 pub(crate) use worker::{SharedWorker, Worker};
 
 use super::{
-    CloseReason, ConnectionId, Datagrams, Direction, Incoming, Link, LobbyWatch, Pins, Transport,
-    TransportKind, TransportLimits, invite::RelayAccess, link::LinkControl,
+    CloseReason, ConnectionId, Datagrams, Direction, Incoming, Liaison, Link, LobbyWatch, Pins,
+    Transport, TransportKind, TransportLimits, invite::RelayAccess, link::LinkControl, lock,
+    relay_notes::LEASE, relay_packet::RETRY,
 };
 use crate::pool::Pool;
 
 const NO_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+
+/// One whose leases run in real time.
+pub(crate) fn real_liaison(is_direct: bool) -> Liaison {
+    let (start, wall_start, slept) = (
+        Instant::now(),
+        SystemTime::now(),
+        Mutex::new((Duration::ZERO, Duration::ZERO)),
+    );
+    Liaison::new(is_direct, move || {
+        // That clock stands still while the machine sleeps. The wall clock may also be set, so a jump of it only ends a lease.
+        let (elapsed, (lead, counted)) = (start.elapsed(), &mut *lock(&slept));
+        let new_lead = wall_start
+            .elapsed()
+            .unwrap_or_default()
+            .saturating_sub(elapsed);
+        let jump = new_lead.saturating_sub(std::mem::replace(lead, new_lead));
+        if jump > RETRY {
+            *counted += jump.min(LEASE);
+        }
+        elapsed + *counted
+    })
+}
 
 /// A server or a client.
 ///
@@ -106,8 +132,13 @@ impl QuicTransport {
         let porch = Porch::new(reception)?;
         let ports = porch.bind(address)?;
         let address = ports.udp.local_addr()?;
-        let (mut transport, shared) =
-            Self::new(Worker::new()?, address, limits, link, Direction::Down, seed)?;
+        let (mut transport, shared) = Self::new(
+            Worker::new()?,
+            address,
+            limits,
+            (link, Direction::Down, seed),
+            real_liaison(false),
+        )?;
         let entrance = transport.worker.enter(|| {
             let endpoint =
                 socket::endpoint(wrap(ports.udp)?, Some(porch.quic_config(limits)?), &shared)?;
@@ -120,7 +151,7 @@ impl QuicTransport {
 
     /// Starts a server that is reached only through a relay, which it gives `patience` to answer.
     pub(crate) fn host(
-        relay: RelayAccess,
+        (relay, liaison): (RelayAccess, Liaison),
         patience: Duration,
         reception: &Reception,
         limits: TransportLimits,
@@ -131,9 +162,8 @@ impl QuicTransport {
             Worker::new()?,
             NO_ADDRESS,
             limits,
-            link,
-            Direction::Down,
-            seed,
+            (link, Direction::Down, seed),
+            liaison,
         )?;
         let porch = Porch::behind_relay(reception)?;
         let role = Role::Host(porch.quic_config(limits)?);
@@ -149,14 +179,19 @@ impl QuicTransport {
     /// to answer. A route that could not be read is its first and last event.
     pub(crate) fn connect(
         worker: Worker,
-        route: Result<Route, String>,
+        (route, liaison): (Result<Route, String>, Liaison),
         (transports, patience): (&[TransportKind], Duration),
         limits: TransportLimits,
         link: Link,
         seed: u64,
     ) -> io::Result<Self> {
-        let (mut transport, shared) =
-            Self::new(worker, NO_ADDRESS, limits, link, Direction::Up, seed)?;
+        let (mut transport, shared) = Self::new(
+            worker,
+            NO_ADDRESS,
+            limits,
+            (link, Direction::Up, seed),
+            liaison,
+        )?;
         let order = transport.order(&shared);
         let route = match route {
             Ok(route) => route,
@@ -170,7 +205,7 @@ impl QuicTransport {
             route,
             transports: transports.to_vec(),
             patience,
-            memory: Arc::new(Memory::new()?),
+            memory: Arc::new(Memory::new(shared.liaison.lobby().map(|it| it.1))?),
             shared: shared.clone(),
         };
         let (orders, receiver) = mpsc::unbounded_channel();
@@ -216,9 +251,8 @@ impl QuicTransport {
         worker: Worker,
         local_address: SocketAddr,
         limits: TransportLimits,
-        link: Link,
-        outward: Direction,
-        seed: u64,
+        (link, outward, seed): (Link, Direction, u64),
+        liaison: Liaison,
     ) -> io::Result<(Self, Shared)> {
         let link = LinkControl::new(link);
         let (announce, ready) = mpsc::unbounded_channel();
@@ -230,6 +264,8 @@ impl QuicTransport {
             announce,
             stop: worker.stop_signal(),
             census: worker.census.clone(),
+            shortcuts: liaison.is_direct().then(Arc::default),
+            liaison,
         };
         let transport = Self {
             local_address,

@@ -1,7 +1,7 @@
 //! A server that lets players behind routers reach each other by a lobby code.
 //!
 //! A relay keeps lobbies, and forwards the packets of encrypted connections that run from each guest
-//! to the host. It cannot read them, and it never tells one player another's address. The
+//! to the host. It cannot read them, and it tells one player another's address only if both want a direct link. The
 //! `tickwire relay` command runs one; [`Relay`] runs one inside a program of your own.
 //!
 //! A game uses it through [`Config::relay`](crate::Config::relay).
@@ -9,9 +9,12 @@
 #[cfg(web)]
 mod carriers;
 mod config;
+mod directory;
 mod gate;
 mod serve;
 mod shaper;
+mod sim;
+mod succession;
 mod switch;
 
 #[cfg(test)]
@@ -27,7 +30,10 @@ use std::{
 pub use self::config::RelayConfig;
 #[cfg(web)]
 pub(super) use self::switch::Leg;
-pub(crate) use self::switch::Switch;
+pub(crate) use self::{
+    sim::{RelayNetwork, UplinkId},
+    switch::Switch,
+};
 pub use super::address::DEFAULT_PORT;
 use super::{
     Certificate, Reception, lock,

@@ -5,12 +5,15 @@
 //!
 //! | Kind | From | Then |
 //! |---|---|---|
-//! | 1, request | member | cookie (16), version (1), proof of the key (16), code (5, zeros to host), [`Seat`] (20) |
+//! | 1, request | member | cookie (16), version (1), proof of the key (16), code (5, zeros to host), [`Seat`] (20), any note |
 //! | 2, challenge | relay | cookie (16) |
-//! | 3, accepted | relay | code (5), pass (8), the hashes of its certificates for browsers (32 each) |
+//! | 3, accepted | relay | code (5), pass (8), a count (1) and the hashes of its certificates for browsers (32 each), any notice |
 //! | 4, refused | relay | text |
 //! | 5, data | either | guest's number (4, zero on a guest's leg), a packet of QUIC or of a tunnel |
-//! | 6, leave | member | nothing |
+//! | 6, leave | member | from a host that hands over, its resignation |
+//! | 7, page | relay | listed lobbies, in place of kind 3 |
+//! | 8, introduction | either | guest's number (4), the sender's addresses |
+//! | 9 and 10, probe and echo | member, to another | a nonce (8) |
 //!
 //! Every version keeps kinds 2 and 4, and a request's first three fields.
 
@@ -63,6 +66,9 @@ pub(crate) type SeatKey = [u8; 8];
 
 /// The refusal for a guest whose pass is for no lobby.
 pub(crate) const LOBBY_ENDED: &str = "the lobby has ended";
+
+/// The refusal for those who were in a lobby before its present host: its guests, and the host before.
+pub(crate) const OTHER_HOST: &str = "the lobby has another host";
 
 /// A guest's claim to one place in a lobby, which its newest connection holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,12 +124,16 @@ impl Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Packet<'a> {
-    Request(Request),
+    Request(Request, &'a [u8]),
     Challenge(Cookie),
-    Accepted(Letters, Pass, &'a [CertificateHash]),
+    Accepted(Letters, Pass, &'a [CertificateHash], &'a [u8]),
     Refused(&'a str),
     Data { guest: u32, payload: &'a [u8] },
-    Leave,
+    Leave(&'a [u8]),
+    Page(&'a [u8]),
+    Introduction { guest: u32, body: &'a [u8] },
+    Probe([u8; 8]),
+    Echo([u8; 8]),
 }
 
 impl<'a> Packet<'a> {
@@ -134,19 +144,32 @@ impl<'a> Packet<'a> {
         let rest = &mut bytes;
         let ([kind], ticket) = (take(rest)?, take(rest)?);
         let packet = match kind {
-            1 => Self::Request(Request::read(rest)?),
+            1 => Self::Request(Request::read(rest)?, rest),
             2 => Self::Challenge(take(rest)?),
             3 => Self::Accepted(
                 take(rest).filter(|code| code.iter().all(u8::is_ascii_uppercase))?,
                 take(rest)?,
-                rest[..rest.len().min(32 * MAX_HASHES)].as_chunks().0,
+                {
+                    let count = take(rest)
+                        .map(|[count]| usize::from(count))
+                        .filter(|&it| it <= MAX_HASHES)?;
+                    rest.split_off(..32 * count)?.as_chunks().0
+                },
+                rest,
             ),
             4 => Self::Refused(str::from_utf8(rest).ok()?),
             5 => Self::Data {
                 guest: u32::from_le_bytes(take(rest)?),
                 payload: rest,
             },
-            6 => Self::Leave,
+            6 => Self::Leave(rest),
+            7 => Self::Page(rest),
+            8 => Self::Introduction {
+                guest: u32::from_le_bytes(take(rest)?),
+                body: rest,
+            },
+            9 => Self::Probe(take(rest)?),
+            10 => Self::Echo(take(rest)?),
             _ => return None,
         };
         Some((ticket, packet))
@@ -161,7 +184,7 @@ impl<'a> Packet<'a> {
             fields.iter().for_each(|field| out.extend_from_slice(field));
         };
         match self {
-            Self::Request(request) => write(
+            Self::Request(request, note) => write(
                 1,
                 &[
                     &request.cookie,
@@ -171,15 +194,30 @@ impl<'a> Packet<'a> {
                     &request.seat.key,
                     &request.seat.connection.to_le_bytes(),
                     &request.seat.pass.unwrap_or_default(),
+                    note,
                 ],
             ),
             Self::Challenge(cookie) => write(2, &[cookie]),
-            Self::Accepted(letters, pass, hashes) => {
-                write(3, &[letters, pass, hashes.as_flattened()])
+            Self::Accepted(letters, pass, hashes, notice) => {
+                let hashes = &hashes[..hashes.len().min(MAX_HASHES)];
+                write(
+                    3,
+                    &[
+                        letters,
+                        pass,
+                        &[hashes.len() as u8],
+                        hashes.as_flattened(),
+                        notice,
+                    ],
+                )
             }
             Self::Refused(text) => write(4, &[text.as_bytes()]),
             Self::Data { guest, payload } => write(5, &[&guest.to_le_bytes(), payload]),
-            Self::Leave => write(6, &[]),
+            Self::Leave(resignation) => write(6, &[resignation]),
+            Self::Page(page) => write(7, &[page]),
+            Self::Introduction { guest, body } => write(8, &[&guest.to_le_bytes(), body]),
+            Self::Probe(nonce) => write(9, &[nonce]),
+            Self::Echo(nonce) => write(10, &[nonce]),
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The simulator passes its packets as they are, and a tunnel encodes and encrypts them.
 
-#[cfg(feature = "web")]
+#[cfg(any(feature = "web", quic))]
 mod coding;
 mod end;
 mod packet;

@@ -24,7 +24,7 @@ const DATAGRAM_OVERHEAD: usize = 40;
 /// let nearby = Listeners::everyone().within(22.0);
 /// let radio = Listeners::only(team);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, crate::Wire)]
 #[must_use]
 pub struct Listeners {
     /// `None` is everyone, later joiners included.
@@ -74,6 +74,8 @@ impl Listeners {
 #[derive(Default)]
 pub(crate) struct Router {
     pub(crate) default: Listeners,
+    /// Whether that was set after the first tick.
+    is_set_in_play: bool,
     pub(crate) overrides: BTreeMap<PeerId, Listeners>,
     limiters: BTreeMap<PeerId, RateLimiter>,
 }
@@ -134,6 +136,7 @@ impl<T: Networked> ServerCx<'_, T> {
     /// Until this is called, nobody does. For proximity chat, pass `Listeners::everyone().within(22.0)`.
     pub fn set_default_listeners(&mut self, listeners: Listeners) {
         self.router().default = listeners;
+        self.router().is_set_in_play |= self.0.world.has_ticked;
     }
 
     /// Sets who hears one speaker, until they leave. `None` puts them back on the default.
@@ -155,5 +158,33 @@ impl<T: Networked> ServerCx<'_, T> {
 
     fn router(&mut self) -> &mut Router {
         self.0.world.state_mut()
+    }
+}
+
+/// Who hears whom, in a save.
+#[derive(crate::Wire, Default)]
+pub(crate) struct SavedRoutes {
+    /// One that the game set as it started is left to it.
+    default: Option<Listeners>,
+    overrides: BTreeMap<PeerId, Listeners>,
+}
+
+impl SavedRoutes {
+    pub(crate) fn of(world: &World) -> Self {
+        world
+            .features
+            .get()
+            .map_or_else(Self::default, |it: &Router| Self {
+                default: it.is_set_in_play.then(|| it.default.clone()),
+                overrides: it.overrides.clone(),
+            })
+    }
+
+    pub(crate) fn restore(self, world: &mut World) {
+        let router = world.state_mut::<Router>();
+        router.overrides = self.overrides;
+        if let Some(default) = self.default {
+            (router.default, router.is_set_in_play) = (default, true);
+        }
     }
 }

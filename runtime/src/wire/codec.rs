@@ -24,7 +24,7 @@ mod vector;
 
 use tickwire_schema::{Shape, Types};
 
-pub(crate) use self::serde::{from_bytes, to_bytes, to_checked_bytes, to_comparable_bytes};
+pub(crate) use self::serde::{from_bytes, saved, to_bytes, to_checked_bytes, to_comparable_bytes};
 pub use self::{angle::Angle, ranged::Ranged, rotation::Rotation, serde::Serde, vector::Vector};
 #[doc(hidden)]
 pub use self::{placed::Placed, predicted::Predicted, unknown::Unknown};

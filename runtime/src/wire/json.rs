@@ -79,11 +79,12 @@ fn members(fields: &[TypeField], types: &Types, words: &mut &[u32]) -> Option<Va
         [only] if only.name == "0" => values.next()?,
         [first, ..] if first.name.starts_with(|c: char| c.is_ascii_digit()) => values.collect(),
         _ => {
-            let named = fields
-                .iter()
-                .zip(values)
-                .map(|(it, value)| Some((it.name.clone(), value?)));
-            named.collect::<Option<Map<_, _>>>().map(Value::Object)
+            // Collecting would bring a sort into every page's download.
+            let mut named = Map::new();
+            for (field, value) in fields.iter().zip(values) {
+                named.insert(field.name.clone(), value?);
+            }
+            Some(Value::Object(named))
         }
     }
 }

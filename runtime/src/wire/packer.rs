@@ -35,6 +35,7 @@ pub struct Packer {
     pub(crate) is_exact: bool,
     /// Whether no codec quantises, because the words are for an engine on this machine.
     pub(crate) is_lossless: bool,
+    is_for_save: bool,
     /// Whether a layer has been loaded at an offset, so that positions may leave their range.
     pub(crate) has_offsets: bool,
     /// Whether such a position is being packed.
@@ -48,6 +49,33 @@ impl Packer {
             meter: Meter::new(limits),
             ..Self::default()
         }
+    }
+
+    /// One that packs values whole, as a save holds them.
+    pub(crate) fn for_saves() -> Self {
+        Self {
+            is_lossless: true,
+            is_for_save: true,
+            ..Self::new(super::Reading::SAVED.rules.limits)
+        }
+    }
+
+    /// Whether it is such a one.
+    #[inline]
+    pub fn is_for_save(&self) -> bool {
+        self.is_for_save
+    }
+
+    pub(crate) fn into_words(self) -> Vec<u32> {
+        self.words
+    }
+
+    pub(crate) fn reserve(&mut self, words: usize) {
+        self.words.reserve(words);
+    }
+
+    pub(crate) fn extend(&mut self, words: &[u32]) {
+        self.words.extend_from_slice(words);
     }
 
     #[inline]

@@ -15,6 +15,7 @@ pub(crate) struct Reading {
     pub is_exact: bool,
     /// Whether it was packed with no quantising.
     pub is_lossless: bool,
+    pub is_for_save: bool,
 }
 
 impl Reading {
@@ -29,6 +30,12 @@ impl Reading {
         },
         is_exact: false,
         is_lossless: true,
+        is_for_save: false,
+    };
+
+    pub(crate) const SAVED: Self = Self {
+        is_for_save: true,
+        ..Self::LOSSLESS
     };
 }
 
@@ -45,6 +52,7 @@ pub struct Unpacker<'a> {
     /// Whether predicted fields come without their codecs, as their owner is sent them.
     pub(super) is_exact: bool,
     pub(super) is_lossless: bool,
+    is_for_save: bool,
     /// Whether a position is being unpacked, which may lie outside its range.
     pub(super) is_unbounded: bool,
     /// Only for words from a client, which may name the wrong kind of entity on purpose.
@@ -60,6 +68,7 @@ impl<'a> Unpacker<'a> {
             finite: rules.finite,
             is_exact: false,
             is_lossless: false,
+            is_for_save: false,
             is_unbounded: false,
             ids: None,
             meter: Meter::new(rules.limits),
@@ -71,8 +80,15 @@ impl<'a> Unpacker<'a> {
         Self {
             is_exact: reading.is_exact,
             is_lossless: reading.is_lossless,
+            is_for_save: reading.is_for_save,
             ..Self::new(words, reading.rules)
         }
+    }
+
+    /// Whether the words are those of a save.
+    #[inline]
+    pub fn is_for_save(&self) -> bool {
+        self.is_for_save
     }
 
     #[inline]

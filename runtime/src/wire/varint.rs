@@ -11,6 +11,17 @@ pub(crate) fn write(mut number: u64, out: &mut Vec<u8>) {
     out.push(number as u8);
 }
 
+/// Takes a number from the front of `bytes`.
+#[inline]
+pub(crate) fn take(bytes: &mut &[u8]) -> Option<u64> {
+    let mut reader = Reader::<64>::default();
+    loop {
+        if let Some(number) = reader.push(*bytes.split_off_first()?).ok()? {
+            return Some(number);
+        }
+    }
+}
+
 /// The number has gone on past its reader's limit.
 pub(crate) struct TooLong;
 

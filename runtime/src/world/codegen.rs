@@ -4,6 +4,7 @@ mod blocks;
 mod checks;
 mod field_list;
 mod probe;
+mod saved_list;
 mod signatures;
 mod type_info;
 mod wrong_side;
@@ -13,6 +14,7 @@ pub use self::{
     checks::{is_entity, is_local},
     field_list::{Concealment, FieldList},
     probe::{Probe, ProbeFallback},
+    saved_list::SavedList,
     signatures::{is_visible, refuses},
     type_info::TypeInfo,
 };

@@ -4,7 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::{
     Blender, ClientCx, Concealment, EntityList, FieldList, InGame, PartList, Registry, RowPacker,
-    RowReader, ServerCx, TypeInfo, World, scope::PartKey,
+    RowReader, SavedList, ServerCx, TypeInfo, World, scope::PartKey,
 };
 use crate::{
     protocol::PeerId,
@@ -122,6 +122,21 @@ pub trait Fields: Sized + Send + Sync + 'static {
         get_mut: impl Fn(&mut H) -> &mut Self + Copy + Send + Sync + 'static,
     ) {
         parts.add(name, offset, get, get_mut);
+    }
+
+    /// Lists what a save holds of it.
+    fn __tickwire_saved(_: &mut impl SavedList<Self>) {}
+
+    /// Adds itself to its holder's list of that.
+    #[inline]
+    fn __tickwire_join_saved<H>(
+        list: &mut impl SavedList<H>,
+        name: &'static str,
+        former_names: &'static [&'static str],
+        get: impl Fn(&H) -> &Self,
+        get_mut: impl Fn(&mut H) -> &mut Self,
+    ) {
+        list.part(name, former_names, get, get_mut);
     }
 
     /// Quantises the fields.

@@ -29,6 +29,18 @@ pub enum Event {
     /// They have it back. Every entity has despawned and spawned again since, under the same id.
     /// Those who joined or left meanwhile have had their events.
     Resumed,
+    /// The server that this player is resuming with has been restarted from a [save](mod@crate::save), which may be older than
+    /// what they last saw. The calls and messages that were under way are lost.
+    ServerRestarted,
+    /// The player is resuming with [another host](crate::Config::host_migration), which may be this machine.
+    HostChanged {
+        /// Its player. A dedicated server has none.
+        host: Option<PeerId>,
+        /// How much of the play that this player saw is undone. It is zero if the last host left on purpose.
+        lost: std::time::Duration,
+    },
+    /// A [save](mod@crate::save) is on the disk.
+    Saved,
     /// A peer's link has dropped, and its place is being kept. Only the server's machine is told.
     PeerAway(PeerId),
     /// A peer that was away is back. Only the server's machine is told.
@@ -157,6 +169,30 @@ pub enum Warning {
     #[error("the capture has stopped: {cause}")]
     CaptureFailed {
         /// What the writer said.
+        cause: String,
+    },
+    /// A [replay](crate::Session::record) could not be written, and has stopped. What was written plays.
+    #[error("the recording has stopped: {cause}")]
+    RecordingFailed {
+        /// What the writer said.
+        cause: String,
+    },
+    /// The world could not be copied to [an heir](crate::Config::host_migration), or this machine could not take over.
+    #[error("host migration has failed: {cause}")]
+    MigrationFailed {
+        /// Why.
+        cause: String,
+    },
+    /// The game has a [listing](crate::Config::listing) that nobody can find.
+    #[error("the game is not listed: {cause}")]
+    ListingFailed {
+        /// Why not.
+        cause: String,
+    },
+    /// The world could not be [saved](mod@crate::save). The last save is still whole.
+    #[error("the world was not saved: {cause}")]
+    SaveFailed {
+        /// Why not.
         cause: String,
     },
 }

@@ -1,7 +1,7 @@
 //! How a feature joins a world, which names none of them: it keeps its state there by type, and
 //! observes the events that concern it.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
 use rustc_hash::FxHashMap;
 
@@ -61,9 +61,13 @@ pub(crate) enum Lifecycle {
     Despawned(AnyId, SlotIndex),
     /// It has left its slot.
     Vacated(AnyId),
+    /// It is on the roster, and the game's hooks are about to hear of that.
+    PeerJoining(PeerId),
     /// The game's `peer_joined` hooks have run.
     PeerJoined,
-    /// On the server: its `peer_left` hooks have run, and it owns nothing more.
+    /// On the server: its `peer_left` hooks have run, and it still owns what they left it.
+    PeerLeaving(PeerId),
+    /// It then owns nothing more.
     PeerLeft(PeerId),
     /// Nothing more of this peer's may run.
     PeerKicked(PeerId),
@@ -114,6 +118,14 @@ impl World {
     /// Has `observer` called with each event of type `E`. That is how a lower folder reaches a higher.
     pub(crate) fn observe<E: 'static>(&mut self, observer: fn(&mut World, E)) {
         self.observers.or_default::<Observers<E>>().push(observer);
+    }
+
+    /// On a client: shows what is happening to the recorder of a replay, if there is one. The server's reads its outbox.
+    #[inline]
+    pub(crate) fn show_tap(&mut self, happening: &dyn Any) {
+        if let Some(tap) = self.tap.filter(|_| !self.is_server) {
+            tap(self, happening);
+        }
     }
 
     pub(crate) fn notify<E: Copy + 'static>(&mut self, event: E) {

@@ -65,6 +65,13 @@ impl Rigs {
         self.links.get(&id).map(|it| it.parent)
     }
 
+    /// Each child with its parent and its next older sibling, in no order.
+    pub(crate) fn links(&self) -> impl ExactSizeIterator<Item = (AnyId, AnyId, Option<AnyId>)> {
+        self.links
+            .iter()
+            .map(|(&child, it)| (child, it.parent, it.siblings[0]))
+    }
+
     pub(super) fn is_parent(&self, id: AnyId) -> bool {
         self.ends.contains_key(&id)
     }
@@ -146,6 +153,9 @@ impl<T: Networked> ServerCx<'_, T> {
             );
         };
         let (parent, world) = (parent.into(), &mut *self.0.world);
+        if let Some(id) = world.take_returned(world.owner_of(parent), Some(parent)) {
+            return id;
+        }
         let id = world.spawn(entity, world.owner_of(parent));
         world.table_mut(id.entity.kind).slots[id.entity.index as usize].avatar_of = None;
         if world.contains(parent) {

@@ -1,5 +1,6 @@
 //! Typed handles to entities and their parts.
 
+mod renumbering;
 mod serde;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 
 use tickwire_schema::{Definition, Shape, TypeField, Types};
 
+pub(crate) use self::renumbering::Renumbering;
 use super::{Entity, Networked};
 use crate::{
     protocol::{AnyId, Site, TypeRegistry},

@@ -69,6 +69,9 @@ pub(crate) struct Handlers {
     /// Whether the entity that is despawning has only gone out of this client's sight.
     pub(crate) is_unseen: bool,
     pub(crate) is_ending: bool,
+    pub(crate) loading: Option<Box<super::Loading>>,
+    /// While a player's `peer_joined` hooks run: the entities that they have got back, which spawns stand for.
+    pub(crate) returned: Vec<AnyId>,
     /// While a call runs that owes a reply: the entities that it has reached.
     pub(crate) entered: Option<Vec<AnyId>>,
     /// The running entities that hold parts and are not those of the innermost context, each with its address.
@@ -78,7 +81,7 @@ pub(crate) struct Handlers {
 impl Handlers {
     /// Whether calls and messages are dropped.
     pub(crate) fn are_muted(&self) -> bool {
-        self.is_replaying || self.is_in_guests_step
+        self.is_replaying || self.is_in_guests_step || self.loading.is_some()
     }
 }
 
@@ -167,6 +170,9 @@ impl World {
 
     /// Defers work of the server's that clients should see in the place where it was asked for.
     pub(crate) fn defer_in_place(&mut self, work: impl FnOnce(&mut World) + Send + Sync + 'static) {
+        if self.is_loading() {
+            return;
+        }
         let number = self.outbox.len();
         self.outbox.push(Outgoing::Asked(number));
         self.defer(move |world| {
@@ -180,10 +186,15 @@ impl World {
     pub(crate) fn settle(&mut self) {
         if self.handlers.depth == 0 {
             self.handlers.depth += 1;
-            while let Some(command) = self.handlers.commands.pop_front() {
-                command(self);
-            }
+            self.run_commands();
             self.handlers.depth -= 1;
+        }
+    }
+
+    /// The same from within deferred work.
+    pub(crate) fn run_commands(&mut self) {
+        while let Some(command) = self.handlers.commands.pop_front() {
+            command(self);
         }
     }
 
@@ -213,10 +224,16 @@ impl World {
         let slot = table.insert(entity, None, owner);
         table.touch(slot);
         let id = table.slots[slot].id;
-        self.outbox.push(Outgoing::Spawned(id));
         if owner.is_some() {
             self.notify(Lifecycle::Owned(id, owner));
         }
+        if let Some(loading) = &mut self.handlers.loading {
+            loading
+                .spawned
+                .push((id, !loading.is_saved[usize::from(kind)]));
+            return id;
+        }
+        self.outbox.push(Outgoing::Spawned(id));
         if self.handlers.is_ending {
             // A hook that respawns what despawns would otherwise never let the session end.
             self.table_mut(kind).slots[slot].presence = Presence::Departed;
@@ -238,6 +255,7 @@ impl World {
     }
 
     pub(crate) fn announce(&mut self, id: AnyId) {
+        self.show_tap(&Outgoing::Spawned(id));
         self.mailbox.events.push(Event::Spawned(id));
         self.run_hooks(id, Hook::Spawn);
         self.set_authority(id, self.owns(id));
@@ -273,8 +291,69 @@ impl World {
 
     fn despawn_alone(&mut self, id: AnyId) {
         let Some(slot) = self.find(id) else { return };
+        self.show_tap(&Outgoing::Despawned(id));
         self.set_authority(id, false);
         self.run_hooks(id, Hook::Despawn);
+        self.withdraw(id, slot);
+    }
+
+    /// Takes an entity out of the server's world with no despawn hook, and keeps its value and its id.
+    pub(crate) fn park(&mut self, id: AnyId) {
+        if let Some(slot) = self.find(id) {
+            self.set_authority(id, false);
+            let table = self.table_mut(id.kind);
+            table.slots[slot].is_parked = true;
+            table.touch(slot);
+            self.withdraw(id, slot);
+        }
+    }
+
+    pub(crate) fn is_parked(&self, id: AnyId) -> bool {
+        let slot = self
+            .tables
+            .get(usize::from(id.kind))
+            .and_then(|it| it.slots.get(id.index as usize));
+        slot.is_some_and(|it| it.is_parked && it.id == id)
+    }
+
+    /// Brings back one that has been parked, and has left its slot since.
+    pub(crate) fn unpark(&mut self, id: AnyId, owner: PeerId, parent: Option<AnyId>) {
+        self.table_mut(id.kind).unpark(id.index as usize, owner);
+        self.outbox.push(Outgoing::Spawned(id));
+        self.mailbox.events.push(Event::Spawned(id));
+        self.notify(Lifecycle::Owned(id, Some(owner)));
+        parent
+            .into_iter()
+            .for_each(|parent| self.attach(parent, id));
+    }
+
+    /// The first entity of this type that a returning player has got back: a child of `parent`, or else a root.
+    pub(super) fn take_returned<T: AnyEntity>(
+        &mut self,
+        owner: Option<PeerId>,
+        parent: Option<AnyId>,
+    ) -> Option<Id<T>> {
+        if self.handlers.returned.is_empty() {
+            return None;
+        }
+        self.take_returned_of(self.kind_of::<T>()?, owner, parent)
+            .map(AnyId::cast)
+    }
+
+    pub(super) fn take_returned_of(
+        &mut self,
+        kind: u16,
+        owner: Option<PeerId>,
+        parent: Option<AnyId>,
+    ) -> Option<AnyId> {
+        let is_it = |&id: &AnyId| {
+            id.kind == kind && self.owner_of(id) == owner && self.rigs.parent(id) == parent
+        };
+        let index = self.handlers.returned.iter().position(is_it)?;
+        Some(self.handlers.returned.remove(index))
+    }
+
+    fn withdraw(&mut self, id: AnyId, slot: SlotIndex) {
         self.mailbox.events.push(Event::Despawned(id));
         self.notify(Lifecycle::Despawned(id, slot));
         self.note_unviewed(id);
@@ -317,6 +396,7 @@ impl World {
         if before == owner {
             return;
         }
+        self.show_tap(&Outgoing::OwnerChanged(id, [before, owner]));
         if self.is_server {
             self.table_mut(id.kind).touch(slot);
             self.outbox
@@ -327,6 +407,7 @@ impl World {
     }
 
     pub(crate) fn run_tick_hooks(&mut self) {
+        self.has_ticked = true;
         self.run_hooks_of_all(Hook::Tick, &());
         self.report_query_panics();
     }

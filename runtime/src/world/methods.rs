@@ -15,6 +15,8 @@ use crate::{
 pub enum Hook {
     /// It entered the world.
     Spawn,
+    /// The world that it was saved in has been loaded.
+    Load,
     /// It is about to leave the world.
     Despawn,
     /// This world became its owner.

@@ -22,7 +22,7 @@ pub(crate) enum Host {
 }
 
 impl World {
-    /// The roster, in order of joining.
+    /// The roster, in order of first joining.
     pub fn peers(&self) -> Vec<PeerId> {
         self.peers.keys().copied().collect()
     }
@@ -44,7 +44,8 @@ impl World {
         }
     }
 
-    pub(crate) fn add_peer(&mut self, peer: PeerId) {
+    /// Puts a peer on the roster, and runs no hook.
+    pub(crate) fn enrol(&mut self, peer: PeerId) {
         self.peers.insert(peer, Peer::default());
         self.contain_panics_of(peer);
         let former = self.former_peers.as_mut();
@@ -54,8 +55,15 @@ impl World {
         if self.is_server {
             self.outbox.push(Outgoing::PeerJoined(peer));
         }
+    }
+
+    pub(crate) fn add_peer(&mut self, peer: PeerId) {
+        self.show_tap(&Outgoing::PeerJoined(peer));
+        self.enrol(peer);
         self.on_behalf_of(Some(peer).filter(|_| self.is_server), |world| {
+            world.notify(Lifecycle::PeerJoining(peer));
             world.run_hooks_of_all(Hook::PeerJoined, &peer);
+            world.handlers.returned.clear();
             world.notify(Lifecycle::PeerJoined);
             world.settle();
         });
@@ -75,12 +83,14 @@ impl World {
             self.outbox.push(Outgoing::PeerLeft(peer));
             self.on_behalf_of(Some(peer), |world| world.release_peer(peer));
         } else {
+            self.show_tap(&Outgoing::PeerLeft(peer));
             self.run_hooks_of_all(Hook::PeerLeft, &peer);
         }
     }
 
     fn release_peer(&mut self, peer: PeerId) {
         self.run_hooks_of_all(Hook::PeerLeft, &peer);
+        self.notify(Lifecycle::PeerLeaving(peer));
         for id in self.all_owned_by(peer).collect::<Vec<_>>() {
             if self.slot(id).and_then(|slot| slot.avatar_of) == Some(peer) {
                 self.defer(move |world| world.despawn(id));
@@ -94,7 +104,7 @@ impl World {
 
     /// Has a peer disconnected after the next send. Nothing more of its own runs meanwhile.
     pub(super) fn kick(&mut self, peer: PeerId, reason: Reason) {
-        if self.peers.contains_key(&peer) {
+        if self.peers.contains_key(&peer) && !self.is_loading() {
             self.notify(Lifecycle::PeerKicked(peer));
             self.kicks.push((peer, reason));
         }
@@ -113,6 +123,24 @@ impl World {
         events
             .extend((former.iter().flatten()).map(|&peer| Event::PeerLeft { peer, reason: None }));
         events.push(former.map_or(Event::Joined, |_| Event::Resumed));
+    }
+
+    /// Runs the first hooks of a server that has taken over. Its game hears only how the roster differs from its `player`'s.
+    #[cfg(quic)]
+    pub(crate) fn settle_after(&mut self, player: &World) {
+        self.former_peers = Some(
+            player
+                .peers
+                .keys()
+                .chain(player.former_peers.iter().flatten())
+                .copied()
+                .collect(),
+        );
+        self.settle();
+        let gone = self.former_peers.take().into_iter().flatten();
+        self.mailbox
+            .events
+            .extend(gone.map(|peer| Event::PeerLeft { peer, reason: None }));
     }
 
     /// Empties the roster of a world that is ending, or is to be sent it afresh. Only hooks hear of that.

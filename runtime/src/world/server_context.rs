@@ -16,9 +16,15 @@ impl<T: Networked> ServerCx<'_, T> {
     /// Spawns an entity that `peer` owns. It despawns when that peer leaves, unless it has changed
     /// hands by then or is [marked to stay](Self::mark_to_stay). If the peer has already left, it
     /// despawns as soon as this handler returns.
+    ///
+    /// In the `peer_joined` hook of a player who [is returning](crate::World::is_returning), it gives the entity of that type
+    /// which they had before, if there is one, and drops `entity`.
     pub fn spawn_for<U: EntityOf<T::Scope>>(&mut self, peer: PeerId, entity: U) -> Id<U> {
         const { not_the_game::<U>() };
         let owner = Some(peer).filter(|peer| self.0.world.peers.contains_key(peer));
+        if let Some(id) = self.0.world.take_returned(Some(peer), None) {
+            return id;
+        }
         let id = self.0.world.spawn(entity, owner);
         if owner.is_none() {
             self.despawn(id);
@@ -30,7 +36,7 @@ impl<T: Networked> ServerCx<'_, T> {
     /// rather than despawn.
     pub fn mark_to_stay(&mut self, id: impl Into<AnyId>) {
         let (id, world) = (id.into(), &mut *self.0.world);
-        if let Some(slot) = world.find(id) {
+        if let Some(slot) = world.find(id).filter(|_| !world.is_left_to_save(id)) {
             world.table_mut(id.kind).slots[slot].avatar_of = None;
         }
     }
@@ -60,10 +66,13 @@ impl<T: Networked> ServerCx<'_, T> {
 
     fn spawn_default(&mut self, name: &str, owner: Option<PeerId>) -> Result<AnyId, SpawnError> {
         let code = self.0.world.code.clone();
-        let (_, vtable) = (code.registry.kinds.iter().zip(&code.vtables).skip(1))
-            .find(|(kind, _)| kind.name == name)
+        let (kind, (_, vtable)) = (0..)
+            .zip(code.registry.kinds.iter().zip(&code.vtables))
+            .skip(1)
+            .find(|(_, (info, _))| info.name == name)
             .ok_or_else(|| SpawnError::UnknownName(name.to_owned()))?;
-        let id = vtable.spawn_default(self.0.world, owner);
+        let returned = owner.and_then(|_| self.0.world.take_returned_of(kind, owner, None));
+        let id = returned.or_else(|| vtable.spawn_default(self.0.world, owner));
         id.ok_or_else(|| SpawnError::NoDefault(name.to_owned()))
     }
 
@@ -108,7 +117,7 @@ impl<T: Networked> ServerCx<'_, T> {
     fn assign(&mut self, id: AnyId, owner: Option<PeerId>) -> bool {
         let world = &mut *self.0.world;
         let can = id != AnyId::GAME && world.contains(id) && world.parent_of(id).is_none();
-        if can {
+        if can && !world.is_left_to_save(id) {
             world.set_owner_of_rig(id, owner);
             world.notify(Lifecycle::Assigned(id, owner));
         }

@@ -1,7 +1,12 @@
 //! The handle that a game holds. It lies below the features so that each can add methods to it, as to
 //! a context. The `session` folder, above them, drives it.
 
-use std::{any::Any, fmt, marker::PhantomData};
+use std::{
+    any::{Any, TypeId},
+    collections::BTreeMap,
+    fmt,
+    marker::PhantomData,
+};
 
 use super::{
     AccessError, ClientCx, Cx, EntityOf, Event, Game, Id, InGame, Networked, Part, PartOwner, Role,
@@ -46,9 +51,16 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// The server's, and the player's.
     fn worlds(&self) -> [Option<&World>; 2];
     fn worlds_mut(&mut self) -> [Option<&mut World>; 2];
-    /// Replaces each of the server's transports, or else the client's. `wrap` is told its number.
-    fn wrap_transports(&mut self, wrap: &dyn Fn(usize, Box<dyn Transport>) -> Box<dyn Transport>);
+    /// Replaces each of the server's transports, or else the client's, and those that this side gets later.
+    fn wrap_transports(&mut self, wrap: Wrap);
 }
+
+/// It is told the transport's number.
+pub(crate) type Wrap = Box<dyn Fn(usize, Box<dyn Transport>) -> Box<dyn Transport> + Send + Sync>;
+
+/// For each resource that the main loop has inserted: what copies it to a server that this machine starts later.
+#[derive(Default)]
+pub(crate) struct SharedResources(pub(crate) BTreeMap<TypeId, fn(&World, &mut World)>);
 
 /// A running game of `G`, in any role.
 ///
@@ -156,6 +168,14 @@ impl<G: Game> Session<G> {
     pub fn insert_resource<R: Clone + Send + Sync + 'static>(&mut self, resource: R) {
         for world in self.driver.worlds_mut().into_iter().flatten() {
             world.resources.insert(resource.clone());
+            world
+                .state_mut::<SharedResources>()
+                .0
+                .insert(TypeId::of::<R>(), |from, to| {
+                    from.resources
+                        .get::<R>()
+                        .inspect(|&it| to.resources.insert(it.clone()));
+                });
         }
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Slot {
     pub(crate) presence: Presence,
     pub(crate) owner: Option<PeerId>,
     /// The peer that it was spawned for, and leaves with.
-    pub(super) avatar_of: Option<PeerId>,
+    pub(crate) avatar_of: Option<PeerId>,
     /// Whether the last authority hook to run was `authority_gained`.
     pub(super) has_authority: bool,
     /// Its [`Jumps`](crate::protocol::Jumps).
@@ -44,9 +44,28 @@ pub(crate) struct Slot {
     pub(crate) is_guest: bool,
     /// On a client: its interpolated fields hold values other than the server's last.
     pub(crate) is_blended: bool,
+    /// On the server: it is out of the world until its player returns, and keeps its value and its slot.
+    pub(crate) is_parked: bool,
 }
 
 impl Slot {
+    fn new(id: AnyId, presence: Presence, owner: Option<PeerId>) -> Self {
+        Self {
+            id,
+            presence,
+            owner,
+            avatar_of: owner,
+            has_authority: false,
+            teleports: 0,
+            spawn_key: None,
+            alias: None,
+            is_hidden: false,
+            is_guest: false,
+            is_blended: false,
+            is_parked: false,
+        }
+    }
+
     /// Whether the game sees it.
     pub(crate) fn is_visible(&self) -> bool {
         self.presence == Presence::Live && !self.is_hidden
@@ -98,12 +117,12 @@ impl Table {
 
     /// The values, or none at all if `T` is a type of another game.
     #[inline]
-    pub(super) fn values<T: 'static>(&self) -> &[Option<T>] {
+    pub(crate) fn values<T: 'static>(&self) -> &[Option<T>] {
         (self.values.downcast_ref::<Vec<Option<T>>>()).map_or(&[], Vec::as_slice)
     }
 
     #[inline]
-    pub(super) fn values_mut<T: 'static>(&mut self) -> &mut Vec<Option<T>> {
+    pub(crate) fn values_mut<T: 'static>(&mut self) -> &mut Vec<Option<T>> {
         (self.values.downcast_mut()).expect("an entity's kind number names its own table")
     }
 
@@ -137,27 +156,9 @@ impl Table {
             index: index as u32,
             generation: self.slots.get(index).map_or(0, |slot| slot.id.generation) + 1,
         });
-        let slot = Slot {
-            id,
-            presence: Presence::Live,
-            owner,
-            avatar_of: owner,
-            has_authority: false,
-            teleports: 0,
-            spawn_key: None,
-            alias: None,
-            is_hidden: false,
-            is_guest: false,
-            is_blended: false,
-        };
+        let slot = Slot::new(id, Presence::Live, owner);
         if index == self.slots.len() {
-            self.slots.push(slot);
-            self.occupied.resize(index / SLOTS + 1, 0);
-            self.touched.make_room(index);
-            if let Some(unviewed) = &mut self.unviewed {
-                unviewed.make_room(index);
-            }
-            self.values_mut().push(Some(value));
+            self.push(slot, Some(value));
         } else {
             self.slots[index] = slot;
             self.values_mut()[index] = Some(value);
@@ -171,6 +172,46 @@ impl Table {
         index
     }
 
+    fn push<T: 'static>(&mut self, slot: Slot, value: Option<T>) {
+        let index = self.slots.len();
+        self.slots.push(slot);
+        self.occupied.resize(index / SLOTS + 1, 0);
+        self.touched.make_room(index);
+        if let Some(unviewed) = &mut self.unviewed {
+            unviewed.make_room(index);
+        }
+        self.values_mut().push(value);
+    }
+
+    /// Adds the next slot of a table that is being loaded.
+    pub(crate) fn push_saved<T: 'static>(&mut self, generation: u32, value: Option<T>) {
+        let (index, is_live) = (self.slots.len(), value.is_some());
+        let id = AnyId {
+            kind: self.kind,
+            index: index as u32,
+            generation,
+        };
+        self.push(Slot::new(id, Presence::Vacant, None), value);
+        if is_live {
+            self.revive(index);
+        } else if generation < u32::MAX {
+            self.vacant.push(Reverse(index));
+        }
+    }
+
+    pub(super) fn unpark(&mut self, index: SlotIndex, owner: PeerId) {
+        self.slots[index].is_parked = false;
+        self.revive(index);
+        self.set_owner(index, Some(owner));
+    }
+
+    fn revive(&mut self, index: SlotIndex) {
+        self.slots[index].presence = Presence::Live;
+        self.occupied[index / SLOTS] |= 1 << (index % SLOTS);
+        self.touch(index);
+        self.note_change(index);
+    }
+
     /// The slots that `peer` owns, in order. On the server some may have departed.
     pub(crate) fn owned_by(&self, peer: PeerId) -> impl Iterator<Item = SlotIndex> {
         let owned = self.owned.range((peer, 0)..=(peer, SlotIndex::MAX));
@@ -178,7 +219,7 @@ impl Table {
     }
 
     /// Returns the owner before.
-    pub(super) fn set_owner(&mut self, index: SlotIndex, owner: Option<PeerId>) -> Option<PeerId> {
+    pub(crate) fn set_owner(&mut self, index: SlotIndex, owner: Option<PeerId>) -> Option<PeerId> {
         self.note_unviewed(index);
         let before = std::mem::replace(&mut self.slots[index].owner, owner);
         if let Some(peer) = before {
@@ -196,8 +237,10 @@ impl Table {
         self.note_unviewed(index);
     }
 
-    pub(super) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
-        self.values_mut::<T>()[index] = None;
+    pub(crate) fn vacate<T: 'static>(&mut self, index: SlotIndex) {
+        if !self.slots[index].is_parked {
+            self.values_mut::<T>()[index] = None;
+        }
         self.occupied[index / SLOTS] &= !(1 << (index % SLOTS));
         self.set_owner(index, None);
         let slot = &mut self.slots[index];
@@ -207,7 +250,7 @@ impl Table {
             self.displaced.remove(&alias);
         }
         // A slot that has used up its generations is retired, so that no id ever repeats.
-        if slot.id.generation < u32::MAX {
+        if slot.id.generation < u32::MAX && !slot.is_parked {
             self.vacant.push(Reverse(index));
         }
     }
@@ -226,7 +269,7 @@ impl Table {
 
     /// Says that the value in a slot has just been written.
     #[inline]
-    pub(super) fn note_change(&mut self, index: SlotIndex) {
+    pub(crate) fn note_change(&mut self, index: SlotIndex) {
         self.note_unviewed(index);
         #[cfg(feature = "physics")]
         if let Some(journal) = &mut self.journal {

@@ -11,11 +11,14 @@ impl World {
         self.handlers.is_ending
     }
 
+    /// Whether a server has run its first hooks. A client always has.
+    pub(crate) fn has_begun(&self) -> bool {
+        !self.is_server || self.slot(AnyId::GAME).is_some_and(|it| it.has_authority)
+    }
+
     /// Runs the last hooks, once. A server that never ran its first hooks owes none.
     pub(crate) fn end(&mut self) {
-        let has_begun =
-            !self.is_server || self.slot(AnyId::GAME).is_some_and(|it| it.has_authority);
-        if has_begun && !self.handlers.is_ending {
+        if self.has_begun() && !self.handlers.is_ending {
             self.settle();
             self.handlers.is_ending = true;
             // To a client the others have not left: it has.
@@ -28,6 +31,7 @@ impl World {
 
     /// Removes the layers and then the entities. A server keeps its game, for the main loop to read.
     pub(crate) fn empty(&mut self) {
+        self.show_tap(&Lifecycle::Emptying);
         self.run_deferred(|world| world.notify(Lifecycle::Emptying));
         for id in self.all_ids().into_iter().rev() {
             self.run_deferred(move |world| {

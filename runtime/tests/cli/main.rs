@@ -9,6 +9,7 @@ mod lock;
 mod page;
 mod parts;
 mod recording;
+mod saves;
 mod schema;
 mod services;
 

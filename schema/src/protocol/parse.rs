@@ -82,6 +82,41 @@ impl Protocol {
     }
 }
 
+impl Types {
+    /// The table whose [`lines`](Self::lines) these are, each as `key = value`.
+    ///
+    /// # Errors
+    ///
+    /// A sentence that names the first line that no table has.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut draft = Draft::default();
+        for line in text.lines() {
+            let member = line
+                .strip_prefix("type ")
+                .and_then(|it| it.split_once(" = "));
+            member
+                .filter(|_| !line.contains(char::is_control))
+                .and_then(|(path, value)| draft.add_member(Cursor(path), &mut Cursor(value)))
+                .ok_or_else(|| format!("`{}` describes no type", quote(line)))?;
+        }
+        Ok(draft.take_types())
+    }
+
+    /// The shape that is displayed as `text`.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or it names a type that is not here.
+    pub fn parse_shape(&self, text: &str) -> Result<Shape, String> {
+        let mut cursor = Cursor(text);
+        let shape = cursor
+            .shape()
+            .filter(|_| cursor.0.is_empty() && !text.contains(char::is_control));
+        let shape = shape.ok_or_else(|| format!("`{}` describes no value", quote(text)))?;
+        self.check(&shape).map(|()| shape)
+    }
+}
+
 /// The lines so far. Members are kept by name until everything that they belong to is known.
 #[derive(Default)]
 struct Draft<'a> {
@@ -176,8 +211,17 @@ impl<'a> Draft<'a> {
         Some(())
     }
 
+    fn take_types(&mut self) -> Types {
+        let structs = (std::mem::take(&mut self.structs).into_iter())
+            .map(|(name, fields)| (name, Definition::Struct(fields.into_values().collect())));
+        let enums = (std::mem::take(&mut self.enums).into_iter())
+            .map(|(name, variants)| (name, Definition::Enum(variants.into_values().collect())));
+        Types::of(structs.chain(enums))
+    }
+
     /// Puts everything in the order that the wire numbers it in.
     fn finish(mut self) -> Result<Protocol, String> {
+        let types = self.take_types();
         let built_in = |name: &str| BUILT_IN_CHANNELS.iter().position(|it| it.0 == name);
         (self.channels)
             .sort_by_key(|it| (built_in(&it.name).unwrap_or(usize::MAX), it.name.clone()));
@@ -197,10 +241,6 @@ impl<'a> Draft<'a> {
                 has_step,
             }
         });
-        let structs = (self.structs.into_iter())
-            .map(|(name, fields)| (name, Definition::Struct(fields.into_values().collect())));
-        let enums = (self.enums.into_iter())
-            .map(|(name, variants)| (name, Definition::Enum(variants.into_values().collect())));
         Ok(Protocol {
             name: self.name,
             tick_rate: self.rates[0],
@@ -210,7 +250,7 @@ impl<'a> Draft<'a> {
             channels: self.channels,
             matches: self.matches,
             limits: self.limits,
-            types: Types::of(structs.chain(enums)),
+            types,
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::collections::BTreeMap;
 
-use super::Shape;
+use super::{Evolution, Shape};
 
 /// A field of a struct or of an enum's variant.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,8 @@ pub enum Definition {
 pub struct Types {
     definitions: BTreeMap<String, Definition>,
     names: BTreeMap<TypeId, String>,
+    /// By name, in a table that describes saves.
+    pub evolutions: Option<BTreeMap<String, Evolution>>,
 }
 
 impl Types {
@@ -68,8 +70,21 @@ impl Types {
             definitions: definitions
                 .map(|(name, it)| (name.to_owned(), it))
                 .collect(),
-            names: BTreeMap::new(),
+            ..Self::default()
         }
+    }
+
+    /// A table in which values are described as they are saved: with no codecs.
+    pub fn for_saves() -> Self {
+        Self {
+            evolutions: Some(BTreeMap::new()),
+            ..Self::default()
+        }
+    }
+
+    /// Whether it is such a table.
+    pub fn is_for_saves(&self) -> bool {
+        self.evolutions.is_some()
     }
 
     /// The shape that refers to `T`. The first call for a type runs `define`, which may mention

@@ -2,6 +2,7 @@
 
 mod game;
 mod parts;
+mod saves;
 
 use std::{
     collections::HashMap,
@@ -128,6 +129,22 @@ fn the_pages_quote_this_code() {
     }
     let schema = read("tests/tests/features/manual/net.toml");
     assert_quotes("docs/reference/attributes.md", "toml", &schema);
+}
+
+#[test]
+fn the_pages_on_saves_and_replays_quote_their_game() {
+    let source = read("tests/tests/features/manual/saves.rs");
+    assert_quotes("docs/guides/saving.md", "rust", &source);
+    assert_quotes("docs/guides/replays.md", "rust", &source);
+}
+
+#[test]
+fn the_page_on_friends_quotes_its_test() {
+    assert_quotes(
+        "docs/guides/friends.md",
+        "rust",
+        &read("tests/tests/sockets/friends.rs"),
+    );
 }
 
 #[test]

@@ -450,3 +450,33 @@ fn damaged_message_packets_drop_their_sender_and_nobody_else() {
     );
     assert_eq!(sim.clients[0].status(), Status::Joined);
 }
+
+#[test]
+fn a_sequenced_message_never_comes_after_a_later_one_of_its_sender() {
+    for kind in [MessageKind::Sequenced, MessageKind::Unreliable] {
+        let mut sim = Sim::new(Bare, 3, Link::perfect().reordering(0.2).duplicates(0.1));
+        let mut heard = BTreeMap::<_, Vec<u8>>::new();
+        for number in 0..200_u8 {
+            for sender in [0, 1] {
+                let bytes = vec![number; if number % 5 == 0 { 2500 } else { 1 }];
+                sim.clients[sender].send(To::All, kind, bytes).unwrap();
+            }
+            sim.step();
+            for message in sim.clients[2].messages() {
+                assert_eq!(message.kind(), kind);
+                heard
+                    .entry(message.sender())
+                    .or_default()
+                    .push(message.bytes()[0]);
+            }
+        }
+        assert_eq!(heard.len(), 2);
+        for numbers in heard.values() {
+            assert!(numbers.len() > 100, "{numbers:?}");
+            assert_eq!(
+                numbers.is_sorted_by(|a, b| a < b),
+                kind == MessageKind::Sequenced
+            );
+        }
+    }
+}

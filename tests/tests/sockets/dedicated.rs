@@ -1,4 +1,5 @@
 mod agones;
+mod saves;
 
 use std::{
     fs,

@@ -11,7 +11,13 @@ mod camp;
 mod certificates;
 mod crowd;
 mod dedicated;
+#[cfg(target_os = "linux")]
+mod direct_links;
+mod discovery;
+#[path = "../support/farm.rs"]
+mod farm;
 mod forwarding;
+mod friends;
 mod manual;
 #[cfg(target_os = "linux")]
 mod private_network;

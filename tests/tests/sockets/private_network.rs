@@ -1,7 +1,7 @@
 //! Gives a test a network of its own, in which it has any address and its own names.
 //!
-//! The test runs again in a second process, inside new Linux namespaces whose only interface is
-//! loopback. So nothing that it sends can leave.
+//! The test runs again in a second process, inside new Linux namespaces whose interfaces lead only to
+//! each other. So nothing that it sends can leave.
 
 use std::{env, fs, path::PathBuf, process, process::Command, thread};
 
@@ -18,7 +18,12 @@ impl Network {
     pub fn block_udp(&self) {
         // The table of local addresses comes first unless it is moved.
         let rules = "ip rule add pref 10 ipproto udp blackhole; ip rule add pref 20 lookup local; ip rule delete pref 0";
-        let script = format!("set -e; PATH=$PATH:/usr/sbin; {rules}");
+        self.shell(rules);
+    }
+
+    /// Runs commands that change it.
+    pub fn shell(&self, commands: &str) {
+        let script = format!("set -e; PATH=$PATH:/usr/sbin; {commands}");
         assert!(
             Command::new("sh")
                 .args(["-c", &script])

@@ -430,7 +430,7 @@ fn the_games_link_gives_the_defaults_and_its_limit_can_be_lifted() {
     let game = config().link(Link::bad().bandwidth(256_000));
     let shown = over(game.clone(), &[]).to_string();
     let expected = "link_rtt = 150\nlink_jitter = 30\nlink_loss = 10\nlink_duplicates = 2\n\
-                    link_reordering = 2\nlink_bandwidth = 256\n";
+                    link_reordering = 2\nlink_reordering_delay = 40\nlink_bandwidth = 256\n";
     assert!(shown.contains(expected), "{shown}");
     let lifted = over(game, &["--link-bandwidth=0"]);
     let unlimited = over(config().link(Link::bad()), &[]);
@@ -489,4 +489,24 @@ proptest! {
         let _ = (from_file("any.toml", &text), from_file("any.yaml", &text));
         let _ = parse(&[], &[("TICKWIRE_TIMEOUT", &text), ("TICKWIRE_LISTEN", &text)]);
     }
+}
+
+#[test]
+fn each_direction_of_the_link_has_settings_of_its_own() {
+    let text = "[link]\nrtt = 100\nloss = 100\nreordering_delay = '1s'\n[link.up]\nloss = 0\ndelay = '200ms'\n[link.down]\nloss = 0\nreordering = 100\n";
+    let mut sim = Sim::dedicated(Bare, from_file("ways.toml", text).unwrap().config().clone());
+    sim.join(Link::perfect());
+    let peer = sim.peer(0);
+    sim.clients[0]
+        .send(To::Server, MessageKind::Unreliable, "up")
+        .unwrap();
+    let up = sim.run_until(|sim| sim.server.messages().next().is_some());
+    sim.server
+        .send(To::Peer(peer), MessageKind::Unreliable, "down")
+        .unwrap();
+    let down = sim.run_until(|sim| sim.clients[0].messages().next().is_some());
+    assert!(
+        (200..260).contains(&up.as_millis()) && (550..1610).contains(&down.as_millis()),
+        "{up:?} {down:?}"
+    );
 }

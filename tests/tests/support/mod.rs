@@ -2,6 +2,7 @@
 
 #[cfg(feature = "headless")]
 pub mod camp;
+pub mod farm;
 pub mod market;
 pub mod seats;
 pub mod seeded;

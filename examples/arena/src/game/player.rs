@@ -55,8 +55,10 @@ pub struct Player {
     #[replicated(interval = "500ms")]
     pub deaths: u32,
     #[server_only]
+    #[save]
     respawn_on: Tick,
     #[server_only]
+    #[save]
     rifle_ready_on: Tick,
 }
 

@@ -114,10 +114,11 @@ pub struct Drone {
     #[replicated(codec = codecs::Position, interpolate, position)]
     pub position: Vec3,
     #[server_only]
+    #[save]
     orbit: Orbit,
 }
 
-#[derive(Default)]
+#[derive(Default, Wire)]
 struct Orbit {
     radius: f32,
     angle: f32,

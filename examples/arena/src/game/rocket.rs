@@ -22,6 +22,7 @@ pub struct Rocket {
     /// The unit vector along which it flies.
     #[predicted(range = -1.0..=1.0, bits = 8)]
     pub direction: Vec3,
+    #[save(skip)]
     has_shown_blast: bool,
 }
 

@@ -72,6 +72,8 @@ pub struct Meter {
     ticks: VecDeque<(Tick, Instant)>,
     /// How many datagrams took each time, in tenths of a millisecond.
     transits: BTreeMap<u128, u64>,
+    /// How long each change of host took, for each client.
+    migrations: BTreeMap<PeerId, Vec<Duration>>,
 }
 
 impl Meter {
@@ -120,6 +122,10 @@ impl Meter {
         }
     }
 
+    pub fn note_migration(&mut self, peer: PeerId, time: Duration) {
+        self.migrations.entry(peer).or_default().push(time);
+    }
+
     /// How many clients have played: the server's, or else this process's.
     pub fn clients(&self) -> usize {
         self.on_server.0.len().max(self.on_clients.0.len())
@@ -148,7 +154,15 @@ impl Meter {
             shots_seen_to_hit: has_clients.then_some(self.shots.seen),
             shots_confirmed: (has_clients && has_server).then_some(self.shots.confirmed),
             late_inputs_percent: ratio(100.0 * late, server.growth(|stats| stats.inputs_due)),
+            migrations: self.migrations.values().map(Vec::len).max().unwrap_or(0),
+            migration_ms: self
+                .migrations
+                .values()
+                .flatten()
+                .max()
+                .map(|it| it.as_millis() as u64),
             ticks: None,
+            entities_loaded: None,
         }
     }
 

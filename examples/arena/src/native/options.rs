@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use arena::game::{self, Arena};
 use clap::Parser;
-use tickwire::{Config, Link, Session, TraceError};
+use tickwire::{Config, Link, Session, TraceError, discovery::Listing};
 
 use crate::client::{MAX_RTT, impair};
 
@@ -40,7 +40,19 @@ pub struct Options {
     listen: Option<String>,
     /// Host through the relay at HOST:PORT, and print the lobby's code
     #[arg(long, value_name = "ADDRESS", conflicts_with = "listen")]
-    relay: Option<String>,
+    pub relay: Option<String>,
+    /// Let a guest take over if this host leaves or is killed. A guest is always willing to
+    #[arg(long)]
+    pub migrate: bool,
+    /// Go past the relay to players who also ask for that, which shows them your address
+    #[arg(long)]
+    direct: bool,
+    /// List the game under this name, on the relay or else on the local network
+    #[arg(long, value_name = "NAME", value_parser = Listing::new, conflicts_with_all = ["join", "find"])]
+    name: Option<Listing>,
+    /// Pick a game from those on the local network and, with --relay, on the relay; if headless, print them
+    #[arg(long, group = "role")]
+    pub find: bool,
     /// The key that the relay requires
     #[arg(long, value_name = "KEY")]
     relay_key: Option<String>,
@@ -55,7 +67,7 @@ pub struct Options {
     bots: Option<u16>,
     /// How long to play [default: until stopped; 10 if headless without --host]
     #[arg(long, value_name = "S", value_parser = seconds)]
-    seconds: Option<Duration>,
+    pub seconds: Option<Duration>,
     /// The simulated round trip, in milliseconds
     #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = up_to(MAX_RTT))]
     pub rtt: f64,
@@ -71,6 +83,14 @@ pub struct Options {
     /// Record the server's traffic for `tickwire inspect`; with --join, one player's
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
+    /// Record a replay of the whole match; with --join, of one player's view
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+
+    /// Watch a replay
+    #[arg(long, group = "role", value_name = "FILE", conflicts_with_all = ["record", "capture", "bots", "listen", "relay"])]
+    pub watch: Option<PathBuf>,
+
     /// End the report with a line of JSON
     #[arg(long)]
     pub json: bool,
@@ -86,12 +106,12 @@ impl Options {
 
     /// Whether the server is meant for other processes to join.
     pub fn is_public(&self) -> bool {
-        self.host || (self.relay.is_some() && self.join.is_none())
+        self.host || self.name.is_some() || (self.relay.is_some() && self.join.is_none())
     }
 
     /// The settings of every session in this process, but for its link.
     pub fn config(&self) -> Config {
-        let mut config = game::config();
+        let mut config = game::config().direct_links(self.direct);
         if let Some(address) = &self.relay {
             config = config.relay(address);
         }
@@ -107,7 +127,28 @@ impl Options {
         config
     }
 
-    pub fn listen(&self) -> &str {
+    /// Those of its server.
+    pub fn server_config(&self) -> Config {
+        let config = self
+            .name
+            .iter()
+            .cloned()
+            .fold(self.config().listen(self.listen()), Config::listing);
+        if self.migrate {
+            game::with_migration(config)
+        } else {
+            config
+        }
+    }
+
+    /// Those of the one player who may take over a match that is elsewhere. Any other would go down with it.
+    pub fn first_players_config(&self) -> Config {
+        self.join
+            .iter()
+            .fold(self.config(), |config, _| game::with_migration(config))
+    }
+
+    fn listen(&self) -> &str {
         let default = if self.is_public() {
             "[::]:7777"
         } else {
@@ -131,13 +172,19 @@ impl Options {
         (self.seconds).or(ends_by_itself.then_some(DEFAULT_HEADLESS_TIME))
     }
 
-    /// Has `net` record its traffic, if that was asked for.
-    pub fn capture(&self, net: &mut Session<Arena>) -> Result<(), String> {
-        if let Some(path) = &self.capture {
+    /// Has `net` record its traffic and a replay, if those were asked for.
+    pub fn record(&self, net: &mut Session<Arena>) -> Result<(), String> {
+        let create = |path: &PathBuf| {
             let (file, path) = tickwire::create_recording(path)
                 .map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
             eprintln!("Recording to {}", path.display());
-            net.capture(file);
+            Ok::<_, String>(file)
+        };
+        if let Some(path) = &self.capture {
+            net.capture(create(path)?);
+        }
+        if let Some(path) = &self.record {
+            net.record(create(path)?);
         }
         Ok(())
     }

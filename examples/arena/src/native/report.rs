@@ -18,7 +18,10 @@ pub struct Report {
     pub shots_seen_to_hit: Option<u64>,
     pub shots_confirmed: Option<u64>,
     pub late_inputs_percent: Option<f64>,
+    pub migrations: usize,
+    pub migration_ms: Option<u64>,
     pub ticks: Option<Ticks>,
+    pub entities_loaded: Option<usize>,
 }
 
 impl Report {
@@ -33,6 +36,9 @@ impl Report {
             "shots_seen_to_hit": self.shots_seen_to_hit,
             "shots_confirmed": self.shots_confirmed,
             "late_inputs_percent": self.late_inputs_percent,
+            "migrations": self.migrations,
+            "migration_ms": self.migration_ms,
+            "entities_loaded": self.entities_loaded,
             "ticks": self.ticks.map(|ticks| ticks.total),
             "tick_overruns": self.ticks.map(|ticks| ticks.overruns),
             "ticks_late": self.ticks.map(|ticks| ticks.late),
@@ -53,7 +59,12 @@ impl fmt::Display for Report {
         row(f, "shots seen to hit", self.shots_seen_to_hit, 0)?;
         row(f, "shots confirmed", self.shots_confirmed, 0)?;
         row(f, "late inputs, %", self.late_inputs_percent, 2)?;
+        if self.migrations > 0 {
+            row(f, "migrations", Some(self.migrations), 0)?;
+            row(f, "migration, ms", self.migration_ms, 0)?;
+        }
         self.ticks.map_or(Ok(()), |ticks| {
+            row(f, "entities loaded", self.entities_loaded, 0)?;
             row(f, "ticks", Some(ticks.total), 0)?;
             row(f, "tick overruns", Some(ticks.overruns), 0)?;
             row(f, "ticks late", Some(ticks.late), 0)?;

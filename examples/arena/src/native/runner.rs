@@ -15,7 +15,11 @@ use arena::{
 use tickwire::{headless::Settings, prelude::*, testing::differences};
 
 use super::{meter::Meter, options::Options, report::Report, server::Server};
-use crate::{Error, client::Note, parting::Parting};
+use crate::{
+    Error,
+    client::{MigrationTimer, Note},
+    parting::Parting,
+};
 
 /// The pause between two turns of the loop.
 const PAUSE: Duration = Duration::from_millis(1);
@@ -30,6 +34,7 @@ struct Seat {
     bot: Bot,
     net: Session<Arena>,
     next_frame: Instant,
+    timer: MigrationTimer,
 }
 
 /// A server, unless the match is elsewhere, and bots that are real clients of it.
@@ -43,13 +48,22 @@ pub struct Runner {
     notes: Option<Receiver<Note>>,
     /// Whether the player has quit, or the server has closed.
     is_over: bool,
+    may_migrate: bool,
     meter: Meter,
 }
 
 impl Runner {
     /// Starts the server, unless the match is elsewhere, and has the bots start to join.
     pub fn start(options: &Options) -> Result<Self, Error> {
-        let bots = options.config().link(options.link()?);
+        let (bots, has_only_bots) = (
+            options.config().link(options.link()?),
+            options.join.is_some() && !options.has_window(),
+        );
+        let first = if has_only_bots {
+            options.first_players_config().link(options.link()?)
+        } else {
+            bots.clone()
+        };
         let (server, address) = match &options.join {
             Some(address) => (None, address.clone()),
             None => {
@@ -62,11 +76,11 @@ impl Runner {
                 (Some(server), invite)
             }
         };
-        let mut runner =
-            Self::new(server, address, options.play_time()).with_bots(options.bots(), &bots)?;
-        let has_only_bots = options.join.is_some() && !options.has_window();
+        let mut runner = Self::new(server, address, options.play_time())
+            .with_bots(options.bots(), [&first, &bots])?;
+        runner.may_migrate = options.migrate;
         if let Some(first) = runner.seats.first_mut().filter(|_| has_only_bots) {
-            options.capture(&mut first.net)?;
+            options.record(&mut first.net)?;
         }
         Ok(runner)
     }
@@ -82,7 +96,7 @@ impl Runner {
             invite.unwrap_or_default(),
             time.filter(|it| !it.is_zero()),
         );
-        runner.with_bots(bots, &settings.config().clone().link(Link::perfect()))
+        runner.with_bots(bots, [&settings.config().clone().link(Link::perfect()); 2])
     }
 
     fn new(server: Option<Server>, address: String, play_time: Option<Duration>) -> Self {
@@ -94,15 +108,23 @@ impl Runner {
             is_playing: false,
             notes: None,
             is_over: false,
+            may_migrate: false,
             meter: Meter::default(),
         }
     }
 
-    fn with_bots(mut self, count: u16, config: &Config) -> Result<Self, Error> {
+    /// The first has the first of the settings.
+    fn with_bots(mut self, count: u16, configs: [&Config; 2]) -> Result<Self, Error> {
         for number in 0..count {
             self.seats.push(Seat {
                 bot: Bot::new(number.into()),
-                net: Session::join(&self.address, config.clone().input_margin(INPUT_MARGIN))?,
+                net: Session::join(
+                    &self.address,
+                    configs[usize::from(number > 0)]
+                        .clone()
+                        .input_margin(INPUT_MARGIN),
+                )?,
+                timer: MigrationTimer::default(),
                 next_frame: Instant::now() + PAUSE * u32::from(number % 8),
             });
         }
@@ -130,7 +152,17 @@ impl Runner {
             self.meter.sample(start.elapsed(), server, bots);
         }
         let converged = self.settle()?;
+        if self.may_migrate {
+            // The heir would keep their places for nothing.
+            self.seats.clear();
+            self.turn()?;
+        }
+        self.server.as_mut().map(Server::stop).transpose()?;
         Ok(Report {
+            entities_loaded: self
+                .server
+                .as_mut()
+                .map(|it| it.session().entities_loaded()),
             ticks: self.server.as_ref().and_then(Server::ticks),
             ..self.meter.report(self.server.is_some(), converged)
         })
@@ -204,11 +236,31 @@ impl Runner {
                 Err(_) if self.server.is_some() && self.is_playing => {}
                 Err(parting) => return Err(parting.into()),
             }
-            seat.net.events().for_each(log);
+            let changes = seat
+                .net
+                .events()
+                .inspect(log)
+                .filter(|it| matches!(it, Event::HostChanged { .. }))
+                .count();
+            if let Some((time, peer)) = seat
+                .timer
+                .update(&seat.net, changes > 0)
+                .zip(seat.net.local_peer())
+            {
+                self.meter.note_migration(peer, time);
+            }
         }
         if let Some(server) = &mut self.server {
             let before = Instant::now();
-            server.update();
+            let has_lost_lobby = server
+                .update()
+                .iter()
+                .any(|it| matches!(it, Event::LobbyClosed(Reason::Relay(_))));
+            if has_lost_lobby && !server.is_running() {
+                // A guest has taken over, and this process's players follow it.
+                self.server = None;
+                return Ok(());
+            }
             self.is_over |= !server.is_running();
             if is_paced_here {
                 self.meter
@@ -231,6 +283,7 @@ impl Runner {
             match notes.try_recv() {
                 Ok(Note::Shot(shot)) => self.meter.shots.claim(shot),
                 Ok(Note::Stats(peer, stats)) => self.meter.sample_client(peer, &stats),
+                Ok(Note::Migration(peer, time)) => self.meter.note_migration(peer, time),
                 Err(error) => {
                     self.is_over |= error == TryRecvError::Disconnected;
                     return;
@@ -240,9 +293,10 @@ impl Runner {
     }
 }
 
-fn log(event: Event) {
+fn log(event: &Event) {
     match event {
         Event::Warning(warning) => eprintln!("warning: {warning}"),
+        Event::LobbyOpened(code) => eprintln!("A bot has taken over the lobby {code}"),
         Event::Disconnected(reason) => eprintln!("A bot is out: {reason}"),
         _ => {}
     }

@@ -22,7 +22,15 @@ pub enum Server {
 
 /// Reads the settings of `--server`, which are a dedicated server's and a few of the arena's.
 pub fn dedicated_settings(flags: Vec<OsString>) -> Result<Settings, headless::Error> {
-    headless::Options::new("arena --server", game::config())
+    let config = flags
+        .iter()
+        .filter(|it| *it == "--migrate")
+        .fold(game::config(), |config, _| game::with_migration(config));
+    headless::Options::new("arena --server", config)
+        .with(Setting::switch(
+            "migrate",
+            "Let a guest take over when this server stops; as a flag, with `relay`",
+        ))
         .with(Setting::integer(
             "bots",
             0,
@@ -48,11 +56,11 @@ pub fn dedicated_settings(flags: Vec<OsString>) -> Result<Settings, headless::Er
 
 impl Server {
     pub fn casual(options: &Options) -> Result<Self, Error> {
-        let config = options.config().listen(options.listen());
+        let config = options.server_config();
         // The bots all come from this machine, and must leave room for its players.
         let config = config.connections_per_address(usize::from(options.bots()) + 64);
         let mut session = Session::server(Arena::new(!options.no_contact), config)?;
-        options.capture(&mut session)?;
+        options.record(&mut session)?;
         if let Some(address) = session.local_address() {
             println!("Listening on {address}");
         }
@@ -60,10 +68,13 @@ impl Server {
     }
 
     pub fn dedicated(settings: &Settings) -> Result<Self, Error> {
-        let arena = Arena::new(!settings.switch("no_contact"));
-        Ok(Self::Dedicated(Box::new(headless::Server::start(
-            arena, settings,
-        )?)))
+        let has_contact = !settings.switch("no_contact");
+        let mut server = headless::Server::start(Arena::new(has_contact), settings)?;
+        // A save has its own.
+        server
+            .session()
+            .with_server(|arena, _| arena.has_contact = has_contact);
+        Ok(Self::Dedicated(Box::new(server)))
     }
 
     pub fn session(&mut self) -> &mut Session<Arena> {
@@ -103,6 +114,15 @@ impl Server {
                 server.events().to_vec()
             }
         }
+    }
+
+    /// Ends the session, which saves a dedicated server's world and ends any recording.
+    pub fn stop(&mut self) -> Result<(), Error> {
+        match self {
+            Self::Casual(session) => session.leave(),
+            Self::Dedicated(server) => server.stop()?,
+        }
+        Ok(())
     }
 
     pub fn is_running(&mut self) -> bool {

@@ -42,6 +42,7 @@ impl<T> Fading<T> {
 }
 
 pub struct Feed {
+    pub has_new_host: bool,
     pub tracers: Fading<(Vec3, Vec3)>,
     pub blasts: Fading<Vec3>,
     pub lines: Fading<(String, Color)>,
@@ -54,6 +55,7 @@ pub struct Feed {
 impl Default for Feed {
     fn default() -> Self {
         Self {
+            has_new_host: false,
             tracers: Fading::over(0.3),
             blasts: Fading::over(0.45),
             lines: Fading::over(10.0),
@@ -97,6 +99,17 @@ impl Feed {
             match event {
                 Event::PeerLeft { peer, .. } => {
                     self.write(format!("{} left", name(net, peer)), LIGHTGRAY);
+                }
+                Event::HostChanged { host, lost } => {
+                    let host = host.map_or("A server".to_owned(), |it| name(net, it));
+                    self.write(
+                        format!(
+                            "{host} took over as the host, and {:.1} s were lost",
+                            lost.as_secs_f32()
+                        ),
+                        LIGHTGRAY,
+                    );
+                    self.has_new_host = true;
                 }
                 Event::Warning(warning) => eprintln!("warning: {warning}"),
                 _ => {}

@@ -21,7 +21,7 @@ pub const LINE: f32 = 18.0;
 /// The colour of labels.
 pub const FAINT: Color = Color::from_hex(0xa4b0c4);
 /// The built-in font is sharp at multiples of this size.
-const FONT: f32 = 16.0;
+pub const FONT: f32 = 16.0;
 const MAX_SCORES: usize = 12;
 const KEYS: &str = "WASD walk   Space jump   Click rifle   Q rocket   F parry   E door   \
                     Enter chat   G ghosts   O overlay   Esc leave";
@@ -31,6 +31,9 @@ pub fn draw(client: &Client, input: &Input, feed: &Feed) {
     let Some(me) = client.me() else {
         return centred("Connecting", height / 2.0, 2.0 * FONT);
     };
+    if client.net.status() == tickwire::Status::Resuming {
+        centred("Reconnecting", height * 0.3, 2.0 * FONT);
+    }
     border(RED.with_alpha(0.4 * feed.wounds.strength()));
     if me.is_parrying {
         border(SHIELD.with_alpha(0.4));
@@ -49,7 +52,7 @@ pub fn draw(client: &Client, input: &Input, feed: &Feed) {
     panel(0.0, height - 26.0, width, 26.0);
     centred(KEYS, height - 9.0, FONT);
     vitals(me, width / 2.0 - 130.0, height - 92.0);
-    chat(input, feed, height - 46.0);
+    chat(input.draft.as_deref(), feed, height - 46.0);
     scoreboard(&client.net, width - MARGIN);
 }
 
@@ -84,8 +87,8 @@ fn vitals(me: &Player, x: f32, y: f32) {
     text("PARRY", left + 70.0, y + 42.0, lit(me.parry_wait, SHIELD));
 }
 
-fn chat(input: &Input, feed: &Feed, bottom: f32) {
-    let draft = (input.draft.as_ref()).map(|draft| (format!("Say: {draft}_"), WHITE));
+pub fn chat(draft: Option<&str>, feed: &Feed, bottom: f32) {
+    let draft = draft.map(|draft| (format!("Say: {draft}_"), WHITE));
     let lines = feed.lines.items.iter().map(|(line, _)| line).chain(&draft);
     for (row, (line, colour)) in lines.rev().enumerate() {
         let y = bottom - row as f32 * LINE;
@@ -95,7 +98,7 @@ fn chat(input: &Input, feed: &Feed, bottom: f32) {
 }
 
 /// Lists the leaders, and the player wherever they stand.
-fn scoreboard(net: &Session<Arena>, edge: f32) {
+pub fn scoreboard(net: &Session<Arena>, edge: f32) {
     let mut rows: Vec<_> = (net.view::<Player>())
         .filter_map(|(id, player)| Some((net.world().owner_of(id)?, player)))
         .collect();
@@ -134,11 +137,11 @@ pub fn text_to(line: &str, x: f32, y: f32, colour: Color) {
     text(line, x - width_of(line, FONT), y, colour);
 }
 
-fn centred(line: &str, y: f32, size: f32) {
+pub fn centred(line: &str, y: f32, size: f32) {
     let x = (screen_width() - width_of(line, size)) / 2.0;
     draw_text(line, x.round(), y.round(), size, WHITE);
 }
 
-fn width_of(line: &str, size: f32) -> f32 {
+pub fn width_of(line: &str, size: f32) -> f32 {
     measure_text(line, None, size as u16, 1.0).width
 }

@@ -45,26 +45,37 @@ pub fn draw(client: &Client, input: &Input, feed: &Feed) {
     } else {
         me.position + Vec3::Y * 0.4
     };
-    let painter = &mut Painter::new(eye, input.look.aim());
+    draw_from(net, feed, (eye, input.look.aim()), net.mine(), |painter| {
+        if me.is_alive() {
+            let colour = net.local_peer().map_or(WHITE, colour_of);
+            rifle(painter, eye, facing(input.look.aim()), colour);
+        }
+        if input.shows_ghosts {
+            ghosts(painter, net, eye);
+        }
+    });
+}
 
+/// Draws all but the `hidden` player, from an eye along an aim. `more` adds what is solid.
+pub fn draw_from(
+    net: &Session<Arena>,
+    feed: &Feed,
+    (eye, aim): (Vec3, Vec3),
+    hidden: Option<Id<Player>>,
+    more: impl FnOnce(&mut Painter),
+) {
+    let painter = &mut Painter::new(eye, aim);
     level(painter);
     props(painter, net);
     let others = || {
         net.view::<Player>()
-            .filter(|&(id, player)| Some(id) != net.mine() && player.is_alive())
+            .filter(|&(id, player)| Some(id) != hidden && player.is_alive())
     };
     for (id, player) in others() {
         let colour = net.world().owner_of(id).map_or(WHITE, colour_of);
         fighter(painter, player, colour);
     }
-    if me.is_alive() {
-        let colour = net.local_peer().map_or(WHITE, colour_of);
-        rifle(painter, eye, facing(input.look.aim()), colour);
-    }
-    if input.shows_ghosts {
-        ghosts(painter, net, eye);
-    }
-
+    more(painter);
     // What can be seen through comes last, or it would hide what is behind it.
     rockets(painter, net, eye);
     effects(painter, feed);

@@ -221,6 +221,38 @@ fn a_friend_joins_through_a_relay_and_a_wrong_code_is_refused() {
     );
 }
 
+#[test]
+#[expect(clippy::disallowed_methods, reason = "the players are real processes")]
+fn two_guests_play_on_when_the_host_is_killed_and_a_third_joins_by_the_same_code() {
+    let relay = Relay::start(RelayConfig::default().listen("127.0.0.1:0")).unwrap();
+    let address = relay.local_address();
+    let mut host = Running::start(arena(&format!(
+        "--headless --host --migrate --relay {address} --bots 0"
+    )));
+    let code = host.line("lobby code: ");
+    let guest = |seconds| {
+        arena(&format!(
+            "--headless --migrate --join relay://{address}/{code} --seconds {seconds} --json"
+        ))
+    };
+    let mut guests = [14, 14].map(|it| Running::start(guest(it)));
+    while relay.stats().guests < 2 || relay.stats().packets < 1500 {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    drop(host);
+
+    // It waits in the lobby until that has a host again.
+    assert_eq!(report(&guest(1).output().unwrap())["joined"], true);
+    for guest in &mut guests {
+        let played = last_line(&guest.finish());
+        assert!(
+            played["joined"] == true && played["migrations"].as_u64() >= Some(1),
+            "{played}"
+        );
+        assert!(played["migration_ms"].as_u64() > Some(2000), "{played}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 #[expect(clippy::disallowed_methods, reason = "the server is a real process")]
@@ -281,4 +313,83 @@ fn the_sample_settings_and_the_fleet_name_real_settings() {
             "{name}"
         );
     }
+}
+
+/// An empty folder.
+fn folder(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("arena_{name}"));
+    let _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+#[test]
+fn a_server_keeps_its_world_through_kills_and_leaves_a_damaged_file_alone() {
+    let path = folder("save").join("match.save");
+    let server = |flags: &str| {
+        let mut command = arena(&format!(
+            "--server --listen 127.0.0.1:0 --log-level off {flags} --save"
+        ));
+        command.arg(&path);
+        command
+    };
+    let loaded =
+        || report(&server("--seconds 0.1 --json").output().unwrap())["entities_loaded"].clone();
+    assert_eq!(loaded(), 0);
+    let entities = loaded();
+    assert!(entities.as_u64().unwrap() > 50);
+    for _ in 0..10 {
+        let before = std::fs::read(&path).unwrap();
+        let mut running = Running::start(server("--autosave 0.001"));
+        running.line("Listening on");
+        // It is killed once it has saved, while it is staging a later save.
+        while std::fs::read(&path).unwrap() == before
+            || !path.with_added_extension("writing").exists()
+        {
+            assert!(running.0.try_wait().unwrap().is_none());
+        }
+        drop(running);
+        assert_eq!(loaded(), entities);
+    }
+
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[900] ^= 1;
+    std::fs::write(&path, &bytes).unwrap();
+    let output = server("--seconds 0.1").output().unwrap();
+    assert!(
+        !output.status.success()
+            && String::from_utf8_lossy(&output.stderr).contains("fails its checksum"),
+        "{output:?}"
+    );
+    assert_eq!(std::fs::read(&path).unwrap(), bytes);
+}
+
+#[test]
+fn a_recorded_match_is_watched_whole_or_up_to_a_cut() {
+    let path = folder("replay").join("match.replay");
+    report(
+        &arena("--headless --bots 3 --seconds 2 --json --record")
+            .arg(&path)
+            .output()
+            .unwrap(),
+    );
+    let watch = || {
+        report(
+            &arena("--headless --json --watch")
+                .arg(&path)
+                .output()
+                .unwrap(),
+        )
+    };
+    let whole = watch();
+    assert_eq!(
+        (&whole["clients"], &whole["cut_short"]),
+        (&3.into(), &false.into())
+    );
+    assert!(whole["seconds"].as_f64().unwrap() > 2.0 && whole["entities"].as_u64().unwrap() > 50);
+
+    let bytes = std::fs::read(&path).unwrap();
+    std::fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
+    let half = watch();
+    assert!(half["cut_short"] == true && half["seconds"].as_f64() < whole["seconds"].as_f64());
 }

@@ -16,6 +16,9 @@ struct Options {
     /// The server's HOST:PORT, or its invite
     #[arg(default_value = "127.0.0.1:7777")]
     address: String,
+    /// Present this token, and get your survivor back from a server that checks it
+    #[arg(long, value_name = "JWT", conflicts_with = "headless")]
+    token: Option<String>,
     /// Open no window, and let the bots play
     #[arg(long)]
     headless: bool,
@@ -56,6 +59,7 @@ fn play(options: &Options) -> Result<(), Error> {
     if options.headless {
         bots.play_for(Duration::from_secs(options.seconds.into()))
     } else {
+        let config = options.token.iter().fold(config, Config::token);
         window::play(Player::join(&options.address, config)?, bots)
     }
 }

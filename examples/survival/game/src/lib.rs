@@ -31,6 +31,7 @@ pub const RADIUS: f32 = 11.0;
 pub struct Island {
     #[cfg(feature = "server-code")]
     #[server_only]
+    #[save(codec = tickwire::codec::Serde)]
     dice: Option<rand_xorshift::XorShiftRng>,
 }
 

@@ -23,6 +23,7 @@ pub struct Deposit {
     #[replicated]
     pub item: Item,
     #[server_only]
+    #[save]
     last_used: Tick,
 }
 

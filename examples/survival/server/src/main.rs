@@ -1,10 +1,12 @@
-//! The survival game's dedicated server. `--help` lists its settings.
+//! The survival game's dedicated server, which keeps its world in `island.save`. `--help` lists its settings.
 
 use std::process::ExitCode;
 
 use survival_game::Island;
-use tickwire::Config;
+use tickwire::{Config, headless::Options};
 
 fn main() -> ExitCode {
-    tickwire::headless::run(Island::default(), Config::default())
+    Options::new("survival-server", Config::default())
+        .save("island.save")
+        .run(Island::default())
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use survival_game::{Action, Bot, Island, Offer, Recipe, Survivor, Tally, items::*};
 use survival_parts::{Deposit, Inventory, Item, Refusal, Reply, Stack};
-use tickwire::{prelude::*, testing::Sim};
+use tickwire::{prelude::*, save::Persistent, testing::Sim};
 
 const OFFER: Offer = Offer {
     goods: WOOD.times(2),
@@ -176,4 +176,31 @@ fn the_guide_quotes_this_example() {
     for quote in quotes {
         assert!(source.contains(&flatten(quote)), "{quote}");
     }
+}
+
+#[test]
+fn a_restarted_server_has_its_island_and_its_players_their_packs() {
+    let mut sim = Sim::dedicated(Persistent::new(Island::default()), Config::default());
+    sim.join(Link::perfect());
+    let (me, deposit) = (
+        sim.clients[0].mine().unwrap(),
+        sim.server.world().ids::<Deposit>()[0],
+    );
+    let place = sim.server.get(deposit).unwrap().spot.body.position;
+    edit(&mut sim, me, |it| it.spot.body.position = place);
+    sim.run(Duration::from_secs(1));
+    let found = ask(&mut sim, 0, Action::Gather(deposit)).unwrap();
+
+    let save = sim.server.save().unwrap();
+    sim.restart(
+        Persistent::load(&save, Island::default()).unwrap(),
+        Config::default(),
+    );
+    sim.converge();
+    assert_eq!(
+        (sim.clients[0].mine(), held(&sim, found.item)),
+        (Some(me), vec![found.count.into()])
+    );
+    assert_eq!(sim.clients[0].view::<Deposit>().count(), 12);
+    assert_eq!(sim.clients[0].get(deposit).unwrap().health.percent(), 80);
 }

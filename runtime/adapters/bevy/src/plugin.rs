@@ -8,6 +8,7 @@ use std::{
 use bevy_app::{App, Plugin, PreUpdate};
 use bevy_ecs::prelude::*;
 use bevy_input::InputSystems;
+use bevy_platform::time::Instant;
 use bevy_time::{Real, Time};
 use tickwire::{Game, Session};
 
@@ -110,10 +111,15 @@ impl<G: Game> Plugin for TickwirePlugin<G> {
     }
 }
 
+#[allow(clippy::disallowed_methods, reason = "a server measures its own work")]
 fn update<G: Game>(session: Option<ResMut<NetSession<G>>>, time: Res<Time<Real>>) {
     if let Some(mut session) = session {
         // The session's clock began when it did, which may be long after the app.
         let now = session.now() + time.delta();
+        let (began, before) = (Instant::now(), session.server_world().map(|it| it.tick()));
         session.update_at(now);
+        if session.server_world().map(|it| it.tick()) != before {
+            session.note_work(began.elapsed());
+        }
     }
 }

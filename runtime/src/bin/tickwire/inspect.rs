@@ -4,6 +4,7 @@ mod chart;
 mod filter;
 mod listing;
 mod page;
+pub mod save;
 mod summary;
 
 use std::{
@@ -13,14 +14,14 @@ use std::{
     process::ExitCode,
 };
 
-use tickwire::__private::decode::Capture;
+use tickwire::{__private::decode::Capture, save::Save};
 
 use self::{filter::Filter, summary::Summary};
 use crate::Error;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What `Session::capture` wrote
+    /// A capture, or a save
     file: PathBuf,
     /// Add up the bytes of each field, RPC and overhead, and list nothing
     #[arg(long)]
@@ -38,8 +39,17 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Error> {
         let name = self.file.display();
-        let opened = File::open(&self.file).and_then(|it| Capture::open(BufReader::new(it)));
-        let mut capture = opened.map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        let unreadable = |cause| format!("cannot read {name}: {cause}");
+        let (mut file, mut start) = (File::open(&self.file).map_err(unreadable)?, Vec::new());
+        (&mut file)
+            .take(32)
+            .read_to_end(&mut start)
+            .map_err(unreadable)?;
+        if Save::is_save(&start) {
+            return self.print_save(start, file);
+        }
+        let mut capture = Capture::open(BufReader::new(io::Cursor::new(start).chain(file)))
+            .map_err(unreadable)?;
         let protocol = capture.protocol().clone();
         let is_listing = !self.summary && (self.json || self.html.is_none());
         self.filter
@@ -78,6 +88,19 @@ impl Args {
             }
             Some(cause) => return Err(format!("{name} was read only in part: {cause}").into()),
         }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn print_save(&self, mut bytes: Vec<u8>, rest: File) -> Result<ExitCode, Error> {
+        if self.html.is_some() || self.filter != Filter::default() {
+            return Err("--html and the filters are for a capture, and this is a save".into());
+        }
+        rest.take(Save::MAX_BYTES as u64).read_to_end(&mut bytes)?;
+        let save =
+            Save::from_bytes(&bytes).map_err(|it| format!("{}: {it}", self.file.display()))?;
+        let out = &mut BufWriter::new(io::stdout().lock());
+        save::write(&save, self.summary, self.json, out)?;
+        out.flush()?;
         Ok(ExitCode::SUCCESS)
     }
 }

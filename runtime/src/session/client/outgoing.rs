@@ -67,6 +67,13 @@ pub(super) struct Deeds {
     before_press: Vec<(AnyId, RowPacker)>,
 }
 
+impl Deeds {
+    /// The main stream's packets are numbered from zero again.
+    pub(super) fn forget_sent(&mut self) {
+        (self.runs, self.last_writes) = Default::default();
+    }
+}
+
 impl Client {
     pub(in crate::session) fn set_input(&mut self, input: &impl Wire) {
         let Some(words) = self.inputs.pack(&mut self.world, input) else {

@@ -51,6 +51,9 @@ impl Client {
             self.heard_at = self.heard_at.max(Some(self.now.saturating_sub(age)));
         }
         let (tag, options) = Options::read(input)?;
+        if tag != Tag::Detail {
+            self.note_answer();
+        }
         if let (Tag::Message | Tag::More | Tag::Receipt, Some(stream)) = (tag, stream) {
             self.log.count_received(stream);
         }
@@ -62,6 +65,9 @@ impl Client {
                 round_trips::handle_packet(&mut self.world, input)?
             }
             (Tag::Ticket, Some(MAIN_STREAM)) if !is_welcome => self.read_ticket(input)?,
+            (Tag::Term, Some(MAIN_STREAM)) if !is_welcome => self.read_term(input)?,
+            #[cfg(quic)]
+            (Tag::Copy, Some(_)) if self.config.online.is_heir => return self.read_copy(bytes),
             (Tag::Detail, Some(MAIN_STREAM)) => self.detail = Some(input.bytes(bytes.len() - 1)?),
             (Tag::Calls, stream) if stream != Some(MAIN_STREAM) => {
                 self.read_calls(stream, &options, input)?

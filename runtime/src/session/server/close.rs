@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Address, Server, Urgency};
-use crate::{clock::Tick, transport::Incoming};
+use crate::{clock::Tick, protocol::Reason, replay, save::Tickets, transport::Incoming};
 
 /// The link of a host's own player is in memory, so closing runs it ahead in steps of this long.
 const DRAIN_STEP: Duration = Duration::from_millis(5);
@@ -19,9 +19,21 @@ impl Server {
         }
         tracing::info!(players = self.world.peers.len(), "the server is closing");
         self.drain_local_link();
+        #[cfg(quic)]
+        self.decide_succession();
         self.run_own_calls();
+        if let Some(autosave) = &mut self.autosave {
+            let tickets = if self.parting == Reason::Restarting {
+                Tickets::Kept
+            } else {
+                Tickets::Dropped
+            };
+            autosave.close(&mut self.world, tickets);
+        }
         self.close_connections();
         self.world.end();
+        // That ends the recording.
+        replay::sample(&mut self.world, self.now, Tick(0));
     }
 
     /// Sends what is left to send, and ends every connection. Runs no handler.
@@ -35,6 +47,8 @@ impl Server {
                 self.finish_messages(peer);
             }
         }
+        #[cfg(quic)]
+        self.hand_over();
         for &address in self.peers.keys().chain(self.ungreeted.keys()) {
             let peer = self.peers.get(&address);
             let kick = self.world.kicks.iter().find(|kick| Some(&kick.0) == peer);
@@ -48,6 +62,31 @@ impl Server {
         for mut transport in self.transports.drain(..) {
             transport.flush(self.now);
         }
+    }
+
+    /// Ends the connections of the players on other machines, and takes no more. Its own player plays on.
+    pub(in crate::session) fn close_to_others(&mut self) {
+        #[cfg(quic)]
+        self.will.take().inspect(|it| it.liaison.resign(None));
+        self.world.settle();
+        for peer in self.world.peers() {
+            self.finish_messages(peer);
+        }
+        let all = self
+            .peers
+            .keys()
+            .chain(self.ungreeted.keys())
+            .chain(self.returning.keys());
+        for address in Vec::from_iter(all.copied().filter(|&it| !self.is_local(it))) {
+            self.disconnect(address, Reason::ServerClosed);
+        }
+        for peer in Vec::from_iter(self.resume_table.away.keys().copied()) {
+            self.free_place(peer, Reason::ServerClosed);
+        }
+        // A host's own is the first.
+        self.transports
+            .drain(1..)
+            .for_each(|mut it| it.flush(self.now));
     }
 
     /// Handles what a host's own player sent before its disconnect message. That player stays on the

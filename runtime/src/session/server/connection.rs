@@ -4,6 +4,8 @@ mod actions;
 mod allowance;
 mod in_order;
 mod incoming;
+#[cfg(quic)]
+mod leftovers;
 mod resume;
 mod state;
 

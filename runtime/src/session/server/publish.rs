@@ -5,6 +5,7 @@ use crate::{
     messages::{QueuedMessage, To},
     prediction::SetSender,
     protocol::AnyId,
+    replay,
     replication::Publisher,
     rpc::{OutgoingCall, OwnersViews},
     transport::Transport,
@@ -29,6 +30,11 @@ impl Server {
         let (world, publisher, filter) = (&mut self.world, &mut self.publisher, &mut self.filter);
         let (clients, outbox) = (&mut self.clients, &mut self.outbox);
         program_order::restore(&world.registry, &mut world.outbox);
+        replay::sample(
+            world,
+            world.registry.rate.time(world.tick.position()),
+            world.tick,
+        );
         if world.interest().is_filtering {
             filter.track(world);
         }

@@ -1,6 +1,6 @@
 //! Sessions over a transport of the game's own.
 
-use super::{Config, Game, Session, SessionBuilder};
+use super::{Config, Game, Session, SessionBuilder, Start};
 use crate::transport::{Transport, TransportLimits, fit};
 
 /// Each of these has `open` make a [`Transport`] that accepts no more than the limits that it is given, and
@@ -14,7 +14,7 @@ impl<G: Game> Session<G> {
     ///
     /// That of `open`.
     pub fn host_over<T: Transport + 'static, E>(
-        game: G,
+        game: impl Start<Game = G>,
         config: Config,
         open: impl FnOnce(TransportLimits) -> Result<T, E>,
     ) -> Result<Self, E> {
@@ -29,7 +29,7 @@ impl<G: Game> Session<G> {
     ///
     /// That of `open`.
     pub fn server_over<T: Transport + 'static, E>(
-        game: G,
+        game: impl Start<Game = G>,
         config: Config,
         open: impl FnOnce(TransportLimits) -> Result<T, E>,
     ) -> Result<Self, E> {
@@ -52,8 +52,8 @@ impl<G: Game> Session<G> {
         Ok(builder.client(transport, drop))
     }
 
-    /// Has a running host or server take players through one more transport. A capture that has begun does
-    /// not record them. Returns `false`, without calling `open`, on a client or a server that has closed.
+    /// Has a running host or server take players through one more transport.
+    /// Returns `false`, without calling `open`, on a client or a server that has closed.
     ///
     /// # Errors
     ///
@@ -62,10 +62,11 @@ impl<G: Game> Session<G> {
         &mut self,
         open: impl FnOnce(TransportLimits) -> Result<T, E>,
     ) -> Result<bool, E> {
-        let Some(server) = self.ends_mut().server.as_mut().filter(|it| !it.is_closed()) else {
+        let Some(server) = self.ends().server.as_ref().filter(|it| !it.is_closed()) else {
             return Ok(false);
         };
-        server.add_transport(fit(open(server.world.registry.server_limits())?), false);
+        let transport = fit(open(server.world.registry.server_limits())?);
+        self.ends_mut().add_transport(transport);
         Ok(true)
     }
 }

@@ -1,13 +1,49 @@
 //! Sessions over the network: on sockets, or in a page.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr};
 
-use super::{Config, Game, Link, Session, SessionBuilder, StartError};
-use crate::session::host_info::{HostInfo, Lobby};
-#[cfg(quic)]
-use crate::transport::{Certificate, QuicTransport as Online, Reception, Route, Worker};
+use super::{Config, Game, Link, Session, SessionBuilder, Start, StartError, check_game};
 #[cfg(page)]
-use crate::transport::{Invite, PageSettings, PageTransport as Online, TransportLimits};
+use crate::{
+    session::host_info::Lobby,
+    transport::{Invite, PageSettings, PageTransport, TransportLimits},
+};
+use crate::{
+    session::{Endpoints, SetLink, host_info::HostInfo},
+    transport::Transport,
+};
+#[cfg(quic)]
+use crate::{
+    session::{
+        migrate::{Migration, Tenure},
+        venue::{self, RelayVenue, Venue, open},
+    },
+    transport::{Route, real_liaison},
+};
+
+/// A server's way in for others.
+pub(in crate::session) struct Opening {
+    pub(in crate::session) transport: Box<dyn Transport>,
+    pub(in crate::session) set_link: SetLink,
+    pub(in crate::session) address: Option<SocketAddr>,
+    pub(in crate::session) host_info: HostInfo,
+    #[cfg(quic)]
+    pub(in crate::session) tenure: Option<Tenure>,
+}
+
+impl Endpoints {
+    pub(in crate::session) fn attach(&mut self, opening: Opening) {
+        self.add_transport(opening.transport);
+        (self.address, self.host_info) = (opening.address, Some(opening.host_info));
+        if self.client.is_none() {
+            self.set_link = opening.set_link;
+        }
+        #[cfg(quic)]
+        if let Some(tenure) = opening.tenure {
+            self.begin_tenure(tenure);
+        }
+    }
+}
 
 impl<G: Game> Session<G> {
     /// A server that others can join, with a player on this machine. It listens, or opens a
@@ -16,13 +52,46 @@ impl<G: Game> Session<G> {
     /// # Errors
     ///
     /// If the port cannot be opened. A page has none, and needs a relay.
-    pub fn host(game: G, config: Config) -> Result<Self, StartError> {
+    pub fn host(game: impl Start<Game = G>, config: Config) -> Result<Self, StartError> {
         let builder = SessionBuilder::new(config);
-        let (transport, address, host_info) = builder.open(Link::perfect())?;
-        let mut session = builder.host(game, Some(Box::new(transport)));
-        let ends = session.ends_mut();
-        (ends.address, ends.host_info) = (address, Some(host_info));
+        let opening = builder.open(&game, Link::perfect())?;
+        let mut session = builder.host(game, None);
+        session.ends_mut().attach(opening);
         Ok(session)
+    }
+
+    /// Makes a running [offline](Self::offline) game a host, or one that has been [closed](Self::close_to_others) a host again. Its
+    /// world and its own player go on as they are, and its server has these settings from now on.
+    ///
+    /// # Errors
+    ///
+    /// As for [`host`](Self::host), and if the session is open already, over, or a client. It is then unchanged.
+    pub fn open_to_others(&mut self, mut config: Config) -> Result<(), StartError> {
+        check_game::<G>(&config);
+        let ends = self.ends_mut();
+        let Some(server) = ends
+            .server
+            .as_mut()
+            .filter(|it| !it.is_closed() && !it.is_open())
+        else {
+            return Err(StartError::Unsupported(
+                "only a running offline game can be opened to others",
+            ));
+        };
+        config.settle_seed();
+        let opening = open(
+            &config,
+            server.world.registry.server_limits(),
+            Link::perfect(),
+            #[cfg(quic)]
+            &|| None,
+        )?;
+        ends.client
+            .iter_mut()
+            .for_each(|it| it.world.panics.are_contained = config.contains_panics());
+        server.reconfigure(config);
+        ends.attach(opening);
+        Ok(())
     }
 
     /// A dedicated server, with no player of its own.
@@ -30,13 +99,11 @@ impl<G: Game> Session<G> {
     /// # Errors
     ///
     /// If the port cannot be opened. A page has none, and needs a relay.
-    pub fn server(game: G, config: Config) -> Result<Self, StartError> {
+    pub fn server(game: impl Start<Game = G>, config: Config) -> Result<Self, StartError> {
         let builder = SessionBuilder::new(config);
-        let (transport, address, host_info) = builder.open(builder.config.link.clone())?;
-        let control = transport.link_control();
-        let mut session = builder.server(game, Box::new(transport), move |link| control.set(link));
-        let ends = session.ends_mut();
-        (ends.address, ends.host_info) = (address, Some(host_info));
+        let opening = builder.open(&game, builder.config.link.clone())?;
+        let mut session = SessionBuilder::session(Some(builder.make_server(game)), None, drop);
+        session.ends_mut().attach(opening);
         Ok(session)
     }
 
@@ -55,133 +122,141 @@ impl<G: Game> Session<G> {
     ///
     /// Only if the system is out of threads or files. A bad address is a reason for refusal.
     pub fn join(address: impl ToString, config: Config) -> Result<Self, StartError> {
-        let builder = SessionBuilder::new(config);
-        let transport = builder
+        SessionBuilder::new(config)
             .dial(&address.to_string())
-            .map_err(StartError::Connect)?;
-        let control = transport.link_control();
-        Ok(builder.client(Box::new(transport), move |link| control.set(link)))
+            .map_err(StartError::Connect)
     }
 }
 
 impl<G: Game> SessionBuilder<G> {
-    /// How long a client gives a relay or a browser. It fails before the session's own time is up, so that it can name the cause.
-    fn patience(&self) -> Duration {
-        self.config.join_timeout / 10 * 9
-    }
-
-    fn guards_token(&self) -> bool {
-        let online = &self.config.online;
-        online.credentials.token.is_some() && !online.token_to_unverified_servers
+    fn open(&self, _game: &impl Start, link: Link) -> Result<Opening, StartError> {
+        open(
+            &self.config,
+            self.server_limits(),
+            link,
+            #[cfg(quic)]
+            &|| _game.__tickwire_certificate(),
+        )
     }
 }
 
 #[cfg(quic)]
 impl<G: Game> SessionBuilder<G> {
-    fn dial(&self, address: &str) -> io::Result<Online> {
+    fn dial(self, address: &str) -> io::Result<Session<G>> {
         let online = &self.config.online;
         let route = Route::parse(address, &online.relays, online.authorities.as_ref());
-        let route = route.map(|route| {
-            if self.guards_token() {
-                route.guarded()
+        let route = route.map(|it| {
+            if self.config.guards_token() {
+                it.guarded()
             } else {
-                route
+                it
             }
         });
-        let (ways, link) = (
-            (&online.transports[..], self.patience()),
-            self.config.link.clone(),
+        let (relay, liaison) = (
+            route.as_ref().ok().and_then(Route::relay).cloned(),
+            real_liaison(online.has_direct_links),
         );
-        let worker = match &online.shared_worker {
-            Some(shared) => shared.guest()?,
-            None => Worker::new()?,
-        };
-        Online::connect(worker, route, ways, self.client_limits(), link, self.seed)
+        let end = venue::dial(&self.config, self.client_limits(), (route, liaison.clone()))?;
+        Ok(match relay {
+            Some(relay) => self.guest(Box::new(RelayVenue(relay)), liaison, end),
+            None => self.client(end.0, end.1),
+        })
     }
 
-    /// Listens, or asks the relay for a lobby.
-    fn open(&self, link: Link) -> Result<(Online, Option<SocketAddr>, HostInfo), StartError> {
-        let (online, patience, seed) = (&self.config.online, self.config.join_timeout, self.seed);
-        let certificate = (online.certificate.clone())
-            .map_or_else(Certificate::self_signed, Ok)
-            .map_err(|error| StartError::Connect(io::Error::other(error)))?;
-        let limits = self.server_limits();
-        let reception = Reception {
-            certificate,
-            connections_per_address: online.connections_per_address,
-            caps_loopback: online.caps_loopback,
-            transports: online.transports.clone(),
-            #[cfg(web)]
-            origins: online.origins.clone(),
-        };
-        let (transport, address, lobby) = match online.relays.for_host() {
-            Some((relay, region)) => {
-                let name = relay.address.clone();
-                let (transport, watch) =
-                    Online::host(relay, patience, &reception, limits, link, seed)
-                        .map_err(StartError::Connect)?;
-                (transport, None, Some(Lobby::new(name, region, watch)))
-            }
-            None => {
-                let address = self.config.listen.trim().to_owned();
-                let transport = Online::listen(&address, &reception, limits, link, seed)
-                    .map_err(|cause| StartError::Listen { address, cause })?;
-                let address = transport.local_address();
-                (transport, Some(address), None)
-            }
-        };
-        let pins = Box::new(transport.pins());
-        let transport = transport.with_pool(self.config.pool.clone());
-        Ok((transport, address, HostInfo { pins, lobby }))
+    /// A client of a lobby, which with a plan for that may come to host it.
+    pub(crate) fn guest(
+        mut self,
+        venue: Box<dyn Venue>,
+        liaison: crate::transport::Liaison,
+        (transport, set_link): (Box<dyn Transport>, SetLink),
+    ) -> Session<G> {
+        self.config.online.is_heir =
+            self.config.online.migration.is_some() && !self.config.is_load_bot;
+        let migration = self
+            .config
+            .online
+            .is_heir
+            .then(|| Migration::new(venue, liaison, self.config.clone()));
+        let mut session = self.client(transport, set_link);
+        session.ends_mut().migration = migration;
+        session
+    }
+
+    /// A host with a lobby there.
+    pub(crate) fn host_at(
+        self,
+        game: impl Start<Game = G>,
+        venue: Box<dyn Venue>,
+    ) -> Result<Session<G>, StartError> {
+        let opening = venue::open_lobby(
+            venue,
+            &self.config,
+            self.server_limits(),
+            Link::perfect(),
+            &|| None,
+        )?;
+        let mut session = self.host(game, None);
+        session.ends_mut().attach(opening);
+        Ok(session)
     }
 }
 
 #[cfg(page)]
 impl<G: Game> SessionBuilder<G> {
-    fn dial(&self, address: &str) -> io::Result<Online> {
+    fn dial(self, address: &str) -> io::Result<Session<G>> {
         let invite = Invite::parse(address, &self.config.online.relays);
-        Online::connect(
+        let transport = PageTransport::connect(
             invite,
-            self.settings(self.client_limits(), self.config.link.clone()),
-        )
+            settings(&self.config, self.client_limits(), self.config.link.clone()),
+        )?;
+        let control = transport.link_control();
+        Ok(self.client(Box::new(transport), move |link| control.set(link)))
     }
+}
 
-    fn open(&self, link: Link) -> Result<(Online, Option<SocketAddr>, HostInfo), StartError> {
-        let (relay, region) =
-            self.config
-                .online
-                .relays
-                .for_host()
-                .ok_or_else(|| StartError::Listen {
-                    address: self.config.listen.clone(),
-                    cause: io::Error::new(
-                        io::ErrorKind::Unsupported,
-                        "a page has no port; host through a `Config::relay`",
-                    ),
-                })?;
-        let name = relay.address.clone();
-        let (transport, pins, watch) =
-            Online::host(relay, self.settings(self.server_limits(), link))
-                .map_err(StartError::Connect)?;
-        let (pins, lobby) = (
-            Box::new(move || pins.clone()),
-            Some(Lobby::new(name, region, watch)),
-        );
-        Ok((transport, None, HostInfo { pins, lobby }))
-    }
+#[cfg(page)]
+fn open(config: &Config, limits: TransportLimits, link: Link) -> Result<Opening, StartError> {
+    let (relay, region) = config
+        .online
+        .relays
+        .for_host()
+        .ok_or_else(|| StartError::Listen {
+            address: config.listen.clone(),
+            cause: io::Error::new(
+                io::ErrorKind::Unsupported,
+                "a page has no port; host through a `Config::relay`",
+            ),
+        })?;
+    let name = relay.address.clone();
+    let (transport, pins, watch) =
+        PageTransport::host(relay, settings(config, limits, link)).map_err(StartError::Connect)?;
+    let (host_info, control) = (
+        HostInfo {
+            pins: Box::new(move || pins.clone()),
+            lobby: Some(Lobby::new(name, region, watch)),
+        },
+        transport.link_control(),
+    );
+    Ok(Opening {
+        transport: Box::new(transport),
+        set_link: Box::new(move |link| control.set(link)),
+        address: None,
+        host_info,
+    })
+}
 
-    fn settings(&self, limits: TransportLimits, link: Link) -> PageSettings {
-        let online = &self.config.online;
-        PageSettings {
-            limits,
-            link,
-            seed: self.seed,
-            transports: online.transports.clone(),
-            patience: self.patience(),
-            guards_token: self.guards_token(),
-            needs_certificate: online.authorities.is_some(),
-            connections_per_address: online.connections_per_address,
-            runs_while_hidden: online.runs_while_hidden,
-        }
+#[cfg(page)]
+fn settings(config: &Config, limits: TransportLimits, link: Link) -> PageSettings {
+    let online = &config.online;
+    PageSettings {
+        limits,
+        link,
+        seed: config.seed.unwrap_or(0),
+        transports: online.transports.clone(),
+        patience: config.patience(),
+        guards_token: config.guards_token(),
+        needs_certificate: online.authorities.is_some(),
+        connections_per_address: online.connections_per_address,
+        runs_while_hidden: online.runs_while_hidden,
     }
 }

@@ -31,10 +31,27 @@ impl Relays {
     /// The relay to host through, and its region.
     pub(crate) fn for_host(&self) -> Option<(RelayAccess, Option<char>)> {
         let relay = self.access(self.chosen.as_ref()?);
+        let region = self.region_of(&relay);
+        Some((relay, region))
+    }
+
+    pub(crate) fn region_of(&self, relay: &RelayAccess) -> Option<char> {
         let is_it = |address: &str| self.access(address).address == relay.address;
         let region = self.regions.iter().find(|(_, address)| is_it(address));
-        let region = region.map(|(&letter, _)| letter);
-        Some((relay, region))
+        region.map(|(&letter, _)| letter)
+    }
+
+    /// Each of them, once.
+    #[cfg(quic)]
+    pub(crate) fn all(&self) -> Vec<RelayAccess> {
+        let all = self
+            .chosen
+            .iter()
+            .chain(self.regions.values())
+            .map(|it| self.access(it));
+        BTreeMap::from_iter(all.map(|it| (it.address.clone(), it)))
+            .into_values()
+            .collect()
     }
 
     fn access(&self, address: &str) -> RelayAccess {

@@ -12,10 +12,6 @@ use super::{
 /// The UDP and IPv4 headers, which count against capacity.
 const HEADER_BYTES: usize = 28;
 
-/// A reordered packet is late by the first of these, plus up to the second.
-const REORDER_DELAY: Duration = Duration::from_millis(20);
-const REORDER_SPREAD: Duration = Duration::from_millis(40);
-
 /// A link emulator in the manner of netem: it applies [`Conditions`] to packets of any type. The same
 /// seed and calls give the same result.
 ///
@@ -135,7 +131,10 @@ impl<T: Clone> Pipe<T> {
             .saturating_add(self.conditions.delay);
         let mut arrival = departure.saturating_add(travel).max(self.last_arrival);
         if self.chance(self.conditions.reordering) {
-            arrival = arrival.saturating_add(REORDER_DELAY + self.up_to(REORDER_SPREAD));
+            let mean = self.conditions.mean_reordering_delay();
+            arrival = arrival
+                .saturating_add(mean / 2)
+                .saturating_add(self.up_to(mean));
         } else {
             self.last_arrival = arrival;
         }

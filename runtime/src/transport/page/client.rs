@@ -5,11 +5,12 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use super::{PageSettings, dial::Target, line::Line, member::Member};
+use super::{PageSettings, dial::Target, line::Line};
 use crate::transport::{
     CloseReason, ConnectionId, Fingerprint, Invite, KeyError,
     invite::{Path, UNVERIFIED, WRONG_KEY},
     link::LinkControl,
+    member::Member,
     random,
     relay_packet::{Pass, Seat, SeatKey},
     tunnel::{Judge, key_query},
@@ -86,8 +87,12 @@ impl Client {
                     connection: self.count,
                     pass: None,
                 };
-                let member =
-                    Member::new(relay, Some(*letters), seat, self.pass.clone()).map_err(lost)?;
+                let member = Member::new(
+                    (relay.key.as_ref(), random().map_err(lost)?),
+                    Some(*letters),
+                    seat,
+                    self.pass.clone(),
+                );
                 (Target::new(&relay.address)?, Some(member))
             }
         };

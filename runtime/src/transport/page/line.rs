@@ -8,16 +8,16 @@ use web_time::Instant;
 use super::{
     PageSettings,
     dial::{Dial, Target},
-    member::Member,
     socket::{Socket, State},
 };
 use crate::transport::{
-    CloseReason, ConnectionId, DISCONNECT_GRACE, Direction, Incoming, LobbyState, LobbyWatch,
-    TransportKind,
+    CloseReason, ConnectionId, Direction, Incoming, LobbyState, LobbyWatch, TransportKind,
     invite::RelayAccess,
     link::LinkControl,
     lock,
-    relay_packet::{KEEP_ALIVE, LOBBY_ENDED, Packet, Refusal, Seat, household_tag, is_quic},
+    member::Member,
+    random,
+    relay_packet::{KEEP_ALIVE, Packet, Refusal, Seat, household_tag, is_quic},
     reliable::End,
     tunnel::{Judge, StaticKey, Tunnel, is_hello},
 };
@@ -79,7 +79,12 @@ impl Line {
         watch: LobbyWatch,
         shared: (PageSettings, LinkControl),
     ) -> io::Result<Self> {
-        let member = Member::new(&relay, None, Seat::default(), Default::default())?;
+        let member = Member::new(
+            (relay.key.as_ref(), random()?),
+            None,
+            Seat::default(),
+            Default::default(),
+        );
         let host = Some(Host {
             key,
             watch,
@@ -233,7 +238,7 @@ impl Line {
     fn leave(&mut self) {
         self.left_at.get_or_insert(self.started.elapsed());
         if let (Some(member), Way::Open(socket)) = (&self.member, &self.way) {
-            member.send(socket, Packet::Leave);
+            socket.send(&member.write(Packet::Leave(&[])));
         }
     }
 
@@ -263,28 +268,21 @@ impl Line {
         let (Some(member), Way::Open(socket)) = (&mut self.member, &self.way) else {
             return Ok(());
         };
-        member.ask(now, socket);
+        member.ask(now, Vec::new).inspect(|it| socket.send(it));
         let is_playing = self
             .tunnels
             .get(&0)
             .is_some_and(|it| !it.1.is_shaking_hands());
-        match &member.state {
-            // A host that left in good order has sent a disconnect message, which says more.
-            LobbyState::Failed(_)
-                if is_playing && now > *self.evicted_at.get_or_insert(now) + DISCONNECT_GRACE =>
-            {
-                Err(CloseReason::Relay(LOBBY_ENDED.into()))
-            }
-            LobbyState::Failed(reason) if self.host.is_none() && !is_playing => Err(reason.clone()),
-            _ if !is_playing
-                && member
-                    .waiting_since
-                    .is_some_and(|it| now - it > self.settings.patience) =>
-            {
-                Err(CloseReason::NoRelay)
-            }
-            _ => Ok(()),
-        }
+        let eviction = member
+            .eviction(now, is_playing, &mut self.evicted_at)
+            .filter(|_| self.host.is_none());
+        let is_unanswered = !is_playing
+            && member
+                .waiting_since
+                .is_some_and(|it| now - it > self.settings.patience);
+        eviction
+            .or(is_unanswered.then_some(CloseReason::NoRelay))
+            .map_or(Ok(()), Err)
     }
 
     fn receive(&mut self, now: Duration, packet: &[u8]) {
@@ -299,13 +297,10 @@ impl Line {
             && let Err(refusal) = self.admit(now, number, payload)
             && let (Some(member), Way::Open(socket)) = (&self.member, &self.way)
         {
-            member.send(
-                socket,
-                Packet::Data {
-                    guest: number,
-                    payload: &refusal.packet(),
-                },
-            );
+            socket.send(&member.write(Packet::Data {
+                guest: number,
+                payload: &refusal.packet(),
+            }));
         }
         if let Some((_, tunnel)) = self.tunnels.get_mut(&number) {
             tunnel.receive(now, payload.to_vec());
@@ -370,13 +365,10 @@ impl Line {
         for (&guest, (_, tunnel)) in &mut self.tunnels {
             tunnel.set_link(now, &link, outward);
             tunnel.poll(now, |packet| match member {
-                Some(member) => member.send(
-                    socket,
-                    Packet::Data {
-                        guest,
-                        payload: &packet,
-                    },
-                ),
+                Some(member) => socket.send(&member.write(Packet::Data {
+                    guest,
+                    payload: &packet,
+                })),
                 None => socket.send(&packet),
             });
         }

@@ -40,10 +40,25 @@ impl Certificate {
     }
 
     pub(crate) fn self_signed() -> Result<Self, KeyError> {
-        let made = rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()]);
+        Self::self_signed_by(&Self::new_key()?)
+    }
+
+    /// A private key, in PKCS #8.
+    pub(crate) fn new_key() -> Result<Vec<u8>, KeyError> {
+        Ok(rcgen::KeyPair::generate()
+            .map_err(KeyError::of("a new key"))?
+            .serialize_der())
+    }
+
+    pub(crate) fn self_signed_by(key: &[u8]) -> Result<Self, KeyError> {
+        let pair = rcgen::KeyPair::try_from(key).map_err(KeyError::of("the private key"))?;
+        let made = rcgen::CertificateParams::new([SERVER_NAME.to_owned()])
+            .and_then(|it| it.self_signed(&pair));
         let made = made.map_err(KeyError::of("a new certificate"))?;
-        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        Self::new(vec![made.cert.der().clone()], key.into())
+        Self::new(
+            vec![made.der().clone()],
+            PrivatePkcs8KeyDer::from(key.to_vec()).into(),
+        )
     }
 
     pub(super) fn new(

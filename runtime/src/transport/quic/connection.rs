@@ -15,7 +15,9 @@ use super::{
     receive::receive,
     worker::Shared,
 };
-use crate::transport::{CLOSE_LINGER, CloseReason, DisconnectMessage, Incoming};
+use crate::transport::{
+    CLOSE_LINGER, CloseReason, DisconnectMessage, HANDOVER_LINGER, HANDOVER_SILENCE, Incoming,
+};
 
 /// How long a dropped transport waits for its disconnect messages to be confirmed.
 pub(super) const DROP_LINGER: Duration = Duration::from_secs(1);
@@ -59,6 +61,13 @@ pub(super) async fn run(
 
     // QUIC's own close is sent once and discards what is unacknowledged, so it comes last.
     mailbox.seal();
+    if shared.liaison.is_handing_over() {
+        tokio::select! {
+            () = sender.finish_messages() => {}
+            () = silence(&connection) => {}
+            () = sleep(HANDOVER_LINGER) => {}
+        }
+    }
     tokio::select! {
         () = sender.finish(disconnect.clone()) => {}
         _ = receiving => {}
@@ -66,6 +75,14 @@ pub(super) async fn run(
         () = async { shared.stop.wait().await; sleep(DROP_LINGER).await } => {}
     }
     connection.close(framing::CLOSE_DISCONNECT, &disconnect);
+}
+
+/// Completes once nothing has come for a while.
+async fn silence(connection: &Connection) {
+    let mut count = None;
+    while count.replace(connection.stats().udp_rx.datagrams) != count {
+        sleep(HANDOVER_SILENCE).await;
+    }
 }
 
 struct Sender {
@@ -131,6 +148,12 @@ impl Sender {
         }
         copies.join_next().await;
         drop(copies);
+        self.finish_messages().await;
+    }
+
+    /// Completes when every message is acknowledged.
+    async fn finish_messages(&mut self) {
+        self.streams.clear();
         while self.writers.join_next().await.is_some() {}
     }
 }

@@ -15,7 +15,7 @@ use rustls::pki_types::CertificateDer;
 use tokio::{
     sync::mpsc,
     task::JoinSet,
-    time::{MissedTickBehavior, interval, sleep, timeout},
+    time::{Instant, MissedTickBehavior, interval, sleep, timeout},
 };
 
 #[cfg(web)]
@@ -36,7 +36,9 @@ use crate::transport::{
     address::{check_form, reachable},
     invite::{Path, UNVERIFIED, WRONG_KEY},
     random,
-    relay_packet::{LOBBY_ENDED, Packet, Pass, QUIC_BIT, RETRY, Refusal, Seat, SeatKey},
+    relay_packet::{
+        KEEP_ALIVE, LOBBY_ENDED, OTHER_HOST, Packet, Pass, QUIC_BIT, RETRY, Refusal, Seat, SeatKey,
+    },
 };
 
 pub(super) const NO_TRANSPORT: &str = "`Config::transports` leaves none that this build has";
@@ -75,11 +77,11 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn new() -> io::Result<Self> {
+    pub(super) fn new(pass: Option<Pass>) -> io::Result<Self> {
         Ok(Self {
             server: OnceLock::new(),
             seat: random()?,
-            pass: OnceLock::new(),
+            pass: pass.map_or_else(OnceLock::new, OnceLock::from),
         })
     }
 }
@@ -111,6 +113,8 @@ impl Dialer {
     }
 
     async fn run(mut self, (mailbox, mut commands): Order) {
+        // The last connection may linger, on a socket of its own.
+        self.shared.shortcuts = self.shared.shortcuts.map(|_| Arc::default());
         // A redial hands over a ticket, which is for the server that issued it and no other.
         if let Some(&key) = self.memory.server.get()
             && !matches!(self.route.trust, Trust::Pinned(_))
@@ -138,6 +142,9 @@ impl Dialer {
             return mailbox.push(Incoming::Closed(CloseReason::Untrusted(cause)));
         };
         self.memory.server.get_or_init(|| key);
+        if let (Some(shortcuts), Some(_)) = (self.shared.shortcuts.clone(), &membership) {
+            mailbox.shortcut.get_or_init(|| (shortcuts, 0));
+        }
         let running = async {
             match connection {
                 Dialed::Quic(it) => {
@@ -151,15 +158,10 @@ impl Dialer {
             return running.await;
         };
         mailbox.kind.get_or_init(|| membership.socket.kind());
-        let evicted = async {
-            membership.keep().await;
-            // A host that left in good order has sent a disconnect message, which says more.
-            sleep(DISCONNECT_GRACE + STAGGER).await;
-        };
         tokio::select! {
             biased;
             () = running => {}
-            () = evicted => mailbox.push(Incoming::Closed(CloseReason::Relay(LOBBY_ENDED.into()))),
+            reason = eviction(&mut membership, &mailbox) => mailbox.push(Incoming::Closed(reason)),
         }
     }
 
@@ -324,6 +326,43 @@ impl Dialer {
                 self.distrust(&error.reason)
             }
             _ => CloseReason::Lost(format!("it is not a compatible server ({error})")),
+        }
+    }
+}
+
+/// Keeps a guest's place, and completes once it has none for good.
+async fn eviction(membership: &mut Membership, mailbox: &Mailbox) -> CloseReason {
+    let (other_host, mut refused_at) = (CloseReason::Relay(OTHER_HOST.into()), None);
+    loop {
+        let reason = match refused_at {
+            None => membership.keep().await,
+            // The relay may have restarted, and the host may take its lobby back.
+            Some(_) => {
+                membership.rest(RETRY).await;
+                match timeout(KEEP_ALIVE, membership.ask()).await {
+                    Ok(Ok(_)) => {
+                        refused_at = None;
+                        continue;
+                    }
+                    outcome => outcome
+                        .ok()
+                        .and_then(Result::err)
+                        .unwrap_or(CloseReason::NoRelay),
+                }
+            }
+        };
+        // What the last host sent may still be waiting for room.
+        while reason == other_host && !mailbox.has_room() {
+            sleep(STAGGER).await;
+        }
+        if reason == other_host || mailbox.is_sealed() {
+            return reason;
+        }
+        // A host that left in good order has sent a disconnect message, which says more.
+        if refused_at.get_or_insert_with(Instant::now).elapsed() > DISCONNECT_GRACE + STAGGER
+            && !mailbox.is_direct()
+        {
+            return CloseReason::Relay(LOBBY_ENDED.into());
         }
     }
 }

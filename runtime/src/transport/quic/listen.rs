@@ -4,7 +4,7 @@ use super::{
     connection,
     entrance::{Entrance, Opened},
     mailbox::Mailbox,
-    relay_socket::is_member_address,
+    relay_socket::{is_member_address, member_number},
     worker::Shared,
 };
 use crate::transport::{ConnectionId, TransportKind};
@@ -22,6 +22,11 @@ pub(super) async fn serve(entrance: Entrance, shared: Shared) {
         let key = key.clone();
         if is_member_address(handshake.address) {
             mailbox.kind.get_or_init(|| TransportKind::Relay);
+            if let Some(shortcuts) = shared.shortcuts.clone() {
+                mailbox
+                    .shortcut
+                    .get_or_init(|| (shortcuts, member_number(handshake.address)));
+            }
         }
         (Some(mailbox.clone()), async move {
             let (opened, permit) = tokio::select! {

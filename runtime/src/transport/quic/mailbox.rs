@@ -14,7 +14,7 @@ use std::{
 use bytes::Bytes;
 use tokio::sync::{Notify, OwnedSemaphorePermit, mpsc};
 
-use super::{framing, worker::Shared};
+use super::{framing, shortcuts::Shortcuts, worker::Shared};
 use crate::transport::{
     ConnectionId, Incoming, MAX_DISCONNECT_BYTES, STREAM_WINDOW, TransportKind, inbox::Inbox, lock,
 };
@@ -54,6 +54,8 @@ pub(super) struct Mailbox {
     /// The bytes of messages that a tunnel has yet to deliver.
     pub(super) tunnelled: AtomicUsize,
     pub(super) kind: OnceLock<TransportKind>,
+    /// If it may become a direct link: where those are kept, and the number of the member at its other end.
+    pub(super) shortcut: OnceLock<(Arc<Shortcuts>, u32)>,
 }
 
 #[derive(Default)]
@@ -79,6 +81,7 @@ impl Mailbox {
             backlog: AtomicUsize::new(0),
             tunnelled: AtomicUsize::new(0),
             kind: OnceLock::new(),
+            shortcut: OnceLock::new(),
         };
         (Arc::new(mailbox), receiver)
     }
@@ -102,6 +105,12 @@ impl Mailbox {
             }
             inbound.inbox.push(event);
         });
+    }
+
+    pub(super) fn is_direct(&self) -> bool {
+        self.shortcut
+            .get()
+            .is_some_and(|(shortcuts, number)| shortcuts.route(*number).is_some())
     }
 
     pub(super) fn has_room(&self) -> bool {
@@ -172,6 +181,7 @@ impl Mailbox {
 pub(super) struct Outbox {
     mailbox: Arc<Mailbox>,
     batch: Batch,
+    has_sent_datagram: bool,
 }
 
 impl Outbox {
@@ -179,10 +189,17 @@ impl Outbox {
         Self {
             mailbox,
             batch: Batch::default(),
+            has_sent_datagram: false,
         }
     }
 
     pub(super) fn push_datagram(&mut self, bytes: &[u8]) {
+        // A session sends none until the player is admitted, so one who is refused learns no address.
+        if !mem::replace(&mut self.has_sent_datagram, true)
+            && let Some((shortcuts, number)) = self.mailbox.shortcut.get()
+        {
+            shortcuts.allow(*number, &self.mailbox);
+        }
         self.batch.datagrams.push(Bytes::copy_from_slice(bytes));
     }
 
@@ -201,6 +218,9 @@ impl Outbox {
     }
 
     pub(super) fn kind(&self) -> TransportKind {
+        if self.mailbox.is_direct() {
+            return TransportKind::Direct;
+        }
         self.mailbox
             .kind
             .get()

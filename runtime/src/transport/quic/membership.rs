@@ -17,6 +17,7 @@ use super::{
     link_socket::LinkSocket,
     listen,
     relay_socket::{Answer, Leg, RelaySocket, Tunnelled},
+    shortcuts::PROBE_INTERVAL,
     socket,
     worker::Shared,
 };
@@ -25,8 +26,9 @@ use crate::transport::{
     code::Letters,
     invite::{CertificateHash, RelayAccess},
     lock, random,
+    relay_notes::Page,
     relay_packet::{
-        Cookie, KEEP_ALIVE, Packet, REFUSAL_PAUSE, RETRY, Request, Seat, Signer, Ticket, VERSION,
+        Cookie, OTHER_HOST, Packet, REFUSAL_PAUSE, RETRY, Request, Seat, Signer, Ticket, VERSION,
     },
 };
 
@@ -44,6 +46,7 @@ pub(super) struct Membership {
     lobby: Option<Letters>,
     pub(super) seat: Seat,
     hashes: Vec<CertificateHash>,
+    probe_due: Instant,
 }
 
 /// What a [`Membership`] is made from.
@@ -79,7 +82,7 @@ impl Applicant {
             Self {
                 relay,
                 role,
-                ticket: random()?,
+                ticket: shared.liaison.ticket().map_or_else(random, Ok)?,
                 transports,
                 patience,
                 tunnelled,
@@ -128,8 +131,12 @@ impl Applicant {
     }
 
     fn open(&self, leg: Leg, address: SocketAddr) -> io::Result<Membership> {
-        let (socket, answers) =
-            RelaySocket::new((leg, address), self.ticket, self.tunnelled.clone());
+        let (socket, answers) = RelaySocket::new(
+            (leg, address),
+            self.ticket,
+            self.tunnelled.clone(),
+            &self.shared,
+        );
         let (server, lobby, seat) = match self.role.clone() {
             Role::Host(config) => (Some(config), None, Seat::default()),
             Role::Guest(letters, seat) => (None, Some(letters), seat),
@@ -143,6 +150,7 @@ impl Applicant {
             lobby,
             seat,
             hashes: Vec::new(),
+            probe_due: Instant::now(),
         })
     }
 
@@ -169,20 +177,23 @@ impl Applicant {
         drop((sockets, tunnelled));
         let serving = listen::serve(entrance, self.shared.clone());
         let keeping = async {
-            loop {
+            while !self.shared.liaison.has_new_role() {
                 // A relay that refuses or is silent may be no longer the one that has the name.
                 let closed = membership.socket.closed();
                 let asking = async {
                     match timeout(self.patience, membership.ask()).await {
                         Ok(Ok(letters)) => {
                             report(LobbyState::Open(letters, membership.hashes.clone()));
-                            membership.rest(KEEP_ALIVE).await;
+                            membership.rest(self.shared.liaison.pauses()[0]).await;
                             None
                         }
                         Ok(Err(close_reason)) => {
                             report(LobbyState::Failed(close_reason));
-                            membership.rest(REFUSAL_PAUSE).await;
-                            self.reach().await.ok()
+                            if self.shared.liaison.has_new_role() {
+                                return None;
+                            }
+                            membership.rest(self.shared.liaison.pauses()[1]).await;
+                            membership.meanwhile(self.reach()).await.ok()
                         }
                         Err(_) => {
                             report(LobbyState::Failed(CloseReason::NoRelay));
@@ -251,39 +262,86 @@ impl Membership {
     /// Repeats the request until the relay accepts or refuses it.
     pub(super) async fn ask(&mut self) -> Result<Letters, CloseReason> {
         loop {
+            if let Answer::Accepted(letters, pass, hashes) = self.request().await? {
+                (self.seat.pass, self.hashes) = (Some(pass), hashes);
+                return Ok(letters);
+            }
+        }
+    }
+
+    /// The same for one with a query.
+    pub(super) async fn ask_for_page(&mut self) -> Result<Page, CloseReason> {
+        let page = match self.request().await? {
+            Answer::Page(page) => crate::wire::decode(&page),
+            _ => None,
+        };
+        page.ok_or_else(|| CloseReason::Lost("the relay's answer is malformed".into()))
+    }
+
+    async fn request(&mut self) -> Result<Answer, CloseReason> {
+        loop {
             self.send_request();
             let deadline = Instant::now() + RETRY;
-            while let Ok(Some(answer)) = timeout_at(deadline, self.answers.recv()).await {
+            while let Some(answer) = self.next_answer(deadline).await {
                 match answer {
-                    Answer::Accepted(letters, pass, hashes) => {
-                        (self.seat.pass, self.hashes) = (Some(pass), hashes);
-                        return Ok(letters);
-                    }
                     Answer::Refused(text) => return Err(CloseReason::Relay(text)),
                     Answer::Challenge(cookie) if self.take_cookie(cookie) => break,
                     Answer::Challenge(_) => {}
+                    answer => return Ok(answer),
                 }
+            }
+        }
+    }
+
+    /// Keeps the direct links alive while it waits.
+    async fn next_answer(&mut self, deadline: Instant) -> Option<Answer> {
+        loop {
+            let mut until = deadline;
+            if let Some((shortcuts, way)) = self.socket.shortcuts() {
+                if Instant::now() >= self.probe_due {
+                    self.probe_due = Instant::now() + PROBE_INTERVAL;
+                    shortcuts.probe(&way);
+                }
+                until = until.min(self.probe_due);
+            }
+            match timeout_at(until, self.answers.recv()).await {
+                Err(_) if until < deadline => {}
+                outcome => return outcome.ok().flatten(),
+            }
+        }
+    }
+
+    /// Does that while it waits for something else.
+    async fn meanwhile<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                outcome = &mut work => return outcome,
+                _ = self.rest(RETRY) => {}
             }
         }
     }
 
     /// Keeps a guest's place until the relay refuses it.
     pub(super) async fn keep(&mut self) -> CloseReason {
-        loop {
-            self.rest(KEEP_ALIVE).await;
+        while !self.socket.liaison.has_new_role() {
+            self.rest(self.socket.liaison.pauses()[0]).await;
             if let Err(close_reason) = self.ask().await {
                 return close_reason;
             }
         }
+        CloseReason::Relay(OTHER_HOST.into())
     }
 
-    /// Waits for `time`, or until the relay has seen this member at a new address. Returns whether
+    /// Waits for `time`, or until the relay has seen this member at a new address or has another host. Returns whether
     /// it has.
-    async fn rest(&mut self, time: Duration) -> bool {
+    pub(super) async fn rest(&mut self, time: Duration) -> bool {
         let deadline = Instant::now() + time;
-        while let Ok(Some(answer)) = timeout_at(deadline, self.answers.recv()).await {
-            if matches!(answer, Answer::Challenge(cookie) if self.take_cookie(cookie)) {
-                return true;
+        while let Some(answer) = self.next_answer(deadline).await {
+            match answer {
+                Answer::Challenge(cookie) if self.take_cookie(cookie) => return true,
+                Answer::Refused(text) if text == OTHER_HOST => return true,
+                _ => {}
             }
         }
         false
@@ -305,12 +363,15 @@ impl Membership {
 
     fn send_request(&self) {
         let proof = (self.key.as_ref()).map(|key| key.prove(self.socket.ticket, self.cookie));
-        self.socket.send(Packet::Request(Request {
-            cookie: self.cookie,
-            version: VERSION,
-            proof: proof.unwrap_or_default(),
-            lobby: self.lobby,
-            seat: self.seat,
-        }));
+        self.socket.send(Packet::Request(
+            Request {
+                cookie: self.cookie,
+                version: VERSION,
+                proof: proof.unwrap_or_default(),
+                lobby: self.lobby,
+                seat: self.seat,
+            },
+            &self.socket.liaison.note(),
+        ));
     }
 }

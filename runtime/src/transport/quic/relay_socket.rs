@@ -16,11 +16,15 @@ use quinn::{
 };
 use tokio::sync::mpsc;
 
-use super::plain_socket::{AlwaysWritable, PlainSocket, one_packet};
 #[cfg(web)]
 use super::web::Carrier;
+use super::{
+    plain_socket::{AlwaysWritable, PlainSocket, one_packet},
+    shortcuts::{Shortcuts, Way},
+    worker::Shared,
+};
 use crate::transport::{
-    TransportKind,
+    Liaison, TransportKind,
     code::Letters,
     invite::CertificateHash,
     lock,
@@ -50,6 +54,7 @@ pub(super) enum Answer {
     Challenge(Cookie),
     Accepted(Letters, Pass, Vec<CertificateHash>),
     Refused(String),
+    Page(Vec<u8>),
 }
 
 /// The address of the member with this number. The host's is 0.
@@ -59,6 +64,13 @@ pub(super) enum Answer {
 pub(super) fn member_address(number: u32) -> SocketAddr {
     let network = NETWORK | u128::from(household_tag(number)) << 96;
     (Ipv6Addr::from_bits(network | u128::from(number)), 1).into()
+}
+
+pub(super) fn member_number(address: SocketAddr) -> u32 {
+    match address {
+        SocketAddr::V6(it) => it.ip().to_bits() as u32,
+        SocketAddr::V4(_) => 0,
+    }
 }
 
 pub(super) fn is_member_address(address: SocketAddr) -> bool {
@@ -79,13 +91,40 @@ impl Leg {
         PlainSocket::new(super::socket::bind_client(relay)?).map(Self::Udp)
     }
 
-    /// Gives the next packet's length.
-    fn poll_packet(&self, cx: &mut Context, buffer: &mut [u8]) -> Poll<usize> {
+    fn udp_socket(&self) -> Option<&PlainSocket> {
         match self {
-            Self::Udp(socket) => socket.poll_packet(cx, buffer).map(|it| it.0),
+            Self::Udp(socket) => Some(socket),
+            #[cfg(web)]
+            Self::Carried(_) => None,
+        }
+    }
+
+    /// Connecting a UDP socket sends nothing, and has the system pick the address that it would send from.
+    fn private_address(&self, relay: SocketAddr) -> Option<SocketAddr> {
+        let probe = super::socket::bind_client(relay).ok()?;
+        probe.connect(relay).ok()?;
+        Some(
+            (
+                probe.local_addr().ok()?.ip(),
+                self.udp_socket()?.local_addr().ok()?.port(),
+            )
+                .into(),
+        )
+    }
+
+    /// Gives the next packet's length, and its sender if it came by UDP.
+    fn poll_packet(
+        &self,
+        cx: &mut Context,
+        buffer: &mut [u8],
+    ) -> Poll<(usize, Option<SocketAddr>)> {
+        match self {
+            Self::Udp(socket) => socket.poll_packet(cx, buffer).map(|it| (it.0, Some(it.1))),
             #[cfg(web)]
             Self::Carried(carrier) => match ready!(lock(carrier).incoming.poll_recv(cx)) {
-                Some(packet) => Poll::Ready(io::Read::read(&mut &packet[..], buffer).unwrap_or(0)),
+                Some(packet) => {
+                    Poll::Ready((io::Read::read(&mut &packet[..], buffer).unwrap_or(0), None))
+                }
                 // Its member finds the relay silent, as it would over UDP.
                 None => Poll::Pending,
             },
@@ -102,6 +141,10 @@ pub(super) struct RelaySocket {
     answers: mpsc::Sender<Answer>,
     tunnelled: mpsc::Sender<(u32, Vec<u8>)>,
     scratch: Mutex<Vec<u8>>,
+    pub(super) liaison: Liaison,
+    shortcuts: Option<Arc<Shortcuts>>,
+    /// Its address on its own network, if it takes direct links.
+    private: Option<SocketAddr>,
 }
 
 impl RelaySocket {
@@ -110,9 +153,16 @@ impl RelaySocket {
         (leg, relay): (Leg, SocketAddr),
         ticket: Ticket,
         tunnelled: mpsc::Sender<(u32, Vec<u8>)>,
+        shared: &Shared,
     ) -> (Arc<Self>, mpsc::Receiver<Answer>) {
         let (answers, receiver) = mpsc::channel(MAX_ANSWERS);
         let socket = Self {
+            liaison: shared.liaison.clone(),
+            shortcuts: shared.shortcuts.clone(),
+            private: shared
+                .shortcuts
+                .as_ref()
+                .and_then(|_| leg.private_address(relay)),
             leg,
             tunnelled,
             relay,
@@ -156,11 +206,25 @@ impl RelaySocket {
         }
     }
 
+    /// Absent unless it can have direct links.
+    pub(super) fn shortcuts(&self) -> Option<(&Shortcuts, Way<'_>)> {
+        let way = Way {
+            socket: self.leg.udp_socket()?,
+            relay: (self.relay, self.ticket),
+            private: self.private,
+        };
+        Some((self.shortcuts.as_deref()?, way))
+    }
+
     /// Gives the sender's number if it is QUIC's, and passes anything else on.
     ///
     /// The ticket shows that it is from the relay, which may have several addresses.
-    fn sort(&self, bytes: &[u8]) -> Option<u32> {
-        let (_, packet) = Packet::read(bytes).filter(|(ticket, _)| *ticket == self.ticket)?;
+    fn sort(&self, bytes: &[u8], from: Option<SocketAddr>) -> Option<u32> {
+        let (ticket, packet) = Packet::read(bytes)?;
+        if ticket != self.ticket {
+            let (shortcuts, way) = self.shortcuts()?;
+            return shortcuts.handle_packet((ticket, packet), from?, &way);
+        }
         let answer = match packet {
             Packet::Data { guest, payload } if is_quic(payload) => return Some(guest),
             Packet::Data { guest, payload } => {
@@ -175,12 +239,21 @@ impl RelaySocket {
                 return None;
             }
             Packet::Challenge(cookie) => Answer::Challenge(cookie),
-            Packet::Accepted(letters, pass, hashes) => {
+            Packet::Accepted(letters, pass, hashes, _) => {
                 Answer::Accepted(letters, pass, hashes.to_vec())
             }
             Packet::Refused(text) => Answer::Refused(relay_packet::printable(text)),
-            Packet::Request(_) | Packet::Leave => return None,
+            Packet::Page(page) => Answer::Page(page.to_vec()),
+            Packet::Introduction { guest, body } => {
+                let (shortcuts, way) = self.shortcuts()?;
+                shortcuts.handle_introduction(guest, body, &way);
+                return None;
+            }
+            Packet::Request(..) | Packet::Leave(_) | Packet::Probe(_) | Packet::Echo(_) => {
+                return None;
+            }
         };
+        self.liaison.handle_answer(&packet);
         let _ = self.answers.try_send(answer);
         None
     }
@@ -192,9 +265,21 @@ impl AsyncUdpSocket for RelaySocket {
     }
 
     fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
-        if let SocketAddr::V6(destination) = transmit.destination {
-            let (guest, payload) = (destination.ip().to_bits() as u32, transmit.contents);
-            self.send(Packet::Data { guest, payload });
+        let guest = member_number(transmit.destination);
+        let packet = Packet::Data {
+            guest,
+            payload: transmit.contents,
+        };
+        match self
+            .shortcuts()
+            .and_then(|(shortcuts, way)| Some((shortcuts.route(guest)?, way.socket)))
+        {
+            Some(((to, token), socket)) => {
+                let mut bytes = lock(&self.scratch);
+                packet.write(token, &mut bytes);
+                socket.send(&bytes, to);
+            }
+            None => self.send(packet),
         }
         Ok(())
     }
@@ -206,8 +291,8 @@ impl AsyncUdpSocket for RelaySocket {
         metas: &mut [RecvMeta],
     ) -> Poll<io::Result<usize>> {
         for _ in 0..MAX_READS {
-            let end = ready!(self.leg.poll_packet(cx, &mut buffers[0]));
-            if let Some(number) = self.sort(&buffers[0][..end]) {
+            let (end, from) = ready!(self.leg.poll_packet(cx, &mut buffers[0]));
+            if let Some(number) = self.sort(&buffers[0][..end], from) {
                 buffers[0].copy_within(DATA_HEADER..end, 0);
                 metas[0] = one_packet(end - DATA_HEADER, member_address(number));
                 return Poll::Ready(Ok(1));
@@ -224,6 +309,8 @@ impl AsyncUdpSocket for RelaySocket {
 
 impl Drop for RelaySocket {
     fn drop(&mut self) {
-        (0..LEAVE_COPIES).for_each(|_| self.send(Packet::Leave));
+        if let Some(body) = self.liaison.leave() {
+            (0..LEAVE_COPIES).for_each(|_| self.send(Packet::Leave(&body)));
+        }
     }
 }

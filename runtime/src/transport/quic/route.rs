@@ -6,7 +6,7 @@ use super::{
     config::SERVER_NAME,
     trust::{Authorities, Trust},
 };
-use crate::transport::{Invite, Relays, invite::Path};
+use crate::transport::{Fingerprint, Invite, Letters, RelayAccess, Relays, invite::Path};
 
 /// How to reach a server, and how to know it.
 #[derive(Clone, Debug)]
@@ -36,6 +36,22 @@ impl Route {
         };
         let name = name.to_owned();
         Ok(Self { path, trust, name })
+    }
+
+    /// The way back into a lobby, whose host has this key.
+    pub(crate) fn to_lobby(relay: RelayAccess, letters: Letters, key: Fingerprint) -> Self {
+        Self {
+            path: Path::Relayed(relay, letters),
+            trust: Trust::Pinned(key),
+            name: SERVER_NAME.to_owned(),
+        }
+    }
+
+    pub(crate) fn relay(&self) -> Option<&RelayAccess> {
+        match &self.path {
+            Path::Relayed(relay, _) => Some(relay),
+            Path::Direct(_) => None,
+        }
     }
 
     /// The route for a client that will hand over a token: to a verified server, or to this machine.

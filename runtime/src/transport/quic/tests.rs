@@ -51,7 +51,7 @@ fn client_by(kind: TransportKind, address: &str, link: Link) -> Side {
     Side::new(
         QuicTransport::connect(
             Worker::new().unwrap(),
-            route(address),
+            (route(address), real_liaison(false)),
             (&[kind], Duration::MAX),
             LIMITS,
             link,
@@ -80,9 +80,8 @@ fn unstarted(address: SocketAddr, outward: Direction) -> (QuicTransport, Shared)
         Worker::new().unwrap(),
         address,
         LIMITS,
-        Link::perfect(),
-        outward,
-        1,
+        (Link::perfect(), outward, 1),
+        real_liaison(false),
     )
     .unwrap()
 }
@@ -153,9 +152,15 @@ mod relayed {
         };
         let access = relays.for_host().unwrap().0;
         let patience = ms(60_000);
-        let (server, lobby) =
-            QuicTransport::host(access, patience, &reception(), LIMITS, Link::perfect(), 1)
-                .unwrap();
+        let (server, lobby) = QuicTransport::host(
+            (access, real_liaison(false)),
+            patience,
+            &reception(),
+            LIMITS,
+            Link::perfect(),
+            1,
+        )
+        .unwrap();
         let mut clock = real_time();
         while *lock(&lobby) == LobbyState::Opening {
             clock();
@@ -229,7 +234,7 @@ async fn a_silent_address_does_not_hide_the_next() {
         route: route("").unwrap(),
         transports: Vec::new(),
         patience: Duration::MAX,
-        memory: Arc::new(Memory::new().unwrap()),
+        memory: Arc::new(Memory::new(None).unwrap()),
         shared,
     };
     let connection = dialer

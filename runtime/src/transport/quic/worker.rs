@@ -14,8 +14,8 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::mailbox::Mailbox;
-use crate::transport::{Direction, TransportLimits, link::LinkControl, lock};
+use super::{mailbox::Mailbox, shortcuts::Shortcuts};
+use crate::transport::{Direction, Liaison, TransportLimits, link::LinkControl, lock};
 
 /// How long quinn's tasks get to send their last packets before the thread ends.
 const LAST_PACKETS: Duration = Duration::from_millis(1);
@@ -38,6 +38,9 @@ pub(super) struct Shared {
     pub(super) stop: StopSignal,
     /// Each open connection holds this, so that the thread can count them.
     pub(super) census: Weak<()>,
+    pub(super) liaison: Liaison,
+    /// Absent unless it takes direct links.
+    pub(super) shortcuts: Option<Arc<Shortcuts>>,
 }
 
 #[derive(Clone)]

@@ -17,6 +17,7 @@ pub struct RelayConfig {
     pub(crate) lobbies_per_address: usize,
     pub(crate) guests_per_lobby: usize,
     pub(crate) guesses_per_minute: u32,
+    pub(crate) searches_per_minute: u32,
     pub(crate) guest_bandwidth: u64,
     pub(crate) lobby_bandwidth: u64,
     pub(crate) timeout: Duration,
@@ -35,6 +36,7 @@ impl Default for RelayConfig {
             lobbies_per_address: 16,
             guests_per_lobby: 64,
             guesses_per_minute: 10,
+            searches_per_minute: 120,
             guest_bandwidth: 8_000_000,
             lobby_bandwidth: 64_000_000,
             timeout: Duration::from_secs(15),
@@ -84,6 +86,12 @@ impl RelayConfig {
     /// Past that it is refused even with a right one. The default is 10.
     pub fn guesses_per_minute(mut self, count: u32) -> Self {
         self.guesses_per_minute = count.max(1);
+        self
+    }
+
+    /// How many pages of [listed lobbies](crate::discovery) an address may ask for in a minute. The default is 120, and 0 gives out none.
+    pub fn searches_per_minute(mut self, count: u32) -> Self {
+        self.searches_per_minute = count;
         self
     }
 

@@ -32,6 +32,8 @@ const ALPHABET: &[u8] = b"BCDFGHJKMNPRSTVWXYZ";
 pub(super) enum Guess {
     Key,
     Code,
+    /// It is no guess, but is limited in the same way.
+    Search,
 }
 
 /// Stateless address validation, as with SYN cookies, and a hashed table of rate limiters for guesses.
@@ -43,7 +45,8 @@ pub(super) struct Gate {
     counted: Vec<u64>,
     /// `None` if no guess is allowed.
     guess_cost: Option<Duration>,
-    codes_drawn: u64,
+    search_cost: Option<Duration>,
+    draws: u64,
 }
 
 impl Gate {
@@ -54,7 +57,8 @@ impl Gate {
             guesses: vec![RateLimiter::default(); GUESS_BUCKETS],
             counted: vec![0; GUESS_BUCKETS],
             guess_cost: MINUTE.checked_div(config.guesses_per_minute),
-            codes_drawn: 0,
+            search_cost: MINUTE.checked_div(config.searches_per_minute),
+            draws: 0,
         }
     }
 
@@ -113,12 +117,32 @@ impl Gate {
 
     /// A code that cannot be foretold from earlier ones.
     pub(super) fn draw_code(&mut self) -> Letters {
-        self.codes_drawn += 1;
-        let mut number = self.hash(&[b"code", &self.codes_drawn.to_le_bytes()]);
+        let mut number = self.draw();
         std::array::from_fn(|_| {
             number /= ALPHABET.len() as u128;
             ALPHABET[(number % ALPHABET.len() as u128) as usize]
         })
+    }
+
+    pub(super) fn draw_ticket(&mut self) -> Ticket {
+        (self.draw() as u64).to_le_bytes()
+    }
+
+    fn draw(&mut self) -> u128 {
+        self.draws += 1;
+        self.hash(&[b"code", &self.draws.to_le_bytes()])
+    }
+
+    /// Counts a search, unless the address has made too many.
+    pub(super) fn try_search(&mut self, now: Duration, address: SocketAddr) -> bool {
+        let index = self.bucket_of(address, Guess::Search);
+        self.search_cost
+            .is_some_and(|cost| self.guesses[index].try_spend(cost, MINUTE, now))
+    }
+
+    /// Whether these letters could have been drawn.
+    pub(super) fn is_code(letters: Letters) -> bool {
+        letters.iter().all(|it| ALPHABET.contains(it))
     }
 
     fn bucket_of(&self, address: SocketAddr, guess: Guess) -> usize {

@@ -1,17 +1,20 @@
 //! A relay's lobbies, and where each packet goes. It has no socket and no clock.
 
+mod admit;
+
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::HashMap,
     net::{IpAddr, SocketAddr},
     time::Duration,
 };
 
-use subtle::ConstantTimeEq;
-
+use self::admit::Answer;
 use super::{
     RelayConfig, RelayStats,
-    gate::{Gate, Guess},
+    directory::Directory,
+    gate::Gate,
     shaper::{DelayQueue, book},
+    succession::Succession,
 };
 use crate::{
     clock::RateLimiter,
@@ -19,30 +22,17 @@ use crate::{
         address::household,
         code::Letters,
         invite::CertificateHash,
-        relay_packet::{
-            CHALLENGE_BYTES, LOBBY_ENDED, Packet, Pass, Request, Seat, Ticket, VERSION,
-            guest_number, serial,
-        },
+        relay_notes::Introduction,
+        relay_packet::{CHALLENGE_BYTES, OTHER_HOST, Packet, Pass, Seat, Ticket, serial},
     },
+    wire::{decode, encode},
 };
 
 /// How often the silent are looked for.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 
-/// How many codes are drawn in search of a free one.
-const MAX_DRAWS: usize = 32;
-
 /// The number of a host, among its guests.
 const HOST: u32 = 0;
-
-const OTHER_VERSION: &str = "this relay runs another version of Tickwire";
-const WRONG_KEY: &str = "this relay serves another game";
-const TOO_MANY_GUESSES: &str = "too many wrong tries; wait a minute";
-const NO_LOBBY: &str = "no lobby has this code";
-const LOBBY_FULL: &str = "the lobby is full";
-const REPLACED: &str = "a newer connection has taken this one's place";
-const RELAY_FULL: &str = "the relay has no room for another lobby";
-const TOO_MANY_LOBBIES: &str = "too many lobbies are hosted from your address";
 
 /// A pacer for each way: to the host, and from it.
 type Pacers = [RateLimiter; 2];
@@ -81,10 +71,19 @@ struct Member {
     lobby: Letters,
     number: u32,
     heard_at: Duration,
+    /// Whether it wants to be introduced to others.
+    is_direct: bool,
+    /// Whether it is a guest whose connection is to an earlier host.
+    is_outdated: bool,
 }
 
 struct Lobby {
+    /// No member has it while an heir is awaited.
     host: Ticket,
+    /// The last that one did have.
+    last_seated: Ticket,
+    succession: Option<Box<Succession>>,
+    listed_under: Option<u64>,
     opened_from: IpAddr,
     pass: Pass,
     /// By serial.
@@ -108,6 +107,11 @@ pub(crate) struct Switch {
     gate: Gate,
     members: HashMap<Ticket, Member>,
     lobbies: HashMap<Letters, Lobby>,
+    /// How many of the members are hosts.
+    hosts: usize,
+    directory: Directory,
+    /// The lobbies that have ended after a change of host: the last term of each, and when that ended.
+    ended: HashMap<(Letters, Pass), (u32, Duration)>,
     /// How many lobbies each household hosts.
     hosted: HashMap<IpAddr, usize>,
     waiting: DelayQueue,
@@ -123,6 +127,9 @@ impl Switch {
             config,
             members: HashMap::new(),
             lobbies: HashMap::new(),
+            hosts: 0,
+            directory: Directory::default(),
+            ended: HashMap::new(),
             hosted: HashMap::new(),
             waiting: DelayQueue::default(),
             sweep_due: Duration::ZERO,
@@ -134,7 +141,7 @@ impl Switch {
     pub(crate) fn stats(&self, now: Duration) -> RelayStats {
         RelayStats {
             lobbies: self.lobbies.len(),
-            guests: self.members.len() - self.lobbies.len(),
+            guests: self.members.len() - self.hosts,
             uptime: now,
             ..self.stats
         }
@@ -146,12 +153,7 @@ impl Switch {
             return;
         }
         self.sweep_due = now + SWEEP_INTERVAL;
-        let silent = (self.members.iter())
-            .filter(|(_, member)| now - member.heard_at > self.config.timeout)
-            .map(|(&ticket, _)| ticket);
-        for ticket in silent.collect::<Vec<_>>() {
-            self.remove(ticket);
-        }
+        self.sweep(now);
     }
 
     /// When the next packet that waits for a bandwidth limit is due.
@@ -187,22 +189,36 @@ impl Switch {
             .members
             .get(&ticket)
             .map(|it| (it.leg.remote, it.leg.carrier) == (from, leg.carrier));
+        let is_outdated = || self.members.get(&ticket).is_some_and(|it| it.is_outdated);
+        let body;
         let answer = match (packet, is_in_place) {
-            (Packet::Data { guest, payload }, Some(true)) => {
-                return self.forward(now, ticket, guest, payload, out);
+            (Packet::Data { .. }, Some(true)) if is_outdated() => Packet::Refused(OTHER_HOST),
+            (Packet::Data { guest, .. } | Packet::Introduction { guest, .. }, Some(true)) => {
+                return self.forward(now, ticket, guest, packet, out);
             }
-            (Packet::Leave, Some(true)) => {
-                self.remove(ticket);
+            (Packet::Leave(resignation), Some(true)) => {
+                self.leave(now, ticket, resignation);
                 return None;
             }
-            (Packet::Request(request), _) if self.gate.is_validated(now, from, request.cookie) => {
-                let admitted = self.admit(now, leg, ticket, &request);
-                self.stats.refusals += u64::from(admitted.is_err());
-                admitted.map_or_else(Packet::Refused, |code| {
-                    Packet::Accepted(code, self.lobbies[&code].pass, &self.hashes)
-                })
+            (Packet::Request(request, note), _)
+                if self.gate.is_validated(now, from, request.cookie) =>
+            {
+                match self.answer(now, leg, ticket, (&request, note)) {
+                    Ok(Answer::Accepted(code, notice)) => {
+                        body = notice.as_ref().map(encode).unwrap_or_default();
+                        Packet::Accepted(code, self.lobbies[&code].pass, &self.hashes, &body)
+                    }
+                    Ok(Answer::Page(page)) => {
+                        body = encode(&page);
+                        Packet::Page(&body)
+                    }
+                    Err(text) => {
+                        self.stats.refusals += 1;
+                        Packet::Refused(text)
+                    }
+                }
             }
-            (Packet::Request(_), _) => Packet::Challenge(self.gate.cookie(now, from)),
+            (Packet::Request(..), _) => Packet::Challenge(self.gate.cookie(now, from)),
             // A router has given the member another address, which it must validate.
             (Packet::Data { .. }, Some(false)) if bytes.len() >= CHALLENGE_BYTES => {
                 self.stats.rejected += 1;
@@ -222,7 +238,7 @@ impl Switch {
         now: Duration,
         ticket: Ticket,
         addressee: u32,
-        payload: &[u8],
+        packet: Packet<'_>,
         out: &mut Vec<u8>,
     ) -> Option<Leg> {
         let sender = self.members.get(&ticket)?;
@@ -235,15 +251,30 @@ impl Switch {
         } else {
             (lobby.guests.get_mut(&serial(sender.number))?, lobby.host)
         };
-        Packet::Data {
-            guest: sender.number,
-            payload,
+        let (number, to) = (
+            sender.number,
+            self.members
+                .get(&receiver)
+                .filter(|it| it.lobby == sender.lobby)?,
+        );
+        match packet {
+            Packet::Data { payload, .. } => Packet::Data {
+                guest: number,
+                payload,
+            }
+            .write(receiver, out),
+            Packet::Introduction { body, .. } => {
+                Packet::Introduction {
+                    guest: number,
+                    body: &introduce(sender, to, body)?,
+                }
+                .write(receiver, out);
+            }
+            _ => return None,
         }
-        .write(receiver, out);
-
         let way = usize::from(is_from_host);
         let onward = Onward {
-            to: self.members.get(&receiver)?.leg,
+            to: to.leg,
             lobby: Some((sender.lobby, way)),
         };
         let bandwidth = self.config.guest_bandwidth;
@@ -278,150 +309,23 @@ impl Switch {
         self.stats.bytes += packet.len() as u64;
         Some(onward.to)
     }
+}
 
-    /// Answers a request from a validated address.
-    fn admit(
-        &mut self,
-        now: Duration,
-        leg: Leg,
-        ticket: Ticket,
-        request: &Request,
-    ) -> Result<Letters, &'static str> {
-        if request.version != VERSION {
-            return Err(OTHER_VERSION);
-        }
-        if let Some(member) = self.members.get_mut(&ticket) {
-            (member.leg, member.heard_at) = (leg, now);
-            return Ok(member.lobby);
-        }
-        self.check(now, leg.remote, ticket, request)?;
-        let (lobby, number) = match request.lobby {
-            Some(code) => (code, self.join(ticket, leg.remote, code, request.seat)?),
-            None => (self.open(ticket, household(leg.remote))?, HOST),
-        };
-        let member = Member {
-            leg,
-            lobby,
-            number,
-            heard_at: now,
-        };
-        self.members.insert(ticket, member);
-        Ok(lobby)
-    }
-
-    /// Checks a newcomer's pass, key and code, and counts its wrong guesses.
-    fn check(
-        &mut self,
-        now: Duration,
-        from: SocketAddr,
-        ticket: Ticket,
-        request: &Request,
-    ) -> Result<(), &'static str> {
-        let lobby = request.lobby.map(|code| self.lobbies.get(&code));
-        // The answer is the same whether or not a lobby has the code, so this need not count.
-        if let (Some(lobby), Some(pass)) = (lobby, request.seat.pass)
-            && !lobby.is_some_and(|lobby| lobby.pass.ct_eq(&pass).into())
-        {
-            return Err(LOBBY_ENDED);
-        }
-        let has_key = self.gate.has_key(ticket, request);
-        let mut try_guess = |guess, is_right: bool, refusal| {
-            if !self.gate.may_guess(now, from, guess) {
-                return Err(TOO_MANY_GUESSES);
-            }
-            if !is_right {
-                self.gate.count_guess(now, from, guess, request);
-                return Err(refusal);
-            }
-            Ok(())
-        };
-        try_guess(Guess::Key, has_key, WRONG_KEY)?;
-        match (lobby, request.seat.pass) {
-            (Some(lobby), None) => try_guess(Guess::Code, lobby.is_some(), NO_LOBBY),
-            _ => Ok(()),
-        }
-    }
-
-    fn open(&mut self, host: Ticket, from: IpAddr) -> Result<Letters, &'static str> {
-        if self.lobbies.len() >= self.config.max_lobbies {
-            return Err(RELAY_FULL);
-        }
-        if self.hosted.get(&from).copied().unwrap_or(0) >= self.config.lobbies_per_address {
-            return Err(TOO_MANY_LOBBIES);
-        }
-        let mut draws = (0..MAX_DRAWS).map(|_| self.gate.draw_code());
-        let code = draws.find(|code| !self.lobbies.contains_key(code));
-        let code = code.ok_or(RELAY_FULL)?;
-        let lobby = Lobby {
-            host,
-            opened_from: from,
-            pass: self.gate.pass(host, code),
-            guests: HashMap::new(),
-            last_serial: serial(HOST),
-            pacers: Pacers::default(),
-        };
-        self.lobbies.insert(code, lobby);
-        *self.hosted.entry(from).or_default() += 1;
-        tracing::debug!(lobbies = self.lobbies.len(), "a lobby opened");
-        Ok(code)
-    }
-
-    /// Seats a guest, in the place of its own older connection if that is still there.
-    fn join(
-        &mut self,
-        ticket: Ticket,
-        from: SocketAddr,
-        code: Letters,
-        seat: Seat,
-    ) -> Result<u32, &'static str> {
-        let lobby = self.lobbies.get_mut(&code).ok_or(NO_LOBBY)?;
-        let own = lobby.guests.iter().find(|(_, it)| it.seat.key == seat.key);
-        if let Some((&serial, other)) = own {
-            if other.seat.connection >= seat.connection {
-                return Err(REPLACED);
-            }
-            self.members.remove(&other.ticket);
-            lobby.guests.remove(&serial);
-        }
-        if lobby.guests.len() >= self.config.guests_per_lobby {
-            return Err(LOBBY_FULL);
-        }
-        // Serials come round late, so that what the host still sends to one who left reaches nobody.
-        let mut serials = (1..=u16::MAX).map(|step| lobby.last_serial.wrapping_add(step));
-        let free = serials.find(|it| *it != serial(HOST) && !lobby.guests.contains_key(it));
-        lobby.last_serial = free.ok_or(LOBBY_FULL)?;
-        let guest = Guest {
-            ticket,
-            seat,
-            pacers: Pacers::default(),
-        };
-        lobby.guests.insert(lobby.last_serial, guest);
-        let tag = self.gate.household_tag(lobby.pass, from);
-        Ok(guest_number(tag, lobby.last_serial))
-    }
-
-    /// Forgets a member. A host takes its lobby and guests with it.
-    fn remove(&mut self, ticket: Ticket) {
-        let Some(member) = self.members.remove(&ticket) else {
-            return;
-        };
-        let Entry::Occupied(mut lobby) = self.lobbies.entry(member.lobby) else {
-            return;
-        };
-        if member.number != HOST {
-            lobby.get_mut().guests.remove(&serial(member.number));
-            return;
-        }
-        let lobby = lobby.remove();
-        for guest in lobby.guests.values() {
-            self.members.remove(&guest.ticket);
-        }
-        if let Entry::Occupied(mut hosted) = self.hosted.entry(lobby.opened_from) {
-            *hosted.get_mut() -= 1;
-            if *hosted.get() == 0 {
-                hosted.remove();
-            }
-        }
-        tracing::debug!(lobbies = self.lobbies.len(), "a lobby ended");
-    }
+/// Fills in where the sender of an introduction is, if both members want that.
+fn introduce(sender: &Member, receiver: &Member, body: &[u8]) -> Option<Vec<u8>> {
+    let Introduction { token, private, .. } =
+        decode(body).filter(|_| sender.is_direct && receiver.is_direct)?;
+    let (from, is_near) = (
+        sender.leg.remote,
+        household(sender.leg.remote) == household(receiver.leg.remote),
+    );
+    let private = private
+        .and_then(|it| it.parse::<SocketAddr>().ok())
+        .filter(|_| is_near);
+    let public = SocketAddr::new(from.ip().to_canonical(), from.port());
+    Some(encode(&Introduction {
+        token,
+        private: private.map(|it| it.to_string()),
+        public: Some(public.to_string()),
+    }))
 }

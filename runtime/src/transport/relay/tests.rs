@@ -1,5 +1,7 @@
 //! What needs forged addresses or minutes of time. The switch has no socket, so nothing is sent.
 
+mod notes;
+
 use std::{net::SocketAddr, time::Duration};
 
 use proptest::prelude::*;
@@ -21,13 +23,16 @@ fn at(last: u8) -> SocketAddr {
 }
 
 fn request(cookie: [u8; 16], lobby: Option<Letters>, seat: Seat) -> Packet<'static> {
-    Packet::Request(Request {
-        cookie,
-        version: VERSION,
-        proof: [0; 16],
-        lobby,
-        seat,
-    })
+    Packet::Request(
+        Request {
+            cookie,
+            version: VERSION,
+            proof: [0; 16],
+            lobby,
+            seat,
+        },
+        &[],
+    )
 }
 
 fn seat(key: [u8; 8]) -> Seat {
@@ -131,7 +136,7 @@ fn a_cookie_is_good_for_one_address_and_a_short_time() {
 fn a_new_address_is_forwarded_for_only_once_it_is_validated() {
     let (mut bench, code) = Bench::with_lobby(RelayConfig::default());
     assert_eq!(bench.destination(at(3), GUEST, 0), Some(at(3)));
-    bench.send(at(3), GUEST, Packet::Leave);
+    bench.send(at(3), GUEST, Packet::Leave(&[]));
     assert_eq!(bench.destination(at(1), HOST, 1), Some(at(2)));
     assert_eq!(bench.ask(at(3), GUEST, Some(code)), Ok(code));
     assert_eq!(bench.destination(at(3), GUEST, 0), Some(at(1)));

@@ -219,7 +219,7 @@ impl End {
     }
 
     /// Nothing more can be sent or will arrive.
-    #[cfg(feature = "web")]
+    #[cfg(any(feature = "web", quic))]
     pub(in crate::transport) fn handle_loss(&mut self, reason: CloseReason) {
         match &mut self.state {
             State::Draining { disconnect, .. } => {

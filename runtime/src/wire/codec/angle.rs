@@ -37,7 +37,10 @@ impl Angle {
 macro_rules! floats {
     ($($float:ident)*) => {$(
         impl Codec<$float> for Angle {
-            fn shape(&self, _: &mut Types) -> Shape {
+            fn shape(&self, types: &mut Types) -> Shape {
+                if types.is_for_saves() {
+                    return Shape::F64;
+                }
                 Shape::Angle(self.bits as u8)
             }
 

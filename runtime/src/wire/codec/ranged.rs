@@ -167,7 +167,10 @@ impl Scale {
 macro_rules! floats {
     ($($float:ty: $shape:expr;)*) => {$(
         impl Codec<$float> for Ranged {
-            fn shape(&self, _: &mut Types) -> Shape {
+            fn shape(&self, types: &mut Types) -> Shape {
+                if types.is_for_saves() {
+                    return <$float as Wire>::shape(types);
+                }
                 $shape(self.floats.grid)
             }
 
@@ -202,7 +205,10 @@ macro_rules! integers {
     ($($integer:ty)*) => {$(
         impl Codec<$integer> for Ranged {
             fn shape(&self, types: &mut Types) -> Shape {
-                Shape::RangedAs(Box::new(<$integer as Wire>::shape(types)), self.integers().grid)
+                match <$integer as Wire>::shape(types) {
+                    shape if types.is_for_saves() => shape,
+                    shape => Shape::RangedAs(Box::new(shape), self.integers().grid),
+                }
             }
 
             #[inline]

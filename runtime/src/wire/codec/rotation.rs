@@ -102,7 +102,10 @@ fn normalise(parts: [f64; 4], length_squared: f64, packer: &mut Packer) -> [f64;
 }
 
 impl Codec<Quat> for Rotation {
-    fn shape(&self, _: &mut Types) -> Shape {
+    fn shape(&self, types: &mut Types) -> Shape {
+        if types.is_for_saves() {
+            return <Quat as crate::wire::Wire>::shape(types);
+        }
         Shape::Rotation(self.bits as u8)
     }
 

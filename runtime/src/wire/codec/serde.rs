@@ -3,6 +3,7 @@
 mod guard;
 mod names;
 mod probe;
+pub(crate) mod saved;
 mod sorted;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,12 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
     }
 
     fn pack(&self, value: &T, packer: &mut Packer) {
+        if packer.is_for_save() {
+            return match saved::to_bytes(value) {
+                Ok(bytes) => packer.bytes(&bytes),
+                Err(violation) => packer.refuse(violation),
+            };
+        }
         match to_checked_bytes(value, packer.limits()) {
             Ok(checked) => {
                 packer.flags.non_finite |= checked.non_finite;
@@ -42,6 +49,9 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
 
     fn unpack(&self, unpacker: &mut Unpacker<'_>) -> Result<T, Malformed> {
         let bytes = unpacker.bytes()?;
+        if unpacker.is_for_save() {
+            return saved::from_bytes(&bytes);
+        }
         let rules = unpacker.rules();
         let (value, memory) = from_bytes(&bytes, rules)?;
         unpacker.allocate(1, memory)?;

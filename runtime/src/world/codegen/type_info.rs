@@ -15,6 +15,10 @@ pub struct TypeInfo {
     pub server_only: &'static [&'static str],
     /// The fields that server code may not touch.
     pub client_only: &'static [&'static str],
+    /// Whether it lacks `#[save(skip)]`.
+    pub is_saved: bool,
+    /// The fields that are never sent, and do not say whether they are saved, each as `Type.field`.
+    pub unmarked: &'static [&'static str],
     /// Its `#[part]` fields.
     pub parts: &'static [(&'static str, &'static TypeInfo)],
     /// How many of its own fields have a `visible_if`.
@@ -30,6 +34,8 @@ impl TypeInfo {
         is_library: false,
         server_only: &[],
         client_only: &[],
+        is_saved: true,
+        unmarked: &[],
         parts: &[],
         conditions: 0,
         lacks_server_code: None,
@@ -92,6 +98,25 @@ impl TypeInfo {
             let mut parts = first.parts;
             while let [(_, part), others @ ..] = parts {
                 Self::can_serve(&[part]);
+                parts = others;
+            }
+            all = rest;
+        }
+    }
+
+    /// Refuses to save a game in which any of these entities would lose a field unasked.
+    pub(crate) const fn can_save(mut all: &[&Self]) {
+        while let [first, rest @ ..] = all {
+            if let (true, [field, ..]) = (first.is_saved, first.unmarked) {
+                refuse(&[
+                    "a save would lose `",
+                    field,
+                    "`; mark that field `#[save]`, or `#[save(skip)]` if it may be lost",
+                ]);
+            }
+            let mut parts = first.parts;
+            while let (true, [(_, part), others @ ..]) = (first.is_saved, parts) {
+                Self::can_save(&[part]);
                 parts = others;
             }
             all = rest;

@@ -44,7 +44,7 @@ namesakes! { OnServer:
     spawn(entity) spawn_for(peer, entity) spawn_named(name) spawn_named_for(peer, name)
     spawn_child(parent, entity)
     despawn(id) despawn_all() despawn_everything() mark_to_stay(id)
-    give_ownership(id, peer) take_ownership(id) predict(id, by) kick(peer, reason) rewind() private_seed()
+    give_ownership(id, peer) take_ownership(id) predict(id, by) kick(peer, reason) forget_player(id) rewind() private_seed()
     load_layer(layer) unload_layer(name) load_scene(layers) switch_layer(name, is_on)
     set_interest(interest) set_viewpoint(peer, viewpoint) set_relevance(peer, id, relevance)
     set_default_listeners(listeners) set_listeners(speaker, listeners) listeners_of(speaker)

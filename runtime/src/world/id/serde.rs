@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use crate::{
     protocol::{AnyId, PeerId},
-    world::{Id, Networked},
+    world::{Id, Networked, Renumbering},
 };
 
 impl Serialize for PeerId {
@@ -28,7 +28,7 @@ impl Serialize for AnyId {
 impl<'de> Deserialize<'de> for AnyId {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let [kind, index, generation] = read(input)?;
-        let kind = narrow::<D>(kind)?;
+        let (kind, _) = Renumbering::current(narrow::<D>(kind)?, 0);
         Ok(Self {
             kind,
             index,
@@ -60,7 +60,10 @@ impl<'de, T: Networked> Deserialize<'de> for Id<T> {
             }
             None => read(input)?,
         };
-        let (kind, part) = (narrow::<D>(kind)?, narrow::<D>(part)?);
+        let (kind, part) = match T::KIND {
+            Some(kind) => (kind, 0),
+            None => Renumbering::current(narrow::<D>(kind)?, narrow::<D>(part)?),
+        };
         Ok(AnyId {
             kind,
             index,

@@ -3,7 +3,9 @@
 pub mod calls;
 pub mod duels;
 mod order;
+pub mod replays;
 pub mod replies;
+pub mod saves;
 mod settle;
 pub mod timeline;
 

@@ -28,11 +28,13 @@ impl Weighted for Fault {
         use Fault::*;
         match self {
             Loss | HeavyLoss | Duplicates | Reordering | Jitter | Outage => 4,
-            BurstLoss | NarrowLink | HeldStreams | ClientStall | Drift | SlowFrames | Sleep => 2,
+            BurstLoss | NarrowLink | HeldStreams | ClientStall | Drift | SlowFrames | Sleep
+            | Reload => 2,
             ServerStall | Overload | TeleportsWrap | GarbageUp | GarbageDown | Forbidden
             | Flood => 1,
             // These are settled at the start, or follow from the others.
             Offline | Host | Dedicated | TightBudget | CountersWrap => 0,
+            Restart | Crash | Returned => 0,
             Resumed | TimedOut | Corrected | RolledBack => 0,
         }
     }

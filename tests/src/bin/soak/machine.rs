@@ -13,7 +13,7 @@ use tickwire::{
 };
 
 use crate::{
-    checks::timeline::Witness,
+    checks::{replays::Tape, timeline::Witness},
     game::{Fair, note::Token},
 };
 
@@ -56,6 +56,8 @@ pub struct Machine<G: Fair> {
     pub is_rogue: bool,
     /// Its connection has carried what the server must drop it for.
     pub is_doomed: bool,
+    /// The replay that it is recording.
+    pub tape: Option<Tape>,
 }
 
 #[derive(Default)]
@@ -91,6 +93,7 @@ impl<G: Fair> Machine<G> {
             is_warned: false,
             is_rogue: false,
             is_doomed: false,
+            tape: None,
         }
     }
 

@@ -10,6 +10,7 @@ mod machine;
 mod model;
 mod play;
 mod report;
+mod restarts;
 mod tally;
 #[cfg(test)]
 mod tests;

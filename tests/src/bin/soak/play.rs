@@ -122,10 +122,14 @@ impl<'a, G: Fair> Soak<'a, G> {
     fn play_out(&mut self) -> Result<u64, String> {
         let verdict = self.start().and_then(|()| self.stir());
         let verdict = verdict.and_then(|()| self.settle());
-        verdict.map_err(|failure| format!("{failure}, at {:.3?}", self.network.now()))?;
+        // Tokens are signed with a random key, so the packets of what follows are left out.
         for (_, tap) in self.machines.iter().flat_map(|it| &it.line) {
             self.trace.absorb(&tap.lock().trace);
         }
+        let verdict = verdict
+            .and_then(|()| self.check_replays())
+            .and_then(|()| self.restart_at_random());
+        verdict.map_err(|failure| format!("{failure}, at {:.3?}", self.network.now()))?;
         Ok(self.trace.finish())
     }
 
@@ -154,7 +158,13 @@ impl<'a, G: Fair> Soak<'a, G> {
             }
             if self.dice.one_in(calm) {
                 let fault = faults[self.dice.below(faults.len())];
-                self.inflict(fault);
+                match fault {
+                    Fault::Reload => self.check_reload()?,
+                    _ => self.inflict(fault),
+                }
+            }
+            if self.dice.one_in(600) {
+                self.start_recording();
             }
             self.move_strays();
             self.keep_overloaded();

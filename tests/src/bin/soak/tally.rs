@@ -57,8 +57,10 @@ counted! {
     CountersWrap,
     TeleportsWrap,
     GarbageUp, GarbageDown, Forbidden, Flood,
+    /// The world is saved and loaded; its server is stopped and started; or killed and started.
+    Reload, Restart, Crash,
     /// What the others led to.
-    Resumed, TimedOut, Corrected, RolledBack,
+    Resumed, TimedOut, Corrected, RolledBack, Returned,
 }
 
 counted! {
@@ -73,6 +75,7 @@ counted! {
     Audience, NoLeak, Earshot, ServerOnly,
     RogueDropped, PlaysOn,
     MatchAgrees, MatchInputs, MatchEnds,
+    SameWorld, ResumesRestart, GetsBack, ReplayAgrees,
 }
 
 pub trait Counted {

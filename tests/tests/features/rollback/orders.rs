@@ -142,6 +142,33 @@ fn turns_last_their_length_and_orders_run_some_turns_later() {
 }
 
 #[test]
+fn stretching_has_a_factor_a_limit_and_a_period() {
+    let config = MatchConfig::turns(ms(100))
+        .stretch_turns(true)
+        .stretch_factor(2.0)
+        .stretch_limit(ms(900))
+        .stretch_period(ms(5000));
+    assert!(
+        config.clone().stretch_factor(f64::NAN).check().is_err()
+            && config.clone().stretch_limit(ms(1001)).check().is_err()
+    );
+    let (mut table, _) = Table::brawl(2, link(20), ENDLESS, config);
+    for (round_trip, expected) in [(300, 600), (700, 900)] {
+        table.sim.lines[1].set_link(link(round_trip));
+        let mut lengths = Vec::from_iter((0..15 * 60).map(|_| {
+            table.step();
+            table.info(0).frame_time
+        }));
+        lengths.dedup();
+        assert!(
+            lengths.len() <= 4
+                && lengths[lengths.len() - 1].abs_diff(ms(expected)) <= ms(expected / 20),
+            "{lengths:?}"
+        );
+    }
+}
+
+#[test]
 fn a_turn_stretches_to_the_slowest_round_trip_if_it_may() {
     for stretches in [true, false] {
         let config = MatchConfig::turns(ms(100)).stretch_turns(stretches);

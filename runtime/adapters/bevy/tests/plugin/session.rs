@@ -123,3 +123,15 @@ fn a_dedicated_server_is_mirrored_and_a_host_can_hear_what_its_server_emits() {
         assert_eq!(play.count::<With<NetId>>(), 2);
     }
 }
+
+#[test]
+fn a_host_measures_its_load() {
+    let mut play = Play::without_session(TickwirePlugin::default());
+    play.app
+        .insert_resource(NetSession(tickwire::Session::offline(
+            Yard,
+            Config::default(),
+        )));
+    play.run(60);
+    assert!(play.net().load().unwrap().busy > 0.0);
+}

@@ -11,7 +11,7 @@ const KINDS: [&str; 15] = [
     "layer", "join", "leave", "open", "close",
 ];
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Filter {
     /// Only this player's connection
     #[arg(long, value_name = "ID")]

@@ -97,6 +97,12 @@ impl Actions {
         self.bytes == 0
     }
 
+    /// The main stream's come last, since only they can be held up for long.
+    #[cfg(quic)]
+    pub(super) fn waiting(&self) -> impl Iterator<Item = &Action> {
+        self.queues.iter().rev().flatten().map(|it| &it.action)
+    }
+
     /// Takes the next action whose turn has come.
     #[inline]
     pub(super) fn pop(&mut self, progress: Progress) -> Option<Action> {

@@ -79,6 +79,11 @@ impl ClientConnection {
             (Tag::Message | Tag::More | Tag::Fragment, _) => {
                 return self.read_message(world, stream, bytes, now);
             }
+            #[cfg(quic)]
+            (Tag::Term, Some(MAIN_STREAM)) => {
+                let follower = world.peer_state_mut::<crate::migration::Follower>(self.peer);
+                follower.ok_or(OUT_OF_PLACE)?.read_answer(input)?;
+            }
             (Tag::Voice, None) => {
                 return Ok(voice::handle_up(world, self.peer, &mut self.stats, bytes)?);
             }

@@ -7,7 +7,7 @@ use std::{
 
 use super::ClientConnection;
 use crate::{
-    messages::{MessageKind, QueuedMessage},
+    messages::QueuedMessage,
     protocol::{AnyId, MAIN_STREAM, StreamAcks, TypeRegistry, Unacked},
     replication::{Publisher, StandIn},
     rpc::Call,
@@ -107,7 +107,7 @@ impl ClientConnection {
         if is_marked {
             self.kept.push(MAIN_STREAM, None);
         }
-        if queued.message.kind() != MessageKind::Unreliable {
+        if queued.message.kind().is_reliable() {
             self.push_message(queued);
         }
     }

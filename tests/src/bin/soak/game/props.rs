@@ -312,8 +312,8 @@ macro_rules! laden_prop {
             state {
                 #[replicated(interval = "200ms")] slow: u32,
                 #[replicated(from = Owner, check = is_legible)] scrawl: u32,
-                #[server_only] circle: u64,
-                #[server_only] shunned: u64,
+                #[server_only] #[save] circle: u64,
+                #[server_only] #[save] shunned: u64,
             }
         }
 

@@ -1,20 +1,16 @@
-//! Gets a page into a lobby, as its host or a guest, and keeps it there.
+//! Gets a page or a simulated machine into a lobby, as its host or a guest, and keeps it there. It has no I/O and no clock.
 
 use std::{
-    io,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use super::socket::Socket;
 use crate::transport::{
-    CloseReason, LobbyState,
+    CloseReason, DISCONNECT_GRACE, LobbyState, Secret,
     code::Letters,
-    invite::RelayAccess,
-    random,
     relay_packet::{
-        KEEP_ALIVE, Packet, Pass, REFUSAL_PAUSE, RETRY, Refusal, Request, Seat, Signer, Ticket,
-        VERSION, printable,
+        KEEP_ALIVE, LOBBY_ENDED, OTHER_HOST, Packet, Pass, REFUSAL_PAUSE, RETRY, Refusal, Request,
+        Seat, Signer, Ticket, VERSION, printable,
     },
 };
 
@@ -25,6 +21,8 @@ pub(super) struct Member {
     /// A guest keeps this across its connections.
     pass: Arc<OnceLock<Pass>>,
     due: Duration,
+    /// How long it waits after an acceptance, and after a refusal.
+    pub(super) pauses: [Duration; 2],
     pub(super) state: LobbyState,
     /// Since when a request has had no answer.
     pub(super) waiting_since: Option<Duration>,
@@ -33,14 +31,15 @@ pub(super) struct Member {
 impl Member {
     /// With no `lobby`, it asks to host one.
     pub(super) fn new(
-        relay: &RelayAccess,
+        (key, ticket): (Option<&Secret>, Ticket),
         lobby: Option<Letters>,
         seat: Seat,
         pass: Arc<OnceLock<Pass>>,
-    ) -> io::Result<Self> {
-        Ok(Self {
-            ticket: random()?,
-            key: relay.key.as_ref().map(|it| Signer::new(it.0.as_bytes())),
+    ) -> Self {
+        Self {
+            ticket,
+            pauses: [KEEP_ALIVE, REFUSAL_PAUSE],
+            key: key.map(|it| Signer::new(it.0.as_bytes())),
             request: Request {
                 version: VERSION,
                 lobby,
@@ -51,12 +50,12 @@ impl Member {
             due: Duration::ZERO,
             state: LobbyState::Opening,
             waiting_since: None,
-        })
+        }
     }
 
-    /// Repeats the request when that is due.
-    pub(super) fn ask(&mut self, now: Duration, socket: &Socket) {
-        if self.due <= now {
+    /// The request, when it is due to be repeated.
+    pub(super) fn ask(&mut self, now: Duration, note: impl FnOnce() -> Vec<u8>) -> Option<Vec<u8>> {
+        (self.due <= now).then(|| {
             self.due = now + RETRY;
             self.waiting_since.get_or_insert(now);
             let proof = self
@@ -65,8 +64,8 @@ impl Member {
                 .map(|it| it.prove(self.ticket, self.request.cookie));
             (self.request.proof, self.request.seat.pass) =
                 (proof.unwrap_or_default(), self.pass.get().copied());
-            self.send(socket, Packet::Request(self.request));
-        }
+            self.write(Packet::Request(self.request, &note()))
+        })
     }
 
     /// Gives the sender's number and the payload, if it is data.
@@ -85,15 +84,15 @@ impl Member {
                 (self.request.cookie, self.due) = (cookie, now);
                 return None;
             }
-            (_, Some((_, Packet::Accepted(letters, pass, hashes)))) => {
+            (_, Some((_, Packet::Accepted(letters, pass, hashes, _)))) => {
                 if self.request.lobby.is_some() {
                     self.pass.get_or_init(|| pass);
                 }
-                (LobbyState::Open(letters, hashes.to_vec()), KEEP_ALIVE)
+                (LobbyState::Open(letters, hashes.to_vec()), self.pauses[0])
             }
             (_, Some((_, Packet::Refused(text)))) => (
                 LobbyState::Failed(CloseReason::Relay(printable(text))),
-                REFUSAL_PAUSE,
+                self.pauses[1],
             ),
             _ => return None,
         };
@@ -101,9 +100,30 @@ impl Member {
         None
     }
 
-    pub(super) fn send(&self, socket: &Socket, packet: Packet<'_>) {
+    pub(super) fn write(&self, packet: Packet<'_>) -> Vec<u8> {
         let mut bytes = Vec::new();
         packet.write(self.ticket, &mut bytes);
-        socket.send(&bytes);
+        bytes
+    }
+
+    /// Why a guest's connection is over, if the relay has put it out. One that `is_playing` waits from `evicted_at` for a host that
+    /// left in good order, whose disconnect message says more.
+    pub(super) fn eviction(
+        &self,
+        now: Duration,
+        is_playing: bool,
+        evicted_at: &mut Option<Duration>,
+    ) -> Option<CloseReason> {
+        match &self.state {
+            LobbyState::Failed(reason)
+                if !is_playing || matches!(reason, CloseReason::Relay(it) if it == OTHER_HOST) =>
+            {
+                Some(reason.clone())
+            }
+            LobbyState::Failed(_) if now > *evicted_at.get_or_insert(now) + DISCONNECT_GRACE => {
+                Some(CloseReason::Relay(LOBBY_ENDED.into()))
+            }
+            _ => None,
+        }
     }
 }

@@ -1,0 +1,13 @@
+use tickwire::prelude::*;
+
+#[net_game(schema = "../door.toml")]
+pub struct House;
+
+#[net_entity]
+pub struct Door {
+    #[server_only]
+    #[save(skip, default = 3)]
+    pub code: u32,
+}
+
+fn main() {}
