@@ -31,13 +31,7 @@ static HEADER: LazyLock<Vec<u8>> = LazyLock::new(|| {
 
 /// A capture as version 1 had it.
 fn without_blocks(file: &[u8]) -> Vec<u8> {
-    let (mut plain, mut rest) = ([&[1], &file[1..SIDE]].concat(), &file[SIDE..]);
-    while let [low, high, _, _, block @ ..] = rest {
-        let length = usize::from(u16::from_le_bytes([*low, *high]));
-        plain.extend(&block[..length]);
-        rest = &block[length + size_of::<u32>()..];
-    }
-    plain
+    [&[1], &file[1..SIDE], &files::without_blocks(&file[SIDE..])].concat()
 }
 
 #[derive(Parser)]

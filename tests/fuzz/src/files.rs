@@ -35,6 +35,17 @@ pub fn in_repository(is_wanted: impl Fn(&Path) -> bool) -> Vec<Vec<u8>> {
     found
 }
 
+/// The contents of checksummed blocks.
+pub fn without_blocks(mut blocks: &[u8]) -> Vec<u8> {
+    let mut contents = Vec::new();
+    while let [low, high, _, _, block @ ..] = blocks {
+        let length = usize::from(u16::from_le_bytes([*low, *high]));
+        contents.extend(&block[..length]);
+        blocks = &block[length + size_of::<u32>()..];
+    }
+    contents
+}
+
 /// A writer whose bytes can be taken after it has been given away.
 #[derive(Clone, Default)]
 pub struct Tape(Arc<Mutex<Vec<u8>>>);

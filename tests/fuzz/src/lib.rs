@@ -10,7 +10,9 @@ pub mod packets;
 mod play;
 pub mod relay;
 pub mod replay;
+pub mod save;
 pub mod schema;
+pub mod session_replay;
 pub mod text;
 
 /// The subcommands that read files, which the library does not hold.

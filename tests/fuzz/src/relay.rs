@@ -9,7 +9,10 @@ use std::{
     time::Duration,
 };
 
-use tickwire::{relay::RelayConfig, testing::parsers::Switch};
+use tickwire::{
+    relay::RelayConfig,
+    testing::parsers::{Switch, relay_notes},
+};
 
 use crate::{record, records};
 
@@ -18,6 +21,7 @@ const CHALLENGE: u8 = 2;
 const ACCEPTED: u8 = 3;
 const DATA: u8 = 5;
 const LEAVE: u8 = 6;
+const INTRODUCTION: u8 = 8;
 /// A kind and a ticket.
 const HEADER: usize = 9;
 const COOKIE: Range<usize> = HEADER..HEADER + 16;
@@ -67,6 +71,7 @@ pub fn run(input: &[u8]) {
                 }
                 DATA => assert_eq!(out[HEADER + 4..], frame[HEADER + 4..]),
                 ACCEPTED => code = Some(out[HEADER..][..CODE.len()].to_vec()),
+                INTRODUCTION => assert_eq!(frame[0], INTRODUCTION),
                 _ => assert_eq!(to, from),
             }
             assert!(cookies.contains_key(&to), "{to} has proved nothing");
@@ -87,7 +92,7 @@ fn address(sender: u8) -> SocketAddr {
     }
 }
 
-/// A host and a guest meet, talk and leave.
+/// A host and a guest meet, talk and leave. Or the host lists its lobby, and hands it over.
 pub fn seeds() -> Vec<Vec<u8>> {
     let frame = |kind: u8, ticket: u8, rest: &[u8]| [&[kind][..], &[ticket; 8], rest].concat();
     let request = [&[0; 16][..], &[2], &[0; 41]].concat();
@@ -102,8 +107,28 @@ pub fn seeds() -> Vec<Vec<u8>> {
         (guest, frame(LEAVE, 2, &[])),
         (host, frame(LEAVE, 1, &[])),
     ];
-    let records = script.map(|(sender, frame)| record([sender, 3], &frame));
-    [0, 255]
-        .map(|has_key| [vec![has_key], records.concat()].concat())
-        .into()
+    let [deed, bid, query, resignation, introduction] = relay_notes();
+    let noted = |ticket, note: &[u8]| frame(REQUEST, ticket, &[&request, note].concat());
+    let handover = [
+        (host | WITH_COOKIE, noted(1, &deed)),
+        (guest | WITH_COOKIE, noted(3, &query)),
+        (
+            guest,
+            frame(INTRODUCTION, 2, &[&[0; 4], &introduction[..]].concat()),
+        ),
+        (guest | WITH_COOKIE, noted(2, &bid)),
+        (host, frame(LEAVE, 1, &resignation)),
+        (guest | WITH_COOKIE, noted(2, &bid)),
+    ];
+    let seed = |has_key, script: &[(u8, Vec<u8>)]| {
+        let records = script
+            .iter()
+            .flat_map(|(sender, frame)| record([*sender, 3], frame));
+        [has_key].into_iter().chain(records).collect()
+    };
+    vec![
+        seed(0, &script),
+        seed(255, &script),
+        seed(0, &[&script[..4], &handover].concat()),
+    ]
 }

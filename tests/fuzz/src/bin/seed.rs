@@ -5,7 +5,7 @@ use std::{env, error::Error, fs, path::Path};
 // It defines the hooks that the coverage flags call.
 use libfuzzer_sys as _;
 use tickwire::testing::Direction;
-use tickwire_fuzz::{capture, lock, packets, relay, replay, schema, text};
+use tickwire_fuzz::{capture, lock, packets, relay, replay, save, schema, session_replay, text};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, target, folder] = &env::args().collect::<Vec<_>>()[..] else {
@@ -18,6 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "schema" => schema::seeds(),
         "lock" => lock::seeds(),
         "replay" => replay::seeds(),
+        "save" => save::seeds(),
+        "session_replay" => session_replay::seeds(),
         "capture" => capture::seeds(),
         "text" => text::seeds(),
         _ => return Err(format!("there is no target `{target}`").into()),
