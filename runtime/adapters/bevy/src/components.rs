@@ -45,12 +45,12 @@ impl<T: fmt::Debug + Send + Sync + 'static> fmt::Debug for Net<T> {
 }
 
 /// The id of the entity that this one mirrors. It changes when a predicted spawn is confirmed.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[component(immutable)]
 pub struct NetId(pub AnyId);
 
 /// The peer that owns an entity. The server's own have none.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[component(immutable)]
 pub struct NetOwner(pub PeerId);
 

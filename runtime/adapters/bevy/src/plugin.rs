@@ -37,6 +37,7 @@ impl<G: Game> DerefMut for NetSession<G> {
 
 /// The steps of a frame, in this order. They run in `PreUpdate`, after Bevy has read its input devices.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum NetSystems {
     /// For your systems that set the input, so that it leaves in this frame.
     Input,
