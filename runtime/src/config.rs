@@ -9,11 +9,13 @@ use std::{
     time::Duration,
 };
 
+use tickwire_schema::MAX_TICK_RATE;
+
 use crate::{
     messages::{MessageLane, MessageSender},
     pool::Pool,
     prediction::MAX_LAGS,
-    protocol::{Randomness, TypeRegistry},
+    protocol::{Randomness, Timing, TypeRegistry},
     replication::Rewindable,
     transport::{Link, lock},
     world::{AnyEntity, World},
@@ -28,7 +30,7 @@ const REWIND_SENDS: u64 = 4;
 
 /// The settings of a session. Start from `Config::default()`, and change what you need.
 ///
-/// What the whole protocol shares, such as the tick rate, is in the schema file instead.
+/// What the whole protocol shares, such as its channels, is in the schema file instead.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -44,6 +46,8 @@ const REWIND_SENDS: u64 = 4;
 pub struct Config {
     pub(crate) listen: String,
     pub(crate) max_clients: usize,
+    pub(crate) tick_rate: Option<u32>,
+    pub(crate) send_rate: Option<u32>,
     pub(crate) pool: Pool,
     pub(crate) is_load_bot: bool,
     pub(crate) content: String,
@@ -81,6 +85,8 @@ impl Default for Config {
         Self {
             listen: "[::]:7777".to_owned(),
             max_clients: 32,
+            tick_rate: None,
+            send_rate: None,
             pool: Pool::default(),
             is_load_bot: false,
             content: String::new(),
@@ -125,6 +131,30 @@ impl Config {
     /// cap.
     pub fn max_clients(mut self, count: usize) -> Self {
         self.max_clients = count;
+        self
+    }
+
+    /// The ticks a second of a server or host, in place of the schema's. Its clients follow it, whatever
+    /// their own settings say, and so does an heir that takes over.
+    ///
+    /// # Panics
+    ///
+    /// Unless it is from 1 to 240.
+    #[track_caller]
+    pub fn tick_rate(mut self, ticks: u32) -> Self {
+        self.tick_rate = Some(checked_rate(ticks));
+        self
+    }
+
+    /// How many times a second a server sends state, in place of the schema's. Sends fall on ticks, so either
+    /// is raised to the next rate that divides the tick rate: 30 becomes 32 at 128 ticks, and 20 at 20.
+    ///
+    /// # Panics
+    ///
+    /// Unless it is from 1 to 240.
+    #[track_caller]
+    pub fn send_rate(mut self, sends: u32) -> Self {
+        self.send_rate = Some(checked_rate(sends));
         self
     }
 
@@ -350,6 +380,26 @@ impl Config {
         (self.private_seed).unwrap_or_else(|| u64::from_le_bytes(self.randomness.bytes()))
     }
 
+    /// Gives a new or loaded world the rates that its server is to run at.
+    pub(crate) fn apply_rates(&self, world: &mut World) {
+        let registry = &world.registry;
+        let timing = Timing::new(
+            self.tick_rate.unwrap_or(registry.protocol.tick_rate),
+            self.send_rate.unwrap_or(registry.protocol.send_rate),
+        );
+        world.retime(Some(timing.after(registry.timing, world.tick)));
+    }
+
+    /// Whether these ask for other rates than a running world's.
+    #[cfg(online)]
+    pub(crate) fn changes_rates_of(&self, world: &World) -> bool {
+        let (ticks, sends) = (world.tick_rate(), world.send_rate());
+        Timing::new(
+            self.tick_rate.unwrap_or(ticks),
+            self.send_rate.unwrap_or(sends),
+        ) != Timing::new(ticks, sends)
+    }
+
     /// Gives a server's world the settings that it reads.
     pub(crate) fn apply_to_server(&self, world: &mut World) {
         world
@@ -405,4 +455,13 @@ impl Config {
             .timeout(Duration::MAX)
             .join_timeout(Duration::MAX)
     }
+}
+
+#[track_caller]
+fn checked_rate(rate: u32) -> u32 {
+    assert!(
+        (1..=MAX_TICK_RATE).contains(&rate),
+        "a rate must be from 1 to {MAX_TICK_RATE} a second, and this is {rate}"
+    );
+    rate
 }

@@ -23,7 +23,11 @@ pub use crate::transport::listing::{Filter, Listing, ListingError};
 use crate::{
     Config, Game, Reason, StartError,
     protocol::{Handshake, client_reason},
-    transport::{Letters, LobbyCode, Querier, listing::Advert, relay_notes::Query},
+    transport::{
+        Letters, LobbyCode, Querier,
+        listing::Advert,
+        relay_notes::{Page, Query},
+    },
 };
 
 /// The most games that a search holds.
@@ -101,12 +105,18 @@ impl Search {
     ///
     /// If the settings name no relay, or the system is out of threads.
     pub fn on_relays<G: Game>(config: &Config, filter: Filter) -> Result<Self, StartError> {
-        let (mut search, relays) = (Self::new::<G>(config), &config.online.relays);
+        let mut search = Self::new(game_of::<G>(config)).asking_relays(config)?;
+        search.restart(filter);
+        Ok(search)
+    }
+
+    fn asking_relays(mut self, config: &Config) -> Result<Self, StartError> {
+        let relays = &config.online.relays;
         for relay in relays.all() {
             let (address, region) = (relay.address.clone(), relays.region_of(&relay));
             let querier = Querier::start(relay, (&config.online.transports, config.patience()))
                 .map_err(StartError::Connect)?;
-            search.relays.push(RelaySearch {
+            self.relays.push(RelaySearch {
                 address,
                 region,
                 querier,
@@ -115,13 +125,12 @@ impl Search {
                 error: None,
             });
         }
-        if search.relays.is_empty() {
+        if self.relays.is_empty() {
             return Err(StartError::Unsupported(
                 "a search on relays needs a `Config::relay` or a region",
             ));
         }
-        search.restart(filter);
-        Ok(search)
+        Ok(self)
     }
 
     /// Listens for hosts on the local network, by mDNS. Its games come and go by themselves, and it has no pages.
@@ -134,13 +143,13 @@ impl Search {
         Ok(Self {
             filter,
             lan: Some(Browser::start().map_err(StartError::Connect)?),
-            ..Self::new::<G>(config)
+            ..Self::new(game_of::<G>(config))
         })
     }
 
-    fn new<G: Game>(config: &Config) -> Self {
+    fn new(game: u64) -> Self {
         Self {
-            game: Handshake::new(&G::register().finish().registry, &config.content).compatibility(),
+            game,
             filter: Filter::default(),
             relays: Vec::new(),
             #[cfg(lan)]
@@ -166,18 +175,12 @@ impl Search {
                 match answer {
                     _ if relay.unanswered > 0 || !self.filter.is_possible() => {}
                     Err(reason) => relay.error = Some(client_reason(reason)),
-                    Ok(page) => {
-                        let (count, from) = (self.games.len(), relay.next);
-                        let lobbies = page.lobbies.into_iter().filter(|it| {
+                    Ok(mut page) => {
+                        (page.lobbies).retain(|it| {
                             it.0.iter().all(u8::is_ascii_uppercase) && is_wanted(&it.1)
                         });
-                        self.games
-                            .extend(lobbies.take(MAX_GAMES - count).map(|it| relay.found(it)));
-                        relay.next = page
-                            .next
-                            .filter(|&it| Some(it) > from && self.games.len() < MAX_GAMES);
                         // A relay looks at only so many lobbies for one page.
-                        if self.games.len() == count {
+                        if relay.add_page(page, &mut self.games) == 0 {
                             relay.ask(self.game, &self.filter);
                         }
                     }
@@ -226,6 +229,11 @@ impl Search {
     }
 }
 
+/// What the games that this build can join have in common.
+fn game_of<G: Game>(config: &Config) -> u64 {
+    Handshake::new(&G::register().finish().registry, &config.content).compatibility()
+}
+
 impl RelaySearch {
     fn ask(&mut self, game: u64, filter: &Filter) {
         self.error = None;
@@ -237,6 +245,19 @@ impl RelaySearch {
                 from,
             });
         }
+    }
+
+    /// Returns how many games there was room for.
+    fn add_page(&mut self, page: Page, games: &mut Vec<Found>) -> usize {
+        let count = page.lobbies.len().min(MAX_GAMES - games.len());
+        games.extend(
+            page.lobbies
+                .into_iter()
+                .take(count)
+                .map(|it| self.found(it)),
+        );
+        self.next = (page.next).filter(|&it| Some(it) > self.next && games.len() < MAX_GAMES);
+        count
     }
 
     fn found(&self, (letters, advert): (Letters, Advert)) -> Found {
@@ -265,5 +286,31 @@ impl fmt::Debug for Search {
             .field("filter", &self.filter)
             .field("games", &self.games)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[expect(clippy::disallowed_methods, reason = "it stands for a relay")]
+    fn a_search_holds_4096_games_and_then_has_no_more() {
+        let silent = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let config = Config::default().relay(silent.local_addr().unwrap());
+        let mut search = Search::new(0).asking_relays(&config).unwrap();
+        let advert = Advert {
+            game: search.game,
+            listing: Listing::new("farm").unwrap(),
+            players: 1,
+            capacity: None,
+        };
+        search.relays[0].unanswered = 0;
+        let outcomes = [b'B', b'C'].map(|letter| {
+            let (lobbies, next) = (vec![(*b"AAAAA", advert.clone()); 3000], Some([letter; 5]));
+            let count = search.relays[0].add_page(Page { lobbies, next }, &mut search.games);
+            (count, search.has_more())
+        });
+        assert_eq!(outcomes, [(3000, true), (1096, false)]);
     }
 }

@@ -16,8 +16,10 @@ use self::connection::Connection;
 pub use crate::capture::is_capture;
 use crate::{
     capture::{Happening, Reader},
-    protocol::{FieldEntry, PROTOCOL_VERSION, TypeOptions, TypeRegistry},
-    wire::Form,
+    protocol::{
+        FieldEntry, MAIN_STREAM, Options, PROTOCOL_VERSION, Tag, Timing, TypeOptions, TypeRegistry,
+    },
+    wire::{BitReader, Form},
 };
 
 /// What some of a packet's bits were spent on.
@@ -126,13 +128,8 @@ impl<R: Read> Capture<R> {
             _ => Err("its packets are from a later version of Tickwire".to_owned()),
         };
         let protocol = protocol.map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?;
-        let options = protocol.entities.iter().map(|entity| TypeOptions {
-            fields: Vec::from_iter(entity.fields.iter().cloned().map(FieldEntry::from)),
-            ..TypeOptions::default()
-        });
-        let options = options.collect();
-        let mut registry = TypeRegistry::new(protocol, options);
-        registry.version = lock.wire;
+        let timing = Timing::of(&protocol);
+        let registry = registry_of(protocol, lock.wire, timing);
         Ok(Self {
             reader,
             lock,
@@ -181,6 +178,15 @@ impl<R: Read> Iterator for Capture<R> {
         };
         let gap = Duration::from_micros(record.micros);
         self.time = self.time.saturating_add(gap);
+        if let Happening::Message(MAIN_STREAM) = record.what
+            && record.is_sent == self.is_servers
+            && let Ok((Tag::Welcome, options)) = Options::read(&mut BitReader::new(&record.bytes))
+            && options.timing != self.registry.own_timing()
+        {
+            let protocol = self.protocol().clone();
+            let timing = options.timing.unwrap_or_else(|| Timing::of(&protocol));
+            self.registry = registry_of(protocol, self.lock.wire, timing);
+        }
         let connection = (self.connections.entry(record.connection))
             .or_insert_with(|| Connection::new(&self.registry));
         let packet = Packet {
@@ -196,6 +202,18 @@ impl<R: Read> Iterator for Capture<R> {
             self.connections.remove(&record.connection);
         }
         Some(packet)
+    }
+}
+
+fn registry_of(protocol: Protocol, version: u16, timing: Timing) -> TypeRegistry {
+    let options = protocol.entities.iter().map(|entity| TypeOptions {
+        fields: Vec::from_iter(entity.fields.iter().cloned().map(FieldEntry::from)),
+        ..TypeOptions::default()
+    });
+    let options = options.collect();
+    TypeRegistry {
+        version,
+        ..TypeRegistry::new(protocol, options, timing)
     }
 }
 

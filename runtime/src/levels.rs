@@ -3,6 +3,7 @@
 
 mod layer;
 mod loading;
+mod local;
 mod packet;
 mod player_slots;
 mod saved;
@@ -45,7 +46,11 @@ pub(crate) fn install(world: &mut World) {
         Lifecycle::Vacated(id) => _ = world.levels_mut().secrets.remove(&id),
         Lifecycle::PeerJoined => world.hand_out_slots(),
         Lifecycle::PeerLeft(peer) => world.free_slots_of(peer),
-        Lifecycle::Emptying => world.unload_layers(),
+        Lifecycle::Emptying => {
+            world.set_local_layers_aside();
+            world.unload_layers();
+        }
+        Lifecycle::Arrived => world.reload_local_layers(),
         _ => {}
     });
 }

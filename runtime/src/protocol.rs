@@ -22,10 +22,10 @@ mod stats;
 mod stream;
 mod stream_log;
 mod term;
+mod timing;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::handshake::name_disconnect;
-pub(crate) use self::term::Term;
 pub(crate) use self::{
     acks::{Ack, AckRanges, DATAGRAM_OVERHEAD, ReceivedPackets, SentPackets},
     batch::Batch,
@@ -54,3 +54,4 @@ pub use self::{
     reason::{Denial, Reason},
     stats::{Stats, Withheld},
 };
+pub(crate) use self::{term::Term, timing::Timing};

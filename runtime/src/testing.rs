@@ -32,6 +32,10 @@ use crate::{
 /// How long [`Sim::run_until`] and its kin wait, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+fn tick_of<G: Game>(server: &Session<G>) -> Duration {
+    Duration::from_nanos(1_000_000_000_u64.div_ceil(server.world().tick_rate().into()))
+}
+
 /// A server and its clients on a simulated network.
 ///
 /// ```
@@ -84,12 +88,11 @@ impl<G: Game> Sim<G> {
 
     fn around(mut server: Session<G>, network: Network) -> Self {
         server.start_clock(network.now());
-        let rate = server.world().registry.rate.0;
         Self {
+            frame: tick_of(&server),
             server,
             clients: Vec::new(),
             lines: Vec::new(),
-            frame: Duration::from_nanos(1_000_000_000_u64.div_ceil(rate.into())),
             network,
         }
     }
@@ -121,7 +124,11 @@ impl<G: Game> Sim<G> {
     pub fn restart(&mut self, game: impl Start<Game = G>, config: Config) {
         self.server.stop_for_restart();
         self.run_until(|sim| sim.clients.iter().all(|it| it.status() != Status::Joined));
+        let steps_by_ticks = self.frame == tick_of(&self.server);
         self.server = self.network.server(game, config);
+        if steps_by_ticks {
+            self.frame = tick_of(&self.server);
+        }
         self.step();
         self.run_until(|sim| sim.clients.iter().all(|it| it.status() != Status::Resuming));
     }

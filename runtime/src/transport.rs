@@ -122,7 +122,7 @@ pub struct ConnectionId(pub u64);
 
 /// What a transport accepts from the other side. Past any of them it ends the connection with
 /// [`CloseReason::Violation`], before it allocates for the excess.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TransportLimits {
     /// The longest message, in bytes.
@@ -187,7 +187,7 @@ pub(crate) struct DisconnectMessage {
 }
 
 /// Something that happened on a connection.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Incoming {
     /// The connection is open. It is the first event, unless a client's attempt fails.
     Opened,

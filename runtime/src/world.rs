@@ -311,6 +311,17 @@ impl World {
         self.tick
     }
 
+    /// Ticks a second: the schema's, unless the server has [picked another rate](crate::Config::tick_rate).
+    /// A client learns that before it runs any hook.
+    pub fn tick_rate(&self) -> u32 {
+        self.registry.timing.tick_rate
+    }
+
+    /// How many times a second the server sends state.
+    pub fn send_rate(&self) -> u32 {
+        self.registry.timing.send_rate
+    }
+
     /// The length of a tick, in seconds.
     pub fn dt(&self) -> f32 {
         1.0 / self.registry.rate.0 as f32
@@ -323,7 +334,8 @@ impl World {
 
     /// How long the server has been running. A client estimates it. It never runs backwards.
     pub fn server_time(&self) -> Duration {
-        self.registry.rate.time(self.server_position)
+        let shift = self.registry.timing.shift as f64;
+        self.registry.rate.time(self.server_position + shift)
     }
 
     /// This world's value of a type that is not networked, such as the level's geometry.

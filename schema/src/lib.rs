@@ -14,6 +14,6 @@ pub mod text;
 pub use lock::Lock;
 pub use protocol::{
     Audience, BUILT_IN_CHANNELS, Channel, Delivery, Difference, EntityType, Field, Limits,
-    MatchType, Protocol, Rpc, TELEPORTS, Target, diff, differences, hash, rpc_id,
+    MAX_TICK_RATE, MatchType, Protocol, Rpc, TELEPORTS, Target, diff, differences, hash, rpc_id,
 };
 pub use shape::{Definition, Evolution, Field as TypeField, Grid, Shape, Types, Variant};

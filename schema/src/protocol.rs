@@ -20,7 +20,8 @@ pub const BUILT_IN_CHANNELS: [(&str, Delivery); 3] = [
 /// The name of the field that counts an entity's teleports. No field of a game can have it.
 pub const TELEPORTS: &str = "(teleports)";
 
-pub(crate) const MAX_TICK_RATE: u32 = 240;
+/// The most ticks in a second.
+pub const MAX_TICK_RATE: u32 = 240;
 /// Beside those that are built in.
 pub(crate) const MAX_CHANNELS: usize = 32;
 pub(crate) const MAX_VALUE_BYTES: u32 = 4 * 1024 * 1024;

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Who a player says that they are, and whether the server has checked it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Identity {
     /// They gave no id.

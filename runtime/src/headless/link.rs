@@ -26,14 +26,6 @@ const WAYS: [(&str, Names); 2] = [
     ("link_down_delay", names!("link_down_")),
 ];
 
-/// Whether the last release lacked this one.
-pub(super) fn is_later(name: &str) -> bool {
-    name == BOTH[4]
-        || WAYS
-            .iter()
-            .any(|(delay, names)| name == *delay || names.contains(&name))
-}
-
 fn delay(name: &'static str, help: &'static str) -> Setting {
     Setting::measure(name, Unit::DELAY, 0.0..=5000.0, help)
 }

@@ -10,19 +10,6 @@ const AGONES_PORT: &str = "AGONES_SDK_HTTP_PORT";
 /// The flags that every program has beside its settings.
 const RESERVED: [&str; 3] = ["config", "help", "print_settings"];
 
-/// The settings that a game may have had under the same name before Tickwire did.
-const LATER: [&str; 9] = [
-    "autosave",
-    "connections_per_address",
-    "origins",
-    "peer_messages",
-    "record",
-    "save",
-    "threads",
-    "token_issuer",
-    "transports",
-];
-
 /// The settings that a server program takes: Tickwire's, and any of the game's own.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -32,6 +19,8 @@ pub struct Options {
     declared: Vec<Setting>,
     /// Tickwire's that have given way to the game's.
     displaced: Vec<Setting>,
+    /// The names that give way to nothing.
+    taken: Vec<&'static str>,
 }
 
 impl Options {
@@ -41,21 +30,22 @@ impl Options {
             name: name.into(),
             declared: [standard::declare(&config), service::declare()].concat(),
             displaced: Vec::new(),
+            taken: RESERVED.to_vec(),
             config,
         }
     }
 
     /// Gives the `save` setting a default, so that the server keeps its world unless it is told not to.
     pub fn save(mut self, path: &str) -> Self {
-        if let Some(save) = self
-            .displaced
-            .iter_mut()
-            .chain(&mut self.declared)
-            .find(|it| it.name == "save")
-        {
+        if let Some(save) = self.tickwires("save") {
             *save = save.clone().or_text(Some(path));
         }
         self
+    }
+
+    fn tickwires(&mut self, name: &str) -> Option<&mut Setting> {
+        let mut all = self.displaced.iter_mut().chain(&mut self.declared);
+        all.find(|it| it.name == name)
     }
 
     /// Serves `game` until the process is told to stop, with this process's flags and environment.
@@ -70,27 +60,21 @@ impl Options {
         outcome.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
     }
 
-    /// Adds a setting of the game's own. One that a later release of Tickwire adds under the same
-    /// name will give way to it.
+    /// Adds a setting of the game's own. One of Tickwire's with the same name gives way to it and stays at its
+    /// default, so a later release cannot take a game's name.
     ///
     /// # Panics
     ///
-    /// If its name is taken.
+    /// If the game has used its name already, or that is `config`, `help` or `print_settings`.
     #[track_caller]
     pub fn with(mut self, setting: Setting) -> Self {
-        if (LATER.contains(&setting.name) || super::link::is_later(setting.name))
-            && self.displaced.iter().all(|it| it.name != setting.name)
-        {
-            let own = self
-                .declared
-                .extract_if(.., |it| it.name == setting.name)
-                .next();
-            // This build may lack it.
-            self.displaced.push(own.unwrap_or_else(|| setting.clone()));
-        }
-        let is_taken = RESERVED.contains(&setting.name)
-            || self.declared.iter().any(|other| other.name == setting.name);
-        assert!(!is_taken, "two settings are named `{}`", setting.name);
+        let name = setting.name;
+        assert!(
+            !self.taken.contains(&name),
+            "two settings are named `{name}`"
+        );
+        self.taken.push(name);
+        (self.displaced).extend(self.declared.extract_if(.., |it| it.name == name));
         self.declared.push(setting);
         self
     }
@@ -114,8 +98,9 @@ impl Options {
         flags: impl IntoIterator<Item = impl Into<OsString>>,
         environment: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Result<Settings, Error> {
+        let name = std::mem::take(&mut self.name);
         let program = Program {
-            name: &self.name,
+            name: &name,
             about: "A dedicated game server",
             prefix: "TICKWIRE_",
         };
@@ -127,14 +112,14 @@ impl Options {
             self.declared.iter().any(is_own) || !relay::reads(variable)
         });
         let agones_port = environment.iter().find(|(name, _)| name == AGONES_PORT);
-        let exit = (self.declared.iter_mut()).find(|it| it.name == "exit_when_empty");
-        if let Some(exit) = exit.filter(|_| agones_port.is_some()) {
+        if let Some(exit) = (self.tickwires("exit_when_empty")).filter(|_| agones_port.is_some()) {
             *exit = exit.clone().or_time(standard::EXIT_ON_AGONES);
         }
         Settings::read(&program, self.declared, flags, &environment, |settings| {
-            service::check(settings)?;
             settings.displaced = self.displaced;
-            settings.config = standard::apply(&settings.of_tickwire(), self.config)?;
+            let own = settings.of_tickwire();
+            service::check(&own)?;
+            settings.config = standard::apply(&own, self.config)?;
             if let Some((_, text)) = agones_port {
                 let wrong = format!("{AGONES_PORT}: `{text}` is not a port from 1 to 65535");
                 let port = text.trim().parse().ok().filter(|&port| port != 0);

@@ -78,8 +78,8 @@ impl<G: Game> Server<G> {
     ///
     /// If a port or a recording's file cannot be opened, or the save cannot be loaded.
     pub fn start(game: G, settings: &Settings) -> Result<Self, Error> {
-        Service::start_logs(settings);
         let (own, config) = (settings.of_tickwire(), settings.config.clone());
+        Service::start_logs(&own);
         let mut session = match own.some_text("save") {
             Some(path) => Session::server(
                 Persistent::open_unchecked(path.as_ref(), game)?.autosave(own.time("autosave")),
@@ -114,14 +114,15 @@ impl<G: Game> Server<G> {
             tracing::warn!("`allow` is empty, so nobody can join; `*` admits everyone");
         }
         let (metrics, registry) = Metrics::new();
-        let service = Service::start(settings, registry)?;
+        let service = Service::start(&own, registry)?;
         if let Some(address) = session.local_address() {
             announce(format_args!("Listening on {address}"));
         }
         service.announce_metrics();
         tracing::info!(
             game = G::NAME,
-            tick_rate = session.world().registry.rate.0,
+            tick_rate = session.world().tick_rate(),
+            send_rate = session.world().send_rate(),
             fingerprint = session.fingerprint().map(tracing::field::display),
             "the server started"
         );
@@ -138,7 +139,7 @@ impl<G: Game> Server<G> {
             forwarding: Duration::ZERO,
             sample_due: Duration::ZERO,
             warning_due: Duration::ZERO,
-            exit_when_empty: settings.time("exit_when_empty"),
+            exit_when_empty: own.time("exit_when_empty"),
             empty_since: None,
             is_allocated: false,
             invite: None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwire_schema::text::FileKind;
+use tickwire_schema::{MAX_TICK_RATE, text::FileKind};
 
 use super::{
     Error, Setting, Settings, admission, link,
@@ -21,6 +21,12 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
     let count = |name, default: usize, most, help| {
         Setting::integer(name, 0, 0..=most, help).or(Value::Number(default as f64))
     };
+    let rate = |name, default: Option<u32>, help| {
+        let default = default.map_or(Value::None, |it| Value::Number(it.into()));
+        Setting::integer(name, 1, 1..=MAX_TICK_RATE, help)
+            .optional()
+            .or(default)
+    };
     let timeout = |name, help| Setting::measure(name, Unit::TIMEOUT, 0.1..=DAY, help);
     let wait = |name, help| Setting::measure(name, Unit::WAIT, 0.0..=DAY, help);
     let path = |name, help| Setting::new(name, Kind::Path, help);
@@ -37,6 +43,8 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
             100_000,
             "The most players; 0 is no cap",
         ),
+        rate("tick_rate", config.tick_rate, "Ticks a second; none is the schema's"),
+        rate("send_rate", config.send_rate, "Sends a second, raised until it divides the tick rate; none is the schema's"),
         count(
             "threads",
             config.pool.threads,
@@ -157,6 +165,14 @@ pub(super) fn apply(settings: &Settings, mut config: Config) -> Result<Config, E
             "peer_messages" => config.peer_messages(settings.switch(name)),
             _ => config,
         };
+    }
+    for (name, rate) in [
+        ("tick_rate", &mut config.tick_rate),
+        ("send_rate", &mut config.send_rate),
+    ] {
+        if settings.is_given(name) {
+            *rate = settings.is_some(name).then(|| settings.integer(name));
+        }
     }
     if settings.is_given("seed") {
         config.seed = settings

@@ -15,6 +15,8 @@ pub(crate) enum Reach {
     Everywhere,
     Server,
     Clients,
+    /// One client, which has loaded it for itself.
+    Local,
 }
 
 /// A named part of a level, such as a map, a building's inside or a chunk of terrain.
@@ -98,6 +100,11 @@ impl Layer {
         self.offset
     }
 
+    /// Whether this client has [loaded it for itself](crate::ClientCx::load_local_layer).
+    pub fn is_local(&self) -> bool {
+        self.reach == Reach::Local
+    }
+
     /// Whether it is [switched on](ServerCx::switch_layer).
     pub fn is_on(&self) -> bool {
         self.is_on
@@ -140,6 +147,11 @@ impl<T: Networked> ServerCx<'_, T> {
     /// Clients follow, and one that joins later loads the layers in the same order.
     pub fn load_layer(&mut self, layer: impl Into<Layer>) {
         let layer = layer.into();
+        let layer = if layer.is_local() {
+            layer.client_only()
+        } else {
+            layer
+        };
         self.world
             .defer_in_place(|world| world.load_layer(layer, vec![]));
     }
@@ -149,7 +161,7 @@ impl<T: Networked> ServerCx<'_, T> {
         let name = name.to_owned();
         self.0
             .world
-            .defer_in_place(move |world| world.unload_layer(&name));
+            .defer_in_place(move |world| world.unload_layer(&name, false));
     }
 
     /// Unloads every layer and loads these, when the outermost handler returns. Connections stay,
@@ -165,7 +177,7 @@ impl<T: Networked> ServerCx<'_, T> {
     /// of its entities. The entities stay, and their hooks run.
     pub fn switch_layer(&mut self, name: &str, is_on: bool) {
         let name = name.to_owned();
-        let switch = move |world: &mut World| world.switch_layer(&name, is_on);
+        let switch = move |world: &mut World| world.switch_layer(&name, false, is_on);
         self.0.world.defer_in_place(switch);
     }
 }
@@ -199,7 +211,7 @@ impl<T: Networked> Cx<'_, T> {
 }
 
 impl World {
-    /// The layers that are loaded, oldest first. The server lists the client-only ones too.
+    /// The layers that are loaded, oldest first. The server lists the client-only ones too, and a client its local ones.
     pub fn layers(&self) -> impl Iterator<Item = &Layer> {
         self.levels().loaded.iter().map(|loaded| &loaded.layer)
     }

@@ -63,6 +63,8 @@ pub(crate) struct Levels {
     unplaced: Vec<AnyId>,
     /// On a client: a layer in which it placed other entities than the server did.
     pub(crate) mismatch: Option<String>,
+    /// Whether the world is being emptied. These are then about to be replaced.
+    pub(super) is_emptying: bool,
     /// While a layer is loaded from a save.
     pub(super) expected: Option<super::saved::Expected>,
 }
@@ -73,8 +75,9 @@ impl Levels {
         self.loaded.iter().find(|loaded| loaded.number == number)
     }
 
-    fn named(&self, name: &str) -> Option<usize> {
-        self.loaded.iter().position(|it| it.layer.name == name)
+    /// A client's local layers have names of their own, apart from the server's.
+    fn named(&self, name: &str, is_local: bool) -> Option<usize> {
+        (self.loaded.iter()).position(|it| it.layer.name == name && it.layer.is_local() == is_local)
     }
 
     /// Whether the entity is one that only the server may know of.
@@ -90,7 +93,7 @@ impl Levels {
     /// What brings a new client's layers up to date.
     pub(crate) fn introduction(&self) -> impl Iterator<Item = LayerChange> {
         let loaded = self.loaded.iter();
-        let shared = loaded.filter(|it| it.layer.reach != Reach::Server);
+        let shared = loaded.filter(|it| !matches!(it.layer.reach, Reach::Server | Reach::Local));
         shared.map(|it| LayerChange::Load(it.layer.clone(), it.placed.clone()))
     }
 }
@@ -108,11 +111,12 @@ impl World {
     /// Follows the server.
     pub(crate) fn change_layers(&mut self, change: LayerChange) {
         self.show_tap(&change);
-        match change {
-            LayerChange::Load(layer, ids) => self.load_layer(layer, ids),
-            LayerChange::Unload(name) => self.unload_layer(&name),
-            LayerChange::Switch(name, is_on) => self.switch_layer(&name, is_on),
-        }
+        // What its hooks ask for must wait until the whole change is made.
+        self.run_deferred(|world| match change {
+            LayerChange::Load(layer, ids) => world.load_layer(layer, ids),
+            LayerChange::Unload(name) => world.unload_layer(&name, false),
+            LayerChange::Switch(name, is_on) => world.switch_layer(&name, false, is_on),
+        });
     }
 
     /// A client is given the `ids` that the server's hook placed.
@@ -120,10 +124,10 @@ impl World {
         if self.handlers.is_ending {
             return;
         }
-        self.unload_layer(&layer.name);
+        self.unload_layer(&layer.name, layer.is_local());
         self.notify(LayerEvent::Changing);
         ids.reverse();
-        self.has_offsets |= layer.offset != Vec3::ZERO;
+        self.has_offsets |= layer.offset != Vec3::ZERO && !layer.is_local();
         let levels = self.levels_mut();
         levels.unplaced = ids;
         levels.count += 1;
@@ -154,8 +158,10 @@ impl World {
         }
     }
 
+    /// An event has only a name, so a local layer and the server's of the same name count as one.
     fn report(&mut self, layer: &Layer, event: fn(String) -> Event) {
-        if self.host == Host::Absent || layer.reach == Reach::Server {
+        let has_namesake = (self.levels().named(&layer.name, !layer.is_local())).is_some();
+        if !has_namesake && (self.host == Host::Absent || layer.reach == Reach::Server) {
             self.mailbox.events.push(event(layer.name.clone()));
         }
     }
@@ -206,13 +212,13 @@ impl World {
     }
 
     pub(super) fn unload_layers(&mut self) {
-        while let Some(name) = self.levels().loaded.last().map(|it| it.layer.name.clone()) {
-            self.unload_layer(&name);
+        while let Some(layer) = self.levels().loaded.last().map(|it| it.layer.clone()) {
+            self.unload_layer(&layer.name, layer.is_local());
         }
     }
 
-    pub(super) fn unload_layer(&mut self, name: &str) {
-        let Some(index) = self.levels().named(name) else {
+    pub(super) fn unload_layer(&mut self, name: &str, is_local: bool) {
+        let Some(index) = self.levels().named(name, is_local) else {
             return;
         };
         self.notify(LayerEvent::Changing);
@@ -240,8 +246,8 @@ impl World {
         }
     }
 
-    pub(super) fn switch_layer(&mut self, name: &str, is_on: bool) {
-        let index = self.levels().named(name);
+    pub(super) fn switch_layer(&mut self, name: &str, is_local: bool, is_on: bool) {
+        let index = self.levels().named(name, is_local);
         let Some(index) = index.filter(|&index| self.levels().loaded[index].layer.is_on != is_on)
         else {
             return;
@@ -327,7 +333,7 @@ impl World {
 
     /// Whether this world runs the game's hooks for a layer.
     fn builds(&self, layer: &Layer) -> bool {
-        !self.is_server() || layer.reach != Reach::Clients
+        !self.is_server() || !matches!(layer.reach, Reach::Clients | Reach::Local)
     }
 
     fn tells_clients(&self, layer: &Layer) -> bool {

@@ -4,10 +4,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::{Layer, Reach};
 
-const REACHES: [(&str, Reach); 3] = [
+const REACHES: [(&str, Reach); 4] = [
     ("everywhere", Reach::Everywhere),
     ("server_only", Reach::Server),
     ("client_only", Reach::Clients),
+    ("local", Reach::Local),
 ];
 
 impl Serialize for Layer {
@@ -29,7 +30,7 @@ impl<'de> Deserialize<'de> for Layer {
         let Some(&(_, reach)) = REACHES.iter().find(|it| it.0 == reach) else {
             return Err(Error::unknown_variant(
                 &reach,
-                &[REACHES[0].0, REACHES[1].0, REACHES[2].0],
+                &[REACHES[0].0, REACHES[1].0, REACHES[2].0, REACHES[3].0],
             ));
         };
         if name.len() > Self::MAX_NAME_BYTES {

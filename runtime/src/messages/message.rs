@@ -14,7 +14,7 @@ use crate::{
 const DECODED_BYTES: usize = 1 << 20;
 
 /// Who a message is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum To {
     /// The server's world.
@@ -26,7 +26,7 @@ pub enum To {
 }
 
 /// How a message travels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MessageKind {
     /// Up to 512 KiB, whole or not at all, in any order. Each kilobyte is a datagram that may be lost.

@@ -173,7 +173,7 @@ impl<T> Cx<'_, T> {
     pub fn place_static(&mut self, layer: &LayerLoad, collider: Collider) -> StaticId {
         let source = match layer.reach {
             Reach::Server => Source::ServerOnlyLayer,
-            Reach::Everywhere | Reach::Clients => Source::SharedLayer,
+            Reach::Everywhere | Reach::Clients | Reach::Local => Source::SharedLayer,
         };
         let id = level_mut(self.world).insert(collider.moved_by(layer.offset), source);
         switch(self.world, id, layer.is_on);

@@ -245,8 +245,12 @@ pub(crate) struct Welcome {
 }
 
 impl Welcome {
-    pub(crate) fn write(&self, out: &mut BitWriter) {
-        Tag::Welcome.write(out);
+    pub(crate) fn write(&self, registry: &TypeRegistry, out: &mut BitWriter) {
+        let options = super::Options {
+            timing: registry.own_timing(),
+            ..Default::default()
+        };
+        options.write(Tag::Welcome, out);
         out.bits(self.seed, 64);
         PeerId::write(Some(self.peer), out);
         write_whole_tick(self.tick, out);

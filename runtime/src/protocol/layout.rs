@@ -96,7 +96,12 @@ pub(crate) enum Place {
 }
 
 impl Layout {
-    pub(super) fn new(entries: &[FieldEntry], audience: Audience, protocol: &Protocol) -> Self {
+    pub(super) fn new(
+        entries: &[FieldEntry],
+        audience: Audience,
+        protocol: &Protocol,
+        timing: super::Timing,
+    ) -> Self {
         let is_owner = audience == Audience::Owner;
         let is_written = |field: &Field| field.is_owner_written && is_owner;
         let positions = |test: &dyn Fn(&FieldEntry) -> bool| {
@@ -112,7 +117,7 @@ impl Layout {
             slow: Vec::new(),
             links: Vec::new(),
             watched: positions(&|entry| entry.is_watched),
-            frames_kept: (protocol.send_rate as usize * 5 / 4).max(16),
+            frames_kept: (timing.send_rate as usize * 5 / 4).max(16),
             slow_frames: 0,
             conditional: positions(&|entry| entry.is_conditional),
             written: positions(&|entry| is_written(&entry.field)),
@@ -125,7 +130,7 @@ impl Layout {
                 is_exact: is_owner && entries.iter().any(|it| it.field.predicted.is_some()),
             },
         };
-        let send_interval = u64::from(protocol.tick_rate / protocol.send_rate);
+        let send_interval = timing.send_interval();
         for (index, FieldEntry { field, default, .. }) in entries.iter().enumerate() {
             let exact = field.predicted.as_ref().filter(|_| is_owner);
             let form = Form::new(exact.unwrap_or(&field.shape), &protocol.types);
@@ -139,7 +144,7 @@ impl Layout {
                 Place::Blob(layout.blobs.len() - 1)
             };
             let interval =
-                (u64::from(field.interval_ms) * u64::from(protocol.tick_rate)).div_ceil(1000);
+                (u64::from(field.interval_ms) * u64::from(timing.tick_rate)).div_ceil(1000);
             let interval = interval.next_multiple_of(send_interval);
             if field.is_interpolated && interval > send_interval {
                 layout.slow.push(index);

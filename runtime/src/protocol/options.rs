@@ -3,7 +3,7 @@
 //! Each starts with its own number. So a packet can gain one without changing its layout, and the
 //! parser of today still reads the packets in an old capture.
 
-use super::{Tag, packet::HAS_OPTIONS, read_whole_tick, write_whole_tick};
+use super::{Tag, Timing, packet::HAS_OPTIONS, read_whole_tick, write_whole_tick};
 use crate::{
     clock::Tick,
     wire::{BitReader, BitWriter, Malformed},
@@ -21,6 +21,7 @@ const UNCOPIED: u64 = 5;
 const SET: u64 = 6;
 const GUESSED: u64 = 7;
 const SKIPPED: u64 = 8;
+const TIMING: u64 = 9;
 
 /// The Exp-Golomb order of a count of events or packets.
 pub(crate) const COUNT_ORDER: u32 = 8;
@@ -55,6 +56,8 @@ pub(crate) struct Options {
     pub(crate) guessed: Option<u64>,
     /// On state: how many sends in a row an overloaded server leaves out.
     pub(crate) skipped: u32,
+    /// On a welcome: the server's rates, if they are not the schema's.
+    pub(crate) timing: Option<Timing>,
 }
 
 impl Options {
@@ -96,6 +99,9 @@ impl Options {
         if self.skipped > 0 {
             begin(SKIPPED, out).golomb(self.skipped.into(), 1);
         }
+        if let Some(timing) = self.timing {
+            timing.write(begin(TIMING, out));
+        }
         out.bit(false);
     }
 
@@ -122,6 +128,7 @@ impl Options {
                 SET => options.set = Some(read_whole_tick(input)?),
                 GUESSED => options.guessed = Some(input.golomb(1)?),
                 SKIPPED => options.skipped = input.golomb_u32(1)?,
+                TIMING => options.timing = Some(Timing::read(input)?),
                 _ => return Err(Malformed("a packet has an option of no known kind")),
             }
         }

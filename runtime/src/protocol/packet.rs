@@ -90,7 +90,7 @@ impl Tag {
         use Tag::*;
         if byte & HAS_OPTIONS != 0 {
             let tag = Self::from_byte(byte & !HAS_OPTIONS)?;
-            let takes_options = matches!(tag, Calls | State | Report | Writes | Marker);
+            let takes_options = matches!(tag, Welcome | Calls | State | Report | Writes | Marker);
             return takes_options.then_some(tag).ok_or(UNKNOWN_TAG);
         }
         let tags = [

@@ -3,7 +3,7 @@
 use tickwire_schema::{Audience, Delivery, Limits, Protocol, Rpc, Shape, Target};
 
 use super::{
-    AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, PROTOCOL_VERSION, RowRef, Sites,
+    AnyId, FieldEntry, Layout, MAIN_STREAM, MAX_ENTITIES, PROTOCOL_VERSION, RowRef, Sites, Timing,
 };
 use crate::{
     clock::Rate,
@@ -18,6 +18,8 @@ pub(crate) struct TypeRegistry {
     pub(crate) protocol: Protocol,
     /// The version of the packets. Only a capture's is ever an earlier one.
     pub(crate) version: u16,
+    /// The rates in use. Those in `protocol` are only the defaults.
+    pub(crate) timing: Timing,
     pub(crate) rate: Rate,
     /// Ticks from one sending of state to the next.
     pub(crate) send_interval: u64,
@@ -38,16 +40,17 @@ pub(crate) struct TypeRegistry {
 
 impl TypeRegistry {
     /// `options` has an entry for each of the protocol's entity types.
-    pub(crate) fn new(protocol: Protocol, options: Vec<TypeOptions>) -> Self {
+    pub(crate) fn new(protocol: Protocol, options: Vec<TypeOptions>, timing: Timing) -> Self {
         let kinds: Vec<_> = (protocol.entities.iter().zip(options))
-            .map(|(entity, options)| EntityType::new(&protocol, entity, options))
+            .map(|(entity, options)| EntityType::new(&protocol, entity, options, timing))
             .collect();
         let fields = || kinds.iter().flat_map(|kind| &kind.view(true).fields);
         let rpcs = || kinds.iter().flat_map(|kind| &kind.rpcs);
         Self {
             version: PROTOCOL_VERSION,
-            rate: Rate(protocol.tick_rate),
-            send_interval: (protocol.tick_rate / protocol.send_rate).into(),
+            timing,
+            rate: Rate(timing.tick_rate),
+            send_interval: timing.send_interval(),
             input: Form::new(&protocol.input, &protocol.types),
             predicts: kinds.iter().any(|kind| kind.is_predicted),
             has_input_calls: rpcs().any(|rpc| rpc.spec.with_input),
@@ -59,6 +62,11 @@ impl TypeRegistry {
             kinds,
             sites: Sites::default(),
         }
+    }
+
+    /// The timing, if a peer that has only the schema must be told of it.
+    pub(crate) fn own_timing(&self) -> Option<Timing> {
+        Some(self.timing).filter(|&it| it != Timing::of(&self.protocol))
     }
 
     pub(crate) fn kind(&self, kind: u16) -> &EntityType {
@@ -182,9 +190,10 @@ impl EntityType {
         protocol: &Protocol,
         entity: &tickwire_schema::EntityType,
         options: TypeOptions,
+        timing: Timing,
     ) -> Self {
         let (fields, has_step) = (&entity.fields, entity.has_step);
-        let layout = |audience| Layout::new(&options.fields, audience, protocol);
+        let layout = |audience| Layout::new(&options.fields, audience, protocol, timing);
         let is_predicted = has_step || fields.iter().any(|it| it.predicted.is_some());
         let has_owner_view = is_predicted
             || (fields.iter()).any(|it| it.audience == Audience::Owner || it.is_owner_written);

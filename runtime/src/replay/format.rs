@@ -15,8 +15,8 @@ use super::ReplayError;
 use crate::{
     capture::Blocks,
     clock::Tick,
-    protocol::{MAX_TICK, PeerId},
-    wire::varint,
+    protocol::{MAX_TICK, PeerId, Timing},
+    wire::{BitReader, BitWriter, varint},
     world::World,
 };
 
@@ -30,6 +30,8 @@ pub(super) const END: u8 = 0;
 const FRAME: u8 = 1;
 /// The whole scene as the frame before it left that, for seeking.
 const KEYFRAME: u8 = 2;
+/// The server's rates from the next frame on. Before the first they are the schema's.
+const TIMING: u8 = 3;
 
 /// Where a frame falls.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +41,7 @@ pub(super) struct Moment {
     /// For how long before that its rows were changing.
     pub(super) span: Duration,
     pub(super) tick: Tick,
+    pub(super) timing: Option<Timing>,
 }
 
 /// What comes before the first block.
@@ -52,12 +55,25 @@ pub(super) fn write_header(world: &World, out: &mut Vec<u8>) {
     write_bytes(world.registry.protocol.description().as_bytes(), out);
 }
 
-pub(super) fn write_frame(Moment { time, span, tick }: Moment, bytes: &[u8], out: &mut Vec<u8>) {
+pub(super) fn write_frame(
+    Moment {
+        time, span, tick, ..
+    }: Moment,
+    bytes: &[u8],
+    out: &mut Vec<u8>,
+) {
     out.push(FRAME);
     for number in [time.as_micros() as u64, span.as_micros() as u64, tick.0] {
         varint::write(number, out);
     }
     write_bytes(bytes, out);
+}
+
+pub(super) fn write_timing(timing: Timing, out: &mut Vec<u8>) {
+    let mut bits = BitWriter::default();
+    timing.write(&mut bits);
+    out.push(TIMING);
+    write_bytes(bits.finish(), out);
 }
 
 pub(super) fn write_keyframe(bytes: &[u8], out: &mut Vec<u8>) {
@@ -182,11 +198,16 @@ impl Contents {
         self.peer = Some(PeerId(varint::take(input)?.try_into().ok()?)).filter(|it| it.0 != 0);
         self.seed = varint::take(input)?;
         self.description = String::from_utf8_lossy(&bytes[take_range(input)?]).into_owned();
+        let mut timing = None;
         loop {
             match *input.split_off_first()? {
                 END => return Some(()),
                 KEYFRAME if !self.frames.is_empty() => {
                     self.keyframes.push((self.frames.len(), take_range(input)?))
+                }
+                TIMING => {
+                    timing =
+                        Some(Timing::read(&mut BitReader::new(&bytes[take_range(input)?])).ok()?)
                 }
                 FRAME => {
                     let [time, span] =
@@ -196,8 +217,15 @@ impl Contents {
                         .last()
                         .map_or(time.is_zero(), |it| it.0.time <= time)
                         .then_some(())?;
-                    self.frames
-                        .push((Moment { time, span, tick }, take_range(input)?));
+                    self.frames.push((
+                        Moment {
+                            time,
+                            span,
+                            tick,
+                            timing,
+                        },
+                        take_range(input)?,
+                    ));
                 }
                 _ => return None,
             }

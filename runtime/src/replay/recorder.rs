@@ -19,7 +19,7 @@ use crate::{
     clock::Tick,
     levels::{LayerChange, Reach},
     messages::Message,
-    protocol::AnyId,
+    protocol::{AnyId, Timing},
     rpc::{Call, OutgoingCall, Recipients},
     world::{Event, Game, Lifecycle, Outgoing, Presence, Session, Warning, World},
 };
@@ -176,8 +176,22 @@ impl Recorder {
             self.enter(world, id);
             self.capture(world, id);
         }
-        self.sampled = Moment { time, span, tick };
-        match self.frame.is_empty() && time < self.written + MAX_SILENCE {
+        let timing = Some(world.registry.timing);
+        let is_retimed = self
+            .sampled
+            .timing
+            .or_else(|| Some(Timing::of(&world.registry.protocol)))
+            != timing;
+        if is_retimed {
+            format::write_timing(world.registry.timing, &mut bytes);
+        }
+        self.sampled = Moment {
+            time,
+            span,
+            tick,
+            timing,
+        };
+        match bytes.is_empty() && self.frame.is_empty() && time < self.written + MAX_SILENCE {
             true => Ok(()),
             false => self.write_frame(bytes),
         }
@@ -185,7 +199,7 @@ impl Recorder {
 
     fn write_frame(&mut self, mut bytes: Vec<u8>) -> io::Result<()> {
         let frame = std::mem::take(&mut self.frame);
-        let (coded, is_first) = (frame.write(&self.scene), !bytes.is_empty());
+        let (coded, is_first) = (frame.write(&self.scene), self.sampled.time.is_zero());
         format::write_frame(self.sampled, &coded, &mut bytes);
         self.scene.apply(&frame);
         self.written = self.sampled.time;

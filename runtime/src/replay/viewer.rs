@@ -56,6 +56,7 @@ impl Viewer {
         let mut world = World::for_client(code);
         (world.local_peer, world.seed, world.panics.are_contained) =
             (replay.peer(), replay.0.seed, true);
+        world.retime(replay.0.frames[0].0.timing);
         install(&mut world);
         let (playback, status, scene) = (
             Playback::new(replay.duration()),
@@ -119,7 +120,9 @@ impl Viewer {
         while self.done < due {
             let (frame, moment) = (self.take_next()?, contents.frames[self.done].0);
             let is_reset = frame.items.iter().any(|it| matches!(it, Item::Reset));
-            self.pass_time(moment.tick.position());
+            if !self.world.retime(moment.timing) {
+                self.pass_time(moment.tick.position());
+            }
             stage::perform(&mut self.world, &self.scene, &frame, self.install)?;
             self.scene.apply(&frame);
             self.done += 1;
@@ -172,6 +175,7 @@ impl Viewer {
         if self.status == Status::Joined {
             stage::reset(&mut self.world, self.install);
         }
+        self.world.retime(contents.frames[self.done - 1].0.timing);
         self.set_clock(self.tick_position());
         stage::perform(
             &mut self.world,

@@ -18,6 +18,8 @@ pub enum SaveError {
         action: &'static str,
         /// The file.
         path: PathBuf,
+        /// Which tells a full disk from a missing folder, say.
+        kind: io::ErrorKind,
         /// What the system said.
         cause: String,
     },
@@ -66,6 +68,7 @@ impl SaveError {
         move |cause| Self::File {
             action,
             path: path.to_owned(),
+            kind: cause.kind(),
             cause: cause.to_string(),
         }
     }

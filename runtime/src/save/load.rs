@@ -12,7 +12,7 @@ use super::{
     sections::{RESOURCE, SavedWorld},
 };
 use crate::{
-    protocol::{AnyId, MAX_TICK},
+    protocol::{AnyId, MAX_TICK, Timing},
     wire::{Packer, Reading, Unpacker, codec::saved::explain},
     world::{EntityList, Fields, Game, Renumbering, RowReader, World},
 };
@@ -69,6 +69,13 @@ pub(super) fn load<G: Game>(save: &Save, game: G) -> Result<Loaded, SaveError> {
     }
     let mut world = World::empty_server(code, [seed, private_seed]);
     world.tick = tick;
+    let timing = save.section::<Option<Timing>>(&Ids::default())?;
+    world.retime(
+        timing
+            .map(Timing::checked)
+            .transpose()
+            .map_err(|it| SaveError::damaged(it.0))?,
+    );
     let mut problems = Problems::default();
     let (ids, sources) = match_types(save, &world, &catalogue, &mut problems);
     let converter = Converter {

@@ -18,7 +18,7 @@ use crate::{
     interest::SavedInterest,
     levels::SavedLevels,
     prediction::Predict,
-    protocol::{AnyId, PeerId},
+    protocol::{AnyId, PeerId, Timing},
     rejoin::Players,
     voice::SavedRoutes,
     wire::{Plain, Reading, Unpacker, saved_words},
@@ -43,6 +43,7 @@ macro_rules! sections {
 
 sections! {
     "world": SavedWorld,
+    "timing": Option<Timing>,
     "owners": Vec<SavedOwner>,
     "hierarchy": Vec<SavedLink>,
     "calls": Vec<SavedCall>,

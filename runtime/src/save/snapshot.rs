@@ -58,6 +58,7 @@ pub(crate) fn snapshot<G: Game>(world: &mut World, tickets: Tickets) -> Result<S
         seed: world.seed,
         private_seed: world.private_seed,
     });
+    save.put(&Some(world.registry.timing));
     save.put(&owners);
     save.put(&Vec::from_iter(world.rigs.links().map(
         |(child, parent, older_sibling)| SavedLink {

@@ -75,7 +75,8 @@ impl<G: Game> SessionBuilder<G> {
         if let Some(transport) = transport {
             server.add_transport(transport, false);
         }
-        let client = self.make_client(self.config.without_timeouts(), own);
+        let world = World::for_client(server.world.code.clone());
+        let client = Client::new(world, self.config.without_timeouts(), own);
         Self::session(Some(server), Some(client), set_link)
     }
 
@@ -95,7 +96,7 @@ impl<G: Game> SessionBuilder<G> {
         transport: Box<dyn Transport>,
         set_link: impl Fn(Link) + Send + Sync + 'static,
     ) -> Session<G> {
-        let client = self.make_client(self.config.clone(), transport);
+        let client = Client::new(World::for_client(self.code), self.config, transport);
         Self::session(None, Some(client), set_link)
     }
 
@@ -105,16 +106,13 @@ impl<G: Game> SessionBuilder<G> {
             [self.seed, self.config.pick_private_seed()],
             self.config.clone(),
         );
-        let Origin(world, autosave) = game.__tickwire_start(Setup {
+        let Origin(mut world, autosave) = game.__tickwire_start(Setup {
             code: &self.code,
             seeds,
             config: &mut config,
         });
+        config.apply_rates(&mut world);
         Server::new(world, config, autosave)
-    }
-
-    fn make_client(&self, config: Config, transport: Box<dyn Transport>) -> Client {
-        Client::new(World::for_client(self.code.clone()), config, transport)
     }
 
     pub(super) fn session(

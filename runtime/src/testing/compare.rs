@@ -30,7 +30,7 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
     let is_local = |id| {
         client
             .layer_of(id)
-            .is_some_and(|it| it.reach == Reach::Clients)
+            .is_some_and(|it| matches!(it.reach, Reach::Clients | Reach::Local))
     };
     let is_held = |id| client.find(id).is_some() && !client.is_frozen(id) && !is_local(id);
 
@@ -41,7 +41,11 @@ pub fn differences(server: &World, client: &World) -> Vec<String> {
         }
     }
     let is_shared = |layer: &&Layer| layer.reach != Reach::Server;
-    if !server.layers().filter(is_shared).eq(client.layers()) {
+    if !server
+        .layers()
+        .filter(is_shared)
+        .eq(client.layers().filter(|it| !it.is_local()))
+    {
         found.push(format!("{who} has other layers"));
     }
 

@@ -99,12 +99,14 @@ impl Responder {
     }
 }
 
+/// By the name of their service.
+type Hosts = BTreeMap<String, (SocketAddr, Advert)>;
+
 /// Keeps track of the hosts that answer.
 pub(crate) struct Browser {
     _daemon: Daemon,
     events: Receiver<ServiceEvent>,
-    /// By the name of their service.
-    hosts: BTreeMap<String, (SocketAddr, Advert)>,
+    hosts: Hosts,
 }
 
 impl Browser {
@@ -120,18 +122,20 @@ impl Browser {
 
     /// Those that are there now.
     pub(crate) fn poll(&mut self) -> impl Iterator<Item = &(SocketAddr, Advert)> {
-        for event in self.events.drain() {
-            match event {
-                ServiceEvent::ServiceResolved(service) => {
-                    self.hosts.remove(&service.fullname);
-                    let host = read(&service).filter(|_| self.hosts.len() < MAX_HOSTS);
-                    self.hosts.extend(host.map(|it| (service.fullname, it)));
-                }
-                ServiceEvent::ServiceRemoved(_, name) => _ = self.hosts.remove(&name),
-                _ => {}
-            }
-        }
+        (self.events.drain()).for_each(|event| note(&mut self.hosts, event));
         self.hosts.values()
+    }
+}
+
+fn note(hosts: &mut Hosts, event: ServiceEvent) {
+    match event {
+        ServiceEvent::ServiceResolved(service) => {
+            hosts.remove(&service.fullname);
+            let host = read(&service).filter(|_| hosts.len() < MAX_HOSTS);
+            hosts.extend(host.map(|it| (service.fullname, it)));
+        }
+        ServiceEvent::ServiceRemoved(_, name) => _ = hosts.remove(&name),
+        _ => {}
     }
 }
 
@@ -151,4 +155,29 @@ fn read(service: &ResolvedService) -> Option<(SocketAddr, Advert)> {
     let usable = addresses.filter(|it| !matches!(it, IpAddr::V6(ip) if ip.is_unicast_link_local()));
     let ip = usable.min_by_key(|it| (it.is_loopback(), *it))?;
     Some(((ip, service.port).into(), advert))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_keeps_1024_hosts_and_still_updates_those() {
+        let mut hosts = Hosts::new();
+        for (number, players) in (0..1100).map(|it| (it, "1")).chain([(0, "2")]) {
+            let text = [("game", "7"), ("name", "farm"), ("players", players)];
+            let service = ServiceInfo::new(
+                SERVICE,
+                &format!("{number:04}"),
+                "a.local.",
+                "127.0.0.1",
+                1,
+                &text[..],
+            );
+            let service = Box::new(service.unwrap().as_resolved_service());
+            note(&mut hosts, ServiceEvent::ServiceResolved(service));
+        }
+        let first = &hosts.values().next().unwrap().1;
+        assert_eq!((hosts.len(), first.players), (1024, 2));
+    }
 }

@@ -73,6 +73,8 @@ pub(crate) enum Lifecycle {
     PeerKicked(PeerId),
     /// Its connection is gone, and its place is kept.
     PeerSuspended(PeerId),
+    /// On a client: it has all of the world, after joining or resuming.
+    Arrived,
     /// Every entity is about to despawn.
     Emptying,
 }

@@ -8,12 +8,12 @@ use std::{
 use tickwire_schema::{BUILT_IN_CHANNELS, Channel, Delivery, Limits, Protocol, Types};
 
 use super::{
-    Erased, FieldList, Fields, Game, Hook, Input, TypeMap, parts,
+    Erased, FieldList, Fields, Game, Hook, Input, TypeMap, World, parts,
     scope::{GameAs, InputAs},
     vtable::{EntityVTable, Typed},
 };
 use crate::{
-    protocol::{Site, Sites, TypeOptions, TypeRegistry, rules},
+    protocol::{Site, Sites, Timing, TypeOptions, TypeRegistry, rules},
     wire::{Malformed, Packer, Unpacker, Wire},
 };
 
@@ -29,6 +29,7 @@ pub struct Registry {
     neutral: Input,
     unpack_input: UnpackInput,
     share_input: Option<ShareInput>,
+    register: fn() -> Self,
 }
 
 /// Packs the neutral input with the `#[wire(shared)]` fields of another.
@@ -100,6 +101,7 @@ impl Registry {
             neutral: Arc::new(quantised.unwrap_or_default()),
             unpack_input: unpack_input::<G>,
             share_input: G::Input::HAS_SHARED.then_some(share_input::<G>),
+            register: G::register,
         };
         for (name, delivery) in BUILT_IN_CHANNELS {
             registry.channel(name, delivery);
@@ -206,7 +208,12 @@ impl Registry {
     }
 
     pub(crate) fn finish(self) -> GameCode {
-        let mut registry = TypeRegistry::new(self.protocol, self.options);
+        let timing = Timing::of(&self.protocol);
+        self.finish_at(timing)
+    }
+
+    fn finish_at(self, timing: Timing) -> GameCode {
+        let mut registry = TypeRegistry::new(self.protocol, self.options, timing);
         registry.sites = self.sites;
         GameCode {
             registry: Arc::new(registry),
@@ -217,6 +224,7 @@ impl Registry {
             neutral: self.neutral,
             unpack_input: self.unpack_input,
             share_input: self.share_input,
+            register: self.register,
         }
     }
 }
@@ -258,6 +266,20 @@ pub(crate) struct GameCode {
     pub(crate) unpack_input: UnpackInput,
     /// `None` if no field of the input is shared.
     pub(crate) share_input: Option<ShareInput>,
+    register: fn() -> Registry,
+}
+
+impl World {
+    /// Changes the rates of a world that is not running yet, to the schema's if there are none. Returns whether they differ.
+    pub(crate) fn retime(&mut self, timing: Option<Timing>) -> bool {
+        let timing = timing.unwrap_or_else(|| Timing::of(&self.registry.protocol));
+        let differs = timing != self.registry.timing;
+        if differs {
+            self.code = Arc::new((self.code.register)().finish_at(timing));
+            self.registry = self.code.registry.clone();
+        }
+        differs
+    }
 }
 
 impl GameCode {

@@ -116,6 +116,8 @@ impl World {
 
     /// Tells a client's game that it holds the world, and who has left if it had one before.
     pub(crate) fn announce_arrival(&mut self) {
+        self.notify(Lifecycle::Arrived);
+        self.settle();
         let former = self.former_peers.take();
         let (peer, resumed) = (self.local_peer.map(PeerId::get), former.is_some());
         tracing::info!(peer, resumed, "this client has joined");

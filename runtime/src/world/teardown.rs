@@ -48,7 +48,7 @@ impl World {
     }
 
     /// Runs `step` whole, and then what its hooks deferred.
-    fn run_deferred(&mut self, step: impl FnOnce(&mut World) + Send + Sync + 'static) {
+    pub(crate) fn run_deferred(&mut self, step: impl FnOnce(&mut World) + Send + Sync + 'static) {
         self.defer(step);
         self.settle();
     }

@@ -241,3 +241,13 @@ fn a_filter_that_can_match_nothing_is_refused_with_what_would() {
         assert!(ran.code != 0 && ran.errors.contains(advice), "{ran:?}");
     }
 }
+
+#[test]
+fn a_capture_decodes_at_its_servers_own_rates() {
+    let config = Config::default().tick_rate(96).send_rate(16);
+    let (mut sim, path) = recorded(Fair::default(), config, "rates.capture");
+    visit(&mut sim, &Link::perfect().round_trip(SECOND / 10), "hello");
+    assert_eq!(crate::summary(&path, "")["undecodable_packets"], 0);
+    let state = lines(&path, "--only state --peer 1");
+    assert!(state.len() > 5 && state.iter().all(|it| it["tick"].as_u64().unwrap() % 6 == 0));
+}

@@ -1,6 +1,7 @@
 //! A castle of layers, authored entities, player slots and rigs, for the tests of each.
 
 mod layers;
+mod local;
 mod player_slots;
 mod rigs;
 
@@ -22,11 +23,23 @@ struct Castle;
 #[derive(Clone)]
 struct ExtraGates(i32);
 
+/// What a client that has it does in the hooks of the server's layers.
+#[derive(Clone, Copy)]
+struct OnServersLayer(fn(&mut ClientCx<Castle>));
+
+fn follow(cx: &mut Cx<Castle>, layer: &Layer) {
+    let act = cx.resource::<OnServersLayer>().copied();
+    if let Some((act, mut cx)) = act.filter(|_| !layer.is_local()).zip(cx.client()) {
+        act.0(&mut cx);
+    }
+}
+
 #[net_game]
 impl Castle {
     #[on(layer_loaded)]
     fn build(&mut self, cx: &mut Cx<Self>, layer: &LayerLoad) {
         cx.emit(format!("load {}", layer.name()));
+        follow(cx, layer);
         if layer.name() == "barracks" {
             for number in 0..3 {
                 cx.place_slot(
@@ -54,6 +67,7 @@ impl Castle {
     #[on(layer_unloaded)]
     fn clear(&mut self, cx: &mut Cx<Self>, layer: &Layer) {
         cx.emit(format!("unload {}", layer.name()));
+        follow(cx, layer);
     }
 }
 

@@ -123,6 +123,7 @@ fn every_link_in_the_manual_leads_somewhere() {
 fn the_pages_quote_this_code() {
     let source = read("tests/tests/features/manual.rs")
         + &read("tests/tests/features/manual/game.rs")
+        + &read("tests/tests/features/session/rates.rs")
         + &read("tests/tests/features/replication/owner_writes.rs");
     for page in PAGES {
         assert_quotes(&format!("docs/{page}.md"), "rust", &source);
@@ -165,7 +166,8 @@ fn the_pages_on_secrets_levels_and_messages_quote_the_examples() {
     let hideout =
         read("examples/hideout/src/game.rs") + &read("examples/hideout/src/game/player.rs");
     assert_quotes("docs/guides/interest.md", "rust", &hideout);
-    assert_quotes("docs/guides/levels.md", "rust", &hideout);
+    let levels = hideout + &read("tests/tests/features/levels/local.rs");
+    assert_quotes("docs/guides/levels.md", "rust", &levels);
     assert_quotes(
         "docs/guides/messages.md",
         "rust",

@@ -641,3 +641,30 @@ fn settings_that_cannot_work_are_refused_at_the_start() {
     );
     assert!(std::panic::catch_unwind(|| Session::offline(tickwire::Bare, config())).is_err());
 }
+
+#[test]
+fn an_heir_keeps_the_hosts_rates_whatever_its_own_settings() {
+    let guest = config().tick_rate(20);
+    let mut party = Party::new(0, config().tick_rate(128), &[guest.clone(), guest]);
+    party.kill(0);
+    party.migrate();
+    let before = party.server().server_world().unwrap().tick();
+    party.run(SECOND);
+    let ran = party.server().server_world().unwrap().tick().since(before);
+    assert!(ran.abs_diff(128) <= 3, "{ran}");
+    assert!(party.living().all(|it| it.net.world().tick_rate() == 128));
+}
+
+#[test]
+fn only_two_of_the_willing_guests_are_sent_copies() {
+    let mut party = Party::of(4);
+    let fill =
+        |cx: &mut ServerCx<Farm>| (0..500).for_each(|it| _ = cx.spawn(Cow::at(it as f32 / 100.0)));
+    party.server().with_server(|_, cx| fill(cx));
+    let [before, after] = [(); 2].map(|()| {
+        party.run(5 * SECOND);
+        [1, 2, 3, 4].map(|it| party.at(it).net.stats().unwrap().bytes_received)
+    });
+    let heirs = (0..4).filter(|&it| after[it] - before[it] > 20_000);
+    assert_eq!(heirs.count(), 2, "{before:?} {after:?}");
+}

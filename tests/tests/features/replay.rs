@@ -473,3 +473,40 @@ fn a_replay_of_version_1_plays_whole() {
     );
     insta::assert_snapshot!(describe(viewer.0.world()).join("\n"));
 }
+
+#[test]
+fn a_view_plays_at_the_rate_of_each_server_that_it_was_recorded_with() {
+    let mut sim = Sim::dedicated(
+        Persistent::new(Farm::default()),
+        Config::default().tick_rate(20),
+    );
+    let (client, tape) = (sim.join(Link::perfect()), Tape::new());
+    sim.clients[client].record_view(tape.clone());
+    sim.run(3 * SECOND);
+    let save = sim.server.save().unwrap();
+    let farm = Persistent::load(&save, Farm::default()).unwrap();
+    sim.restart(farm, Config::default().tick_rate(120));
+    sim.run(3 * SECOND);
+    sim.clients[client].stop_recording().unwrap();
+
+    let mut viewer = tape.watch();
+    for (position, rate) in [(5, 120), (1, 20)] {
+        viewer.seek(position * SECOND);
+        let before = viewer.0.world().tick();
+        (0..50).for_each(|_| viewer.pass(ms(10)));
+        assert_eq!(viewer.0.world().tick_rate(), rate);
+        assert!(
+            viewer
+                .0
+                .world()
+                .tick()
+                .since(before)
+                .abs_diff(u64::from(rate) / 2)
+                <= 2
+        );
+    }
+    viewer.play_to_the_end();
+    let [played, live] = [viewer.0.world(), sim.clients[client].world()];
+    assert_eq!(played.tick_rate(), 120);
+    assert!(played.server_time().abs_diff(live.server_time()) < ms(200));
+}

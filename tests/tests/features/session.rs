@@ -7,6 +7,7 @@ mod crowds;
 mod hosting;
 mod leaving;
 mod logs;
+mod rates;
 mod roster;
 mod seams;
 mod ticks;

@@ -67,12 +67,19 @@ struct Play {
 impl Play {
     /// A server with enough motes to fill its datagrams, and a client.
     fn start(datagrams: Datagrams) -> Self {
+        Self::start_as(false, datagrams)
+    }
+
+    fn start_as(is_hosted: bool, datagrams: Datagrams) -> Self {
         let wire = Wire::default();
         let open = |end| {
             let wire = wire.clone();
             move |limits| Ok::<_, Infallible>(wire.end(end, limits, datagrams))
         };
-        let Ok(mut server) = Session::server_over(Cloud, Config::default(), open(0));
+        let Ok(mut server) = match is_hosted {
+            true => Session::host_over(Cloud, Config::default(), open(0)),
+            false => Session::server_over(Cloud, Config::default(), open(0)),
+        };
         let Ok(client) = Session::join_over(Config::default(), open(1));
         server.with_server(|_, cx| (0..400).for_each(|noise| _ = cx.spawn(Mote { noise, age: 0 })));
         let mut play = Self {
@@ -184,4 +191,16 @@ fn seeds_come_from_the_randomness_that_a_game_gives() {
     let mut net = Session::offline(Cloud, Config::default().randomness(|bytes| bytes.fill(1)));
     let seeds = net.with_server(|_, cx| [cx.seed(), cx.private_seed()]);
     assert_eq!(seeds, Some([0x0101_0101_0101_0101; 2]));
+}
+
+#[test]
+fn a_host_plays_over_it_too() {
+    let datagrams = Datagrams {
+        max_bytes: 1100,
+        may_be_lost: true,
+    };
+    for net in Play::start_as(true, datagrams).nets {
+        let seen = (net.world().peers().len(), net.view::<Mote>().count());
+        assert_eq!((net.status(), seen), (Status::Joined, (2, 400)));
+    }
 }

@@ -91,6 +91,17 @@ fn a_port_that_is_taken_leaves_the_game_offline() {
 }
 
 #[test]
+fn a_game_that_opens_keeps_its_rates_and_refuses_others() {
+    let mut net = Session::offline(Farm::default(), Config::default().tick_rate(128));
+    for other in [config().tick_rate(20), config().send_rate(1)] {
+        let error = net.open_to_others(other).unwrap_err().to_string();
+        assert!(error.contains("keeps its tick and send rates"), "{error}");
+    }
+    net.open_to_others(config()).unwrap();
+    assert_eq!(join(&mut net, config()).world().tick_rate(), 128);
+}
+
+#[test]
 fn a_game_that_was_offline_passes_to_an_heir_and_its_invite_holds() {
     let (_relay, config) = relay(RelayConfig::default());
     let config = config.host_migration(Farm::default).direct_links(true);

@@ -17,6 +17,9 @@ fn meet(relay: SocketAddr) -> Result<(), Box<dyn Error>> {
     let mut host = Session::host(Camp::default(), config.clone())?;
     while host.lobby_code().is_none() {
         host.update();
+        if let Some(Event::LobbyClosed(why)) = host.events().last() {
+            return Err(why.to_string().into());
+        }
     }
     let typed = host.lobby_code().ok_or("no lobby")?.to_string();
     let mut friend = Session::<Camp>::join(typed, config)?;

@@ -455,10 +455,33 @@ fn none_clears_the_games_own_token_key() {
 
 #[test]
 fn a_games_setting_cannot_take_a_name_that_is_in_use() {
-    for name in ["timeout", "config", "help", "print_settings"] {
-        let declare = || Options::new("camp", config()).with(Setting::switch(name, ""));
+    for name in ["bears", "config", "help", "print_settings"] {
+        let options = || Options::new("camp", config()).with(Setting::switch("bears", ""));
+        let declare = || options().with(Setting::switch(name, ""));
         assert!(std::panic::catch_unwind(declare).is_err(), "{name}");
     }
+}
+
+#[test]
+fn every_setting_of_tickwires_gives_way_to_a_games_of_the_same_name() {
+    let defaults = over(config(), &[]);
+    let shown: &'static str = defaults.to_string().leak();
+    let names = shown.lines().filter_map(|it| it.split(' ').next());
+    let names = Vec::from_iter(names.filter(|&it| it != "log_level"));
+    assert!(names.contains(&"tick_rate") && names.contains(&"metrics"));
+    let options = (names.iter()).fold(Options::new("camp", config()), |options, name| {
+        options.with(Setting::switch(name, ""))
+    });
+    let flags = names.iter().map(|it| format!("--{}", it.replace('_', "-")));
+    let quiet = [("TICKWIRE_LOG_LEVEL", "off")];
+    let settings = options.parse_from(flags, quiet).unwrap();
+    assert!(names.iter().all(|it| settings.switch(it)));
+    assert_eq!(
+        format!("{:?}", settings.config()),
+        format!("{:?}", defaults.config())
+    );
+    let mut server = tickwire::headless::Server::start(Bare, &settings).unwrap();
+    assert!(server.tick());
 }
 
 #[test]
@@ -509,4 +532,22 @@ fn each_direction_of_the_link_has_settings_of_its_own() {
         (200..260).contains(&up.as_millis()) && (550..1610).contains(&down.as_millis()),
         "{up:?} {down:?}"
     );
+}
+
+#[test]
+fn a_servers_rates_are_settings() {
+    let rates = |flags: &[&str]| {
+        let settings = parse(flags, &[("TICKWIRE_TICK_RATE", "128")]).unwrap();
+        let sim = Sim::dedicated(Bare, settings.config().clone());
+        (
+            sim.server.world().tick_rate(),
+            sim.server.world().send_rate(),
+        )
+    };
+    assert_eq!(rates(&[]), (128, 32));
+    assert_eq!(rates(&["--send-rate", "64"]), (128, 64));
+    assert_eq!(rates(&["--tick-rate", "none"]), (60, 30));
+    for rate in ["0", "241", "59.94"] {
+        assert_fails(parse(&["--tick-rate", rate], &[]), &["tick-rate", rate]);
+    }
 }

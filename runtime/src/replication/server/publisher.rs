@@ -170,7 +170,7 @@ impl Publisher {
         self.blobs.clear();
         if self
             .send
-            .is_multiple_of(self.registry.protocol.send_rate.into())
+            .is_multiple_of(self.registry.timing.send_rate.into())
         {
             self.review_active_set(world.tick);
             self.shared.shrink(&self.registry, self.send);

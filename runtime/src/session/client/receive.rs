@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Client, Settling};
+use super::{Client, Pacing, Settling};
 use crate::{
     clock::{Tick, widen},
     messages::{MessageKind, Messages},
-    protocol::{MAIN_STREAM, OUT_OF_PLACE, Options, Reason, StateHeader, Tag, Welcome, read_tick},
+    protocol::{
+        MAIN_STREAM, OUT_OF_PLACE, Options, Reason, StateHeader, Tag, Timing, Welcome, read_tick,
+    },
+    replication::Replica,
     rollback, round_trips,
     session::{Arrival, ServerEvent},
     transport::Incoming,
@@ -59,7 +62,9 @@ impl Client {
         }
         match (tag, stream) {
             (Tag::Acks, Some(MAIN_STREAM)) => self.read_acks(input)?,
-            (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => self.read_welcome(input)?,
+            (Tag::Welcome, Some(MAIN_STREAM)) if !is_welcome => {
+                self.read_welcome(options.timing, input)?
+            }
             (Tag::Events, Some(MAIN_STREAM)) if is_welcome => self.read_events(input)?,
             (Tag::RoundTrips, Some(MAIN_STREAM)) => {
                 round_trips::handle_packet(&mut self.world, input)?
@@ -109,8 +114,16 @@ impl Client {
         input.finish()
     }
 
-    fn read_welcome(&mut self, input: &mut BitReader<'_>) -> Result<(), Malformed> {
+    fn read_welcome(
+        &mut self,
+        timing: Option<Timing>,
+        input: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
         let Welcome { peer, seed, tick } = Welcome::read(input)?;
+        if self.world.retime(timing) {
+            self.pacing = Pacing::new(&self.world.registry, &self.config);
+            self.replica = Replica::new(self.world.code.clone(), &self.pacing.lags);
+        }
         (self.world.local_peer, self.world.seed, self.world.tick) = (Some(peer), seed, tick);
         self.heard_at = Some(self.now);
         self.world

@@ -228,9 +228,10 @@ impl ClientConnection {
         }
     }
 
-    pub(super) fn send_welcome(&mut self, transport: &mut dyn Transport, seed: u64) {
-        let (peer, tick, mut out) = (self.peer, self.tick, BitWriter::default());
-        Welcome { peer, seed, tick }.write(&mut out);
+    pub(super) fn send_welcome(&mut self, transport: &mut dyn Transport, world: &World) {
+        let (peer, seed, tick) = (self.peer, world.seed, self.tick);
+        let mut out = BitWriter::default();
+        Welcome { peer, seed, tick }.write(&world.registry, &mut out);
         let bytes = out.finish();
         self.stats.bytes_sent += bytes.len() as u64;
         transport.send_message(self.address.connection, MAIN_STREAM, bytes);

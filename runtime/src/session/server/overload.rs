@@ -76,7 +76,7 @@ impl Overload {
     pub(super) fn strides(&self, registry: &TypeRegistry, peer: PeerId) -> [u64; 2] {
         // The golden ratio spreads any run of peers evenly.
         let share = (peer.0.wrapping_mul(0x9e37_79b9) >> 16) as f32 / 65_536.0;
-        let most = (u64::from(registry.protocol.send_rate) / MIN_RATE).max(1);
+        let most = (u64::from(registry.timing.send_rate) / MIN_RATE).max(1);
         LEVELS[(self.level + share) as usize].map(|it| it.min(1 << most.ilog2()))
     }
 }

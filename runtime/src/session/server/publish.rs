@@ -141,7 +141,7 @@ fn introduce(
     transport: &mut dyn Transport,
 ) {
     let (peer, roots) = (client.peer, publisher.introduction(world, client.peer));
-    client.send_welcome(transport, world.seed);
+    client.send_welcome(transport, world);
     client.events.push_loading(1 + roots.len());
     publisher.reveal(world, peer, AnyId::GAME, client);
     for change in world.levels().introduction() {

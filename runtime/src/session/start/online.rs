@@ -65,7 +65,8 @@ impl<G: Game> Session<G> {
     ///
     /// # Errors
     ///
-    /// As for [`host`](Self::host), and if the session is open already, over, or a client. It is then unchanged.
+    /// As for [`host`](Self::host), if the session is open already, over, or a client, and if `config` asks for
+    /// other rates than it runs at. It is then unchanged.
     pub fn open_to_others(&mut self, mut config: Config) -> Result<(), StartError> {
         check_game::<G>(&config);
         let ends = self.ends_mut();
@@ -78,6 +79,11 @@ impl<G: Game> Session<G> {
                 "only a running offline game can be opened to others",
             ));
         };
+        if config.changes_rates_of(&server.world) {
+            return Err(StartError::Unsupported(
+                "a running game keeps its tick and send rates, so give them to `Session::offline`",
+            ));
+        }
         config.settle_seed();
         let opening = open(
             &config,

@@ -90,6 +90,12 @@ pub struct Pair {
     pub(in crate::transport) clock: Clock,
 }
 
+impl std::fmt::Debug for Pair {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Pair").finish_non_exhaustive()
+    }
+}
+
 impl Pair {
     /// The `clock` lets a few milliseconds pass, by sleeping or in a simulation, and gives the time.
     pub fn new(

@@ -20,7 +20,11 @@ pub struct Ranged {
 }
 
 impl Ranged {
-    /// Values in `min..=max`, `step` apart. There can be at most 2^32 of them.
+    /// Values in `min..=max`, `step` apart.
+    ///
+    /// # Panics
+    ///
+    /// Unless the range is finite and rises, the step is above zero, and there are at most 2^32 values.
     #[track_caller]
     pub const fn with_step(min: f64, max: f64, step: f64) -> Self {
         check_range(min, max);
@@ -41,7 +45,11 @@ impl Ranged {
         Self { floats, integers }
     }
 
-    /// Values in `min..=max`, with the finest step that fits in `bits` bits, from 1 to 32.
+    /// Values in `min..=max`, with the finest step that fits in `bits` bits.
+    ///
+    /// # Panics
+    ///
+    /// Unless the range is finite and rises, and `bits` is from 1 to 32. A range around zero needs 2.
     #[track_caller]
     pub const fn with_bits(min: f64, max: f64, bits: u32) -> Self {
         check_range(min, max);
@@ -62,6 +70,10 @@ impl Ranged {
     }
 
     /// The whole numbers in `min..=max`.
+    ///
+    /// # Panics
+    ///
+    /// As for [`with_step`](Self::with_step).
     #[track_caller]
     pub const fn whole(min: f64, max: f64) -> Self {
         Self::with_step(min, max, 1.0)

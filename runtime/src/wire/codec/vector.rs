@@ -13,6 +13,10 @@ pub struct Vector<const N: usize>(Ranged);
 
 impl<const N: usize> Vector<N> {
     /// A vector whose components are each sent by `component`.
+    ///
+    /// # Panics
+    ///
+    /// Unless `N` is from 1 to 255.
     pub const fn new(component: Ranged) -> Self {
         assert!(N >= 1 && N <= 255, "a vector has from 1 to 255 components");
         Self(component)

@@ -37,7 +37,7 @@ macro_rules! namesakes {
 }
 
 namesakes! { OnClient:
-    is_unseen()
+    is_unseen() load_local_layer(layer) unload_local_layer(name) switch_local_layer(name, is_on)
 }
 
 namesakes! { OnServer:

@@ -473,3 +473,28 @@ fn a_value_past_a_limit_is_refused_when_it_is_saved_and_not_when_it_is_loaded() 
         assert!(matches!(refused, Err(SaveError::Unsavable { item, .. }) if item == "Chest"));
     }
 }
+
+macro_rules! wide_version {
+    ($($field:ident)*) => {
+        version! { wide:
+            #[net_entity]
+            #[derive(Default)]
+            pub struct Chest {
+                $(#[replicated] pub $field: u8,)*
+            }
+        }
+    };
+}
+
+wide_version!(a b c d e f g h i j k l m n o p q r s t u v w);
+
+version! { empty:
+    #[net_entity]
+    pub struct Chest;
+}
+
+#[test]
+fn a_refusal_names_20_problems_and_counts_the_rest() {
+    let sentences = refusal(&save_of(wide::Shop, wide::Chest::default()), empty::Shop);
+    assert_eq!((sentences.len(), &*sentences[20]), (21, "and 3 more"));
+}

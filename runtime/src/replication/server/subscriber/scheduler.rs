@@ -120,7 +120,7 @@ impl PriorityScheduler {
         spent: usize,
     ) {
         self.gather_claims(client, archive, sending, now);
-        self.rank_claims(sending.world.registry.protocol.send_rate.into());
+        self.rank_claims(sending.world.registry.timing.send_rate.into());
         self.grant_claims(sending, spent);
     }
 

@@ -102,7 +102,7 @@ impl Subscriber {
         let (world, now, allowance) = (sending.world, commons.send, sending.allowance);
         let (since, send_rate) = (
             *self.since.get_or_insert(now),
-            world.registry.protocol.send_rate,
+            world.registry.timing.send_rate,
         );
         self.last_turn = Some(now);
         (self.recent).forget(now, send_rate.into(), sending.events_run);
