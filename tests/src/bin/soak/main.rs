@@ -9,6 +9,7 @@ mod game;
 mod machine;
 mod model;
 mod play;
+mod quarry;
 mod report;
 mod restarts;
 mod tally;

@@ -23,6 +23,9 @@ pub const CALLS_PER_SECOND: u32 = 400;
 /// Plays a seed. Returns a hash of every packet and of all that the handlers saw, or the first
 /// check that failed.
 pub fn play(seed: u64, tally: &mut Tally, trace: Trace) -> Result<u64, String> {
+    if seed % 5 == 4 {
+        return crate::quarry::play(seed, tally, trace);
+    }
     if seed.is_multiple_of(2) {
         Soak::<open::Grounds>::new(seed, tally, trace).play()
     } else {

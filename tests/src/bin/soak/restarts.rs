@@ -30,7 +30,7 @@ const NAMES: [&str; 2] = ["ada", "bob"];
 /// What outlasts each server.
 struct Hosting {
     config: Config,
-    /// The settings of each verified player. A build that checks no tokens has none.
+    /// The settings of each verified player.
     players: Vec<Config>,
     /// By machine: which of those it is.
     names: BTreeMap<usize, usize>,
@@ -44,26 +44,15 @@ struct Hosting {
 
 impl Hosting {
     fn new() -> Self {
-        let config = config().resume_grace(Duration::from_secs(20));
-        #[cfg(feature = "headless")]
-        let (config, players) = {
-            let key =
-                tickwire::token::SigningKey::generate().expect("the system has random numbers");
-            let expiry = std::time::UNIX_EPOCH + Duration::from_secs(1 << 33);
-            let bearing = |id| {
-                crate::play::config().token(key.sign(id, "fair", expiry).expect("the key signs"))
-            };
-            (
-                config
-                    .admission(tickwire::Admission::default().tokens(key.verifying_key(), "fair")),
-                NAMES.map(bearing).to_vec(),
-            )
-        };
-        #[cfg(not(feature = "headless"))]
-        let players = Vec::with_capacity(NAMES.len());
+        let key = tickwire::token::SigningKey::generate().expect("the system has random numbers");
+        let expiry = std::time::UNIX_EPOCH + Duration::from_secs(1 << 33);
+        let bearing = |id| config().token(key.sign(id, "fair", expiry).expect("the key signs"));
+        let admission = tickwire::Admission::default().tokens(key.verifying_key(), "fair");
         Self {
-            config,
-            players,
+            config: config()
+                .resume_grace(Duration::from_secs(20))
+                .admission(admission),
+            players: NAMES.map(bearing).to_vec(),
             names: BTreeMap::new(),
             known: BTreeMap::new(),
             entitled: Vec::new(),

@@ -38,6 +38,12 @@ counted! {
 }
 
 counted! {
+    /// What the second game does.
+    QuarryAction in quarry_actions:
+    Hire, Quit, Reopen, Camp, SwitchCamp, ClientLayer, LocalLayer, Walk, Shoot, DropBoulder, Blast, SendSequenced,
+}
+
+counted! {
     /// What the game is put through.
     Fault in faults:
     Offline, Host, Dedicated,
@@ -76,6 +82,7 @@ counted! {
     RogueDropped, PlaysOn,
     MatchAgrees, MatchInputs, MatchEnds,
     SameWorld, ResumesRestart, GetsBack, ReplayAgrees,
+    SlotsFair, StaysLocal, StaysInside, ContactsPair, RewindFinds, RewindExact, SameClock, Sequenced,
 }
 
 pub trait Counted {
@@ -85,6 +92,7 @@ pub trait Counted {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tally {
     actions: [u64; Action::ALL.len()],
+    quarry_actions: [u64; QuarryAction::ALL.len()],
     faults: [u64; Fault::ALL.len()],
     checks: [u64; Check::ALL.len()],
 }
@@ -93,6 +101,7 @@ impl Tally {
     pub fn new() -> Self {
         Self {
             actions: [0; _],
+            quarry_actions: [0; _],
             faults: [0; _],
             checks: [0; _],
         }
@@ -109,7 +118,14 @@ impl Tally {
             names.zip(counts.iter().copied()).collect()
         }
         [
-            ("actions", named(Action::ALL, &self.actions)),
+            (
+                "actions",
+                [
+                    named(Action::ALL, &self.actions),
+                    named(QuarryAction::ALL, &self.quarry_actions),
+                ]
+                .concat(),
+            ),
             ("faults", named(Fault::ALL, &self.faults)),
             ("checkers", named(Check::ALL, &self.checks)),
         ]

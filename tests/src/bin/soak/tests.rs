@@ -11,9 +11,7 @@ fn three_hundred_seeds_pass_and_every_action_fault_and_checker_fires() {
     let report = Report::of(0..300, play);
     assert!(report.failures.is_empty(), "{:#?}", report.failures);
     for (title, mut counts) in report.tally.groups() {
-        let needs_tokens =
-            |name: &str| !cfg!(feature = "headless") && ["Returned", "GetsBack"].contains(&name);
-        counts.retain(|it| it.1 == 0 && !needs_tokens(&it.0));
+        counts.retain(|it| it.1 == 0);
         assert!(counts.is_empty(), "these {title} never fired: {counts:?}");
     }
 }

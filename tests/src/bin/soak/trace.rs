@@ -6,8 +6,6 @@ use std::{
     time::Duration,
 };
 
-use crate::game::note::Note;
-
 pub struct Trace {
     pub now: Duration,
     hasher: DefaultHasher,
@@ -23,7 +21,7 @@ impl Trace {
         }
     }
 
-    pub fn note(&mut self, machine: usize, note: &Note) {
+    pub fn note(&mut self, machine: usize, note: &(impl Debug + Hash)) {
         (machine, note).hash(&mut self.hasher);
         self.log(machine, note);
     }
