@@ -175,11 +175,9 @@ impl Predictor {
                 .and_then(|it| Some((it, self.entities.get(&key(world, it)?)?)));
             let (mode, pose) = match (entity.manner, carrier) {
                 (Some(Manner::Simulated), _) => {
-                    let rotation = from.rotation.slerp(to.rotation, fraction);
-                    (
-                        Mode::Body,
-                        (from.position.lerp(to.position, fraction), rotation),
-                    )
+                    let position = mix(from.position, to.position, fraction, Vec3::lerp);
+                    let rotation = mix(from.rotation, to.rotation, fraction, Quat::slerp);
+                    (Mode::Body, (position, rotation))
                 }
                 (Some(Manner::Stepped), Some((carrier, tracked))) => {
                     let [under_from, under_to] = tracked.last_tick();
@@ -210,6 +208,15 @@ impl Predictor {
             );
         }
         samples
+    }
+}
+
+/// Blending a value with itself could change its last bit, and a body at rest must be exactly the server's.
+fn mix<T: PartialEq>(from: T, to: T, fraction: f32, blend: fn(T, T, f32) -> T) -> T {
+    if from == to {
+        to
+    } else {
+        blend(from, to, fraction)
     }
 }
 

@@ -200,7 +200,14 @@ impl Poses {
                 Mode::Riding { carrier, .. } | Mode::Seated(carrier) => world
                     .pose_of(carrier)
                     .map_or(sample.plain, |(position, rotation)| {
-                        (position + rotation * sample.pose.0, sample.plain.1)
+                        let place = position + rotation * sample.pose.0;
+                        // The way onto a carrier at rest and back must not show as a difference.
+                        let rounding =
+                            16.0 * f32::EPSILON * (position.length() + sample.pose.0.length());
+                        match place.abs_diff_eq(sample.plain.0, rounding) {
+                            true => sample.plain,
+                            false => (place, sample.plain.1),
+                        }
                     }),
             };
             let drawn = self.drawn.entry(id).or_default();

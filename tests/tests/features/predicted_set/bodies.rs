@@ -292,3 +292,29 @@ fn a_body_that_rests_on_something_hidden_is_not_predicted() {
     sim.run(SECOND);
     assert!(sim.clients[0].predicted(id).is_some());
 }
+
+#[test]
+fn a_body_at_rest_is_drawn_exactly_where_the_server_has_it() {
+    let (mut sim, _) = yard([Vec3::ZERO], 0.0);
+    let body = Transform {
+        position: vec3(1.377, 0.5, 0.713),
+        rotation: Quat::from_scaled_axis(vec3(0.3, 1.1, -0.7)),
+    };
+    let id = spawn(
+        &mut sim.server,
+        Ball {
+            body,
+            ..Ball::at(Vec3::ZERO)
+        },
+    );
+    sim.run(3 * SECOND);
+    sim.frame = ms(7);
+    for _ in 0..100 {
+        sim.step();
+        assert!(sim.clients[0].predicted(id).is_some());
+        assert_eq!(
+            sim.clients[0].get(id).unwrap().body,
+            sim.server.get(id).unwrap().body
+        );
+    }
+}

@@ -1,7 +1,7 @@
 //! A rider stays where it stands or sits, on every screen.
 
 use tickwire::{Transform, glam::vec3, prelude::*, testing::Sim};
-use tickwire_tests::{NONE, SECOND, on_server, spawn, spawn_for};
+use tickwire_tests::{NONE, SECOND, ms, on_server, spawn, spawn_for};
 
 use super::yard::*;
 
@@ -145,4 +145,21 @@ fn a_passenger_stays_in_the_seat_of_another_players_vehicle_and_can_get_off() {
             .iter()
             .all(|it| it.get(passenger).unwrap().position.distance(spot) < 0.02)
     );
+}
+
+#[test]
+fn riders_of_a_deck_that_has_stopped_are_drawn_exactly_where_the_server_has_them() {
+    let (mut sim, walkers) = yard(CROWD, 0.0);
+    let lift = spawn(&mut sim.server, Lift::default());
+    board(&mut sim, &walkers[..2]);
+    for is_on in [true, false] {
+        on_server(&mut sim.server, lift, |it, _| it.is_on = is_on);
+        sim.run(2 * SECOND);
+    }
+    sim.frame = ms(7);
+    for _ in 0..100 {
+        sim.step();
+        let places = |net: &Session<Yard>| [0, 1].map(|n| net.get(walkers[n]).unwrap().position);
+        assert_eq!(places(&sim.clients[0]), places(&sim.server));
+    }
 }
