@@ -20,10 +20,14 @@ const TURMOIL: Duration = Duration::from_secs(7);
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 pub const CALLS_PER_SECOND: u32 = 400;
 
+pub fn is_quarrys(seed: u64) -> bool {
+    seed % 5 == 4
+}
+
 /// Plays a seed. Returns a hash of every packet and of all that the handlers saw, or the first
 /// check that failed.
 pub fn play(seed: u64, tally: &mut Tally, trace: Trace) -> Result<u64, String> {
-    if seed % 5 == 4 {
+    if is_quarrys(seed) {
         return crate::quarry::play(seed, tally, trace);
     }
     if seed.is_multiple_of(2) {

@@ -62,6 +62,8 @@ struct Shift<'a> {
     /// The first has the server.
     machines: Vec<Machine>,
     said: u32,
+    /// Whether the world has had a host, for whom a dedicated server may keep a slot.
+    has_had_host: bool,
 }
 
 /// Returns a hash of what the handlers reported, or the first check that failed.
@@ -77,6 +79,7 @@ pub fn play(seed: u64, tally: &mut Tally, trace: Trace) -> Result<u64, String> {
         network,
         machines,
         said: 0,
+        has_had_host: false,
     });
     let verdict = shift.stir().and_then(|()| shift.settle());
     let Shift { trace, .. } = std::mem::ManuallyDrop::into_inner(shift);
@@ -207,6 +210,7 @@ impl Shift<'_> {
         );
         let loaded = bytes.and_then(|it| Persistent::load(&Save::from_bytes(&it)?, Quarry));
         let game = loaded.map_err(|error| format!("SameWorld: {error}"))?;
+        self.has_had_host |= old.local_peer().is_some();
         old.stop_for_restart();
         let mut session = serve(&mut self.dice, &self.network, game);
         session.update_at(now);
@@ -218,7 +222,9 @@ impl Shift<'_> {
             gap < tick + 0.11,
             "the time moved by {gap} s in a restart"
         );
-        self.machines[0] = Machine::new(session, None, now);
+        let old = std::mem::replace(&mut self.machines[0], Machine::new(session, None, now));
+        // A save has the contacts that the server's hooks have heard of.
+        [self.machines[0].touching[0], _] = old.touching;
         (self.machines.iter_mut())
             .for_each(|it| it.troubled_until = it.troubled_until.max(now + Duration::from_secs(3)));
         Ok(())

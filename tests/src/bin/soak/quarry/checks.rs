@@ -108,7 +108,9 @@ impl Shift<'_> {
                 .map(|it| server.owner_of(it)),
         );
         let held = |peer| owners.iter().filter(|&&it| it == Some(peer)).count();
-        let least = usize::from(owners.contains(&None));
+        let is_reserved = self.has_had_host && self.machines[0].session.local_peer().is_none();
+        let free = owners.iter().filter(|it| it.is_none()).count();
+        let least = usize::from(free > usize::from(is_reserved));
         let is_fair = server
             .peers()
             .into_iter()
