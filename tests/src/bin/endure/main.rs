@@ -102,7 +102,7 @@ fn endure(minutes: u32) -> Result<ExitCode, Error> {
             &plain,
             TransportKind::WebSocket,
         ),
-        Route::over("relay", &relayed.target, &through, TransportKind::Relay),
+        Route::over("relay", &relayed.target, &through, TransportKind::Quic),
         Route::over(
             "relay's WebSocket",
             &relayed.target,

@@ -23,6 +23,8 @@ use crate::{
 
 const TURMOIL: Duration = Duration::from_secs(6);
 const PATIENCE: Duration = Duration::from_secs(60);
+/// A boulder that is awake for longer is taken away: one can rock on a post, or against a miner, for ever.
+const ROLLING: Duration = Duration::from_secs(15);
 const FRAME: Duration = Duration::from_micros(16_667);
 const CAMPS: [&str; 2] = ["camp 1", "camp 2"];
 const SCENERY: [&str; 2] = ["mist", "stars"];
@@ -275,6 +277,15 @@ impl Shift<'_> {
         }
         let (end, mut calm) = (self.network.now() + PATIENCE, 0);
         while calm < 30 {
+            if self.network.now() > TURMOIL + ROLLING {
+                self.machines[0].session.with_server(|_, cx| {
+                    for id in cx.ids::<Boulder>() {
+                        if !cx.is_asleep(id) {
+                            cx.despawn(id);
+                        }
+                    }
+                });
+            }
             self.step()?;
             let unsettled = self.unsettled();
             check!(
