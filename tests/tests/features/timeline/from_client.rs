@@ -115,6 +115,21 @@ fn inputs_wait_a_second_for_a_large_call_unless_it_has_a_channel_of_its_own() {
 }
 
 #[test]
+fn an_input_that_comes_over_a_second_late_still_waits_for_the_call_before_it() {
+    let mut sim = town(Config::default(), clean());
+    let hero = give(&mut sim, Hero::default());
+    sim.lines[0].set_link(clean().round_trip(ms(2400)));
+    hold_calls(&sim);
+    for what in [4, 0] {
+        perform(&mut sim, hero, what, &mut false);
+    }
+    sim.run(ms(1800));
+    assert_eq!(notes(&mut sim.server), NONE);
+    sim.run(SECOND);
+    assert_eq!(notes(&mut sim.server), ["jump"]);
+}
+
+#[test]
 fn a_call_waits_a_second_for_the_input_before_it() {
     let mut sim = town(Config::default(), clean());
     let hero = give(&mut sim, Hero::default());

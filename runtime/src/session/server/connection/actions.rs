@@ -60,7 +60,11 @@ pub(super) struct Actions {
     queues: Vec<VecDeque<Waiting>>,
     bytes: usize,
     /// How many ticks have run. The clock's own count skips after a stall.
-    pub(super) ticks_run: u64,
+    ticks_run: u64,
+    /// The client's newest tick that has had writes.
+    pub(super) newest_writes: Tick,
+    /// For each tick of the longest wait, oldest first: up to which of the client's ticks were both here and due.
+    due: VecDeque<Tick>,
     /// The bulk messages that have come before their turn.
     pub(super) messages: VecDeque<QueuedMessage>,
     /// How many packets the main stream is known to have, and a tick that any that are missing came after.
@@ -91,6 +95,22 @@ impl Actions {
             return Err(Reason::TooManyCalls);
         }
         Ok(())
+    }
+
+    /// Starts a tick, by which the client's inputs have come up to `newest_input`.
+    #[inline]
+    pub(super) fn begin_tick(&mut self, world: &World, newest_input: Tick) {
+        self.ticks_run += 1;
+        if self.due.len() as f64 > world.registry.rate.ticks(MAX_WAIT) {
+            self.due.pop_front();
+        }
+        (self.due).push_back(newest_input.max(self.newest_writes).min(world.tick));
+    }
+
+    /// Whether what belongs to `tick` may still wait for something that is on its way. What came late
+    /// has the whole wait too.
+    pub(super) fn may_wait(&self, world: &World, tick: Tick) -> bool {
+        self.due.len() as f64 <= world.registry.rate.ticks(MAX_WAIT) || self.due[0] < tick
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -136,7 +156,7 @@ impl Actions {
     #[inline]
     pub(super) fn hold_back(&self, world: &World, tick: Tick, packets: u64) -> bool {
         self.has_any_before(tick)
-            || (packets < self.expected.0 && self.expected.1 < tick && is_recent(world, tick))
+            || (packets < self.expected.0 && self.expected.1 < tick && self.may_wait(world, tick))
     }
 
     /// Each channel's first action. A bulk message that is still coming holds back only its own channel.
@@ -145,9 +165,4 @@ impl Actions {
         let fronts = fronts.filter_map(|(channel, queue)| Some((channel, queue.front()?)));
         fronts.filter(|(_, it)| !matches!(it.action, Action::Bulk(_)) || !self.messages.is_empty())
     }
-}
-
-/// Whether what belongs to `tick` may still wait for something that is on its way.
-pub(super) fn is_recent(world: &World, tick: Tick) -> bool {
-    (world.tick.since(tick) as f64) < world.registry.rate.ticks(MAX_WAIT)
 }

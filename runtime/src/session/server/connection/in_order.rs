@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     ClientConnection,
-    actions::{Action, Progress, is_recent},
+    actions::{Action, Progress},
 };
 use crate::{
     clock::Tick,
@@ -25,7 +25,7 @@ impl ClientConnection {
         if world.is_kicked(self.peer) {
             return Ok(());
         }
-        self.actions.ticks_run += 1;
+        self.actions.begin_tick(world, self.inputs.newest());
         let packets = self.log.received.count(MAIN_STREAM);
         while let Some(tick) = self.inputs.next_due(world.tick) {
             // Late inputs are taken up together, and there may be calls between them.
@@ -49,7 +49,8 @@ impl ClientConnection {
         let packets = self.log.received.count(MAIN_STREAM);
         let must_wait = |world: &World, it: &OwnerWrite| {
             self.actions.hold_back(world, it.tick, packets)
-                || (self.inputs.precedes(it.tick, it.after_input) && is_recent(world, it.tick))
+                || (self.inputs.precedes(it.tick, it.after_input)
+                    && self.actions.may_wait(world, it.tick))
         };
         Ok((self.writes).apply(world, self.peer, &mut self.stats, must_wait)?)
     }

@@ -70,6 +70,7 @@ impl ClientConnection {
             (Tag::Writes, None) => {
                 let tick = read_tick(world.tick, input)?;
                 let after = options.after.map(|it| it.tick).unwrap_or_default();
+                self.actions.newest_writes = self.actions.newest_writes.max(tick);
                 while input.bit()? {
                     self.writes
                         .read(world, [tick, after], &mut self.stats, input)?;
