@@ -72,8 +72,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
     for scene in 0..SCENES.len() {
         let (mut play, tapes) = (Play::new(scene), [Tape::default(), Tape::default()]);
-        play.sim.server.capture(tapes[0].clone());
-        play.sim.clients[0].capture(tapes[1].clone());
+        play.ends()[0].capture(tapes[0].clone());
+        play.ends()[1].capture(tapes[1].clone());
         (0..FRAMES).for_each(|_| play.step());
         drop(play);
         for (side, tape) in [0, IS_CLIENTS].into_iter().zip(&tapes) {

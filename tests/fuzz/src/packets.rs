@@ -2,8 +2,13 @@
 //!
 //! An input names a scene and a frame. The scene plays until then, and the input's records then speak
 //! in place of one end of the first client's line. Each has a wait, a stream and a packet.
+//!
+//! For speed, only the end that is spoken to is a session. It hears a recording of the others.
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    sync::{LazyLock, mpsc},
+    time::Duration,
+};
 
 use tickwire::{
     prelude::*,
@@ -11,7 +16,7 @@ use tickwire::{
 };
 
 use crate::{
-    play::{FRAMES, Play, SCENES},
+    play::{Cast, FRAMES, Play, SCENES},
     record, records,
 };
 
@@ -26,32 +31,69 @@ const MAX_UPDATES: usize = 24;
 /// The simulated transport cuts a message into parts of this length.
 const SEGMENT_BYTES: usize = 1100;
 
-/// Has the input speak in `direction`. Whatever a client says, the other must play on.
+/// The whole packets that are heard in each frame of a scene, each with its line.
+type Recording = Vec<Vec<(usize, Packet)>>;
+
+static RECORDINGS: LazyLock<Vec<Recording>> =
+    LazyLock::new(|| (0..SCENES.len()).map(listen).collect());
+
+/// Has the input speak in `direction`.
 pub fn run(direction: Direction, input: &[u8]) {
-    let Some(mut play) = speak(direction, input) else {
-        return;
-    };
-    (0..3).for_each(|_| play.step());
-    if direction == Direction::Up {
-        play.sim.clients[1].with_client(|game, cx| game.set_day(cx, 77));
-        let has_arrived = (0..40).any(|_| {
-            play.step();
-            let day = play.sim.clients[1].game().map(|game| game.day);
-            if day.is_some_and(|day| day != 77) {
-                play.sim.clients[1].with_client(|game, cx| game.set_day(cx, 77));
-            }
-            day == Some(77)
-        });
-        assert_eq!(play.sim.clients[1].status(), Status::Joined);
-        assert!(has_arrived, "the other client's call had no effect");
+    if let Some(mut play) = speak(direction, alone(direction), input) {
+        (0..2).for_each(|_| play.step());
     }
 }
 
-fn speak(direction: Direction, input: &[u8]) -> Option<Play> {
+/// Has the input speak to a server whose second client is a session too. Whatever it says, that one must play on.
+///
+/// # Panics
+///
+/// If it does not.
+pub fn run_with_bystander(input: &[u8]) {
+    let (server, clients) = (true, &[false, true]);
+    let Some(mut play) = speak(Direction::Up, Cast { server, clients }, input) else {
+        return;
+    };
+    (0..2).for_each(|_| play.step());
+    let has_arrived = (0..40).any(|_| {
+        let client = play.clients[1].as_mut().expect("it is in the cast");
+        let day = client.game().map(|game| game.day);
+        if day != Some(77) {
+            client.with_client(|game, cx| game.set_day(cx, 77));
+        }
+        play.step();
+        day == Some(77)
+    });
+    let status = play.clients[1].as_ref().map(Session::status);
+    assert_eq!(status, Some(Status::Joined));
+    assert!(has_arrived, "the other client's call had no effect");
+}
+
+fn alone(hearing: Direction) -> Cast {
+    let server = hearing == Direction::Up;
+    let clients: &[_] = if server { &[false, false] } else { &[true] };
+    Cast { server, clients }
+}
+
+fn speak(direction: Direction, cast: Cast, input: &[u8]) -> Option<Play> {
     let (&[scene, start], input) = input.split_first_chunk()?;
-    let mut play = Play::new(scene.into());
-    (0..start % FRAMES).for_each(|_| play.step());
-    play.taken_over = Some(direction);
+    let scene = usize::from(scene) % SCENES.len();
+    let mut play = Play::with(scene, cast);
+    let start = start % FRAMES;
+    let step = |play: &mut Play| {
+        let packets = RECORDINGS[scene].get(usize::from(play.frame));
+        for (line, packet) in packets.into_iter().flatten() {
+            let is_recorded = match line {
+                0 => play.frame < start,
+                _ => cast.clients.get(*line) == Some(&false),
+            };
+            if packet.direction == direction && is_recorded {
+                play.lines[*line].inject(packet);
+            }
+        }
+        play.step();
+    };
+    (0..start).for_each(|_| step(&mut play));
     let (mut updates, mut may_stall) = (0, true);
     for ([wait, stream], bytes) in records(input) {
         if wait == STALL && std::mem::take(&mut may_stall) {
@@ -59,16 +101,17 @@ fn speak(direction: Direction, input: &[u8]) -> Option<Play> {
         }
         for _ in 0..wait % (LONGEST_WAIT + 1) {
             updates += 1;
-            if updates > MAX_UPDATES {
+            if updates > MAX_UPDATES || play.has_lost_a_client() {
                 return Some(play);
             }
-            play.step();
+            step(&mut play);
         }
-        play.sim.lines[0].inject(&match stream {
+        play.lines[0].inject(&match stream {
             DATAGRAM.. => Packet::datagram(direction, bytes),
             _ => Packet::message(direction, stream, bytes),
         });
     }
+    step(&mut play);
     Some(play)
 }
 
@@ -76,30 +119,29 @@ fn speak(direction: Direction, input: &[u8]) -> Option<Play> {
 ///
 /// # Panics
 ///
-/// If a seed gets its sender dropped, as real traffic does not.
+/// If a seed is not taken for real traffic, so that the recording has gone out of step with its hearer.
 pub fn seeds(direction: Direction) -> Vec<Vec<u8>> {
     let mut seeds = Vec::new();
-    for scene in 0..SCENES.len() {
-        let frames = listen(direction, scene);
+    for (scene, frames) in RECORDINGS.iter().enumerate() {
         for start in 0..frames.len() {
             let (mut seed, mut last) = (vec![scene as u8, start as u8], 0);
-            // The server is updated first, so it hears a client one frame later.
-            let delay = u8::from(direction == Direction::Up);
-            for (frame, packets) in (delay..LONGEST_WAIT).zip(&frames[start..]) {
-                for packet in packets {
+            for (frame, packets) in (0..LONGEST_WAIT).zip(&frames[start..]) {
+                for (_, packet) in
+                    (packets.iter()).filter(|it| (it.0, it.1.direction) == (0, direction))
+                {
                     let wait = frame - std::mem::replace(&mut last, frame);
                     let stream = packet.stream.unwrap_or(DATAGRAM);
                     seed.extend(record([wait, stream], &packet.bytes));
                 }
             }
-            let mut play = speak(direction, &seed).expect("a seed has its heading");
-            play.step();
-            let now = play.sim.network().now();
-            play.sim.clients[0].update_at(now);
-            let status = play.sim.clients[0].status();
+            let play = speak(direction, alone(direction), &seed).expect("a seed has its heading");
+            let mut real = Play::new(scene);
+            (0..play.frame).for_each(|_| real.step());
+            let [heard, real] = [play, real].map(|it| standing(direction, &it));
+            // A recording has no disconnect messages.
             assert!(
-                !format!("{status:?}").contains("Malformed"),
-                "scene {scene} from frame {start} ends as {status:?}"
+                heard == real || (real.contains("Kicked") && heard.contains("Joined")),
+                "scene {scene} from frame {start} ends as {heard}, not {real}"
             );
             seeds.push(seed);
         }
@@ -107,29 +149,47 @@ pub fn seeds(direction: Direction) -> Vec<Vec<u8>> {
     seeds
 }
 
-/// The whole packets of each frame.
-fn listen(direction: Direction, scene: usize) -> Vec<Vec<Packet>> {
+/// Who is connected, to the end that hears.
+fn standing(direction: Direction, play: &Play) -> String {
+    let end = match direction {
+        Direction::Up => &play.server,
+        Direction::Down => &play.clients[0],
+    };
+    format!(
+        "{:?}",
+        end.as_ref().map(|it| (it.status(), it.world().peers()))
+    )
+}
+
+fn listen(scene: usize) -> Recording {
     let (mut play, (sender, heard)) = (Play::new(scene), mpsc::channel());
-    play.sim.lines[0].filter(move |packet| {
-        let is_sessions = !matches!(packet.kind, PacketKind::Transport | PacketKind::Farewell);
-        if is_sessions && packet.direction == direction {
-            let _ = sender.send(packet.clone());
-        }
-        Verdict::Pass
-    });
-    let mut listen_to_a_frame = || {
+    for (number, line) in play.lines.iter().enumerate() {
+        let sender = sender.clone();
+        line.filter(move |packet| {
+            if !matches!(packet.kind, PacketKind::Transport | PacketKind::Farewell) {
+                let _ = sender.send((number, packet.clone()));
+            }
+            Verdict::Pass
+        });
+    }
+    let mut frames: Recording = vec![Vec::new(); usize::from(FRAMES) + 1];
+    for frame in 0..usize::from(FRAMES) {
         play.step();
-        let mut packets: Vec<Packet> = Vec::new();
-        for part in heard.try_iter() {
-            let is_its_stream = |it: &&mut Packet| it.stream.is_some() && it.stream == part.stream;
+        for (line, part) in heard.try_iter() {
+            // The server is updated first, so it hears a client one frame later.
+            let packets = &mut frames[frame + usize::from(part.direction == Direction::Up)];
+            let key = |line, it: &Packet| Some((line, it.direction, it.stream?));
+            let is_its_stream = |it: &&mut (usize, Packet)| {
+                part.stream.is_some() && key(it.0, &it.1) == key(line, &part)
+            };
             match packets.iter_mut().rfind(is_its_stream) {
-                Some(last) if last.bytes.len().is_multiple_of(SEGMENT_BYTES) => {
+                Some((_, last)) if last.bytes.len().is_multiple_of(SEGMENT_BYTES) => {
                     last.bytes.extend(part.bytes);
                 }
-                _ => packets.push(part),
+                _ => packets.push((line, part)),
             }
         }
-        packets
-    };
-    (0..FRAMES).map(|_| listen_to_a_frame()).collect()
+    }
+    frames.truncate(FRAMES.into());
+    frames
 }

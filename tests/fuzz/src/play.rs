@@ -1,11 +1,14 @@
 //! Short scenes between a server and two clients, in which every kind of packet is sent.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU8, Ordering},
+    time::Duration,
+};
 
 use tickwire::{
-    Viewpoint,
+    Bare, Viewpoint,
     prelude::*,
-    testing::{Direction, Sim},
+    testing::{Line, Network},
     voice::{Clip, Format, Listeners, Mixer},
 };
 
@@ -36,29 +39,89 @@ pub const SCENES: [Scene; 9] = [
     },
 ];
 
+/// What the first client claims to be.
+const FIRST: &str = "ada";
+
+/// A scene under way. An end that is `None` says nothing, and takes no time.
 pub struct Play {
-    pub sim: Sim<Carnival>,
+    pub server: Option<Session<Carnival>>,
+    pub clients: [Option<Session<Carnival>>; 2],
+    pub lines: Vec<Line>,
+    pub network: Network,
     pub frame: u8,
-    /// The way in which the first client's line is no longer a session's to speak.
-    pub taken_over: Option<Direction>,
+    /// They keep the lines of the silent ends open.
+    idle: Vec<Session<Bare>>,
     scene: Scene,
     mixer: Option<Mixer>,
+}
+
+/// Which ends of a scene are sessions.
+#[derive(Clone, Copy)]
+pub struct Cast {
+    pub server: bool,
+    pub clients: &'static [bool],
 }
 
 impl Play {
     /// Its clients have yet to send their first packets.
     pub fn new(scene: usize) -> Self {
-        let config = Config::default().resume_grace(Duration::from_secs(1));
-        let mut sim = Sim::dedicated(Carnival::default(), config);
-        sim.connect(Config::default().claim("ada").token("unchecked"));
-        sim.connect(Config::default());
-        Self {
-            sim,
+        let (server, clients) = (true, &[true; 2]);
+        Self::with(scene, Cast { server, clients })
+    }
+
+    pub fn with(scene: usize, cast: Cast) -> Self {
+        let mut play = Self {
+            server: None,
+            clients: [None, None],
+            lines: Vec::new(),
+            network: Network::new(0),
             frame: 0,
-            taken_over: None,
+            idle: Vec::new(),
             scene: SCENES[scene % SCENES.len()],
             mixer: None,
+        };
+        // A recording holds a match's secrets, so they must be the same each time.
+        let draws = AtomicU8::new(0);
+        let config = Config::default()
+            .resume_grace(Duration::from_secs(1))
+            .randomness(move |bytes| bytes.fill(draws.fetch_add(1, Ordering::Relaxed)));
+        match cast.server {
+            true => play.server = Some(play.network.server(Carnival::default(), config)),
+            false => play.idle.push(play.network.server(Bare, config)),
         }
+        let configs = [
+            Config::default().claim(FIRST).token("unchecked"),
+            Config::default(),
+        ];
+        for ((&is_cast, config), place) in cast.clients.iter().zip(configs).zip(&mut play.clients) {
+            play.lines.push(if is_cast {
+                let (client, line) = play.network.join(config);
+                *place = Some(client);
+                line
+            } else {
+                let (client, line) = play.network.join(config);
+                play.idle.push(client);
+                line
+            });
+        }
+        play
+    }
+
+    /// The server and the first client.
+    ///
+    /// # Panics
+    ///
+    /// If either is silent.
+    pub fn ends(&mut self) -> [&mut Session<Carnival>; 2] {
+        [&mut self.server, &mut self.clients[0]].map(|it| it.as_mut().expect("it is in the cast"))
+    }
+
+    /// Whether a client that should have joined by now is out, as far as the sessions know.
+    pub fn has_lost_a_client(&self) -> bool {
+        let is_out = |it: &Session<_>| it.status() != Status::Joined;
+        self.frame > OPENING
+            && (self.clients.iter().flatten().any(is_out)
+                || (self.server.iter()).any(|it| it.world().peers().len() < 2))
     }
 
     /// Plays a frame of the scene.
@@ -70,30 +133,32 @@ impl Play {
         self.update(FRAME);
     }
 
-    /// Lets time pass, and updates the sessions that still matter.
+    /// Lets time pass, and updates the sessions.
     pub fn update(&mut self, time: Duration) {
-        let now = self.sim.network().advance(time);
-        if self.taken_over != Some(Direction::Down) {
-            self.sim.server.update_at(now);
-            self.sim.clients[1].update_at(now);
-            describe(&mut self.sim.server);
+        let now = self.network.advance(time);
+        let [first, second] = &mut self.clients;
+        for session in self.server.iter_mut().chain(second) {
+            session.update_at(now);
+            describe(session);
         }
-        if self.taken_over != Some(Direction::Up) {
+        if let Some(first) = first {
             IS_FAULTY.set(self.frame == OPENING + 2);
-            self.sim.clients[0].update_at(now);
+            first.update_at(now);
             IS_FAULTY.set(false);
-            describe(&mut self.sim.clients[0]);
-            if let Some(mixer) = &mut self.mixer {
-                let mut sound = [0.0; 2400];
-                mixer.fill(&mut sound);
-                assert!(sound.iter().all(|sample| sample.is_finite()));
-            }
+            describe(first);
         }
-        self.sim.network().advance(Duration::ZERO);
+        if let Some(mixer) = &mut self.mixer {
+            let mut sound = [0.0; 2400];
+            mixer.fill(&mut sound);
+            assert!(sound.iter().all(|sample| sample.is_finite()));
+        }
+        self.network.advance(Duration::ZERO);
     }
 
     fn serve(&mut self, act: impl FnOnce(&mut Carnival, &mut ServerCx<Carnival>)) {
-        self.sim.server.with_server(act);
+        if let Some(server) = &mut self.server {
+            server.with_server(act);
+        }
     }
 
     fn edit<T: tickwire::Entity<Game = Carnival>>(&mut self, change: impl Fn(&mut T, usize)) {
@@ -104,9 +169,13 @@ impl Play {
         });
     }
 
+    fn clients(&mut self) -> impl Iterator<Item = &mut Session<Carnival>> {
+        self.clients.iter_mut().flatten()
+    }
+
     /// Has each client act through its player, if it has one.
     fn act(&mut self, action: impl Fn(&mut Player, &mut Cx<Player>)) {
-        for client in &mut self.sim.clients {
+        for client in self.clients() {
             if let Some(me) = client.mine::<Player>() {
                 let _ = client.with(me, &action);
             }
@@ -114,7 +183,14 @@ impl Play {
     }
 
     fn first_peer(&self) -> Option<PeerId> {
-        self.sim.clients[0].local_peer()
+        let Some(world) = self.server.as_ref().map(Session::world) else {
+            return self.clients[0].as_ref()?.local_peer();
+        };
+        let id_of = |peer| world.identity(peer)?.id();
+        world
+            .peers()
+            .into_iter()
+            .find(|&it| id_of(it) == Some(FIRST))
     }
 }
 
@@ -166,7 +242,7 @@ fn collections(play: &mut Play, frame: u8) {
 }
 
 fn prediction(play: &mut Play, frame: u8) {
-    for client in &mut play.sim.clients {
+    for client in play.clients() {
         client.set_input(Controls {
             walk: Vec2::from_angle(f32::from(frame)),
             yaw: f32::from(frame),
@@ -254,14 +330,11 @@ fn messages(play: &mut Play, frame: u8) {
         MessageKind::Bulk,
     ];
     let (kind, peer) = (kinds[usize::from(frame % 3)], play.first_peer());
-    let Sim {
-        server, clients, ..
-    } = &mut play.sim;
-    let _ = match (frame / 3, peer) {
-        (0, _) => clients[0].send_value(To::Server, kind, &Foreign::sample()),
-        (1, _) => server.send_value(To::All, kind, &Foreign::sample()),
-        (2, _) => clients[0].send(To::All, kind, vec![frame; 1200]),
-        (4, Some(peer)) => clients[1].send(To::Peer(peer), kind, vec![frame; 1200]),
+    let _ = match (frame / 3, &mut play.server, &mut play.clients, peer) {
+        (0, _, [Some(it), _], _) => it.send_value(To::Server, kind, &Foreign::sample()),
+        (1, Some(it), ..) => it.send_value(To::All, kind, &Foreign::sample()),
+        (2, _, [Some(it), _], _) => it.send(To::All, kind, vec![frame; 1200]),
+        (4, _, [_, Some(it)], Some(peer)) => it.send(To::Peer(peer), kind, vec![frame; 1200]),
         _ => Ok(()),
     };
     if kind == MessageKind::Bulk {
@@ -273,21 +346,20 @@ fn voice(play: &mut Play, frame: u8) {
     let format = Format::new(48_000, 1);
     if frame == 0 {
         play.serve(|_, cx| cx.set_default_listeners(Listeners::everyone().within(22.0)));
-        play.mixer = Some(play.sim.clients[0].voice_mut().mixer(format));
+        play.mixer = (play.clients[0].as_mut()).map(|it| it.voice_mut().mixer(format));
     }
-    if frame.is_multiple_of(10) {
+    // A client that is alone has nobody to speak to.
+    if frame.is_multiple_of(10) && play.clients.iter().all(Option::is_some) {
         let tone: Vec<_> = (0..9600).map(|n| (n as f32 / 20.0).sin() / 4.0).collect();
-        for client in &mut play.sim.clients {
+        for client in play.clients() {
             client.voice_mut().speak(Clip::new(format, &tone));
         }
     }
 }
 
 fn contest(play: &mut Play, frame: u8, config: MatchConfig) {
-    let Some(peer) = play.first_peer() else {
-        return;
-    };
-    for client in &mut play.sim.clients {
+    let peer = play.first_peer();
+    for client in play.clients() {
         client.set_match_input(Pad {
             stick: (frame / 2) as i8,
             punch: Button::new(frame.is_multiple_of(3)),
@@ -297,18 +369,19 @@ fn contest(play: &mut Play, frame: u8, config: MatchConfig) {
             let _ = client.send_order(Prize::sample());
         }
     }
-    let first = &mut play.sim.clients[0];
-    match (frame, first.match_token()) {
-        (11, _) => first.leave_match(),
-        (12, Some(token)) => first.return_to_match(token),
-        _ => {}
+    if let Some(first) = &mut play.clients[0] {
+        match (frame, first.match_token()) {
+            (11, _) => first.leave_match(),
+            (12, Some(token)) => first.return_to_match(token),
+            _ => {}
+        }
     }
     play.serve(|_, cx| match (frame, cx.matches().first()) {
         (0, _) => {
             let config = config.frame_rate(40).hash_interval(2);
             let _ = cx.start_match(Contest::lasting(22), &cx.peers(), config);
         }
-        (7, _) => cx.resync_match(peer),
+        (7, _) => peer.into_iter().for_each(|it| cx.resync_match(it)),
         (8, Some(&id)) => _ = cx.pause_match(id),
         (9, Some(&id)) => _ = cx.step_match(id),
         (10, Some(&id)) => _ = cx.resume_match(id),

@@ -54,7 +54,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         let mut play = Play::new(scene);
         for _ in 0..2 {
             (0..FRAMES / 2).for_each(|_| play.step());
-            let file = play.sim.server.save().unwrap().to_bytes().unwrap();
+            let file = play.ends()[0].save().unwrap().to_bytes().unwrap();
             seeds.push(file[START.len() + NUMBER..file.len() - NUMBER].to_vec());
         }
     }

@@ -59,8 +59,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 fn recordings(scene: usize) -> [Vec<u8>; 2] {
     let (mut play, tapes) = (Play::new(scene), [Tape::default(), Tape::default()]);
-    play.sim.server.record(tapes[0].clone());
-    play.sim.clients[0].record(tapes[1].clone());
+    play.ends()[0].record(tapes[0].clone());
+    play.ends()[1].record(tapes[1].clone());
     (0..FRAMES).for_each(|_| play.step());
     drop(play);
     tapes.map(|it| without_blocks(&it.bytes()[START.len()..]))

@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: seed TARGET FOLDER".into());
     };
     let seeds = match target.as_str() {
-        "to_server" => packets::seeds(Direction::Up),
+        "to_server" | "bystander" => packets::seeds(Direction::Up),
         "to_client" => packets::seeds(Direction::Down),
         "relay" => relay::seeds(),
         "schema" => schema::seeds(),
