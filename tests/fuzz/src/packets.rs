@@ -155,10 +155,12 @@ fn standing(direction: Direction, play: &Play) -> String {
         Direction::Up => &play.server,
         Direction::Down => &play.clients[0],
     };
-    format!(
-        "{:?}",
-        end.as_ref().map(|it| (it.status(), it.world().peers()))
-    )
+    let standing = end.as_ref().map(|it| {
+        let mut peers = it.world().peers();
+        peers.retain(|&peer| !it.world().is_away(peer));
+        (it.status(), peers)
+    });
+    format!("{standing:?}")
 }
 
 fn listen(scene: usize) -> Recording {

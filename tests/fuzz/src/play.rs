@@ -8,7 +8,7 @@ use std::{
 use tickwire::{
     Bare, Viewpoint,
     prelude::*,
-    testing::{Line, Network},
+    testing::{Direction, Line, Network, PacketKind, Verdict},
     voice::{Clip, Format, Listeners, Mixer},
 };
 
@@ -102,6 +102,19 @@ impl Play {
                 let (client, line) = play.network.join(config);
                 play.idle.push(client);
                 line
+            });
+        }
+        // A stand-in has another game's limits, and would hang up on what is sent to it.
+        for (line, &is_cast) in play.lines.iter().zip(cast.clients) {
+            line.filter(move |packet| {
+                let is_heard = match packet.direction {
+                    Direction::Up => cast.server,
+                    Direction::Down => is_cast,
+                };
+                match is_heard || packet.kind == PacketKind::Transport {
+                    true => Verdict::Pass,
+                    false => Verdict::Drop,
+                }
             });
         }
         play
