@@ -35,8 +35,10 @@ pub mod relay;
 pub(crate) mod relay_notes;
 #[cfg(online)]
 #[cfg_attr(page, expect(dead_code, reason = "a page is never the relay"))]
-mod relay_packet;
+pub(crate) mod relay_packet;
 mod reliable;
+#[cfg(quic)]
+pub(crate) mod sealed_box;
 mod sim;
 #[cfg(feature = "web")]
 mod tunnel;

@@ -9,9 +9,16 @@ use crate::{
     transport::{
         CloseReason, Deframer, DisconnectMessage, Route,
         listing::{Advert, Filter, Listing},
-        relay_notes::{Bid, Deed, Introduction, Note, Query, Resignation},
+        relay_notes::{Bid, Deed, Introduction, Keys, Note, Notice, Query, Resignation},
+        relay_packet::Packet,
+        sealed_box::{KeyPair, SealedBox},
     },
-    wire::encode,
+    wire::{decode, encode},
+};
+
+const KEYS: Keys = Keys {
+    own: [0; 32],
+    inherited: None,
 };
 
 /// A relay with no socket, clock or secret.
@@ -44,11 +51,23 @@ impl Switch {
 }
 
 /// What a host that wants everything adds to its requests, what its heir does and what a search does; then a resignation and an introduction.
-pub fn relay_notes() -> [Vec<u8>; 5] {
+///
+/// The host's notes have its keys if the relay's `answer` asks for them.
+pub fn relay_notes(answer: &[u8]) -> [Vec<u8>; 5] {
+    let notice = match Packet::read(answer) {
+        Some((_, Packet::Accepted(.., notice))) => decode(notice),
+        _ => None,
+    };
     let listing = Listing::new("name")
         .and_then(|it| it.tag("tag"))
         .expect("they are short");
     let deed = Deed {
+        keys: match notice {
+            Some(Notice::Renewal { wants_keys, .. }) => {
+                wants_keys.map(|to| SealedBox::new(to, &KEYS))
+            }
+            _ => None,
+        },
         heirs: vec![2],
         is_running: true,
         ..Deed::default()
@@ -72,7 +91,9 @@ pub fn relay_notes() -> [Vec<u8>; 5] {
             ..direct.clone()
         }),
         encode(&Note {
-            bid: Some(Bid::new(&deed.key, 2, 1)),
+            bid: KeyPair::new()
+                .public()
+                .map(|it| (Bid::new(&KEYS.own, 2, 1), it)),
             ..direct.clone()
         }),
         encode(&Note {

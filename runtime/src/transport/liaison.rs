@@ -9,8 +9,9 @@ use super::{
     code::Letters,
     listing::Advert,
     lock,
-    relay_notes::{Appointment, Bid, Deed, LEASE, Note, Notice, Query, Resignation, SealKey},
+    relay_notes::{Appointment, Bid, Deed, Keys, LEASE, Note, Notice, Query, Resignation, SealKey},
     relay_packet::{KEEP_ALIVE, OTHER_HOST, Packet, Pass, REFUSAL_PAUSE, RETRY, Ticket},
+    sealed_box::{KeyPair, PublicKey, SealedBox},
 };
 use crate::wire::{decode, encode};
 
@@ -39,6 +40,10 @@ struct State {
     note: Note,
     lobby: Option<(Letters, Pass)>,
     ticket: Option<Ticket>,
+    /// A host's.
+    keys: Option<Keys>,
+    /// An heir's, which opens its appointment.
+    key_pair: Option<KeyPair>,
     appointment: Option<Appointment>,
     leased_until: Duration,
     /// Whether the relay may know of an heir, and since when the deed has named none.
@@ -47,6 +52,17 @@ struct State {
     is_deposed: bool,
     updated_at: Duration,
     parting: Parting,
+}
+
+impl State {
+    /// Puts a host's keys in its deed, if the relay has asked for them.
+    fn seal_keys(&mut self, to: Option<PublicKey>) {
+        if let (Some(deed), Some(keys), Some(to)) = (&mut self.note.deed, &self.keys, to)
+            && deed.keys.as_ref().is_none_or(|it| it.to != to)
+        {
+            deed.keys = Some(SealedBox::new(to, keys));
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -95,11 +111,14 @@ impl Liaison {
         state.note.deed = Some(Deed {
             lobby: state.lobby,
             term: appointment.map_or(0, |it| it.term),
-            key,
-            inherited: appointment.map(|it| it.key),
             heirs: appointment.map(|it| it.heirs.clone()).unwrap_or_default(),
             ..Deed::default()
         });
+        state.keys = Some(Keys {
+            own: key,
+            inherited: appointment.map(|it| it.key),
+        });
+        state.seal_keys(appointment.and_then(|it| it.wants_keys));
         (state.ticket, state.is_contested) =
             (appointment.map(|it| it.ticket), appointment.is_some());
         drop(state);
@@ -127,8 +146,14 @@ impl Liaison {
 
     /// With none, it also turns an appointment down.
     pub(crate) fn set_bid(&self, bid: Option<Bid>) {
-        let mut state = self.state();
-        state.note.bid = bid;
+        let state = &mut *self.state();
+        state.key_pair.take_if(|it| it.public().is_none());
+        state.note.bid = bid.and_then(|bid| {
+            Some((
+                bid,
+                state.key_pair.get_or_insert_with(KeyPair::new).public()?,
+            ))
+        });
         state.appointment.take_if(|_| bid.is_none());
     }
 
@@ -200,14 +225,18 @@ impl Liaison {
                 state.lobby = Some((letters, pass));
                 deed.iter_mut().for_each(|it| it.lobby = state.lobby);
                 match (decode(notice), deed) {
-                    (Some(Notice::Lease(stamp)), Some(deed)) => {
-                        let asked_at = Duration::from_millis(stamp).min(now);
-                        state.leased_until = state.leased_until.max(asked_at + LEASE);
-                        state.is_contested &=
-                            !deed.heirs.is_empty() || asked_at <= state.heirless_since;
+                    (Some(Notice::Renewal { lease, wants_keys }), Some(deed)) => {
+                        if let Some(stamp) = lease {
+                            let asked_at = Duration::from_millis(stamp).min(now);
+                            state.leased_until = state.leased_until.max(asked_at + LEASE);
+                            state.is_contested &=
+                                !deed.heirs.is_empty() || asked_at <= state.heirless_since;
+                        }
+                        state.seal_keys(wants_keys);
                     }
-                    (Some(Notice::Appointment(appointment)), None) if state.note.bid.is_some() => {
-                        state.appointment = Some(appointment);
+                    (Some(Notice::Appointment(sealed)), None) if state.note.bid.is_some() => {
+                        let opened = state.key_pair.as_mut().and_then(|it| it.open(&sealed));
+                        state.appointment = opened.or(state.appointment.take());
                     }
                     _ => {}
                 }

@@ -10,6 +10,7 @@ use super::{
     code::Letters,
     listing::{Advert, Filter},
     relay_packet::{Pass, Signer, Ticket},
+    sealed_box::{PublicKey, SealedBox},
 };
 use crate::Wire;
 
@@ -29,7 +30,8 @@ pub(crate) struct Note {
     pub(crate) is_direct: bool,
     pub(crate) advert: Option<Advert>,
     pub(crate) deed: Option<Deed>,
-    pub(crate) bid: Option<Bid>,
+    /// With what to seal an appointment to.
+    pub(crate) bid: Option<(Bid, PublicKey)>,
     /// With one, the request is for no place in a lobby.
     pub(crate) query: Option<Query>,
 }
@@ -41,15 +43,22 @@ pub(crate) struct Deed {
     pub(crate) lobby: Option<(Letters, Pass)>,
     /// How many hosts have been appointed to it.
     pub(crate) term: u32,
-    pub(crate) key: SealKey,
-    /// That of the copy which this host started from.
-    pub(crate) inherited: Option<SealKey>,
+    /// Its [`Keys`], once the relay has said what to seal them to.
+    pub(crate) keys: Option<SealedBox>,
     /// The peers who may bid.
     pub(crate) heirs: Vec<u32>,
     /// The host's clock, in milliseconds.
     pub(crate) stamp: u64,
     /// A game that has hung asks for no lease.
     pub(crate) is_running: bool,
+}
+
+/// What opens the copies that heirs may hold.
+#[derive(Clone, Copy, Wire)]
+pub(crate) struct Keys {
+    pub(crate) own: SealKey,
+    /// That of the copy which this host started from.
+    pub(crate) inherited: Option<SealKey>,
 }
 
 /// A guest's proof that it is an heir, and of which copy it holds.
@@ -77,9 +86,14 @@ impl Bid {
 /// What follows an acceptance.
 #[derive(Wire)]
 pub(crate) enum Notice {
-    /// It counts from this stamp.
-    Lease(u64),
-    Appointment(Appointment),
+    Renewal {
+        /// The stamp that it counts from.
+        lease: Option<u64>,
+        /// What to seal the host's keys to, while the relay lacks them.
+        wants_keys: Option<PublicKey>,
+    },
+    /// It holds an [`Appointment`].
+    Appointment(SealedBox),
 }
 
 /// Makes an heir the host.
@@ -91,6 +105,8 @@ pub(crate) struct Appointment {
     /// It opens the copy of the heir's bid.
     pub(crate) key: SealKey,
     pub(crate) heirs: Vec<u32>,
+    /// What to seal its own keys to, so that the relay has them from its first request on.
+    pub(crate) wants_keys: Option<PublicKey>,
 }
 
 /// What follows the leave of a host that hands over.

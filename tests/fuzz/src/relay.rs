@@ -30,6 +30,8 @@ const CODE: Range<usize> = 42..47;
 // Nobody guesses a cookie or a code, so these bits of a sender put the relay's latest in a request.
 const WITH_COOKIE: u8 = 0x10;
 const WITH_CODE: u8 = 0x20;
+/// Nor does anybody guess the relay's public key, so this one adds a deed that is sealed to it.
+const WITH_DEED: u8 = 0x40;
 
 const LOBBIES: usize = 3;
 const GUESTS: usize = 2;
@@ -50,6 +52,7 @@ pub fn run(input: &[u8]) {
         _ => config,
     });
     let (mut now, mut cookies, mut code) = (Duration::ZERO, BTreeMap::new(), None);
+    let mut accepted = Vec::new();
     for ([sender, wait], frame) in records(input) {
         let (from, mut frame) = (address(sender), frame.to_vec());
         let mut patch = |flag: u8, place, bytes: Option<&Vec<u8>>| {
@@ -61,6 +64,9 @@ pub fn run(input: &[u8]) {
         };
         patch(WITH_COOKIE, COOKIE, cookies.get(&from));
         patch(WITH_CODE, CODE, code.as_ref());
+        if sender & WITH_DEED != 0 {
+            frame.extend(&relay_notes(&std::mem::take(&mut accepted))[0]);
+        }
         now += Duration::from_millis(u64::from(wait).pow(2));
 
         if let Some((to, out)) = switch.handle(now, from, &frame) {
@@ -70,7 +76,7 @@ pub fn run(input: &[u8]) {
                     cookies.insert(from, out[HEADER..].to_vec());
                 }
                 DATA => assert_eq!(out[HEADER + 4..], frame[HEADER + 4..]),
-                ACCEPTED => code = Some(out[HEADER..][..CODE.len()].to_vec()),
+                ACCEPTED => (code, accepted) = (Some(out[HEADER..][..CODE.len()].to_vec()), out),
                 INTRODUCTION => assert_eq!(frame[0], INTRODUCTION),
                 _ => assert_eq!(to, from),
             }
@@ -107,10 +113,11 @@ pub fn seeds() -> Vec<Vec<u8>> {
         (guest, frame(LEAVE, 2, &[])),
         (host, frame(LEAVE, 1, &[])),
     ];
-    let [deed, bid, query, resignation, introduction] = relay_notes();
+    let [deed, bid, query, resignation, introduction] = relay_notes(&[]);
     let noted = |ticket, note: &[u8]| frame(REQUEST, ticket, &[&request, note].concat());
     let handover = [
         (host | WITH_COOKIE, noted(1, &deed)),
+        (host | WITH_COOKIE | WITH_DEED, noted(1, &[])),
         (guest | WITH_COOKIE, noted(3, &query)),
         (
             guest,

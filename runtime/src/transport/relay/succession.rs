@@ -6,8 +6,9 @@
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use crate::transport::{
-    relay_notes::{Appointment, Bid, Deed, LEASE, MAX_HEIRS, Notice, Resignation},
+    relay_notes::{Appointment, Bid, Deed, Keys, LEASE, MAX_HEIRS, Notice, Resignation},
     relay_packet::Ticket,
+    sealed_box::{KeyPair, PublicKey, SealedBox},
 };
 
 /// A lease, and a margin for clocks that run at different rates.
@@ -28,6 +29,9 @@ struct Bidder {
 
 pub(super) struct Succession {
     deed: Deed,
+    /// Those of the last host who has sent any, and what opens the next one's.
+    keys: Option<Keys>,
+    key_pair: KeyPair,
     /// When the first lease may be given.
     starts_at: Duration,
     /// When the next heir may be appointed.
@@ -36,8 +40,8 @@ pub(super) struct Succession {
     last_copy: Option<u64>,
     /// By peer.
     bidders: BTreeMap<u32, Bidder>,
-    /// The peer who has been appointed and has yet to come.
-    pending: Option<(u32, Appointment)>,
+    /// The peer who has been appointed and has yet to come, with its ticket and its appointment.
+    pending: Option<(u32, (Ticket, SealedBox))>,
 }
 
 impl Succession {
@@ -49,6 +53,8 @@ impl Succession {
                 term,
                 ..Deed::default()
             },
+            keys: None,
+            key_pair: KeyPair::new(),
             starts_at,
             held_until: starts_at + HOLD,
             last_copy: None,
@@ -71,18 +77,21 @@ impl Succession {
     }
 
     /// Takes the host's deed, and gives it a lease.
-    pub(super) fn renew(&mut self, now: Duration, deed: Deed) -> Option<Notice> {
+    pub(super) fn renew(&mut self, now: Duration, deed: Deed) -> Notice {
         if self.pending.take().is_some() {
             self.bidders.clear();
         }
-        let lease = (deed.is_running && now >= self.starts_at).then_some(Notice::Lease(deed.stamp));
+        let lease = (deed.is_running && now >= self.starts_at).then_some(deed.stamp);
         if lease.is_some() {
             self.held_until = now + HOLD;
         }
         if deed.stamp >= self.deed.stamp {
             self.keep(deed);
         }
-        lease
+        Notice::Renewal {
+            lease,
+            wants_keys: self.key_pair.public(),
+        }
     }
 
     pub(super) fn resign(&mut self, now: Duration, Resignation { deed, last_copy }: Resignation) {
@@ -91,6 +100,8 @@ impl Succession {
     }
 
     fn keep(&mut self, mut deed: Deed) {
+        let keys = deed.keys.take().and_then(|it| self.key_pair.open(&it));
+        self.keys = keys.or(self.keys);
         deed.heirs.truncate(MAX_HEIRS);
         deed.heirs.shrink_to_fit();
         self.bidders.retain(|peer, _| deed.heirs.contains(peer));
@@ -101,23 +112,19 @@ impl Succession {
     pub(super) fn bid(
         &mut self,
         now: Duration,
-        bid: Bid,
+        (bid, seal_to): (Bid, PublicKey),
         draw: impl FnOnce() -> Ticket,
-    ) -> Option<Appointment> {
+    ) -> Option<(Ticket, SealedBox)> {
         let Deed {
-            key,
-            inherited,
-            heirs,
-            term,
-            stamp,
-            ..
+            heirs, term, stamp, ..
         } = &mut self.deed;
-        let sealed_by = [*key]
+        let keys = self.keys?;
+        let sealed_by = [keys.own]
             .into_iter()
-            .chain(*inherited)
+            .chain(keys.inherited)
             .find(|it| heirs.contains(&bid.peer) && bid.is_signed_by(it))?;
         let own = self.bidders.entry(bid.peer).or_default();
-        (own.heard_at, own.freshness) = (now, (sealed_by == *key, bid.copy));
+        (own.heard_at, own.freshness) = (now, (sealed_by == keys.own, bid.copy));
         let lacks_nothing = self
             .last_copy
             .is_some_and(|last| own.freshness >= (true, last));
@@ -146,12 +153,15 @@ impl Succession {
             return None;
         }
         (*term, *stamp) = (term.saturating_add(1), 0);
+        self.key_pair = KeyPair::new();
         let appointment = Appointment {
             term: *term,
             ticket: draw(),
             key: sealed_by,
             heirs: heirs.clone(),
+            wants_keys: self.key_pair.public(),
         };
+        let appointment = (appointment.ticket, SealedBox::new(seal_to, &appointment));
         (self.held_until, self.last_copy) = (now + HOLD, None);
         self.pending = Some((bid.peer, appointment.clone()));
         Some(appointment)

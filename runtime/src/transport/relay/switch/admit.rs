@@ -152,18 +152,18 @@ impl Switch {
         let succession = lobby
             .succession
             .get_or_insert_with(|| Box::new(Succession::new(now, deed.term, false)));
-        succession.renew(now, deed)
+        Some(succession.renew(now, deed))
     }
 
     fn hear_guest(&mut self, now: Duration, code: Letters, note: &Note) -> Option<Notice> {
         let lobby = self.lobbies.get_mut(&code)?;
-        let appointment = lobby
+        let (ticket, appointment) = lobby
             .succession
             .as_mut()?
             .bid(now, note.bid?, || self.gate.draw_ticket())?;
-        let last = std::mem::replace(&mut lobby.host, appointment.ticket);
-        if last != appointment.ticket {
-            tracing::debug!(term = appointment.term, "an heir is appointed");
+        let last = std::mem::replace(&mut lobby.host, ticket);
+        if last != ticket {
+            tracing::debug!(lobbies = self.lobbies.len(), "an heir is appointed");
             self.unseat(last);
         }
         Some(Notice::Appointment(appointment))

@@ -4,7 +4,8 @@ use super::*;
 use crate::{
     transport::{
         listing::{Advert, Filter, Listing},
-        relay_notes::{Bid, Deed, Introduction, Note, Notice, Page, Query},
+        relay_notes::{Appointment, Bid, Deed, Introduction, Keys, Note, Notice, Page, Query},
+        sealed_box::{KeyPair, SealedBox},
     },
     wire::{decode, encode},
 };
@@ -26,6 +27,23 @@ impl Bench {
         self.send(from, ticket, Packet::Request(request, note))
             .unwrap()
             .1
+    }
+
+    /// Gives what follows the acceptance of a note. A listener finds the tests' key in neither.
+    fn notice(&mut self, member: (SocketAddr, Ticket), note: &Note) -> Option<Notice> {
+        let note = encode(note);
+        let answer = self.note(member, None, &note);
+        let Some((_, Packet::Accepted(.., notice))) = Packet::read(&answer) else {
+            panic!("{answer:?}")
+        };
+        for bytes in [&note, notice] {
+            let is_key = |it: &[u8]| {
+                it.iter()
+                    .all(|byte| *byte == it[0] && byte.count_ones() == 3)
+            };
+            assert!(!bytes.windows(16).any(is_key));
+        }
+        decode(notice)
     }
 }
 
@@ -71,36 +89,38 @@ fn a_list_goes_only_to_a_proved_address_and_has_no_name_that_is_not_text() {
 #[test]
 fn the_key_goes_only_to_a_named_heir_and_only_once_the_lease_has_run_out() {
     let (mut bench, _) = Bench::with_lobby(RelayConfig::default());
-    let deed = Deed {
-        key: [7; 32],
+    let mut deed = Deed {
         heirs: vec![2],
         is_running: true,
         ..Deed::default()
     };
-    bench.note(
-        (at(1), HOST),
-        None,
-        &encode(&Note {
-            deed: Some(deed),
+    let mut renew = |deed: &Deed| {
+        let note = Note {
+            deed: Some(deed.clone()),
             ..Note::default()
-        }),
-    );
+        };
+        match bench.notice((at(1), HOST), &note) {
+            Some(Notice::Renewal { wants_keys, .. }) => wants_keys,
+            _ => panic!("it is the host"),
+        }
+    };
+    let keys = Keys {
+        own: [7; 32],
+        inherited: None,
+    };
+    deed.keys = Some(SealedBox::new(KeyPair::new().public().unwrap(), &keys));
+    deed.keys = Some(SealedBox::new(renew(&deed).unwrap(), &keys));
+    assert_eq!(renew(&deed), None);
     let mut key_for = |millis, bid| {
         bench.now += Duration::from_millis(millis);
-        let answer = bench.note(
-            (at(2), GUEST),
-            None,
-            &encode(&Note {
-                bid: Some(bid),
-                ..Note::default()
-            }),
-        );
-        let Some((_, Packet::Accepted(.., notice))) = Packet::read(&answer) else {
-            panic!("{answer:?}")
+        let mut own = KeyPair::new();
+        let note = Note {
+            bid: Some((bid, own.public()?)),
+            ..Note::default()
         };
-        match decode(notice)? {
-            Notice::Appointment(appointment) => Some(appointment.key),
-            Notice::Lease(_) => None,
+        match bench.notice((at(2), GUEST), &note)? {
+            Notice::Appointment(sealed) => Some(own.open::<Appointment>(&sealed).unwrap().key),
+            Notice::Renewal { .. } => None,
         }
     };
     assert_eq!(key_for(2600, Bid::new(&[7; 32], 2, u64::MAX)), None);
