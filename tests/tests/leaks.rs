@@ -120,6 +120,22 @@ fn visit(server: &mut Net, round: u32) {
     until([server], |[it]| it.world().peers().is_empty());
 }
 
+/// A guest gives up, and only its last packet reaches the server.
+fn hear_only_the_goodbye(server: &Net) {
+    let line = UdpSocket::bind(ANY_PORT).unwrap();
+    let only_quic = config().transports([tickwire::TransportKind::Quic]);
+    let guest = Net::join(line.local_addr().unwrap(), only_quic).unwrap();
+    let mut packet = [0; 2048];
+    let mut length = line.recv(&mut packet).unwrap();
+    drop(guest);
+    line.set_nonblocking(true).unwrap();
+    while let Ok(later) = line.recv(&mut packet) {
+        length = later;
+    }
+    let address = server.local_address().unwrap();
+    line.send_to(&packet[..length], address).unwrap();
+}
+
 /// Plays some rounds to fill what is made once, and then all of them.
 fn assert_leaves_nothing(name: &str, mut play: impl FnMut(u32)) {
     (0..WARM_UP).for_each(&mut play);
@@ -149,4 +165,5 @@ fn hosting_joining_and_leaving_leak_no_memory_thread_or_port() {
     // Its tables grow to fit more connections than are ever closing at once below.
     drop([(); 20].map(|()| join(&mut server)));
     assert_leaves_nothing("one server", |round| visit(&mut server, round));
+    assert_leaves_nothing("only goodbyes", |_| hear_only_the_goodbye(&server));
 }

@@ -16,7 +16,8 @@ use tokio::{
 };
 
 use super::{
-    Certificate, address_limit::AddressLimit, config, mailbox::Mailbox, socket, worker::StopSignal,
+    Certificate, address_limit::AddressLimit, config, mailbox::Mailbox, runtime, socket,
+    worker::StopSignal,
 };
 #[cfg(web)]
 use super::{
@@ -161,7 +162,7 @@ impl Handshake {
         let opening = async {
             match self.attempt {
                 Attempt::Quic(incoming) => {
-                    let connection = (*incoming).await?;
+                    let connection = runtime::accept(*incoming).await?;
                     #[cfg(web)]
                     if web::is_webtransport(&connection) {
                         return self

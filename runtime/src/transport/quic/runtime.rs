@@ -1,6 +1,7 @@
 //! Runs quinn on tokio, with [eager](super::eager) tasks and with timers that have slack.
 
 use std::{
+    cell::Cell,
     io,
     net::UdpSocket,
     pin::Pin,
@@ -9,8 +10,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use quinn::{AsyncTimer, AsyncUdpSocket, Runtime, TokioRuntime};
-use tokio::time::{Sleep, sleep_until};
+use quinn::{
+    AsyncTimer, AsyncUdpSocket, Connection, ConnectionError, Incoming, Runtime, TokioRuntime,
+};
+use tokio::{
+    task::AbortHandle,
+    time::{Sleep, sleep_until},
+};
 
 use super::eager::Eager;
 
@@ -18,6 +24,28 @@ use super::eager::Eager;
 /// 25 ms. With the slack, a game's next packet at 30 Hz comes first, and no packet is sent only for that.
 const SLACK_SHARE: f32 = 0.4;
 const MAX_SLACK: Duration = Duration::from_millis(10);
+
+thread_local! {
+    /// The task that quinn last started on this thread.
+    static LAST_SPAWNED: Cell<Option<AbortHandle>> = const { Cell::new(None) };
+}
+
+/// Makes a server's handshake, on an endpoint that has the [`EagerRuntime`].
+///
+/// If a client's first packet to arrive is its close, quinn keeps that connection until the idle timeout, and ours
+/// have none. So the task of a connection that its client closes here is ended, which frees it.
+pub(super) async fn accept(incoming: Incoming) -> Result<Connection, ConnectionError> {
+    let connecting = incoming.accept()?;
+    let task = LAST_SPAWNED.take();
+    let outcome = connecting.await;
+    if let Err(ConnectionError::ConnectionClosed(_) | ConnectionError::ApplicationClosed(_)) =
+        outcome
+        && let Some(task) = task
+    {
+        task.abort();
+    }
+    outcome
+}
 
 #[derive(Debug)]
 pub(super) struct EagerRuntime;
@@ -28,7 +56,7 @@ impl Runtime for EagerRuntime {
     }
 
     fn spawn(&self, future: Pin<Box<dyn Future<Output = ()> + Send>>) {
-        tokio::spawn(Eager::new(future));
+        LAST_SPAWNED.set(Some(tokio::spawn(Eager::new(future)).abort_handle()));
     }
 
     fn wrap_udp_socket(&self, socket: UdpSocket) -> io::Result<Arc<dyn AsyncUdpSocket>> {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use quinn::{
-    AsyncUdpSocket, Endpoint, TokioRuntime, UdpPoller,
+    AsyncUdpSocket, Endpoint, UdpPoller,
     udp::{RecvMeta, Transmit},
 };
 use tokio::{
@@ -22,6 +22,7 @@ use crate::transport::{
     TransportLimits, lock,
     quic::{
         entrance::{Entrance, Opened, Porch},
+        runtime::EagerRuntime,
         socket::endpoint_config,
         worker::StopSignal,
     },
@@ -63,7 +64,7 @@ impl SharedPort {
             endpoint_config(),
             config,
             port.clone(),
-            Arc::new(TokioRuntime),
+            Arc::new(EagerRuntime),
         )?;
         Ok((port, Entrance::new(endpoint, tcp, porch)?))
     }
