@@ -32,7 +32,7 @@ struct NetParent(AnyId);
 #[derive(Component, Default)]
 #[require(Transform)]
 #[cfg_attr(feature = "visibility", require(bevy_camera::visibility::Visibility))]
-struct InHierarchy;
+pub(crate) struct InHierarchy;
 
 /// The session stays in the world meanwhile, for the observers that run.
 pub(crate) fn run<G: Game>(world: &mut World) {
@@ -47,6 +47,22 @@ pub(crate) fn run<G: Game>(world: &mut World) {
         if let Some(mut session) = world.get_resource_mut::<NetSession<G>>() {
             mirror.view.update(&mut session);
             mirror.apply(world);
+        }
+    });
+}
+
+type ChangedParent = (Changed<Transform>, With<InHierarchy>, With<Children>);
+
+/// The game has its share of a parent's transform, such as the scale, which must not move the children.
+pub(crate) fn keep_children<G: Game>(
+    world: &mut World,
+    parents: &mut QueryState<(Entity, &NetId), ChangedParent>,
+) {
+    world.resource_scope(|world, mirror: Mut<'_, Mirror<G>>| {
+        let entities = world.resource::<NetEntities<G>>();
+        let own = (parents.iter(world)).filter(|(it, id)| entities.get(id.0) == Some(*it));
+        for parent in Vec::from_iter(own.map(|it| it.0)) {
+            mirror.placer().keep_descendants(world, parent);
         }
     });
 }
@@ -119,14 +135,15 @@ impl<G: Game> Mirror<G> {
             self.reparent(entity, row.parent());
         }
         if !entity.is_despawned() {
-            let (id, placer) = (
-                entity.id(),
-                Placer {
-                    view: &self.view,
-                    are_children_relative: self.are_children_relative,
-                },
-            );
-            entity.world_scope(|world| placer.place(world, id, row));
+            let id = entity.id();
+            entity.world_scope(|world| self.placer().place(world, id, row));
+        }
+    }
+
+    fn placer(&self) -> Placer<'_> {
+        Placer {
+            view: &self.view,
+            are_children_relative: self.are_children_relative,
         }
     }
 

@@ -5,11 +5,12 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use bevy_app::{App, Plugin, PreUpdate};
+use bevy_app::{App, Plugin, PostUpdate, PreUpdate};
 use bevy_ecs::prelude::*;
 use bevy_input::InputSystems;
 use bevy_platform::time::Instant;
 use bevy_time::{Real, Time};
+use bevy_transform::TransformSystems;
 use tickwire::{Game, Session};
 
 use crate::{
@@ -107,6 +108,10 @@ impl<G: Game> Plugin for TickwirePlugin<G> {
                 (mirror::run::<G>, messages::write_events::<G>)
                     .chain()
                     .in_set(NetSystems::Mirror),
+            )
+            .add_systems(
+                PostUpdate,
+                mirror::keep_children::<G>.before(TransformSystems::Propagate),
             );
         self.emitted.iter().for_each(|add| add(app));
     }

@@ -14,10 +14,16 @@ pub(super) struct Placer<'a> {
 
 impl Placer<'_> {
     pub(super) fn place(&self, world: &mut World, entity: Entity, row: &Row) {
-        if !self.write(world, entity, row) || self.are_children_relative {
+        if self.write(world, entity, row) {
+            self.keep_descendants(world, entity);
+        }
+    }
+
+    /// Its descendants stay where they are in the world, so their offsets change when it does.
+    pub(super) fn keep_descendants(&self, world: &mut World, entity: Entity) {
+        if self.are_children_relative {
             return;
         }
-        // Its descendants stay where they are in the world, so their offsets change.
         let children = |world: &World, of| {
             world
                 .get::<Children>(of)

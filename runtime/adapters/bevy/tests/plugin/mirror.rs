@@ -177,6 +177,27 @@ fn a_child_is_in_the_hierarchy_and_stays_where_the_game_has_it() {
 }
 
 #[test]
+fn a_child_stays_where_it_is_when_the_game_scales_its_resting_parent() {
+    let mut play = Play::new();
+    let (root, leaf) = play.serve(|cx| {
+        let root = cx.spawn(prop(10.0));
+        (root, cx.spawn_child(root, prop(11.0)))
+    });
+    let root = play.find(root).unwrap();
+    play.app
+        .world_mut()
+        .get_mut::<Transform>(root)
+        .unwrap()
+        .scale = Vec3::splat(4.0);
+    play.run(1);
+    let drawn = play.get::<GlobalTransform>(leaf).unwrap();
+    assert_eq!(
+        (drawn.translation(), drawn.scale()),
+        (Vec3::X * 11.0, Vec3::splat(4.0))
+    );
+}
+
+#[test]
 fn relative_children_move_with_their_parents() {
     assert_eq!(
         rig(&mut Play::with(
