@@ -418,7 +418,7 @@ serde_version!(serde_nested: pub width: u32, pub height: u32, pub owner: Option<
 serde_version!(serde_swapped: pub height: u32, pub width: u32, pub owner: Option<Option<u8>>);
 
 #[test]
-fn a_serde_value_that_cbor_would_change_is_exact_and_still_read_by_name() {
+fn a_serde_value_that_cbor_would_change_is_exact_or_else_refused() {
     let notes = serde_nested::Notes {
         width: 1,
         height: 2,
@@ -435,10 +435,7 @@ fn a_serde_value_that_cbor_would_change_is_exact_and_still_read_by_name() {
         only::<_, serde_nested::Chest>(&load(&save, serde_nested::Shop))
             .contains("owner: Some(None)")
     );
-    assert!(
-        only::<_, serde_swapped::Chest>(&load(&save, serde_swapped::Shop))
-            .contains("height: 2, width: 1")
-    );
+    assert!(refusal(&save, serde_swapped::Shop)[0].contains("only its old serde type"));
 }
 
 version! { nested:

@@ -64,7 +64,7 @@ fn read<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T, Violation> {
         Some((&BOTH, mut rest)) => {
             let named =
                 varint::take(&mut rest).and_then(|it| rest.split_off(..usize::try_from(it).ok()?));
-            let named = read(
+            let named: T = read(
                 named
                     .filter(|it| it.first() == Some(&CBOR))
                     .unwrap_or_default(),
@@ -75,7 +75,9 @@ fn read<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T, Violation> {
                     .and_then(|it| read(&it))
                     .is_ok_and(|it| is_same(&it, &named))
             };
-            return Ok(by_position(rest).ok().filter(agrees).unwrap_or(named));
+            return (by_position(rest).ok().filter(agrees)).ok_or_else(|| {
+                unserializable("it has a value such as `Some(None)`, which only its old serde type can read whole")
+            });
         }
         _ => return by_position(bytes.get(1..).unwrap_or_default()),
     };
