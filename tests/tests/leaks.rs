@@ -14,7 +14,7 @@ mod camp;
 use std::{
     alloc::System,
     fs,
-    net::UdpSocket,
+    net::{SocketAddr, UdpSocket},
     time::{Duration, Instant},
 };
 
@@ -121,7 +121,7 @@ fn visit(server: &mut Net, round: u32) {
 }
 
 /// A guest gives up, and only its last packet reaches the server.
-fn hear_only_the_goodbye(server: &Net) {
+fn hear_only_the_goodbye(address: SocketAddr) {
     let line = UdpSocket::bind(ANY_PORT).unwrap();
     let only_quic = config().transports([tickwire::TransportKind::Quic]);
     let guest = Net::join(line.local_addr().unwrap(), only_quic).unwrap();
@@ -132,7 +132,6 @@ fn hear_only_the_goodbye(server: &Net) {
     while let Ok(later) = line.recv(&mut packet) {
         length = later;
     }
-    let address = server.local_address().unwrap();
     line.send_to(&packet[..length], address).unwrap();
 }
 
@@ -165,5 +164,8 @@ fn hosting_joining_and_leaving_leak_no_memory_thread_or_port() {
     // Its tables grow to fit more connections than are ever closing at once below.
     drop([(); 20].map(|()| join(&mut server)));
     assert_leaves_nothing("one server", |round| visit(&mut server, round));
-    assert_leaves_nothing("only goodbyes", |_| hear_only_the_goodbye(&server));
+    let relay = Relay::start(RelayConfig::default().listen(ANY_PORT)).unwrap();
+    for address in [server.local_address().unwrap(), relay.local_address()] {
+        assert_leaves_nothing("only goodbyes", |_| hear_only_the_goodbye(address));
+    }
 }

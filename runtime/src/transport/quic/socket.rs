@@ -82,13 +82,16 @@ pub(super) fn endpoint(
     server: Option<ServerConfig>,
     shared: &Shared,
 ) -> io::Result<Endpoint> {
-    let (socket, runtime) = (LinkSocket::new(socket, shared), Arc::new(EagerRuntime));
-    Endpoint::new_with_abstract_socket(endpoint_config(), server, socket, runtime)
+    bare_endpoint(LinkSocket::new(socket, shared), server)
 }
 
-/// Other packets can then be [told from QUIC's](crate::transport::relay_packet::is_quic).
-pub(super) fn endpoint_config() -> EndpointConfig {
+/// The same with no simulated link.
+pub(super) fn bare_endpoint(
+    socket: Arc<dyn AsyncUdpSocket>,
+    server: Option<ServerConfig>,
+) -> io::Result<Endpoint> {
     let mut config = EndpointConfig::default();
+    // Other packets on its port can then be told from QUIC's, by `relay_packet::is_quic`.
     config.grease_quic_bit(false);
-    config
+    Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(EagerRuntime))
 }

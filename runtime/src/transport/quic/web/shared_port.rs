@@ -10,7 +10,7 @@ use std::{
 };
 
 use quinn::{
-    AsyncUdpSocket, Endpoint, UdpPoller,
+    AsyncUdpSocket, UdpPoller,
     udp::{RecvMeta, Transmit},
 };
 use tokio::{
@@ -22,8 +22,7 @@ use crate::transport::{
     TransportLimits, lock,
     quic::{
         entrance::{Entrance, Opened, Porch},
-        runtime::EagerRuntime,
-        socket::endpoint_config,
+        socket::bare_endpoint,
         worker::StopSignal,
     },
     relay::Leg,
@@ -59,13 +58,7 @@ impl SharedPort {
             inlet,
             waiting: Mutex::new(waiting),
         });
-        let config = Some(porch.quic_config(LIMITS)?);
-        let endpoint = Endpoint::new_with_abstract_socket(
-            endpoint_config(),
-            config,
-            port.clone(),
-            Arc::new(EagerRuntime),
-        )?;
+        let endpoint = bare_endpoint(port.clone(), Some(porch.quic_config(LIMITS)?))?;
         Ok((port, Entrance::new(endpoint, tcp, porch)?))
     }
 
