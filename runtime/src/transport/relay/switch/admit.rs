@@ -157,13 +157,11 @@ impl Switch {
 
     fn hear_guest(&mut self, now: Duration, code: Letters, note: &Note) -> Option<Notice> {
         let lobby = self.lobbies.get_mut(&code)?;
-        let (ticket, appointment) = lobby
-            .succession
-            .as_mut()?
-            .bid(now, note.bid?, || self.gate.draw_ticket())?;
+        let succession = lobby.succession.as_mut()?;
+        let (ticket, appointment) = succession.bid(now, note.bid?, || self.gate.draw_ticket())?;
         let last = std::mem::replace(&mut lobby.host, ticket);
         if last != ticket {
-            tracing::debug!(lobbies = self.lobbies.len(), "an heir is appointed");
+            tracing::debug!(term = succession.term(), "an heir is appointed");
             self.unseat(last);
         }
         Some(Notice::Appointment(appointment))
