@@ -36,7 +36,8 @@ pub struct Bot {
     session: Session<Commons>,
     route: &'static str,
     link: Link,
-    /// On its session's clock.
+    /// On its session's clock. The outage and the stay count from then, since a join is not meant to outlast an outage.
+    joined_at: Option<Duration>,
     outage: std::ops::Range<Duration>,
     is_cut: bool,
     stays_for: Duration,
@@ -58,6 +59,7 @@ impl Bot {
             session: Session::join(&route.target, config)?,
             route: route.name,
             link,
+            joined_at: None,
             outage: start..start + millis(1000..6000),
             is_cut: false,
             stays_for: millis(5000..45_000),
@@ -67,7 +69,8 @@ impl Bot {
     /// Returns whether it is still playing.
     pub fn update(&mut self, counts: &mut Counts) -> bool {
         let net = &mut self.session;
-        let is_cut = self.outage.contains(&net.now());
+        let stay = self.joined_at.map_or(Duration::ZERO, |it| net.now() - it);
+        let is_cut = self.outage.contains(&stay);
         if std::mem::replace(&mut self.is_cut, is_cut) != is_cut {
             net.set_link(if is_cut {
                 Link::perfect().loss(1.0)
@@ -84,15 +87,19 @@ impl Bot {
         net.update();
         let mut count = |what: &str| *counts.entry((self.route, what.to_owned())).or_default() += 1;
         net.messages().for_each(|_| count("echoes"));
+        let now = net.now();
         for event in net.events() {
             match event {
-                Event::Joined => count("joins"),
+                Event::Joined => {
+                    self.joined_at = Some(now);
+                    count(&format!("joins in under {} s", now.as_secs() + 1));
+                }
                 Event::Resumed => count("resumes"),
                 Event::Disconnected(reason) => count(&format!("ended as {reason:?}")),
                 _ => {}
             }
         }
-        let is_over = net.now() > self.stays_for;
+        let is_over = stay > self.stays_for;
         if is_over {
             count(if is_cut { "vanishings" } else { "leaves" });
         }
