@@ -67,7 +67,7 @@ impl fmt::Debug for Applicant<'_> {
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Admission {
-    pub(crate) requirement: Requirement,
+    pub(crate) requirement: Option<Requirement>,
     /// The key, and this server's name.
     #[cfg(feature = "tokens")]
     pub(crate) tokens: Option<(VerifyingKey, String)>,
@@ -85,9 +85,9 @@ impl Admission {
         self
     }
 
-    /// Refuses players who show less than this.
+    /// Refuses players who show less than this. The default is [`Anyone`](Requirement::Anyone), but see [`deny`](Self::deny).
     pub fn require(mut self, requirement: Requirement) -> Self {
-        self.requirement = requirement;
+        self.requirement = Some(requirement);
         self
     }
 
@@ -99,8 +99,9 @@ impl Admission {
         self
     }
 
-    /// Refuses these ids, and those of earlier calls. It keeps nobody out who can pick another id,
-    /// so it goes with [`Requirement::Verified`].
+    /// Refuses these ids, and those of earlier calls. They could leave their token out, so a server
+    /// that checks tokens then needs one from everybody, unless it [`require`](Self::require)s less.
+    /// On any other, whoever is listed can claim another id.
     pub fn deny(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.denied.extend(ids.into_iter().map(Into::into));
         self
@@ -120,6 +121,14 @@ impl Admission {
         return self.tokens.is_some();
         #[cfg(not(feature = "tokens"))]
         false
+    }
+
+    fn requirement(&self) -> Requirement {
+        let by_default = match self.checks_tokens() && !self.denied.is_empty() {
+            true => Requirement::Verified,
+            false => Requirement::Anyone,
+        };
+        self.requirement.unwrap_or(by_default)
     }
 
     fn identify(&self, credentials: &Credentials) -> Result<Identity, Denial> {
@@ -158,7 +167,7 @@ impl Admission {
     /// Applies the requirement and the lists.
     pub(crate) fn check(&self, identity: &Identity) -> Result<(), Denial> {
         let (id, is_verified) = (identity.id(), identity.is_verified());
-        match self.requirement {
+        match self.requirement() {
             Requirement::Claimed if id.is_none() => return Err(Denial::IdRequired),
             Requirement::Verified if !is_verified => return Err(Denial::TokenRequired),
             _ => {}
@@ -206,8 +215,8 @@ pub(crate) struct InheritedRules {
 impl InheritedRules {
     pub(crate) fn of(admission: &Admission) -> Self {
         Self {
-            needs_id: admission.requirement == Requirement::Claimed,
-            needs_token: admission.requirement == Requirement::Verified,
+            needs_id: admission.requirement() == Requirement::Claimed,
+            needs_token: admission.requirement() == Requirement::Verified,
             allowed: admission.allowed.clone(),
             denied: admission.denied.clone(),
             checks_tokens: admission.checks_tokens(),
@@ -222,11 +231,11 @@ impl InheritedRules {
                 Err("the new host cannot check who joins".to_owned())
             }));
         }
-        own.requirement = match (self.needs_token, self.needs_id) {
+        own.requirement = Some(match (self.needs_token, self.needs_id) {
             (true, _) => Requirement::Verified,
             (_, true) => Requirement::Claimed,
             _ => Requirement::Anyone,
-        };
+        });
         (own.allowed, own.denied) = (self.allowed, self.denied);
     }
 }
@@ -234,7 +243,7 @@ impl InheritedRules {
 impl fmt::Debug for Admission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Admission")
-            .field("requirement", &self.requirement)
+            .field("requirement", &self.requirement())
             .field("checks_tokens", &self.checks_tokens())
             .field("allowed", &self.allowed)
             .field("denied", &self.denied)

@@ -23,7 +23,7 @@ pub(super) fn declare(admission: &Admission) -> Vec<Setting> {
     let everyone = Value::List(vec![EVERYONE.to_owned()]);
     let required = REQUIREMENTS
         .iter()
-        .position(|&it| it == admission.requirement);
+        .position(|&it| Some(it) == admission.requirement);
     let issuer = (admission.tokens.as_ref()).and_then(|(key, _)| key.issuer.as_deref());
     vec![
         Setting::new(
@@ -40,7 +40,7 @@ pub(super) fn declare(admission: &Admission) -> Vec<Setting> {
         .or_text(issuer)
         .never_blank(),
         Setting::text("server_name", "", "The audience that a token must name"),
-        Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs")
+        Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs; unless set, a token if there are `token_key` and `deny`, and else none")
             .or_text(required.map(|index| REQUIREMENT_NAMES[index])),
         Setting::new("allow", Kind::List, "Admit only these ids; * is everyone")
             .or(admission.allowed.as_ref().map_or(everyone, list)),
@@ -56,7 +56,7 @@ pub(super) fn apply(settings: &Settings, mut admission: Admission) -> Result<Adm
     if let Some((_, required)) = requirements.find(|(name, _)| **name == settings.text("require")) {
         admission = admission.require(required);
     }
-    if admission.requirement == Requirement::Verified && !admission.checks_tokens() {
+    if admission.requirement == Some(Requirement::Verified) && !admission.checks_tokens() {
         return Err(settings.mistake("require", "nobody can be verified without `token_key`"));
     }
     let ids = |name| -> BTreeSet<_> { settings.list(name).iter().cloned().collect() };

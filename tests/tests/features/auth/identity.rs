@@ -245,6 +245,20 @@ fn where_tokens_are_checked_a_claim_does_not_pass_the_allow_list() {
 }
 
 #[test]
+fn a_banned_player_cannot_leave_their_token_out_unless_guests_are_asked_for() {
+    let (key, admission) = checking();
+    let admission = admission.deny(["eve"]);
+    let sim = &mut serve(admission.clone());
+    assert_eq!(apply(sim, bearing(token(&key, "eve"))), Err(Denial::Banned));
+    assert_eq!(apply(sim, Config::default()), Err(Denial::TokenRequired));
+    assert_eq!(apply(sim, claim("evelyn")), Err(Denial::TokenRequired));
+    assert_eq!(apply(sim, bearing(token(&key, "ada"))), verified("ada"));
+
+    let sim = &mut serve(admission.require(Requirement::Anyone));
+    assert_eq!(apply(sim, Config::default()), Ok(Identity::Anonymous));
+}
+
+#[test]
 fn a_hook_decides_by_the_world_and_its_words_are_shown() {
     let words = "already playing; ".repeat(100);
     let refusal = words.clone();
