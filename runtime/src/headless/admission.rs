@@ -8,12 +8,13 @@ use super::{
 };
 use crate::{Admission, Requirement, auth::token::VerifyingKey};
 
-const REQUIREMENTS: [Requirement; 3] = [
-    Requirement::Anyone,
-    Requirement::Claimed,
-    Requirement::Verified,
+const REQUIREMENTS: [Option<Requirement>; 4] = [
+    None,
+    Some(Requirement::Anyone),
+    Some(Requirement::Claimed),
+    Some(Requirement::Verified),
 ];
-const REQUIREMENT_NAMES: &[&str] = &["anyone", "claimed", "verified"];
+const REQUIREMENT_NAMES: &[&str] = &["auto", "anyone", "claimed", "verified"];
 
 /// An `allow` of only this is no list at all. Nothing that is empty, or reads as empty, may mean that.
 const EVERYONE: &str = "*";
@@ -23,7 +24,7 @@ pub(super) fn declare(admission: &Admission) -> Vec<Setting> {
     let everyone = Value::List(vec![EVERYONE.to_owned()]);
     let required = REQUIREMENTS
         .iter()
-        .position(|&it| Some(it) == admission.requirement);
+        .position(|&it| it == admission.requirement);
     let issuer = (admission.tokens.as_ref()).and_then(|(key, _)| key.issuer.as_deref());
     vec![
         Setting::new(
@@ -40,7 +41,7 @@ pub(super) fn declare(admission: &Admission) -> Vec<Setting> {
         .or_text(issuer)
         .never_blank(),
         Setting::text("server_name", "", "The audience that a token must name"),
-        Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs; unless set, a token if there are `token_key` and `deny`, and else none")
+        Setting::choice("require", REQUIREMENT_NAMES, "What identity a player needs; auto is verified with `token_key` and `deny`, and else anyone")
             .or_text(required.map(|index| REQUIREMENT_NAMES[index])),
         Setting::new("allow", Kind::List, "Admit only these ids; * is everyone")
             .or(admission.allowed.as_ref().map_or(everyone, list)),
@@ -54,7 +55,7 @@ pub(super) fn apply(settings: &Settings, mut admission: Admission) -> Result<Adm
     admission.tokens = tokens(settings, admission.tokens)?;
     let mut requirements = REQUIREMENT_NAMES.iter().zip(REQUIREMENTS);
     if let Some((_, required)) = requirements.find(|(name, _)| **name == settings.text("require")) {
-        admission = admission.require(required);
+        admission.requirement = required;
     }
     if admission.requirement == Some(Requirement::Verified) && !admission.checks_tokens() {
         return Err(settings.mistake("require", "nobody can be verified without `token_key`"));

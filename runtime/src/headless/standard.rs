@@ -23,9 +23,12 @@ pub(super) fn declare(config: &Config) -> Vec<Setting> {
     };
     let rate = |name, default: Option<u32>, help| {
         let default = default.map_or(Value::None, |it| Value::Number(it.into()));
-        Setting::integer(name, 1, 1..=MAX_TICK_RATE, help)
-            .optional()
-            .or(default)
+        let kind = Kind::Number {
+            range: 1.0..=MAX_TICK_RATE.into(),
+            is_whole: true,
+            unit: Unit::RATE,
+        };
+        Setting::new(name, kind, help).optional().or(default)
     };
     let timeout = |name, help| Setting::measure(name, Unit::TIMEOUT, 0.1..=DAY, help);
     let wait = |name, help| Setting::measure(name, Unit::WAIT, 0.0..=DAY, help);

@@ -16,6 +16,7 @@ const BANDWIDTH_UNITS: Units = &[
     (&["mbit/s", "mbit"], 1e6),
     (&["gbit/s", "gbit"], 1e9),
 ];
+const RATE_UNITS: Units = &[(&["hz", "/s", "tps"], 1.0)];
 
 type Units = &'static [(&'static [&'static str], f64)];
 
@@ -30,6 +31,7 @@ pub(super) struct Unit {
 
 impl Unit {
     pub(super) const NONE: Self = Self::new("", 0.0..=f64::MAX);
+    pub(super) const RATE: Self = Self::new("Hz", 0.0..=f64::MAX);
     /// `timeout = 500` is as likely to mean half a second.
     pub(super) const TIMEOUT: Self = Self::new("s", 0.0..=120.0);
     /// A wait for people, which is never under a second.
@@ -84,7 +86,7 @@ impl Unit {
         let suffix = &text[digits.len()..];
         let scale = match suffix.is_empty() || suffix == self.symbol {
             true => Some((1.0, 1.0)),
-            false => [TIME_UNITS, BANDWIDTH_UNITS]
+            false => [TIME_UNITS, BANDWIDTH_UNITS, RATE_UNITS]
                 .into_iter()
                 .find_map(|units| size_in(units, suffix).zip(size_in(units, self.symbol))),
         };

@@ -1,3 +1,5 @@
+mod admission;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -5,7 +7,7 @@ use std::{
 
 use proptest::prelude::proptest;
 use tickwire::{
-    Admission, Bare, Requirement,
+    Bare,
     headless::{Error, Options, Setting, Settings},
     prelude::*,
     testing::Sim,
@@ -251,82 +253,6 @@ pub fn over(config: Config, flags: &[&str]) -> Settings {
 }
 
 #[test]
-fn a_list_replaces_the_games_own_which_is_its_default() {
-    let game = config().admission(Admission::default().allow(["ada", "eve"]).deny(["eve"]));
-    let admitted = |flags: &[&str]| {
-        let mut sim = Sim::dedicated(Bare, over(game.clone(), flags).config().clone());
-        ["ada", "bob", "eve"].map(|id| {
-            let client = sim.connect(Config::default().claim(id));
-            sim.run_until(|sim| sim.clients[client].status() != Status::Connecting);
-            sim.clients[client].status() == Status::Joined
-        })
-    };
-    assert_eq!(admitted(&[]), [true, false, false]);
-    assert_eq!(admitted(&["--allow=bob"]), [false, true, false]);
-    assert_eq!(admitted(&["--allow=*", "--deny=bob"]), [true, false, true]);
-    let shown = over(game, &[]).to_string();
-    assert!(shown.contains("allow = ada,eve\ndeny = eve\n"), "{shown}");
-}
-
-fn admits(settings: &Settings, client: Config) -> bool {
-    let mut sim = Sim::dedicated(Bare, settings.config().clone());
-    sim.connect(client);
-    sim.run_until(|sim| sim.clients[0].status() != Status::Connecting);
-    sim.clients[0].status() == Status::Joined
-}
-
-#[test]
-fn an_empty_allow_list_admits_nobody_however_it_is_written() {
-    let flags = ["--allow=", "--allow= , ", "--allow=none"].map(|it| parse(&[it], &[]));
-    let files = [
-        ("nobody.toml", "allow = []"),
-        ("nobody.toml", "allow = ''"),
-        ("nobody.toml", "allow = ['']"),
-        ("nobody.toml", "allow = {}"),
-        ("nobody.toml", "[allow]"),
-        ("nobody.yaml", "allow: []"),
-        ("nobody.yaml", "allow: {}"),
-        ("nobody.yaml", "allow: [null]"),
-        ("nobody.yaml", "allow:\n  # - ada\n"),
-    ];
-    let all = (flags.into_iter())
-        .chain(files.map(|(name, text)| from_file(name, text)))
-        .chain([parse(&[], &[("TICKWIRE_ALLOW", "")])]);
-    for (case, settings) in all.map(Result::unwrap).enumerate() {
-        assert!(!admits(&settings, Config::default()), "{case}");
-        for id in ["ada", "none", "null"] {
-            assert!(!admits(&settings, Config::default().claim(id)), "{case}");
-        }
-        assert!(settings.to_string().contains("allow = none\n"), "{case}");
-    }
-    let unset = parse(&[], &[]).unwrap();
-    assert!(admits(&unset, Config::default()) && unset.to_string().contains("allow = *\n"));
-}
-
-#[test]
-fn a_guard_is_never_dropped_for_how_it_was_written() {
-    let lines = parse(&[], &[("TICKWIRE_DENY", "eve\nmallory\n")]).unwrap();
-    assert!(!admits(&lines, Config::default().claim("mallory")));
-    for (variable, text, cause) in [
-        ("TICKWIRE_DENY", "*", "`allow`"),
-        ("TICKWIRE_ALLOW", "ada,*", "alone"),
-        ("TICKWIRE_ALLOW", "[]", "commas"),
-        ("TICKWIRE_DENY", r#"["eve", "mallory"]"#, "commas"),
-        ("TICKWIRE_DENY", r#""eve,mallory""#, "commas"),
-        ("TICKWIRE_DENY", "“eve”", "curly quotes"),
-        ("TICKWIRE_DENY", "eve;mallory", "commas"),
-        ("TICKWIRE_ALLOWED_PLAYERS", "ada", "`TICKWIRE_ALLOW`?"),
-        ("TICKWIRE_TOKEN_KEY", "", "is blank"),
-        ("TICKWIRE_DENY", " ", "is blank"),
-        ("TICKWIRE_TOKEN_ISSUER", " ", "is blank"),
-        ("TICKWIRE_TOKEN_ISSUER", "login", "without `token_key`"),
-    ] {
-        assert_fails(parse(&[], &[(variable, text)]), &[variable, cause]);
-    }
-    assert_fails(from_file("keyless.toml", "token_key = []"), &["is blank"]);
-}
-
-#[test]
 fn a_bare_number_that_could_be_in_another_unit_is_refused() {
     for (name, text, choices) in [
         ("timeout", "5000", "`5000s` or `5000ms`"),
@@ -441,19 +367,6 @@ fn the_games_link_gives_the_defaults_and_its_limit_can_be_lifted() {
 }
 
 #[test]
-fn none_clears_the_games_own_token_key() {
-    let key = tickwire::token::SigningKey::generate()
-        .unwrap()
-        .verifying_key();
-    let admission = Admission::default().tokens(key, "camp");
-    let game = config().admission(admission.require(Requirement::Verified));
-    let parse =
-        |flags: &[&str]| Options::new("camp", game.clone()).parse_from(flags, [("", ""); 0]);
-    assert!(parse(&[]).is_ok());
-    assert_fails(parse(&["--token-key=none"]), &["nobody can be verified"]);
-}
-
-#[test]
 fn a_games_setting_cannot_take_a_name_that_is_in_use() {
     for name in ["bears", "config", "help", "print_settings"] {
         let options = || Options::new("camp", config()).with(Setting::switch("bears", ""));
@@ -547,7 +460,10 @@ fn a_servers_rates_are_settings() {
     assert_eq!(rates(&[]), (128, 32));
     assert_eq!(rates(&["--send-rate", "64"]), (128, 64));
     assert_eq!(rates(&["--tick-rate", "none"]), (60, 30));
-    for rate in ["0", "241", "59.94"] {
+    for rate in ["64Hz", "64 hz", "64/s", "64tps"] {
+        assert_eq!(rates(&["--tick-rate", rate]), (64, 32));
+    }
+    for rate in ["0", "241", "59.94", "16ms"] {
         assert_fails(parse(&["--tick-rate", rate], &[]), &["tick-rate", rate]);
     }
 }
