@@ -29,7 +29,8 @@ use tickwire::{
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const ROUNDS: u32 = 100;
-const WARM_UP: u32 = 30;
+/// A channel makes its second block of messages at the 32nd, and reuses those two from then on.
+const WARM_UP: u32 = 40;
 /// For tables that grow once. Over a thousand rounds it is less than one pointer each.
 const SLACK_BYTES: usize = 4096;
 /// Far more than anything here takes, even on a busy machine.
