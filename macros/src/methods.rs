@@ -9,6 +9,7 @@ mod part;
 mod rpc;
 mod server_code;
 mod signature;
+mod step_calls;
 
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
@@ -136,5 +137,6 @@ pub fn expand(mut item: ItemImpl, subject: Subject, errors: &mut Errors) -> Toke
         }
     }
     check::collisions(&methods, errors);
+    step_calls::check(&methods, errors);
     expand::block(item, &methods, subject)
 }
