@@ -1,4 +1,4 @@
-//! Shape casts that stay exact for balls and capsules.
+//! Shape casts and contacts that stay exact for balls and capsules.
 //!
 //! Parry casts a round shape by approximating its surface. On a flat floor that gives normals which
 //! are degrees off, and a character sinks and sticks. Here a ball is a point and a capsule is a
@@ -23,7 +23,7 @@ const TOLERANCE: f32 = 1.0e-4;
 const GRAZE: f32 = 1.0e-3;
 const MAX_STEPS: usize = 24;
 
-/// Parry's queries, but with conservative advancement for the shape cast.
+/// Parry's queries, but with conservative advancement for the shape cast, and cores for that and for contacts.
 pub(super) struct Approach;
 
 /// The shape without its rounding, and the radius of that.
@@ -70,6 +70,21 @@ fn approach(
         time += gap / speed;
     }
     None
+}
+
+/// The contact of two cores, moved out to their surfaces.
+fn touch(
+    pose: &Pose,
+    (a, a_radius): (&dyn SupportMap, f32),
+    (b, b_radius): (&dyn SupportMap, f32),
+    reach: f32,
+) -> Option<Contact> {
+    let mut contact =
+        details::contact_support_map_support_map(pose, a, b, reach + a_radius + b_radius)?;
+    contact.point1 += contact.normal1 * a_radius;
+    contact.point2 += contact.normal2 * b_radius;
+    contact.dist -= a_radius + b_radius;
+    (contact.dist <= reach).then_some(contact)
 }
 
 impl QueryDispatcher for Approach {
@@ -119,7 +134,13 @@ impl QueryDispatcher for Approach {
         b: &dyn Shape,
         prediction: f32,
     ) -> Result<Option<Contact>, Unsupported> {
-        DefaultQueryDispatcher.contact(pose, a, b, prediction)
+        Ok(match (core(a), core(b), b.as_composite_shape()) {
+            (Some(a), Some(b), _) => touch(pose, a, b, prediction),
+            (_, _, Some(mesh)) => {
+                details::contact_shape_composite_shape(self, pose, a, mesh, prediction)
+            }
+            _ => DefaultQueryDispatcher.contact(pose, a, b, prediction)?,
+        })
     }
 
     fn closest_points(

@@ -2,13 +2,18 @@
 //!
 //! It goes across and then up or down. Given both at once, rapier takes a rounding error on flat
 //! ground for a slip downhill, and stops dead. Steps are passes too, because rapier's own stepping
-//! lets a round foot slide back off the edge.
+//! lets a round foot slide back off the edge. So is getting out of an obstacle, where rapier's own way
+//! ignores the others, and takes a character that is squeezed into a wall or through the floor.
 
 use glam::Vec3;
 use rapier3d::{
     control::{CharacterLength::Absolute, KinematicCharacterController},
     math::Pose,
-    parry::{bounding_volume::BoundingVolume, query::ShapeCastOptions},
+    parry::{
+        bounding_volume::BoundingVolume,
+        query::{ShapeCastHit, ShapeCastOptions},
+    },
+    pipeline::QueryFilter,
 };
 
 use super::{
@@ -23,8 +28,12 @@ use crate::world::World;
 pub(super) const SKIN: f32 = 0.01;
 /// How far below a character the ground may be while it stands on it.
 const GROUND_REACH: f32 = 0.05;
-/// How much further a step must get a character for it to be taken.
+/// How much further a step, or a push out of obstacles, must get a character for it to be taken.
 const MIN_GAIN: f32 = 1.0e-3;
+/// Rapier takes a shorter move for none, and then pushes the character out in its own way.
+const MIN_MOVE: f32 = 2.0e-5;
+/// How many obstacles a character is pushed out of in one move.
+const MAX_PUSHES: usize = 4;
 
 /// Collide-and-slide for one move of a character, with stepping and snapping to the ground.
 pub(super) struct CharacterMove<'a> {
@@ -57,8 +66,7 @@ impl<'a> CharacterMove<'a> {
         let rise = by.dot(character.up);
         let across = by - character.up * rise;
         let bounds = body.bounds();
-        // Being pushed out of an obstacle moves it by up to a quarter of its height.
-        let slack = bounds.extents().max_element() / 4.0 + GROUND_REACH + SKIN;
+        let slack = max_push(&body) + GROUND_REACH + SKIN;
         let vertical = rise.abs() + character.step_height + 2.0 * character.snap_distance;
         let region = bounds.loosened(across.length() + vertical + slack);
         Self {
@@ -79,6 +87,9 @@ impl<'a> CharacterMove<'a> {
             Manner::Walk
         };
         let mut progress = Progress::default();
+        if self.across.length() < MIN_MOVE {
+            progress.moved = self.way_out();
+        }
         self.pass(&mut progress, self.across, manner);
         let is_blocked = progress
             .hits
@@ -107,6 +118,35 @@ impl<'a> CharacterMove<'a> {
         }
     }
 
+    /// The move that gets it out of what it overlaps. If it is stuck between things, it stays still.
+    fn way_out(&self) -> Vec3 {
+        let overlaps = |moved| {
+            self.surroundings
+                .overlaps(&self.pose(moved), self.body.shape)
+        };
+        let depth = |overlaps: &[Vec3]| overlaps.iter().map(|it| it.length()).sum::<f32>();
+        let (mut moved, mut left, mut pushes) =
+            (Vec3::ZERO, max_push(&self.body), overlaps(Vec3::ZERO));
+        for _ in 0..MAX_PUSHES {
+            pushes.sort_by(|a, b| b.length().total_cmp(&a.length()));
+            let better = pushes.iter().find_map(|push| {
+                let by = push.normalize() * (push.length() + SKIN).min(left);
+                let mut trial = Progress {
+                    moved,
+                    hits: Vec::new(),
+                };
+                self.pass(&mut trial, by, Manner::Slide);
+                let rest = overlaps(trial.moved);
+                (rest.is_empty() || depth(&rest) < depth(&pushes) - MIN_GAIN)
+                    .then_some((trial.moved, rest))
+            });
+            let Some((further, rest)) = better else { break };
+            left = (left - further.distance(moved)).max(0.0);
+            (moved, pushes) = (further, rest);
+        }
+        moved
+    }
+
     /// Goes up, across and down, if that gets further than `blocked` and ends on low enough ground.
     fn step_up(&self, blocked: Vec3) -> Option<Progress> {
         let (up, height) = (self.character.up, self.character.step_height);
@@ -124,6 +164,9 @@ impl<'a> CharacterMove<'a> {
     }
 
     fn pass(&self, progress: &mut Progress, by: Vec3, manner: Manner) {
+        if by.length() < MIN_MOVE {
+            return;
+        }
         let snap = self.character.snap_distance;
         let controller = KinematicCharacterController {
             up: self.character.up,
@@ -156,8 +199,26 @@ impl<'a> CharacterMove<'a> {
             stop_at_penetration: false,
             ..ShapeCastOptions::with_max_time_of_impact(GROUND_REACH + SKIN)
         };
-        let queries = self.surroundings.pipeline();
-        let (handle, hit) = queries.cast_shape(&self.pose(moved), -up, self.body.shape, options)?;
+        let mut beside = Vec::new();
+        loop {
+            let is_left = |handle, _: &_| !beside.contains(&handle);
+            let queries =
+                (self.surroundings.pipeline()).with_filter(QueryFilter::new().predicate(&is_left));
+            let (handle, hit) =
+                queries.cast_shape(&self.pose(moved), -up, self.body.shape, options)?;
+            if self.is_ground(&hit) {
+                return Some((hit.witness1, self.surroundings.holder(handle)));
+            }
+            // What is pressed against it must not hide the floor.
+            if hit.time_of_impact > 0.0 {
+                return None;
+            }
+            beside.push(handle);
+        }
+    }
+
+    fn is_ground(&self, hit: &ShapeCastHit) -> bool {
+        let up = self.character.up;
         // On the edge of a step the contact is steep, and the surface just beyond it is not.
         let is_on_edge = || {
             let inward = -hit.normal1.reject_from_normalized(up).normalize_or_zero();
@@ -167,8 +228,7 @@ impl<'a> CharacterMove<'a> {
                 .normal_along(above, -up, 2.0 * GROUND_REACH);
             surface.is_some_and(|normal| self.is_walkable(normal))
         };
-        (self.is_walkable(hit.normal1) || is_on_edge())
-            .then(|| (hit.witness1, self.surroundings.holder(handle)))
+        self.is_walkable(hit.normal1) || is_on_edge()
     }
 
     fn is_walkable(&self, normal: Vec3) -> bool {
@@ -178,4 +238,9 @@ impl<'a> CharacterMove<'a> {
     fn pose(&self, moved: Vec3) -> Pose {
         Pose::from_parts(self.body.pose.translation + moved, self.body.pose.rotation)
     }
+}
+
+/// How far one move may push a character out of obstacles.
+fn max_push(body: &Solid<'_>) -> f32 {
+    body.bounds().extents().max_element() / 4.0
 }

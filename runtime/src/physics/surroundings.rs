@@ -4,9 +4,12 @@ use glam::Vec3;
 use rapier3d::{
     dynamics::RigidBodySet,
     geometry::{Aabb, ColliderHandle, ColliderSet, Ray},
+    math::Pose,
     parry::{
         bounding_volume::BoundingVolume,
         partitioning::{Bvh, BvhBuildStrategy},
+        query::QueryDispatcher,
+        shape::Shape,
     },
     pipeline::{QueryFilter, QueryPipeline},
 };
@@ -19,6 +22,9 @@ use super::{
     scene::Scene,
 };
 use crate::world::World;
+
+/// Less is a rounding error.
+const MIN_OVERLAP: f32 = 1.0e-5;
 
 /// Rapier breaks ties by the layout of its tree. This one is built for each move, from colliders in
 /// the order of their bounds, so neither the rest of the world nor the order in which the level
@@ -80,6 +86,19 @@ impl Surroundings {
             colliders: &self.colliders,
             filter: QueryFilter::default(),
         }
+    }
+
+    /// For each collider that a shape is in, the shortest move out of it.
+    pub(super) fn overlaps(&self, pose: &Pose, shape: &dyn Shape) -> Vec<Vec3> {
+        let bounds = shape.compute_aabb(pose);
+        let near = (self.colliders.iter()).filter(|it| it.1.compute_aabb().intersects(&bounds));
+        let contacts = near.filter_map(|(_, it)| {
+            let between = pose.inv_mul(it.position());
+            Approach.contact(&between, shape, it.shape(), 0.0).ok()?
+        });
+        (contacts.filter(|it| it.dist < -MIN_OVERLAP))
+            .map(|it| pose.rotation * it.normal1 * it.dist)
+            .collect()
     }
 
     pub(super) fn holder(&self, handle: ColliderHandle) -> Holder {

@@ -1,5 +1,7 @@
 //! A character walks the level in a predicted step, and the server agrees to the bit.
 
+mod standing;
+
 use std::time::Duration;
 
 use tickwire::{
@@ -440,37 +442,5 @@ fn a_clean_link_gives_no_corrections_among_walls_steps_crates_and_other_players(
     );
     for client in &sim.clients {
         assert_eq!(client.stats().unwrap().corrections, 0);
-    }
-}
-
-#[test]
-fn a_crate_falls_asleep_against_a_player_who_stands_still() {
-    for (trial, walk) in [Vec2::X, vec2(0.7, 0.1), vec2(0.3, -0.05)]
-        .into_iter()
-        .enumerate()
-    {
-        let mut sim = Sim::new(Course {}, 1, Link::perfect());
-        let (peer, position) = (sim.peer(0), vec3(0.0, 0.01, OPEN));
-        let crates = sim.server.with_server(|_, cx| {
-            cx.spawn_for(
-                peer,
-                Walker {
-                    position,
-                    rise: 0.0,
-                },
-            );
-            [0.5, 1.5].map(|y| {
-                cx.spawn(Crate {
-                    position: vec3(1.0, y, OPEN),
-                })
-            })
-        });
-        sim.clients[0].set_input(Controls { walk, jump: false });
-        sim.run(SECOND);
-        sim.clients[0].set_input(Controls::default());
-        sim.run(6 * SECOND);
-        let are_asleep =
-            (sim.server).with_server(|_, cx| crates.unwrap().map(|it| cx.is_asleep(it)));
-        assert_eq!(are_asleep, Some([true; 2]), "{trial}");
     }
 }
