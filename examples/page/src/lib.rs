@@ -30,12 +30,12 @@ pub struct Site {
 }
 
 impl Site {
-    /// Builds the program or the `cdylib` that these arguments of `cargo build` name.
+    /// Runs `cargo build` with these arguments, and takes the program or the `cdylib` of this `name`.
     ///
     /// # Errors
     ///
     /// If it does not build.
-    pub fn build(arguments: &[&str]) -> Result<Self, Error> {
+    pub fn build(name: &str, arguments: &[&str]) -> Result<Self, Error> {
         // Without rustup the target may be there already, and cargo says so if it is not.
         let _ = Command::new("rustup")
             .args(["--quiet", "target", "add", TARGET])
@@ -57,13 +57,13 @@ impl Site {
         let artifacts: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout)
             .into_iter()
             .collect::<Result<_, _>>()?;
-        // Cargo names what was asked for last.
         let mut files = artifacts
             .iter()
+            .filter(|it| it["target"]["name"] == name)
             .flat_map(|it| it["filenames"].as_array())
             .flatten();
         let program = files
-            .rfind(|it| it.as_str().is_some_and(|it| it.ends_with(".wasm")))
+            .find(|it| it.as_str().is_some_and(|it| it.ends_with(".wasm")))
             .and_then(Value::as_str);
         let program = Path::new(
             program

@@ -154,7 +154,7 @@ impl Program {
             Engine::Typescript => {
                 self.write_bindings()?;
                 let (wasm, site) = (
-                    Site::build(&["--package", game, "--lib"])?,
+                    crate::web_build::build(game, "--lib")?,
                     source(folder).join("site"),
                 );
                 fs::create_dir_all(&site)?;

@@ -5,6 +5,8 @@
 mod engines;
 mod play;
 mod tools;
+#[path = "../../pages/src/harness/web_build.rs"]
+mod web_build;
 
 use std::process::ExitCode;
 

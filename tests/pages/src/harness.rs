@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, reason = "browsers run in real time")]
 
 mod cases;
+mod web_build;
 
 use std::{
     fs,
@@ -83,12 +84,7 @@ fn run(options: &Options) -> Result<bool, Error> {
     if !names.iter().any(|it| is_wanted(it)) {
         return Ok(has_passed);
     }
-    let site = Site::build(&[
-        "--package",
-        env!("CARGO_PKG_NAME"),
-        "--bin",
-        env!("CARGO_PKG_NAME"),
-    ])?;
+    let site = build(env!("CARGO_PKG_NAME"))?;
     site.add("index.html", include_str!("../index.html"))?;
     for (case, name) in CASES.iter().zip(names).filter(|it| is_wanted(&it.1)) {
         let outcome = (case.run)(&mut Stand {
@@ -130,17 +126,19 @@ fn run(options: &Options) -> Result<bool, Error> {
     Ok(has_passed)
 }
 
+fn build(program: &str) -> Result<Site, Error> {
+    web_build::build(program, &format!("--bin={program}"))
+}
+
 /// The door's own program hosts too, and so has a whole server in it.
 fn is_door_small() -> Result<bool, Error> {
-    let weigh = |arguments: &[&str]| {
+    let weigh = |program| {
         let mut zipped = GzEncoder::new(Vec::new(), Compression::best());
-        zipped.write_all(&fs::read(
-            Site::build(arguments)?.folder.join("game_bg.wasm"),
-        )?)?;
+        zipped.write_all(&fs::read(build(program)?.folder.join("game_bg.wasm"))?)?;
         Ok::<_, Error>(zipped.finish()?.len())
     };
-    let guest = weigh(&["--package", env!("CARGO_PKG_NAME"), "--bin", "door-guest"])?;
-    let host = weigh(&["--package", "door", "--features", "web"])?;
+    let guest = weigh("door-guest")?;
+    let host = weigh("door")?;
     eprintln!(
         "door: gzipped, its wasm has {guest} bytes if it joins, and {host} if it can host too"
     );

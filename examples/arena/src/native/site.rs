@@ -10,7 +10,7 @@ const PORT: u16 = 8080;
 
 /// Serves it to this machine, or to all if it `is_public`.
 pub fn serve(is_public: bool) -> Result<SocketAddr, Error> {
-    let site = Site::build(&["--package", "arena", "--bin", "arena"])?;
+    let site = Site::build("arena", &["--package", "arena", "--bin", "arena"])?;
     site.add_miniquad()?;
     site.add("index.html", include_str!("../../index.html"))?;
     println!("The page's files are in {}", site.folder.display());
