@@ -190,14 +190,13 @@ impl<G: Fair> Soak<'_, G> {
             };
             let score = session.match_view::<G::Duel>().map(AsRef::as_ref);
             let is_over = match info.phase {
-                // A player who times out as the match ends is not sent its last frames.
-                Phase::Ended(Outcome::Draw)
-                    if info.slot.is_some() && !info.players.contains(&Some(peer)) =>
-                {
-                    self.machines[index].clock.offset > Duration::ZERO
-                }
                 Phase::Ended(Outcome::Draw) => {
-                    score.is_some_and(|it| it.turns.len() == self.bouts[it.number].length)
+                    // A player who times out as the match ends is not sent its last frames.
+                    let has_timed_out = info.slot.is_some()
+                        && !info.players.contains(&Some(peer))
+                        && self.machines[index].clock.offset > Duration::ZERO;
+                    has_timed_out
+                        || score.is_some_and(|it| it.turns.len() == self.bouts[it.number].length)
                 }
                 // A player who is cut off at the end does not vote in time.
                 Phase::Ended(Outcome::Disputed) => score.is_some_and(|it| {
