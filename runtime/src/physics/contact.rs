@@ -220,9 +220,10 @@ impl Change {
         let mut change = Self::new(pair, true);
         if let Some(pair) = rapier.contact_pair(own, other)
             && let Some((manifold, deepest)) = pair.find_deepest_contact()
+            // The contacts of a collider that has been removed last until the next step.
+            && let Some(first) = rapier.colliders.get(pair.collider1)
         {
-            let first = rapier.colliders[pair.collider1].position();
-            change.contact.point = *first
+            change.contact.point = *first.position()
                 * manifold
                     .subshape_pos1()
                     .map_or(deepest.local_p1, |it| *it * deepest.local_p1);

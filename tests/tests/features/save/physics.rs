@@ -168,3 +168,31 @@ fn a_body_at_rest_stays_there_and_hears_of_each_contact_once() {
         assert_eq!(state(sim).1, [begun, ended + 1]);
     }
 }
+
+#[test]
+fn a_save_just_after_what_a_body_rests_on_has_gone_owes_it_the_end_of_that_contact() {
+    for is_level in [true, false] {
+        let (mut sim, below) = quarry(0.5);
+        let ledge = Vec3::X * 50.0;
+        let made = sim.server.with_server(|_, cx| {
+            let piece = cx.add_static(Collider::cuboid(Vec3::new(9.0, 2.0, 9.0)).offset(ledge));
+            let rock = cx.spawn(Rock {
+                position: Vec3::Y * 1.5 + if is_level { ledge } else { Vec3::ZERO },
+                ..Rock::default()
+            });
+            (piece, rock)
+        });
+        let (piece, rock) = made.unwrap();
+        sim.run_until(|sim| sim.server.with_server(|_, cx| cx.is_asleep(rock)).unwrap());
+        let [begun, ended] = sim.server.get(rock).unwrap().touches;
+        assert_eq!(begun - ended, 1);
+
+        sim.server.with_server(|_, cx| match is_level {
+            true => _ = cx.remove_static(piece),
+            false => cx.despawn(below),
+        });
+        let mut copy = copy(&mut sim, -10.0);
+        copy.run(SECOND / 10);
+        assert_eq!(copy.server.get(rock).unwrap().touches, [begun, ended + 1]);
+    }
+}
