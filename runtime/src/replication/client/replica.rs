@@ -265,12 +265,15 @@ impl Replica {
                     world.notify(ReplicaEvent::Handover(id, slot));
                     world.set_hidden(id.kind, slot, false);
                 }
-                self.show_state(world, id, tick, state)?;
+                self.show_state(world, id, (tick, state), true)?;
                 self.announce_if_due(world, id, events)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot)
                     && (world.owns(id) || world.is_owner(owner))
                 {
                     shown.announced = shown.latest;
+                    if world.owns(id) {
+                        shown.undo_unsent_writes(world, &self.code, slot)?;
+                    }
                 }
                 world.set_owner(id, owner);
                 world.settle();
@@ -278,7 +281,7 @@ impl Replica {
             }
             (Step::Despawn | Step::Leave, Some(slot)) => {
                 self.catch_up(world, id, tick)?;
-                self.show_state(world, id, tick, state)?;
+                self.show_state(world, id, (tick, state), false)?;
                 self.announce_one(world, id)?;
                 if let Some(shown) = grown(&mut self.shown[usize::from(id.kind)], slot).take() {
                     shown.show_servers_values(world, &self.code, slot)?;
@@ -313,7 +316,7 @@ impl Replica {
                 it.preview(world, &self.code, slot, (*handle, row.as_ref()))
             });
         }
-        self.show_state(world, id, tick, state)?;
+        self.show_state(world, id, (tick, state), false)?;
         self.catch_up(world, id, tick)?;
         match self.shown(world, id) {
             // No prediction is checked against an entity's last row.
@@ -325,12 +328,13 @@ impl Replica {
     }
 
     /// Gives an entity the state that a change carries, unless it holds a later one in that view.
+    /// If the change `is_handover` to or from this client, it goes back to that state where it can.
     fn show_state(
         &mut self,
         world: &mut World,
         id: AnyId,
-        tick: Tick,
-        state: Option<(RowHandle, Row)>,
+        (tick, state): (Tick, Option<(RowHandle, Row)>),
+        is_handover: bool,
     ) -> Result<(), Malformed> {
         let Some(((handle, row), slot)) = state.zip(world.find(id)) else {
             return Ok(());
@@ -340,18 +344,23 @@ impl Replica {
             return Ok(());
         };
         let has_moved = shown.handle != handle;
+        // A gain and a loss within one send move no row. If their hooks saw later values, the next
+        // gain could not go back to the owner's fields that it brings.
+        let has_owner_view = self.code.registry.kind(id.kind).owner_view.is_some();
+        let is_brief = is_handover && has_owner_view && !has_moved && !handle.block.is_owners();
+        let is_behind = !has_moved && shown.tick >= tick;
         if has_moved {
             self.blocks.entry(shown.handle.block).release_row(slot);
             self.blocks.entry(handle.block).occupy(handle, slot);
             self.entered.push(id);
-        } else if shown.tick >= tick {
+        } else if is_behind && !is_brief {
             return Ok(());
         }
         let (block, layout) = (
             self.blocks.entry(handle.block),
             handle.block.layout(&self.code.registry),
         );
-        if has_moved || block.newest_row(handle, tick, Tick(u64::MAX)).is_none() {
+        if has_moved || (!is_behind && block.newest_row(handle, tick, Tick(u64::MAX)).is_none()) {
             shown.set_origin(layout, tick, row.as_ref());
         }
         // State may have overtaken the change. The entity goes back only if no hook has seen the later
@@ -361,9 +370,11 @@ impl Replica {
             .unwrap_or((tick, row.as_ref()));
         let can_return = !shown.would_go_back(&self.code, (handle, newer.0, newer.1))
             || self.upcoming.leaves(id, handle, tick);
-        let (until, row) = if has_moved && shown.announced <= tick && can_return {
+        let (until, row) = if (has_moved || is_brief) && shown.announced <= tick && can_return {
             shown.latest = tick;
             (tick, row.as_ref())
+        } else if is_behind {
+            return Ok(());
         } else {
             newer
         };

@@ -1,4 +1,4 @@
-//! The change hooks of a type that has no others, around a change of owner or a despawn.
+//! The calls and change hooks of a type that has no other hooks, around a change of owner or a despawn.
 
 use tickwire::{
     prelude::*,
@@ -28,6 +28,11 @@ impl Purse {
 
     fn recalled(&self, cx: &mut ClientCx<Self>, _: &u32, code: &u32) {
         cx.emit(format!("code {code}"));
+    }
+
+    #[rpc(to = Observers)]
+    fn open(&self, cx: &mut ClientCx<Self>) {
+        cx.emit(format!("opened with {}", self.code));
     }
 }
 
@@ -89,4 +94,35 @@ fn one_that_a_despawn_or_a_gain_brings_finds_the_game_though_no_datagram_gets_th
         sim.run(ms(400));
         assert_eq!(notes(&mut sim.clients[0]), ["3 coins on day 3"]);
     }
+}
+
+#[test]
+fn a_late_call_finds_the_owners_fields_though_it_had_been_gained_and_lost_within_a_send() {
+    let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
+    let (id, peer) = (
+        spawn(&mut sim.server, Purse { coins: 0, code: 9 }),
+        sim.peer(0),
+    );
+    sim.run(SECOND);
+    hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
+    on_server(&mut sim.server, id, |_, cx| {
+        _ = cx.give_ownership(id, peer);
+        cx.take_ownership(id);
+    });
+    sim.run(ms(100));
+    on_server(&mut sim.server, id, |it, cx| {
+        _ = cx.give_ownership(id, peer);
+        it.open(cx);
+    });
+    sim.run(ms(100));
+    on_server(&mut sim.server, id, |_, cx| cx.take_ownership(id));
+    sim.run(ms(100));
+    on_server(&mut sim.server, id, |it, _| it.coins = 1);
+    sim.run(ms(300));
+    sim.lines[0].release();
+    sim.run(SECOND);
+    assert_eq!(
+        notes(&mut sim.clients[0]),
+        ["code 9", "opened with 9", "code 0", "1 coins on day 0"]
+    );
 }

@@ -261,6 +261,19 @@ impl Shown {
         })
     }
 
+    /// For an owner who is about to lose the entity. What it set outside the owner's view went nowhere.
+    pub(super) fn undo_unsent_writes(
+        &self,
+        world: &mut World,
+        code: &GameCode,
+        slot: SlotIndex,
+    ) -> Result<(), Malformed> {
+        let owners = code.registry.kind(self.handle.block.kind).view(true);
+        self.rewrite(world, code, slot, |field| {
+            !self.is_owners && owners.fields[field].is_local()
+        })
+    }
+
     /// Writes the fields that it `includes` from the entity's row again.
     pub(super) fn rewrite(
         &self,
