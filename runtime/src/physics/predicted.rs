@@ -18,6 +18,7 @@ use super::{
     hit::Holder,
     is_in_range,
     level::{Level, Source},
+    proxy::Dynamic,
     riding::{self, Riding},
     scene::Scene,
     simulation::{RUNNING_SPEED, Simulation},
@@ -333,6 +334,33 @@ impl Simulation {
         for id in others.into_iter().filter(|&it| !is_member(it)) {
             self.read_entity(world, id, false, 0.0);
         }
+    }
+
+    /// After a step: wakes the dormant bodies that something has moved. One that moves by its own weight
+    /// stays, since the server's fell asleep while it was poised, and would not move.
+    pub(super) fn wake_the_disturbed(&mut self) {
+        let is_woken = |simulation: &Self, (&id, body): (&AnyId, &Dynamic)| {
+            (body.is_stirred(&simulation.dynamics) && simulation.is_disturbed(id, body))
+                .then_some(id)
+        };
+        while let Some(id) = self.bodies.iter().find_map(|it| is_woken(self, it)) {
+            self.bodies.entry(id).and_modify(|it| it.dormant = None);
+        }
+    }
+
+    /// Whether a body has a joint, or touches something that moves, or has lost all that held it up.
+    fn is_disturbed(&self, id: AnyId, body: &Dynamic) -> bool {
+        let moves = |other| {
+            self.bodies
+                .get(&other)
+                .is_some_and(|it| it.dormant.is_none())
+                || (self.kinematics.get(&other)).is_some_and(|it| it.is_moving(&self.dynamics))
+        };
+        let mut touched = self.dynamics.touched_by(body.handle).peekable();
+        self.joints.declared.contains_key(&id)
+            || self.joints.partners(id).next().is_some()
+            || touched.peek().is_none()
+            || touched.any(|it| it.0.entity().is_some_and(moves))
     }
 
     fn set_motion(&mut self, id: AnyId, motion: &Motion) {

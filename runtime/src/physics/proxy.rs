@@ -90,12 +90,16 @@ impl Dynamic {
         (self.dormant).take_if(|_| dynamics.rapier.bodies[self.handle].is_moving());
     }
 
-    /// After a step: puts a dormant body back, unless something has moved it in earnest.
-    pub(super) fn hold(&mut self, dynamics: &mut Dynamics) {
-        let body = &mut dynamics.rapier.bodies[self.handle];
-        let is_stirred = body.linvel().length().max(body.angvel().length()) > WAKING_SPEED;
-        self.dormant.take_if(|_| is_stirred);
+    /// Whether it is dormant, and the last step has moved it in earnest.
+    pub(super) fn is_stirred(&self, dynamics: &Dynamics) -> bool {
+        let body = &dynamics.rapier.bodies[self.handle];
+        self.dormant.is_some() && body.linvel().length().max(body.angvel().length()) > WAKING_SPEED
+    }
+
+    /// After a step: puts a dormant body back.
+    pub(super) fn hold(&self, dynamics: &mut Dynamics) {
         if let Some(pose) = self.dormant {
+            let body = &mut dynamics.rapier.bodies[self.handle];
             body.set_position(pose, false);
             body.set_linvel(Vec3::ZERO, false);
             body.set_angvel(Vec3::ZERO, false);

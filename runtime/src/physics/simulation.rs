@@ -235,6 +235,9 @@ impl Simulation {
         let settings: Vec<_> = settings.collect();
         choose_bullets(&mut self.dynamics, &settings, world.dt());
         world.state_mut::<Physics>().contacts.waiting = self.dynamics.step(world.dt());
+        if !world.is_server() {
+            self.wake_the_disturbed();
+        }
         awake.extend(self.awake());
         awake.sort_unstable_by_key(|handle| handle.into_raw_parts());
         awake.dedup();
@@ -243,9 +246,7 @@ impl Simulation {
         for handle in awake {
             let id = from_user_data(self.dynamics.rapier.bodies[handle].user_data);
             if let Some(proxy) = self.bodies.get_mut(&id) {
-                if proxy.dormant.is_some() {
-                    proxy.hold(&mut self.dynamics);
-                }
+                proxy.hold(&mut self.dynamics);
                 let body = &self.dynamics.rapier.bodies[handle];
                 world.set_pose(id, body.translation(), Some(*body.rotation()));
                 proxy.pose = world.pose_of(id).unwrap_or(proxy.pose);

@@ -20,6 +20,12 @@ fn the_first_seeds_pass_and_every_action_fault_and_checker_fires() {
     }
 }
 
+/// No short game is known that lets a body fall asleep just as it is about to tip over.
+#[test]
+fn a_boulder_that_sleeps_on_its_edge_rests_on_a_client_that_predicts_it() {
+    assert_eq!(play(84_549, &mut Tally::new()).err(), None);
+}
+
 #[test]
 fn a_seed_replays_exactly_and_no_two_are_alike() {
     let mut traces = Vec::new();
