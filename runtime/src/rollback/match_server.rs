@@ -242,6 +242,9 @@ impl MatchServer {
 
     fn end(&mut self, frame: u64, outcome: Outcome, post: &mut Post) {
         self.close_examinations(Duration::MAX, post);
+        if outcome != Outcome::Panicked {
+            self.serve_last_snapshots(frame, post);
+        }
         (self.phase, self.active_at) = (Phase::Ended(outcome), post.now);
         self.confirmed = frame;
         let hash = match &self.source {

@@ -66,8 +66,7 @@ impl MatchServer {
         self.poll_quorum(wants_restore, post);
         // While the players may yet agree on a newer state, it is worth waiting for.
         let restores = wants_restore && self.quorum.is_none();
-        let newcomers = self.members.iter().filter(|(_, it)| it.epoch.is_none());
-        let newcomers = Vec::from_iter(newcomers.map(|(&peer, it)| (peer, it.standing)));
+        let newcomers = self.newcomers();
         if post.now < self.snapshot_due || (newcomers.is_empty() && !restores) {
             return;
         }
@@ -81,12 +80,32 @@ impl MatchServer {
         if restores {
             self.send_restores(&state, post);
         }
-        for (peer, standing) in newcomers {
+        self.start_newcomers(&state, post);
+    }
+
+    /// Lets those who came at the last moment see how a match ends at `frame`.
+    pub(super) fn serve_last_snapshots(&mut self, frame: u64, post: &mut Post) {
+        if self.phase != Phase::Waiting
+            && !self.newcomers().is_empty()
+            && let Some(state) = self.snapshot().filter(|it| it.frame <= frame)
+        {
+            self.start_newcomers(&state, post);
+        }
+    }
+
+    /// The members that wait for a start.
+    fn newcomers(&self) -> Vec<(PeerId, Standing)> {
+        let newcomers = self.members.iter().filter(|(_, it)| it.epoch.is_none());
+        newcomers.map(|(&peer, it)| (peer, it.standing)).collect()
+    }
+
+    fn start_newcomers(&mut self, state: &Snapshot, post: &mut Post) {
+        for (peer, standing) in self.newcomers() {
             let role = match standing {
                 Standing::Returning(slot) => Role::Returner(slot, self.tokens[slot.index()]),
                 _ => Role::Spectator,
             };
-            self.send_start(peer, role, &state, post);
+            self.send_start(peer, role, state, post);
         }
     }
 

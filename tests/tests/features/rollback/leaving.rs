@@ -326,6 +326,25 @@ fn a_spectator_sees_only_confirmed_frames_and_holds_nobody_up() {
 }
 
 #[test]
+fn one_who_comes_as_a_match_ends_sees_its_last_frame() {
+    for simulates in [true, false] {
+        let config = MatchConfig::rollback().simulate_on_server(simulates);
+        let mut table = Table::new(3, link(40));
+        let id = table.start(0..2, ENDLESS, config);
+        table.run(100);
+        let late = table.sim.peer(2);
+        table.serve(|cx| {
+            cx.spectate_match(id, late).unwrap();
+            cx.stop_match(id).unwrap();
+        });
+        table.run(60);
+        assert_eq!(table.info(2).phase, Phase::Ended(Outcome::Stopped));
+        assert_eq!(table.info(2).frame, table.info(0).frame);
+        assert_eq!(table.view(2), table.view(0));
+    }
+}
+
+#[test]
 fn a_player_who_resumes_gets_their_slot_back() {
     let mut table = Table::configured(2, link(60), Config::default().resume_grace(20 * SECOND));
     table.start(0..2, 1500, MatchConfig::rollback());
