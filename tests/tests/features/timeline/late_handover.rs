@@ -18,6 +18,8 @@ struct Purse {
     coins: u32,
     #[replicated(to = Owner, on_change = recalled)]
     code: u32,
+    #[replicated]
+    wear: u32,
 }
 
 #[net_entity]
@@ -36,14 +38,19 @@ impl Purse {
     }
 }
 
+fn purse(code: u32) -> Purse {
+    Purse {
+        coins: 0,
+        code,
+        wear: 0,
+    }
+}
+
 #[test]
 fn each_runs_once_though_state_has_overtaken_a_change_of_owner_by_seconds() {
     for is_gain in [true, false] {
         let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
-        let (id, peer) = (
-            spawn(&mut sim.server, Purse { coins: 0, code: 9 }),
-            sim.peer(0),
-        );
+        let (id, peer) = (spawn(&mut sim.server, purse(9)), sim.peer(0));
         let hand_over = |sim: &mut Sim<Bank>, is_gain| {
             sim.server.with_server(|_, cx| match is_gain {
                 true => _ = cx.give_ownership(id, peer),
@@ -77,10 +84,7 @@ fn each_runs_once_though_state_has_overtaken_a_change_of_owner_by_seconds() {
 fn one_that_a_despawn_or_a_gain_brings_finds_the_game_though_no_datagram_gets_through() {
     for is_despawn in [true, false] {
         let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
-        let (id, peer) = (
-            spawn(&mut sim.server, Purse { coins: 0, code: 0 }),
-            sim.peer(0),
-        );
+        let (id, peer) = (spawn(&mut sim.server, purse(0)), sim.peer(0));
         sim.run(SECOND);
         hold(&sim.lines[0], |packet| packet.kind == PacketKind::State);
         sim.server.with_server(|bank, cx| {
@@ -99,10 +103,7 @@ fn one_that_a_despawn_or_a_gain_brings_finds_the_game_though_no_datagram_gets_th
 #[test]
 fn a_late_call_finds_the_owners_fields_though_it_had_been_gained_and_lost_within_a_send() {
     let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
-    let (id, peer) = (
-        spawn(&mut sim.server, Purse { coins: 0, code: 9 }),
-        sim.peer(0),
-    );
+    let (id, peer) = (spawn(&mut sim.server, purse(9)), sim.peer(0));
     sim.run(SECOND);
     hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
     on_server(&mut sim.server, id, |_, cx| {
@@ -125,4 +126,34 @@ fn a_late_call_finds_the_owners_fields_though_it_had_been_gained_and_lost_within
         notes(&mut sim.clients[0]),
         ["code 9", "opened with 9", "code 0", "1 coins on day 0"]
     );
+}
+
+#[test]
+fn one_that_waits_does_not_see_past_a_later_gain_and_cost_its_call_the_owners_fields() {
+    let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
+    let (id, peer) = (spawn(&mut sim.server, purse(9)), sim.peer(0));
+    sim.run(SECOND);
+    hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
+    type Step<'a> = &'a dyn Fn(&mut Purse, &mut ServerCx<Purse>);
+    let steps: [Step<'_>; 4] = [
+        // The change hook waits for this spawn.
+        &|it, cx| {
+            cx.spawn(purse(0));
+            it.coins = 1;
+        },
+        &|it, cx| {
+            _ = cx.give_ownership(id, peer);
+            it.open(cx);
+        },
+        &|_, cx| cx.take_ownership(id),
+        &|it, _| it.wear = 1,
+    ];
+    for step in steps {
+        on_server(&mut sim.server, id, step);
+        sim.run(ms(150));
+    }
+    sim.lines[0].release();
+    sim.run(SECOND);
+    let heard = notes(&mut sim.clients[0]);
+    assert!(heard.contains(&"opened with 9".to_owned()), "{heard:?}");
 }

@@ -113,7 +113,8 @@ impl Shown {
     #[inline(never)]
     fn note_changes(&mut self, layout: &Layout, row: RowRef<'_>, events: u64) -> bool {
         let (old, is_first) = (self.row.as_ref(), self.unannounced.is_none());
-        if !layout.any_changed(&layout.watched, old, row) {
+        // Hooks that wait will see this row too, whichever of its fields have changed.
+        if is_first && !layout.any_changed(&layout.watched, old, row) {
             return false;
         }
         let changes = self.unannounced.get_or_insert_with(|| {
