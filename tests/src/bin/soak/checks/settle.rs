@@ -162,15 +162,14 @@ impl<G: Fair> Soak<'_, G> {
                 let is_heard = ends
                     .iter()
                     .all(|it| it.is_some_and(|it| it.state_age < QUIET));
+                // One that has given up joining may have a hello on its way still.
+                let is_clear = machine.outage_until.is_none() && machine.held_until.is_none();
                 let is_settled = match status {
                     Status::Connecting | Status::Resuming => false,
                     Status::Joined => {
-                        is_heard
-                            && machine.outage_until.is_none()
-                            && machine.held_until.is_none()
-                            && machine.clock.stalled_until < self.network.now()
+                        is_heard && is_clear && machine.clock.stalled_until < self.network.now()
                     }
-                    _ => true,
+                    _ => is_clear,
                 };
                 check!(tally, Converges, is_settled, "{peer:?} is still {status:?}");
             }

@@ -131,10 +131,17 @@ impl Post {
                     (player.may_know)
                         .extend([face.label, face.gossip].iter().filter_map(Token::number));
                 }
+                // A gain and a loss within one send bring no fields, to its first owner either.
+                let has_regained = thing
+                    .former_owners
+                    .iter()
+                    .skip(1)
+                    .any(|&it| it == Some(peer));
                 let due = Due {
                     tick,
                     has_named: item.floor.named.is_some_and(|it| is_kept(it.0)),
-                    is_owner: things[id].owner == Some(peer) || (was_owner && !thing.is_fresh),
+                    is_owner: things[id].owner == Some(peer)
+                        || (was_owner && !thing.is_fresh && !has_regained),
                     has_run: false,
                 };
                 item.to.insert(Some(peer), due);
