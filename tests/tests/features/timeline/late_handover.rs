@@ -130,17 +130,16 @@ fn a_late_call_finds_the_owners_fields_though_it_had_been_gained_and_lost_within
 
 #[test]
 fn one_that_waits_does_not_see_past_a_later_gain_and_cost_its_call_the_owners_fields() {
-    let mut sim = Sim::new(Bank { day: 0 }, 1, Link::perfect().round_trip(ms(100)));
+    let mut sim = Sim::new(Bank { day: 0 }, 2, Link::perfect().round_trip(ms(100)));
     let (id, peer) = (spawn(&mut sim.server, purse(9)), sim.peer(0));
+    let other = sim.peer(1);
     sim.run(SECOND);
     hold(&sim.lines[0], |packet| packet.kind == PacketKind::Reliable);
     type Step<'a> = &'a dyn Fn(&mut Purse, &mut ServerCx<Purse>);
-    let steps: [Step<'_>; 4] = [
-        // The change hook waits for this spawn.
-        &|it, cx| {
-            cx.spawn(purse(0));
-            it.coins = 1;
-        },
+    let steps: [Step<'_>; 5] = [
+        // The change hook waits for this change of owner.
+        &|_, cx| _ = cx.give_ownership(id, other),
+        &|it, _| it.coins = 1,
         &|it, cx| {
             _ = cx.give_ownership(id, peer);
             it.open(cx);
